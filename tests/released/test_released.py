@@ -1,0 +1,74 @@
+"""The two promises: programs written for a release keep working, and what it stored opens whole.
+
+Each folder here was written by ``tools/pin_release.py`` with that release's own code. Never write
+one again: a new release gets a new folder.
+"""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import wtools as wt
+from tools import pin_release
+
+HERE = Path(__file__).parent
+RELEASES = [path.parent for path in sorted(HERE.glob("*/surface.json"))]
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    pytest.importorskip("transformers")
+    pytest.importorskip("pydicom")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("inputs"))
+        pin_release.write_backbones()
+        pin_release.write_images()
+        yield
+
+
+def read(path):
+    return json.loads(path.read_bytes())
+
+
+def test_no_name_argument_column_or_flag_is_gone(inputs):
+    now = pin_release.surface()
+    assert RELEASES
+    for release in RELEASES:
+        then = read(release / "surface.json")
+        gone = {key: set(names) - set(now.get(key, ())) for key, names in then.items()}
+        assert {key: names for key, names in gone.items() if names} == {}
+
+
+@each_release
+def test_pickles_give_the_same_answers(release):
+    kept = pickle.loads((release / "objects.pickle").read_bytes())
+    for name, expected in read(release / "objects.json").items():
+        assert pin_release.answer(name, kept[name]) == pytest.approx(expected, abs=1e-6), name
+
+
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("*/transformers-*/*.npz")), ids=lambda p: "/".join(p.parts[-3:])
+)
+def test_models_grade_as_they_did_and_again_once_saved_anew(inputs, path, tmp_path):
+    expected = read(path.with_name("answers.json"))[path.stem]
+    model = wt.load_model(path)
+    model.save(tmp_path / "again.npz")
+    for each in (model, wt.load_model(tmp_path / "again.npz")):
+        np.testing.assert_allclose(pin_release.grading(path.stem, each), expected, atol=1e-4)
+
+
+@each_release
+def test_a_comparisons_folder_gives_its_predictions_and_models(inputs, release):
+    comparison = wt.load_comparison(release / "comparison")
+    expected = pd.read_csv(release / "comparison" / "predictions.csv")
+    pd.testing.assert_frame_equal(comparison.predictions(), expected, check_dtype=False, atol=1e-6)
+    assert comparison.table()["qwk"].notna().all()
+    for (method, fold), rows in expected.groupby(["method", "fold"]):
+        files = [Path("eyes", name) for name in rows["name"]]
+        predicted = comparison.model(method, fold=fold).predict(files, device="cpu")
+        assert predicted.tolist() == rows["predicted"].tolist()

@@ -1,0 +1,293 @@
+"""Record what a release offers and what it stores: ``python -m tools.pin_release FOLDER``.
+
+Run it with the release's own code. ``tests/released/`` then holds every later release to that
+folder. All inputs are generated, by NumPy's legacy generator, whose stream never changes.
+"""
+
+import argparse
+import contextlib
+import dataclasses
+import inspect
+import io
+import json
+import os
+import pickle
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+
+import wtools as wt
+from wtools.cli import main as command
+
+GRADES = np.arange(30) % 3
+TRAINING = {"epochs": 3, "members": 1, "size": 8, "device": "cpu", "progress": False}
+# Each model's training images, the kind of those, and its settings.
+MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "small": ("eyes", "fundus", {"preset": "quick"}),
+    "frozen": ("deep", "plain", {"backbone": "dinov2"}),
+    "frozen-dicom": ("dicom", "plain", {"backbone": "dinov2"}),
+    "frozen-vit": ("eyes", "plain", {"backbone": "vit"}),
+    "finetuned": ("eyes", "plain", {"backbone": "dinov2", "frozen": False, "learning_rate": 0.003}),
+    "finetuned-vit": (
+        "eyes",
+        "plain",
+        {"backbone": "vit", "frozen": False, "learning_rate": 0.003},
+    ),
+}
+
+
+def write_backbones() -> None:
+    """Two tiny networks. As on the hub, the ViT has no weights for its pooler."""
+    import transformers
+    from safetensors.numpy import load_file, save_file
+
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    sizes |= {"image_size": 8, "patch_size": 4}
+    vit = transformers.ViTConfig(intermediate_size=8, **sizes)
+    for folder, network in {
+        "dinov2": transformers.Dinov2Model(transformers.Dinov2Config(mlp_ratio=1, **sizes)),
+        "vit": transformers.ViTModel(vit, add_pooling_layer=False),
+    }.items():
+        network.save_pretrained(folder)
+        file = Path(folder, "model.safetensors")
+        # Seeded by name, since each version of transformers draws its own first weights.
+        weights = {
+            name: np.random.RandomState(zlib.crc32(name.encode())).normal(0, 0.3, array.shape)
+            + (array.ndim == 1 and name.endswith("weight"))
+            for name, array in load_file(file).items()
+        }
+        file.unlink()
+        save_file({k: v.astype("f4") for k, v in weights.items()}, file, {"format": "pt"})
+
+
+def write_images() -> None:
+    """Discs in a dark frame, as 8-bit colour, as 16-bit grey of any depth, and as DICOM."""
+    import pydicom
+
+    rng, (y, x) = np.random.RandomState(0), np.ogrid[:80, :120]
+    for row, grade in enumerate(GRADES):
+        spots = np.kron(rng.randint(0, 60, (4, 6, 3)), np.ones((20, 20, 1), int))
+        eye = (70 + 50 * grade + spots) * (np.hypot(x - 60, y - 40) < 30)[..., None]
+        deep = (eye[..., 0] * (4, 16, 250, 1)[row % 4]).astype(np.uint16)
+        for folder in ("eyes", "deep", "dicom"):
+            Path(folder, str(grade)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(eye.astype(np.uint8)).save(f"eyes/{grade}/{row}_left.png")
+        Image.fromarray(deep).save(f"deep/{grade}/{row}_left.png")
+        scan = pydicom.Dataset()
+        scan.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+        scan.set_pixel_data(deep, ("MONOCHROME2", "MONOCHROME1")[row % 5 == 0], 16)
+        scan.update({"WindowCenter": 900, "WindowWidth": 3000} if row % 2 else {})
+        scan.save_as(f"dicom/{grade}/{row}_left.dcm", enforce_file_format=True)
+
+
+def objects() -> dict[str, Any]:
+    """What a user may pickle."""
+    given, smoothing = examples(), wt.Smoothing(0.2, 0.1, 0.8)
+    fitting = {"n_init": 1, "random_state": 0, "progress": False}
+    made: dict[str, Any] = {
+        f"kmeans-{method}": wt.WassersteinKMeans(2, method=method, **fitting).fit(given["clouds"])
+        for method in ("sliced", "exact", "sinkhorn", "euclidean")
+    }
+    made["histograms"] = wt.WassersteinKMeans(2, **fitting).fit(given["histograms"])
+    made["shapes"] = wt.cluster_shapes(given["masks"], 2, n_points=16, **fitting)
+    made["measure"] = given["clouds"][0]
+    costs = [wt.Linear(), wt.Power(2), wt.Huber(2.0), wt.Step(), wt.Cost(np.sqrt)]
+    for cost in costs:
+        made[f"loss-{cost!r}"] = wt.WassersteinLoss(cost, smoothing=smoothing)
+    made["loss-weighted"] = wt.WassersteinLoss(1 - np.eye(4), weight=[1, 2, 3, 4], reduction="sum")
+    made["loss-sinkhorn"] = wt.SinkhornLoss(wt.Power(2), 0.5, smoothing=smoothing)
+    made["loss-cramer"] = wt.CramerLoss(smoothing=smoothing)
+    made["loss-learned"] = learned = wt.LearnedMetricLoss(4)
+    learned(given["logits"], given["labels"])
+    learned.eval()
+    made["method"] = wt.method("ce-smooth", reading="median")
+    made["images"] = wt.GradedImages.from_arrays(given["thumbnails"], GRADES[:4], patients=[1] * 4)
+    return made
+
+
+def examples() -> dict[str, Any]:
+    rng, (y, x) = np.random.RandomState(0), np.ogrid[-12:13, -12:13]
+    return {
+        "clouds": [wt.Measure(rng.randn(6, 2) + 5 * (n % 2), rng.rand(6)) for n in range(6)],
+        "histograms": rng.dirichlet(np.ones(6), 8),
+        "masks": [np.hypot(x, y * stretch) < 10 for stretch in (1, 1.1, 3, 3.5)],
+        "logits": torch.tensor(rng.randn(8, 4) + 3 * np.eye(4)[np.arange(8) % 4]),
+        "labels": torch.arange(8) % 4,
+        "thumbnails": rng.randint(0, 256, (4, 8, 8, 3)).astype(np.uint8),
+    }
+
+
+def answer(name: str, kept: Any) -> list[float]:
+    """The numbers that one of `objects` gives."""
+    given = examples()
+    if name == "measure":
+        parts = [kept.points, kept.weights, wt.distance(kept, given["clouds"][1])]
+    elif name == "images":
+        parts = [kept.pixels(4), kept.subset([1, 2]).grades, len(kept.audit().conflicts)]
+    elif name == "method" or name.startswith("loss"):
+        logits = given["logits"].requires_grad_()
+        value = getattr(kept, "loss", kept)(logits, given["labels"])
+        parts = [value.item(), torch.autograd.grad(value, logits)[0].numpy()]
+    else:
+        items = given[{"histograms": "histograms", "shapes": "masks"}.get(name, "clouds")]
+        parts = [kept.labels_, kept.inertia_, kept.predict(items), kept.transform(items)]
+    return np.concatenate([np.ravel(part) for part in parts]).astype(float).tolist()
+
+
+def grading(name: str, model: wt.Model) -> list[list[float]]:
+    """A model's grade and probabilities for some files, and for some arrays."""
+    files = sorted(Path(MODELS[name][0]).glob("*/*"))[::3]
+    arrays = np.stack([np.asarray(Image.open(f"eyes/{n}/{n}_left.png")) for n in range(3)])
+    return [
+        [int(grade), *chances]
+        for images in (files, arrays, arrays / 255)
+        for grade, *chances in model.grade(images, device="cpu").iloc[:, 1:].to_numpy()
+    ]
+
+
+def store_models(folder: Path) -> None:
+    """In a folder for this version of transformers, whose names for the weights they hold."""
+    home, answers = folder / f"transformers-{version('transformers')}", {}
+    home.mkdir()
+    for name, (images, kind, settings) in MODELS.items():
+        if "backbone" in settings or not list(folder.glob(f"*/{name}.npz")):
+            model = wt.train(wt.read_graded_images(images, kind=kind), **TRAINING | settings)
+            model.save(home / f"{name}.npz")
+            _deflate(home / f"{name}.npz")
+            # The release refused its own frozen ViT, over the digest of the random pooler.
+            model._frozen_backbone = lambda recipe: wt.ordinal._pretrained.Pretrained(
+                recipe.backbone
+            )
+            answers[name] = grading(name, model)
+    _write(home / "answers.json", answers)
+
+
+def store_comparison(folder: Path) -> None:
+    options = TRAINING | {"backbone": "dinov2", "seeds": 1, "folds": 2}
+    comparison = wt.compare(
+        wt.read_graded_images("eyes"), ["rg", "recommended"], folder=folder, **options
+    )
+    comparison.predictions().to_csv(folder / "predictions.csv", index=False)
+    for file in folder.rglob("*.npz"):
+        _deflate(file)
+
+
+def surface() -> dict[str, list[str]]:
+    """Public names, with their parameters or attributes; tables' columns; commands' flags."""
+    found: dict[str, list[str]] = {}
+    for space in ("", "datasets", "plots", "explore", "check"):
+        module = getattr(wt, space) if space else wt
+        found[f"names wt.{space}"] = list(module.__all__)
+        for name in module.__all__:
+            found |= _described(f"{space}.{name}".lstrip("."), getattr(module, name))
+    found["names of methods"] = wt.method_names()
+    for name in ("lab", "fetch", "grade", "cluster", "sites", ""):
+        with contextlib.redirect_stdout(io.StringIO()) as usage, contextlib.suppress(SystemExit):
+            command([*name.split(), "--help"])
+        flags = re.findall(r"(?:^  |, )(--?[a-z][\w-]*)", usage.getvalue(), re.MULTILINE)
+        found[f"flags wtools {name}"] = sorted(set(flags))
+    return found | dict(_tables())
+
+
+def _described(name: str, thing: Any) -> dict[str, list[str]]:
+    found = {}
+    if inspect.isclass(thing):
+        ours = [base for base in thing.__mro__ if base.__module__.startswith("wtools")]
+        members = {member for base in ours for member in vars(base)}
+        if dataclasses.is_dataclass(thing):
+            members |= {field.name for field in dataclasses.fields(thing)}
+        found[f"attributes {name}"] = sorted(m for m in members if not m.startswith("_"))
+        for member in found[f"attributes {name}"]:
+            if inspect.isroutine(getattr(thing, member, None)) and not member.startswith("set_"):
+                found |= _described(f"{name}.{member}", getattr(thing, member))
+    if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+        parameters = list(inspect.signature(thing).parameters.values())
+        public = [p for p in parameters if not p.name.startswith("_")]
+        found[f"parameters {name}"] = [p.name for p in public] + [
+            f"{p.name} at {parameters.index(p)}" for p in public if p.kind < p.VAR_POSITIONAL
+        ]
+        optional = [p.name for p in public if p.default is not p.empty]
+        found[f"optional {name}"] = optional
+    return found
+
+
+def _tables() -> Iterator[tuple[str, list[str]]]:
+    """The columns of what functions return, and the files that commands write."""
+    Path("masks").mkdir()
+    for number, mask in enumerate(examples()["masks"]):
+        Image.fromarray(mask).save(f"masks/{number}.png")
+    Path("cases.csv").write_text("place,lat,lon,cases\nA,50,8,30\nB,51,9,10\n")
+    for call in (
+        "grade eyes --preset quick --size 8 --epochs 1 --seeds 1 --folds 2 --methods ce,rg",
+        "cluster masks -k 2 --n-init 1",
+        "sites cases.csv -n 1",
+    ):
+        with contextlib.redirect_stdout(io.StringIO()):
+            assert command([*call.split(), "-q"]) == 0
+        out = Path(f"wtools-{call.split()[0]}")
+        yield f"files {out}", sorted(path.name for path in out.glob("[!.]*"))
+        yield f"settings {out}", list(json.loads((out / "settings.json").read_bytes()))
+        for table in sorted(out.glob("*.csv")):
+            yield f"columns {table.as_posix()}", list(pd.read_csv(table))
+    comparison, cases = wt.load_comparison("wtools-grade"), wt.read_cases("cases.csv")
+    model, plan = comparison.model("ce"), wt.place_sites(cases, 1)
+    for name in ("table", "summary", "scores", "predictions"):
+        yield f"columns Comparison.{name}", list(getattr(comparison, name)())
+    yield "columns Model.grade", list(model.grade("eyes"))
+    yield "columns Model.history", list(model.history)
+    yield "settings Model", list(model.settings)
+    yield "settings Comparison", list(comparison.settings)
+    yield "columns read_cases", [*cases, *cases.attrs]
+    yield "columns SitePlan", [*plan.sites, *plan.journeys]
+    for name, fit in objects().items():
+        if hasattr(fit, "labels_"):
+            yield f"fitted {name}", sorted(each for each in vars(fit) if each.endswith("_"))
+    stored = Path(wt.__file__).parents[1] / "data"
+    for table in sorted(stored.rglob("*.csv")):
+        name = table.relative_to(stored).with_suffix("").as_posix()
+        yield f"columns results {name}", list(wt.datasets.results(name))
+
+
+def _deflate(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+
+
+def _write(path: Path, table: dict[str, Any]) -> None:
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in table.items()]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="if it exists, only models are added")
+    folder = parser.parse_args().folder.absolute()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        os.environ["WTOOLS_CACHE"] = str(Path(scratch, "cache"))
+        write_backbones()
+        write_images()
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            _write(folder / "surface.json", surface())
+            made = objects()
+            (folder / "objects.pickle").write_bytes(pickle.dumps(made))
+            _write(folder / "objects.json", {name: answer(name, made[name]) for name in made})
+            store_comparison(folder / "comparison")
+        store_models(folder)
+
+
+if __name__ == "__main__":
+    main()
