@@ -9,7 +9,7 @@ from .clustering._sites import place_sites as place_sites
 from .datasets._cases import read_cases as read_cases
 from .datasets._graded import GradedImages as GradedImages
 from .datasets._read_graded import read_graded_images as read_graded_images
-from .datasets._shapes import read_shapes as read_shapes
+from .datasets._read_shapes import read_shapes as read_shapes
 from .ordinal._compare import compare as compare
 from .ordinal._comparison import Comparison as Comparison
 from .ordinal._comparison import load_comparison as load_comparison

@@ -3,7 +3,6 @@
 import argparse
 import io
 import os
-import re
 import signal
 import sys
 import warnings
@@ -34,10 +33,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         _suit_a_batch_job(quiet=options.quiet)
 
     def tell(level: str, message: str) -> None:
-        print(f"wtools {options.command}: {level}: {_as_flags(message, options)}", file=sys.stderr)
+        print(f"wtools {options.command}: {level}: {message}", file=sys.stderr)
+
+    told: set[str] = set()
 
     def show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-        tell("warning", str(message))
+        if str(message) not in told:
+            told.add(str(message))
+            tell("warning", str(message))
 
     try:
         with warnings.catch_warnings():
@@ -64,18 +67,3 @@ def _suit_a_batch_job(*, quiet: bool) -> None:
         os.environ["TQDM_DISABLE"] = "1"
     elif not sys.stderr.isatty():
         os.environ.setdefault("TQDM_MININTERVAL", "30")  # A log keeps every redrawing of a bar.
-
-
-def _as_flags(message: str, options: argparse.Namespace) -> str:
-    """Turn the library's advice, such as ``skip_bad=True``, into this command's ``--skip-bad``."""
-
-    def flag(match: re.Match[str]) -> str:
-        if match[1] not in options:
-            return match[0]
-        name = match[1].replace("_", "-")
-        if match[2] == "False":
-            return f"--no-{name}"
-        return f"--{name} " if match[2] is None else f"--{name}"  # None: a value follows.
-
-    message = re.sub(r"=\{'(\w+)': ('[^']*')\}", r"=\1=\2", message)
-    return re.sub(r"(?<= )(\w\w+)=(True|False|(?=[ ,;)]|$))?", flag, message)

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_READING = ("image", "grade", "patient", "split", "kind", "encoding", "sheet", "skip_bad")
+_READING = (
+    *("image", "grade", "patient", "split", "kind", "encoding", "sheet", "skip_bad"),
+    *("patient_pattern", "keep_masks", "intensity"),
+)
 _TRAINING = ("preset", "backbone", "size", "epochs", "batch_size", "seeds", "folds", "device")
 _WRITTEN = ("audit", "summary", "table", "scores", "predictions", "confusion")
 
@@ -36,8 +39,19 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--check", action="store_true", help="report on the data; train nothing")
 
     add = parser.add_argument_group("reading").add_argument
-    for role in ("image", "grade", "patient", "split"):
+    for role in ("image", "patient", "split"):
         add(f"--{role}", metavar="COLUMN", help=f"the heading of the {role} column")
+    add(
+        "--grade",
+        action="append",
+        metavar="COLUMN",
+        help="likewise; repeat if rows fill one of several",
+    )
+    add(
+        "--patient-pattern",
+        metavar="REGEX",
+        help="its first group is the patient in an image's name",
+    )
     for role in ("patient", "split"):
         add(f"--no-{role}", dest=role, action="store_const", const=False, help="ignore that column")
     add("--grades", type=_listed, metavar="A,B,...", help="the scale, lowest first; 1+2 merges two")
@@ -45,6 +59,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--encoding", help="of a text table (utf-8)")
     add("--sheet", help="of a workbook")
     add("--skip-bad", action="store_true", help="leave out unusable rows, and list them")
+    add("--keep-masks", action="store_true", help="use even images that seem to be masks")
+    add(
+        "--intensity",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="black and white, in images of over 8 bits",
+    )
 
     add = parser.add_argument_group("training").add_argument
     add(
@@ -64,7 +86,10 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def _listed(text: str) -> list[str]:
-    return [item.strip() for item in text.split(",")]
+    items = [item.strip() for item in text.split(",")]
+    if "" in items:
+        raise argparse.ArgumentTypeError(f"{text!r} has an empty item; remove the spare comma")
+    return items
 
 
 def _given(options: argparse.Namespace, *names: str) -> dict:
@@ -72,7 +97,7 @@ def _given(options: argparse.Namespace, *names: str) -> dict:
 
 
 def _read(options: argparse.Namespace) -> "wt.GradedImages":
-    from wtools.datasets._read_graded import UnusableRows
+    from wtools.datasets._assemble import UnusableRows
 
     # A plus between two names merges them. Any other is part of a grade, as in "2+" or "+++".
     scale = options.grades and [re.split(r"(?<=.)\+(?=[^+])", g) for g in options.grades]
@@ -97,6 +122,8 @@ def run(options: argparse.Namespace) -> None:
         if options.check:
             print(data.audit())
             return
+        for decision in data.audit().decisions:  # `compare` warns of the findings.
+            print(decision, flush=True)
         settings = _given(options, *_TRAINING, "n_jobs", "threads")
         comparison = wt.compare(
             data, options.methods, folder=out, progress=not options.quiet, **settings

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
-from wtools._files import atomic_path
+from wtools._files import atomic_path, writing_to
 
 
 def add_output(parser: argparse.ArgumentParser, default: str) -> None:
@@ -30,11 +30,12 @@ def output_folder(options: argparse.Namespace, names: Collection[str]) -> Iterat
     _protect_inputs(options, names)
     if out.is_file():
         raise ValueError(f"{out} is a file; give a folder as --out")
-    out.mkdir(parents=True, exist_ok=True)
-    if not any(out.iterdir()):
-        (out / OUTPUT_MARK).touch()
     try:
-        claim = FileLock(out / ".wtools-lock").acquire(timeout=0)
+        with writing_to(out):
+            out.mkdir(parents=True, exist_ok=True)
+            if not any(out.iterdir()):
+                (out / OUTPUT_MARK).touch()
+            claim = FileLock(out / ".wtools-lock").acquire(timeout=0)
     except Timeout:
         raise ValueError(f"another command is writing to {out}; give another --out") from None
     with claim, mpl.rc_context(STYLE | {"text.parse_math": False}):
@@ -63,4 +64,4 @@ def recorded(options: argparse.Namespace) -> Iterator[None]:
     settings = {"wtools": version("wtools")} | vars(options)
     del settings["run"], settings["traceback"], settings["quiet"]
     with atomic_path(record) as partial:
-        partial.write_text(json.dumps(settings, default=str, indent=1) + "\n")
+        partial.write_text(json.dumps(settings, default=str, indent=1) + "\n", encoding="utf-8")

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+_DECIDED = "Decided for you"
+
 
 def _finding(title: str) -> Any:
     return field(default=(), metadata={"title": title})
@@ -21,14 +23,20 @@ class Audit:
 
     Attributes
     ----------
-    missing, unreadable, ungraded, no_patient, no_split
+    missing, unreadable, ungraded, off_scale, no_patient, no_split
         Rows that cannot be used. A set that was read with ``skip_bad=True`` lacks them.
+    incomplete
+        Rows of BI-RADS 0, which the set lacks.
+    unknown_patients
+        Why images of one patient may lie on both sides of a split without being seen to.
     empty_grades
         Grades of the scale that no image has.
     conflicts, repeats
         Identical images, with different grades and with the same.
     leaked_patients, leaked_images
         Patients and identical images that are in more than one part of the split.
+    decisions
+        What the reader guessed, and how to overrule it. These alone do not make the report true.
     """
 
     missing: tuple[str, ...] = _finding("Missing images")
@@ -41,6 +49,10 @@ class Audit:
     repeats: tuple[str, ...] = _finding("Identical images with the same grade")
     leaked_patients: tuple[str, ...] = _finding("Patients on both sides of the split")
     leaked_images: tuple[str, ...] = _finding("Identical images on both sides of the split")
+    off_scale: tuple[str, ...] = _finding("Rows with a grade that is not on the scale")
+    incomplete: tuple[str, ...] = _finding("Rows of BI-RADS 0 (incomplete), left out")
+    unknown_patients: tuple[str, ...] = _finding("Patients that cannot be told")
+    decisions: tuple[str, ...] = _finding(_DECIDED)
 
     def _findings(self) -> dict[str, tuple[str, ...]]:
         every = {kind.metadata["title"]: getattr(self, kind.name) for kind in fields(self)}
@@ -52,15 +64,22 @@ class Audit:
         return pd.DataFrame(rows, columns=["problem", "case"])
 
     def __bool__(self) -> bool:
-        return bool(self._findings())
+        return bool(self._findings().keys() - {_DECIDED})
 
     def __repr__(self) -> str:
-        lines = []
+        lines = [] if self else ["No problems found."]
         for title, cases in self._findings().items():
             lines += [f"{title}: {len(cases)}", *(f"  {case}" for case in cases[:20])]
             if len(cases) > 20:
                 lines.append(f"  and {len(cases) - 20} more")
-        return "\n".join(lines) or "No problems found."
+        return "\n".join(lines)
+
+
+def unknown_patients(n_images: int, way_out: str) -> str:
+    return (
+        f"each of the {n_images:,} images counts as its own patient, so if one person has "
+        f"several, no split is safe from leaks; {way_out}"
+    )
 
 
 def shared_rows(keys: Iterable[str]) -> list[list[int]]:

@@ -3,9 +3,11 @@
 import json
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import astuple
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from wtools._paths import cache_folder
 from wtools.datasets import _images
 from wtools.datasets._cache import digest, file_digest, sole_writer
 from wtools.datasets._graded import PIXELS_VERSION, ImageFile, pixel_digest
+from wtools.datasets._masks import FEW_SHADES
+from wtools.datasets._picture import Intensity, Picture, on_black
 
 
 def without_suffix(name: str) -> str:
@@ -48,6 +52,28 @@ class FileIndex:
                 for strictness, spell in enumerate(self._SPELLINGS):
                     self._files[strictness, spell(ending)].append(path)
 
+    def name(self, path: Path) -> str:
+        return "/".join(path.parts[len(self.folder.parts) :])
+
+    def stand_ins(self, found: list[tuple[str, Path]]) -> set[Path]:
+        """Of the files `found` for names, those that stand in for a missing one.
+
+        Masks and thumbnails lie in a folder, or have an extension, that is full of namesakes of
+        the images in use. A name that does not spell out such a file does not mean it.
+        """
+        used = {path for _, path in found}
+        spare = {p for name, _ in found for p in self._files.get((2, _loose(name)), ())} - used
+        spare_by_place, used_by_place = (
+            Counter((path.parent, path.suffix) for path in paths) for paths in (spare, used)
+        )
+        return {
+            path
+            for name, path in found
+            if spare_by_place[path.parent, path.suffix] >= used_by_place[path.parent, path.suffix]
+            and not name.replace("\\", "/").endswith(self.name(path))
+            and spare_by_place[path.parent, path.suffix] >= len(used) / 4
+        }
+
     def matches(self, name: str) -> list[Path]:
         """The files that `name` could mean. Leading folders may be another computer's."""
         parts = PurePosixPath(name.replace("\\", "/")).parts
@@ -64,32 +90,43 @@ class FileIndex:
 
 def inspect_files(folder: Path, paths: list[Path]) -> list[ImageFile | str]:
     """Each file with its digests, or why it is unreadable. The same bytes are decoded once."""
-
-    def read(path: Path) -> str:
-        try:
-            return file_digest(path)
-        except OSError:
-            return ""
-
-    byte_digests = list(_images.map_images(read, paths, "Reading"))
     record = cache_folder() / "checked" / f"{digest(PIXELS_VERSION, str(folder.resolve()))}.json"
-    known: dict[str, str] = json.loads(record.read_text()) if record.is_file() else {}
+    known, new = _read_record(record), {}
 
-    def inspect(row: int) -> ImageFile | str:
-        path, byte_digest = paths[row], byte_digests[row]
+    def inspect(path: Path) -> ImageFile | str:
         try:
-            pixels = known.get(byte_digest) or pixel_digest(
-                np.asarray(_images.on_black(_images.open_image(path, at_least=512)))
-            )
+            byte_digest = file_digest(path)
+            if not (facts := known.get(byte_digest)):
+                facts = new[byte_digest] = _facts(_images.open_picture(path, at_least=512))
         except _images.UnreadableImage as error:
             return error.reason
         except OSError as error:
             return str(error.strerror)
-        return ImageFile(path.absolute(), byte_digest, pixels)
+        pixels, extent, *flags = facts
+        return ImageFile(
+            path.absolute(), byte_digest, pixels, extent and Intensity(*extent), *flags
+        )
 
-    files = list(_images.map_images(inspect, range(len(paths)), "Checking"))
-    decoded = {file.byte_digest: file.pixel_digest for file in files if not isinstance(file, str)}
-    if decoded.keys() - known.keys():
+    files = list(_images.map_images(inspect, paths, "Checking"))
+    if new:
         with sole_writer(record.parent), atomic_path(record) as partial:
-            partial.write_text(json.dumps(known | decoded))
+            entries = known | new
+            partial.write_text(json.dumps([digest(entries), entries]), encoding="utf-8")
     return files
+
+
+def _facts(picture: Picture) -> list[Any]:
+    """The last four fields of an `ImageFile`, as JSON holds them."""
+    extent, image = picture.extent(), on_black(picture.shades())
+    pixels = pixel_digest(picture.samples if extent else np.asarray(image))
+    few_shades = image.getcolors(FEW_SHADES) is not None
+    return [pixels, extent and astuple(extent), bool(picture.tagged), few_shades]
+
+
+def _read_record(path: Path) -> dict[str, list[Any]]:
+    """A record that is damaged counts as empty, and is made again."""
+    try:
+        checksum, entries = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+    return entries if checksum == digest(entries) else {}

@@ -2,14 +2,21 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from string import ascii_lowercase
 
+from wtools._messages import some
 from wtools.datasets._graded import MAX_GRADES
-from wtools.datasets._tables import is_blank, parse_number
+from wtools.datasets._tables import is_blank, parse_number, plain_name
 
 Level = str | int | float
 Scale = Sequence[Level | Sequence[Level]]
+
+# One whole number, with words before or after it. "Grade -1" has a minus, and "grade-1" has none.
+_NUMBERED = re.compile(
+    r"(?:(?P<prefix>[^\W\d]+(?:[ -][^\W\d]+)*)[ -]?)?(?P<number>\d+)(?P<letter>[a-e]?)"
+    r"(?:[ \-–:.(=)]+(?P<label>[^\W\d][^\d()]*)\)?)?"
+)
 
 
 def spelling(grade: Level) -> str:
@@ -21,54 +28,82 @@ def spelling(grade: Level) -> str:
     return re.sub(r"^(\d+) (?=[a-z]$)", r"\1", text)
 
 
+def number_of(grade: str) -> str | None:
+    """The number, with any letter, in the like of ``4a``, ``KL2`` and ``1 - Mild``."""
+    match = _NUMBERED.fullmatch(spelling(grade))
+    return match and f"{int(match['number'])}{match['letter']}"
+
+
+def is_birads(heading: str, cells: Iterable[str]) -> bool:
+    """By the name of the column or folder, by the cells' own words, or by a grade such as 4a."""
+    cells = list(cells)
+    named = any("birads" in plain_name(text) for text in (heading, *cells))
+    return named or {"4a", "4b"} <= set(map(number_of, cells))
+
+
 def rank_grades(
     cells: dict[str, str], scale: Scale | None
 ) -> tuple[dict[str, int], tuple[str, ...]]:
-    """The rank of each cell that holds a grade, by where it is, and the names of the scale."""
-    spelt = {where: spelling(cell) for where, cell in cells.items()}
+    """The rank of each of `cells` that is on the scale, and its names. Values say where each is."""
     if scale is None:
-        scale = _evident_scale({where: s for where, s in spelt.items() if not is_blank(s)})
+        scale = _evident_scale({cell: at for cell, at in cells.items() if not is_blank(cell)})
     if isinstance(scale, str | set):
         raise ValueError(f"grades must be a list, lowest first, not {scale!r}")
     if len(scale) > MAX_GRADES:
         raise ValueError(f"{len(scale)} grades are over the limit of {MAX_GRADES}")
     levels = [list(level) if isinstance(level, list | tuple) else [level] for level in scale]
     names = tuple("/".join(map(str, level)) for level in levels)
-    ranks = {spelling(str(grade)): rank for rank, level in enumerate(levels) for grade in level}
+    ranks = {_loose(str(grade)): rank for rank, level in enumerate(levels) for grade in level}
+    if "" in ranks:
+        raise ValueError(f"grades= (--grades) has an empty name; remove it from {list(names)}")
     if len(ranks) < sum(map(len, levels)):
-        raise ValueError(f"grades names one grade twice: {', '.join(names)}")
-    for where, grade in spelt.items():
-        if grade not in ranks and not is_blank(grade):
-            raise ValueError(
-                f"{where}: unknown grade {cells[where]!r}; the grades given are {', '.join(names)}"
-            )
-    return {where: ranks[grade] for where, grade in spelt.items() if grade in ranks}, names
+        raise ValueError(f"grades= (--grades) names one grade twice: {', '.join(names)}")
+    found = {}
+    for cell in cells:
+        match = _NUMBERED.fullmatch(spelling(cell))
+        for name in (_loose(cell), number_of(cell), match and match["label"]):
+            if name in ranks:
+                found[cell] = ranks[name]
+                break
+    return found, names
 
 
-def _evident_scale(spelt: dict[str, str]) -> list[str]:
+def _loose(grade: str) -> str:
+    """One spelling for ``1 - Mild`` and ``1_mild``."""
+    match = _NUMBERED.fullmatch(spelling(grade))
+    if not match:
+        return spelling(grade)
+    return " ".join(filter(None, [match["prefix"], number_of(grade), match["label"]]))
+
+
+def _evident_scale(cells: dict[str, str]) -> list[str]:
     """Whole numbers, perhaps with a letter, from the lowest to the highest with no gap closed."""
-    letters: dict[int, set[str]] = {}
-    for where, grade in spelt.items():
-        match = re.fullmatch(r"(\d+)([a-e]?)", grade)
-        if match:
-            letters.setdefault(int(match[1]), set()).add(match[2])
-        # Where a plain 4 stands among 4a, 4b and 4c is for the user to say.
-        if not match or {""} < letters[int(match[1])]:
-            found = sorted(set(spelt.values()))
+    names: dict[int, dict[str, str]] = {}
+    prefixes = set()
+    for cell, where in cells.items():
+        if match := _NUMBERED.fullmatch(spelling(cell)):
+            letters = names.setdefault(int(match["number"]), {})
+            has_words = match["prefix"] or match["label"]
+            name = letters.setdefault(match["letter"], cell if has_words else _loose(cell))
+            prefixes.add(match["prefix"])
+        # Where a plain 4 stands among 4a and 4b, or T2 among N1 and N3, is for the user to say.
+        if not match or {""} < set(letters) or len(prefixes) > 1 or _loose(name) != _loose(cell):
+            found = sorted(set(map(spelling, cells)))
             raise ValueError(
-                f"{where}: cannot tell where the grade {grade!r} stands on the scale; correct it, "
-                f"or give the order, lowest first, with grades= (found: {', '.join(found[:20])})"
+                f"{where}: cannot tell where the grade {spelling(cell)!r} stands on the scale; "
+                "correct it, or give the order, lowest first, with grades= (--grades). "
+                f"Found: {some(found, 20)}"
             )
-    if not letters:
+    if not names:
         return []
-    if max(letters) - min(letters) >= MAX_GRADES:
+    if max(names) - min(names) >= MAX_GRADES:
         raise ValueError(
-            f"grades from {min(letters)} to {max(letters)} are over the limit of {MAX_GRADES} "
+            f"grades from {min(names)} to {max(names)} are over the limit of {MAX_GRADES} "
             "levels; is this the right column?"
         )
     scale = []
-    for number in range(min(letters), max(letters) + 1):
-        seen = letters.get(number, {""})
+    for number in range(min(names), max(names) + 1):
+        seen = names.get(number, {"": str(number)})
         between = [letter for letter in ascii_lowercase if min(seen) <= letter <= max(seen)]
-        scale += [f"{number}{letter}" for letter in between or [""]]
+        scale += [seen.get(letter, f"{number}{letter}") for letter in between or [""]]
     return scale

@@ -1,23 +1,26 @@
 """Images with grades on an ordered scale."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from PIL import Image
 
+from wtools._arrays import as_array, as_vector
 from wtools.datasets import _images
-from wtools.datasets._audit import Audit, shared_rows
+from wtools.datasets._audit import Audit, shared_rows, unknown_patients
 from wtools.datasets._cache import cached_array, digest, file_digest
+from wtools.datasets._picture import Intensity, Picture, on_black
+from wtools.datasets._preparation import Preparation, Source, check_kind
 
 MAX_GRADES = 1000
 SPLITS = ("train", "val", "test")
-PIXELS_VERSION = 1  # Raise it when `prepare` changes, so that no old cache is used.
+PIXELS_VERSION = 2  # Raise it when `Preparation` changes, so that no old cache is used.
 
 
 def pixel_digest(pixels: np.ndarray) -> str:
@@ -31,6 +34,9 @@ class ImageFile:
     path: Path
     byte_digest: str
     pixel_digest: str
+    extent: Intensity | None = None
+    is_tagged: bool = False
+    few_shades: bool = False  # As a mask has.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -69,10 +75,13 @@ class GradedImages:
     kind: str = "plain"
     name: str = "images"
     synthetic: bool = False
-    _skipped: Audit = field(default_factory=Audit)
+    _skipped: Audit = field(default_factory=Audit)  # What the reader found, and decided.
+    _intensity: Intensity | None = None
+    _samples: np.ndarray | None = None  # Arrays that were not bytes, for a model's own scale.
+    _patients_waived: bool = False  # The user, or the set's loader, knows that there are none.
 
     def __post_init__(self) -> None:
-        _images.check_kind(self.kind)
+        check_kind(self.kind)
         for label in ("grades", "names", "patients", "split"):
             column = getattr(self, label)
             if column is not None and column.shape != (len(self),):
@@ -97,36 +106,46 @@ class GradedImages:
         kind: str = "plain",
         name: str = "images",
         synthetic: bool = False,
+        intensity: tuple[float, float] | None = None,
     ) -> "GradedImages":
-        """A set from images in memory, which are resized on demand but never cropped.
+        """A set from images in memory, which are prepared just as files of them would be.
 
         Parameters
         ----------
         images : array, (n, height, width) or (n, height, width, 3)
             Bytes, floats from 0 to 1, or deeper samples, which are scaled to bytes together.
-        grades : array of int, (n,)
+        grades : array of int, (n,) or (n, 1)
             From 0.
         grade_names, names, patients, split, kind, name, synthetic
             As the attributes. The scale runs by default from 0 to the highest grade given.
+        intensity : (low, high), optional
+            The deep samples that stand for black and white, as in `read_graded_images`.
         """
-        pixels = np.asarray(images)
-        if pixels.ndim == 3:
-            pixels = pixels[..., None]
-        if pixels.ndim != 4 or pixels.shape[-1] not in (1, 3) or not pixels.size:
+        samples = as_array(images)
+        if samples.ndim == 3:
+            samples = samples[..., None]
+        if samples.ndim != 4 or samples.shape[-1] not in (1, 3, 4) or not samples.size:
             raise ValueError(
                 "images must have the shape (n, height, width) or (n, height, width, 3), "
-                f"not {np.shape(images)}"
+                f"not {as_array(images).shape}"
             )
-        pixels = np.broadcast_to(_images.to_bytes(pixels), (*pixels.shape[:3], 3)).copy()
+        deep = Picture(samples).extent()
+        scale = Intensity.of([deep], intensity)
+        span = (scale.low, scale.high) if deep and scale else None
+        pixels = np.empty((*samples.shape[:3], 3), np.uint8)
+        for row, image in enumerate(samples):
+            pixels[row] = on_black(Picture.from_array(image).shades(span))
         whole = _whole_grades(grades)
-        scale = range(whole.max(initial=0) + 1) if grade_names is None else grade_names
+        levels = range(whole.max(initial=0) + 1) if grade_names is None else grade_names
         return cls(
             _images=pixels,
+            _samples=samples.copy() if deep else None,
+            _intensity=scale,
             grades=whole,
-            grade_names=tuple(map(str, scale)),
-            names=np.array(range(len(pixels)) if names is None else names).astype(str),
-            patients=None if patients is None else np.asarray(patients).astype(str),
-            split=None if split is None else np.asarray(split).astype(str),
+            grade_names=tuple(map(str, levels)),
+            names=as_vector(range(len(pixels)) if names is None else names).astype(str),
+            patients=None if patients is None else _patient_names(patients),
+            split=None if split is None else as_vector(split).astype(str),
             kind=kind,
             name=name,
             synthetic=synthetic,
@@ -153,7 +172,7 @@ class GradedImages:
     def subset(self, indices: Any) -> "GradedImages":
         """The images at `indices` (positions, a mask or a slice), on the same scale."""
         rows = np.arange(len(self))[indices]
-        labels = ("_images", "grades", "names", "patients", "split")
+        labels = ("_images", "_samples", "grades", "names", "patients", "split")
         columns = {label: getattr(self, label) for label in labels}
         kept: dict[str, Any] = {k: v if v is None else v[rows] for k, v in columns.items()}
         return replace(self, **kept)
@@ -171,9 +190,12 @@ class GradedImages:
 
     @cached_property
     def _content(self) -> str:
-        if self.native_size:
-            return digest(PIXELS_VERSION, self.image_hashes.tolist())
-        return digest(PIXELS_VERSION, self.kind, [file.byte_digest for file in self._images])
+        files = [] if self.native_size else [file.byte_digest for file in self._images]
+        return digest(PIXELS_VERSION, self._preparation.stored(), files or list(self.image_hashes))
+
+    @property
+    def _preparation(self) -> Preparation:
+        return Preparation(self.kind, self._intensity)
 
     @property
     def fingerprint(self) -> str:
@@ -189,27 +211,29 @@ class GradedImages:
         """
         _images.check_size(size)
         shape = (len(self), int(size), int(size), 3)
-        if self._images.shape == shape:
+        if self._images.shape == shape and self._preparation.keeps(size, size):
             view = self._images.view()
             view.flags.writeable = False
             return view
-
-        def square(row: int) -> np.ndarray:
-            source = self._images[row]
-            if self.native_size:
-                return _images.to_square(Image.fromarray(source), size)
-            if file_digest(source.path) != source.byte_digest:
-                raise ValueError(f"{source.path} has changed since it was read; read the set again")
-            return _images.prepare(source.path, size, self.kind)
-
         return cached_array(
-            f"{self._content}-{size}",
-            shape,
-            lambda: _images.map_images(square, range(len(self)), f"Resizing to {size} px"),
+            f"{self._content}-{size}", shape, lambda: self._squares(self._preparation, size)
         )
 
+    def _squares(self, preparation: Preparation, size: int) -> Iterator[np.ndarray]:
+        sources: list[Source]
+        if self.native_size:
+            arrays = self._images if self._samples is None else self._samples
+            sources = [Picture.from_array(image) for image in arrays]
+        else:
+            sources = [file.path for file in self._images]
+        for row, square in enumerate(preparation.squares(sources, self.names.tolist(), size)):
+            file = self._images[row]
+            if not self.native_size and file_digest(file.path) != file.byte_digest:
+                raise ValueError(f"{file.path} has changed since it was read; read the set again")
+            yield square
+
     def audit(self) -> Audit:
-        """Report skipped rows, empty grades, identical images, and leaks across the split."""
+        """Report skipped rows, empty grades, identical images, leaks, and what was guessed."""
         labels = np.array(self.grade_names)[self.grades]
         split = np.full(len(self), "") if self.split is None else self.split
         twins = shared_rows(self.image_hashes)
@@ -217,8 +241,12 @@ class GradedImages:
         def listed(rows: list[int], column: np.ndarray) -> str:
             return ", ".join(f"{self.names[row]} ({column[row]})" for row in rows)
 
+        unknown = self._skipped.unknown_patients
+        if self.patients is None and not (unknown or self.synthetic or self._patients_waived):
+            unknown = (unknown_patients(len(self), "give them as patients="),)
         return replace(
             self._skipped,
+            unknown_patients=unknown,
             empty_grades=tuple(sorted(set(self.grade_names) - set(labels), key=self._rank)),
             conflicts=tuple(listed(rows, labels) for rows in twins if len(set(labels[rows])) > 1),
             repeats=tuple(listed(rows, labels) for rows in twins if len(set(labels[rows])) == 1),
@@ -236,8 +264,18 @@ class GradedImages:
         return self.grade_names.index(grade_name)
 
 
+def _patient_names(patients: ArrayLike) -> np.ndarray:
+    ids = as_vector(patients, object)
+    if (unknown := pd.isna(ids)).any():  # As text, they would all be one patient called "nan".
+        raise ValueError(
+            f"patients is empty for {unknown.sum()} images, such as row {unknown.argmax()}; "
+            "give each its patient, or an id of its own"
+        )
+    return as_vector(patients).astype(str)
+
+
 def _whole_grades(grades: ArrayLike) -> np.ndarray:
-    values = np.asarray(grades)
+    values = as_vector(grades)
     if values.dtype.kind not in "biuf":
         raise ValueError("grades must be whole numbers from 0; give their names as grade_names")
     if len(odd := values[(values != np.floor(values)) | (values < 0) | (values >= MAX_GRADES)]):

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from wtools.datasets._images import check_size, image_files, map_images, on_black, open_image
+from wtools.datasets._images import check_size, image_files, map_images, open_picture
+from wtools.datasets._picture import on_black
 from wtools.datasets._sources import find_folder
 
 COVID_CT_URL = "https://github.com/UCSD-AI4H/COVID-CT"
@@ -62,7 +63,7 @@ def covid_ct(*, size: int = 64) -> Slices:
     check_size(size)
 
     def square(path: Path) -> np.ndarray:
-        grey = on_black(open_image(path)).convert("L")
+        grey = on_black(open_picture(path).shades()).convert("L")
         return np.asarray(grey.resize((size, size), Image.Resampling.BILINEAR)) / 255
 
     groups = [image_files(folder) for folder in covid_ct_folders()]

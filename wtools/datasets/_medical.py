@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wtools.datasets._assemble import assemble
+from wtools.datasets._audit import unknown_patients
 from wtools.datasets._graded import SPLITS, GradedImages
-from wtools.datasets._read_graded import assemble, rows_of_table
+from wtools.datasets._read_graded import rows_of_table
 from wtools.datasets._sources import find_file, find_folder
 
 DR_GRADES = ("none", "mild", "moderate", "severe", "proliferative")
@@ -50,7 +52,7 @@ def retinamnist(*, size: int = 28) -> GradedImages:
     except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
         raise ValueError(f"{path} is damaged; delete it, and it will be downloaded") from error
     counts = dict(zip(SPLITS, map(len, grades), strict=True))
-    return GradedImages.from_arrays(
+    data = GradedImages.from_arrays(
         np.concatenate(images),
         np.concatenate(grades),
         grade_names=DR_GRADES,
@@ -59,6 +61,14 @@ def retinamnist(*, size: int = 28) -> GradedImages:
         kind="fundus",
         name="RetinaMNIST",
     )
+    return _with_no_patient_ids(data)
+
+
+def _with_no_patient_ids(data: GradedImages) -> GradedImages:
+    """The audit says so. Training does not repeat it, as there is nothing that a user can do."""
+    unknown = unknown_patients(len(data), "the set's publishers give no ids")
+    skipped = replace(data._skipped, unknown_patients=(unknown,))
+    return replace(data, _skipped=skipped, _patients_waived=True)
 
 
 def idrid_folder() -> Path:
@@ -80,7 +90,8 @@ def idrid() -> GradedImages:
     data = assemble(pd.concat(parts), folder / "1. Original Images", range(5), "fundus")
     assert data.split is not None
     names = [f"{part}/{Path(name).name}" for part, name in zip(data.split, data.names, strict=True)]
-    return replace(data, names=np.array(names), grade_names=DR_GRADES, name="IDRiD")
+    data = replace(data, names=np.array(names), grade_names=DR_GRADES, name="IDRiD")
+    return _with_no_patient_ids(data)
 
 
 def breast_usg_files() -> tuple[Path, Path]:

@@ -1,15 +1,12 @@
-"""Silhouettes: a user's folder of them, and Kimia 99."""
+"""Silhouettes of known classes, and Kimia 99."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from wtools.datasets._images import image_files, open_image
+from wtools.datasets._read_shapes import read_shapes
 from wtools.datasets._sources import find_files
-
-_BACKGROUNDS = {"black": (0, 0, 0, 255), "white": (255, 255, 255, 255)}
 
 KIMIA_URL = (
     "https://raw.githubusercontent.com/imagingbook/imagingbook-public/"
@@ -71,72 +68,6 @@ class Shapes:
 
     def __repr__(self) -> str:
         return f"<{self.name}: {len(self)} shapes in {len(self.class_names)} classes>"
-
-
-def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[str, np.ndarray]:
-    """Read a folder of silhouettes: PNG, GIF, PGM, BMP, JPEG or TIFF, of any sizes.
-
-    The background is the colour round an image's border, which may be transparent. The shape is
-    whatever differs from it by more than half the image's contrast. Files that are not images
-    are passed over.
-
-    Parameters
-    ----------
-    folder : path
-        Its subfolders are read only if it holds no image itself.
-    background : {"black", "white"}, optional
-        For shapes cropped so tightly that they cover most of the border.
-
-    Returns
-    -------
-    dict
-        From file name to boolean mask, true on the shape, sorted by name.
-    """
-    if background not in (None, *_BACKGROUNDS):
-        raise ValueError(f"background must be 'black' or 'white', not {background!r}")
-    folder = Path(folder).expanduser()
-    everything = image_files(folder)
-    if not everything:
-        raise ValueError(f"{folder} holds no PNG, GIF, PGM, BMP, JPEG or TIFF image")
-    paths = [path for path in everything if path.parent == folder] or everything
-    if unread := len(everything) - len(paths):
-        warnings.warn(f"{unread} images in subfolders of {folder} were not read", stacklevel=2)
-
-    masks, unclear, clear_colours = {}, [], []
-    for path in paths:
-        pixels = _premultiplied(path)
-        colour = _BACKGROUNDS[background] if background else _usual(_border(pixels))
-        masks[path] = _differs(pixels, colour, path)
-        if _border(masks[path]).mean() > 0.25:
-            unclear.append(path)
-        else:
-            clear_colours.append(colour)
-    # Where a border is much of both colours, the rest of the folder says which is behind.
-    if len(set(clear_colours)) == 1:
-        for path in unclear:
-            masks[path] = _differs(_premultiplied(path), clear_colours[0], path)
-    return dict(sorted((path.relative_to(folder).as_posix(), mask) for path, mask in masks.items()))
-
-
-def _premultiplied(path: Path) -> np.ndarray:
-    """RGBA with colours scaled by opacity, so that all transparent pixels are alike."""
-    return np.asarray(open_image(path).convert("RGBA").convert("RGBa"))
-
-
-def _border(pixels: np.ndarray) -> np.ndarray:
-    return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-
-
-def _usual(colours: np.ndarray) -> tuple[int, ...]:
-    return tuple(np.quantile(colours, 0.5, axis=0, method="higher").tolist())
-
-
-def _differs(pixels: np.ndarray, colour: tuple[int, ...], path: Path) -> np.ndarray:
-    behind = np.array(colour, np.uint8)
-    contrast = (np.maximum(pixels, behind) - np.minimum(pixels, behind)).max(axis=-1)
-    if not contrast.any():
-        raise ValueError(f"{path} is empty: it is all one colour; remove it from the folder")
-    return contrast > contrast.max() // 2
 
 
 def kimia99_folder() -> Path:

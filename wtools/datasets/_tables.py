@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wtools._messages import warn_unused
+
 Rows = dict[int, list[str]]  # By line number, without the empty ones.
 
 
@@ -46,6 +48,7 @@ def read_table(
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         rows = _read_workbook(path, hoped, sheet)
     else:
+        warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
         rows = _read_text(path, hoped, encoding)
     if not rows:
         raise ValueError(f"{path.name} is empty")
@@ -84,8 +87,8 @@ def _read_text(path: Path, hoped: set[str], encoding: str) -> Rows:
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
-            f"{path.name} cannot be read as {encoding}; save it as UTF-8, or give encoding=, "
-            "such as cp1252 (Excel on Windows) or utf-16"
+            f"{path.name} cannot be read as {encoding}; save it as UTF-8, or give encoding= "
+            "(--encoding), such as cp1252 (Excel on Windows) or utf-16"
         ) from error
 
     def split(part: str, delimiter: str, *, strict: bool = False) -> Rows:
@@ -138,7 +141,7 @@ def _read_workbook(path: Path, hoped: set[str], sheet: str | None) -> Rows:
     if len(best) > 1 and merits[best[0]][0]:
         raise ValueError(
             f"{path.name} has such a table on each of the sheets {', '.join(best)}; "
-            "join them, or choose one with sheet="
+            "join them, or choose one with sheet= (--sheet)"
         )
     return pages[best[0]]
 

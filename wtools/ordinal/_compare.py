@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib.metadata
-import warnings
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm.auto import tqdm
 
+from wtools._files import writing_to
 from wtools._paths import cache_folder
 from wtools.datasets._graded import GradedImages
 from wtools.ordinal import _methods
@@ -21,7 +21,7 @@ from wtools.ordinal._loop import choose_device
 from wtools.ordinal._methods import Method
 from wtools.ordinal._recipe import Recipe
 from wtools.ordinal._splits import Split, deal, groups_of, inner_splits, official_split
-from wtools.ordinal._train import Setup, fit_model
+from wtools.ordinal._train import Setup, fit_model, warn_of_findings
 
 TRAINING_VERSION = 2  # Raise it when training changes, so that no old run is reused.
 
@@ -94,16 +94,18 @@ def compare(
             inner = inner_splits(data, groups, rows, recipe.members, seed, official=bool(official))
             plans[seed, fold] = inner, scored
     identities = {each.name: _identity(each, data.n_grades) for each in chosen}
-    if audit := data.audit():
-        warnings.warn(f"{data.name}: {audit}", stacklevel=2)
+    # Other machines' workers may have a device that this one lacks.
+    device_kind = choose_device(device, here=effective_n_jobs(n_jobs) == 1).type
+    warn_of_findings(data)
 
     runs_folder = (
         Path(cache_folder() if folder is None else folder).expanduser().absolute() / "runs"
     )
-    runs_folder.mkdir(parents=True, exist_ok=True)
+    with writing_to(runs_folder):
+        runs_folder.mkdir(parents=True, exist_ok=True)
     setup = Setup.prepare(data, recipe, device, progress)
     shared = key_of(
-        *(TRAINING_VERSION, importlib.metadata.version("wtools"), choose_device(device).type),
+        *(TRAINING_VERSION, importlib.metadata.version("wtools"), device_kind),
         *(data.fingerprint, data.grade_names, dataclasses.asdict(recipe), setup.backbone_digest),
     )
     paths = {}
@@ -155,7 +157,7 @@ def _identity(method: Method, n_grades: int) -> str:
 def _finished(path: Path) -> bool:
     """A file that something else has damaged counts as missing, and is made again."""
     try:
-        read_archive(path, "model", "run/")
+        read_archive(path, "model")
     except (FileNotFoundError, ValueError):
         return False
     return True

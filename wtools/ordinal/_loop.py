@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from wtools.ordinal._methods import Loss, Method, fresh_loss, head_class
 from wtools.ordinal._metrics import kappa
-from wtools.ordinal._networks import Network, Standardise
+from wtools.ordinal._networks import Network, Standardise, layout
 from wtools.ordinal._reading import nearest_grade
 from wtools.ordinal._recipe import Recipe
 from wtools.ordinal._splits import Split
@@ -27,12 +27,27 @@ PLATEAU_EPOCHS = 5  # Without a better loss, or without a better QWK, before the
 PATIENCE = 15  # Epochs without a better loss before early stopping gives up.
 
 
-def choose_device(device: str | torch.device | None) -> torch.device:
-    if device is not None:
-        return torch.device(device)
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+def choose_device(device: str | torch.device | None, *, here: bool = True) -> torch.device:
+    """The device asked for, which must be `here` if that is true, or else the best present."""
+    counts = {"cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0}
+    counts |= {"mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    if device is None:
+        return torch.device(next(filter(counts.get, counts)))
+    way_out = f"Set device= (--device) to {' or '.join(filter(counts.get, counts))}, or omit it."
+    try:
+        chosen = torch.device(device)
+    except RuntimeError:
+        raise ValueError(f"There is no device called {device!r}. {way_out}") from None
+    if here and chosen.type != "cpu":
+        backend = getattr(torch, chosen.type, None)
+        found = counts.get(chosen.type, getattr(backend, "device_count", int)())
+        if (chosen.index or 0) >= found:
+            cause = f"only {found}, numbered from 0" if found else "none: this machine has no such"
+            cause += "" if found else " GPU, or this build of torch cannot use it"
+            raise ValueError(
+                f"The device {str(chosen)!r} is a GPU, and torch finds {cause}. {way_out}"
+            )
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -95,7 +110,7 @@ class Trainer:
     def __init__(self, method: Method, feed: Feed, n_grades: int, weight_decay: float) -> None:
         self.method, self.feed, self.n_grades = method, feed, n_grades
         self.network = Network(feed.recipe, head_class(method), n_grades, feed.array.shape[1])
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=layout(feed.device))  # type: ignore[call-overload]
         self.loss: Loss = fresh_loss(method)
         own = self.loss if isinstance(self.loss, nn.Module) else nn.Identity()
         self.modules = nn.ModuleDict({"network": self.network, "loss": own}).to(feed.device)

@@ -1,9 +1,9 @@
 """A trained grader, which saves, loads and grades new images."""
 
-import dataclasses
+import warnings
 from dataclasses import dataclass
+from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,18 +11,20 @@ import pandas as pd
 import torch
 from torch import nn
 
-from wtools.datasets._graded import GradedImages
-from wtools.datasets._images import image_files, load_pixels
+from wtools.datasets._preparation import restored_preparation
 from wtools.ordinal._archive import read_archive, under, write_archive
+from wtools.ordinal._features import Features
 from wtools.ordinal._heads import HEADS
 from wtools.ordinal._loop import Feed, choose_device, predictions_of
 from wtools.ordinal._methods import Loss, Method, fresh_loss, head_class
 from wtools.ordinal._networks import Network
-from wtools.ordinal._pretrained import Pretrained, cached_features
+from wtools.ordinal._new_images import prepared
+from wtools.ordinal._pretrained import Pretrained, library_version
 from wtools.ordinal._reading import Reader
 from wtools.ordinal._recipe import Recipe
 
-FILES_AT_ONCE = 256
+IMAGES_AT_ONCE = 256
+FINE_TUNED = "backbone.model."  # In a network, the weights that transformers names.
 HISTORY = ["member", "epoch", "learning_rate", "loss", "val_loss", "val_qwk"]
 
 
@@ -30,7 +32,8 @@ HISTORY = ["member", "epoch", "learning_rate", "loss", "val_loss", "val_qwk"]
 class Model:
     """A trained grader, from `train`, `load_model` or `Comparison.model`. Not for clinical use.
 
-    Its methods take a `GradedImages`, an array of images, a file, a list of files or a folder.
+    Its methods take a `GradedImages`, a folder, or one or several files, arrays or Pillow images.
+    All are prepared as the training images were, and nothing of them is written to disk.
 
     Attributes
     ----------
@@ -82,43 +85,55 @@ class Model:
         arrays = self._arrays | {"history": self.history[HISTORY].to_numpy(float)}
         arrays["thresholds"] = self._reader.thresholds
         for member, network in enumerate(self.networks):
-            arrays |= state_arrays(f"network/{member}/", network)
+            weights = state_arrays("", network)
+            if isinstance(backbone := network.backbone, Pretrained):
+                weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
+                weights |= {FINE_TUNED + k: v for k, v in backbone.checkpoint().items()}
+                arrays[f"probe/{member}"] = backbone.probe(self.settings["recipe"]["size"])
+            arrays |= {f"network/{member}/{name}": array for name, array in weights.items()}
         settings = self.settings | {"temperature": self._reader.temperature}
         settings["reading"] = None if callable(self._reader.reading) else self._reader.reading
         write_archive(path, "model", settings, arrays)
 
     def _predictions(self, images: Any, device: str | None) -> tuple[list[str], np.ndarray]:
-        recipe, kind = Recipe(**self.settings["recipe"]), self.settings["kind"]
-        if isinstance(images, str | PathLike):
-            path = Path(images).expanduser()
-            images = image_files(path) if path.is_dir() else [path]
-        if not len(images):
-            raise ValueError("There are no images to grade.")
-        if isinstance(images, GradedImages) or not isinstance(next(iter(images)), str | PathLike):
-            if not isinstance(images, GradedImages):
-                images = GradedImages.from_arrays(images, np.zeros(len(images), int))
-            names = images.names.tolist()
-            parts = iter([dataclasses.replace(images, kind=kind).pixels(recipe.size)])
-        else:
-            names = [str(path) for path in images]
-            starts = range(0, len(names), FILES_AT_ONCE)
-            parts = (
-                load_pixels(names[at : at + FILES_AT_ONCE], recipe.size, kind) for at in starts
-            )
-        where, predictions = choose_device(device), []
-        backbone = self._frozen_backbone(recipe) if recipe.frozen else None
-        for part in parts:
-            if backbone is not None:
-                part = np.load(cached_features(backbone, part, recipe, where, False), mmap_mode="r")
-            feed = Feed(part, recipe, where)
+        recipe, where = Recipe(**self.settings["recipe"]), choose_device(device)
+        names, squares = prepared(images, restored_preparation(self.settings), recipe.size)
+        frozen = Features(self._backbone(recipe), recipe.contrast, where) if recipe.frozen else None
+        predictions = []
+        while part := list(islice(squares, IMAGES_AT_ONCE)):
+            feed = Feed(frozen.of(np.stack(part)) if frozen else np.stack(part), recipe, where)
             predictions.append(averaged(self.networks, feed, np.arange(len(part))))
         return names, self._reader.calibrated(np.concatenate(predictions))
 
-    def _frozen_backbone(self, recipe: Recipe) -> Pretrained:
-        backbone = Pretrained(recipe.backbone)
-        if backbone.digest() != self.settings["backbone_digest"]:
-            raise ValueError(f"The weights of {recipe.backbone} have changed since this training.")
+    def _backbone(self, recipe: Recipe) -> Pretrained:
+        """A frozen backbone is not stored, so it must be shown to be the one that was used."""
+        with torch.random.fork_rng(devices=[]):
+            backbone = Pretrained(recipe.backbone)
+        if "probe/frozen" in self._arrays:
+            _check_probe(backbone, self._arrays["probe/frozen"], self.settings)
+        elif backbone.untrained:  # Format 1 had only a digest, which these random weights spoiled.
+            warnings.warn(
+                f"This model, of format 1, cannot check that {recipe.backbone} gives the features "
+                "that it was trained on. They differ if its weights have changed, or if it was "
+                "trained under transformers 4.56. Train it again to be sure.",
+                stacklevel=4,
+            )
+        elif backbone.digest() != self.settings["backbone_digest"]:
+            raise ValueError(
+                f"The weights of {recipe.backbone} have changed since this training. "
+                "Restore the earlier ones, or train again."
+            )
         return backbone
+
+
+def _check_probe(backbone: Pretrained, probe: np.ndarray, settings: dict[str, Any]) -> None:
+    if not backbone.behaves_as(probe, settings["recipe"]["size"]):
+        then, now = settings["versions"].get("transformers"), library_version()
+        other = f" install the transformers that trained it ({then}, not {now})," * (then != now)
+        raise ValueError(
+            f"The features that {settings['recipe']['backbone']} gives have changed since this "
+            f"training. Restore its earlier files,{other} or train again."
+        )
 
 
 def averaged(networks: list[Network], feed: Feed, rows: np.ndarray) -> np.ndarray:
@@ -161,7 +176,14 @@ def load_model(path: str | PathLike, *, method: Method | None = None) -> Model:
     for member in range(recipe.members):
         with torch.random.fork_rng(devices=[]):
             network = Network(recipe, head, len(settings["grade_names"]), settings["n_features"])
-        networks.append(_restored(network, under(f"network/{member}/", arrays)))
+            weights = under(f"network/{member}/", arrays)
+            if isinstance(backbone := network.backbone, Pretrained):
+                backbone.restore(under(FINE_TUNED, weights))
+                if (probe := arrays.get(f"probe/{member}")) is not None:
+                    _check_probe(backbone, probe, settings)
+                weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
+                weights |= state_arrays(FINE_TUNED, backbone.model)
+        networks.append(_restored(network, weights))
         if method is not None:
             losses.append(_restored(fresh_loss(method), under(f"loss/{member}/", arrays)))
     history = pd.DataFrame(arrays["history"], columns=HISTORY).astype({"member": int, "epoch": int})

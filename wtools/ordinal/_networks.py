@@ -10,6 +10,11 @@ from wtools.ordinal._pretrained import Pretrained
 from wtools.ordinal._recipe import Recipe
 
 
+def layout(device: torch.device) -> torch.memory_format:
+    """Channels last is faster, but on MPS it has given batch normalisation wrong gradients."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
 class Normalisation(nn.BatchNorm2d):
     """Starts its running statistics from the first batches, so that a short run can be scored."""
 
@@ -113,7 +118,7 @@ class Network(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.ndim == 2:
             return self.head(self.backbone(inputs))
-        centred = (4 * (inputs - 0.5)).contiguous(memory_format=torch.channels_last)
+        centred = (4 * (inputs - 0.5)).contiguous(memory_format=layout(inputs.device))
         with torch.autocast("cuda", enabled=inputs.is_cuda):
             features = self.backbone(centred)
         return self.head(features.float())

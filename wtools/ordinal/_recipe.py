@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from wtools._messages import warn_unused
 from wtools.datasets._graded import GradedImages
-from wtools.datasets._images import open_image
+from wtools.datasets._images import open_picture
+from wtools.datasets._preparation import LARGEST_THUMBNAIL
 
 OWN_BACKBONES = ("small", "resnet", "alexnet")
 PRESETS = ("auto", "quick", "small", "frozen", "finetune", "paper")
 PRETRAINED = "facebook/dinov2-small"
-LARGEST_THUMBNAIL = 64
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +112,16 @@ class Recipe:
             return dataclasses.replace(name, **changes)
         if name not in PRESETS:
             raise ValueError(f"preset must be one of {PRESETS} or a wt.Recipe, got {name!r}.")
-        return cls(**_settings(_choose(data, changes) if name == "auto" else name, data) | changes)
+        if name == "auto":
+            name = _choose(data, changes)
+        if name in ("frozen", "finetune") and "frozen" in changes:
+            # A rate that suits a linear head would wreck a whole network.
+            name = "frozen" if changes["frozen"] else "finetune"
+        recipe = cls(**_settings(name, data) | changes)
+        if recipe.frozen:
+            augmented = changes.get("augment", "none") != "none"
+            warn_unused("Training on frozen features", augment=augmented)
+        return recipe
 
 
 def decays(recipe: Recipe) -> tuple[float, ...]:
@@ -122,14 +132,15 @@ def _side(data: GradedImages) -> int:
     """The longest side among the first few images."""
     if not len(data):
         raise ValueError(f"{data.name} has no images.")
-    return data.native_size or max(max(open_image(file.path).size) for file in data._images[:3])
+    shapes = (open_picture(file.path).samples.shape[:2] for file in data._images[:3])
+    return data.native_size or max(map(max, shapes))
 
 
 def _choose(data: GradedImages, changes: dict[str, Any]) -> str:
-    if "backbone" in changes or "frozen" in changes:
-        if changes.get("backbone") in OWN_BACKBONES:
-            return "small" if changes["backbone"] == "small" else "paper"
-        return "frozen" if changes.get("frozen", True) else "finetune"
+    if changes.get("backbone") in OWN_BACKBONES:
+        return "small" if changes["backbone"] == "small" else "paper"
+    if "backbone" in changes or changes.get("frozen"):
+        return "frozen"
     if changes.get("size", _side(data)) <= LARGEST_THUMBNAIL:
         return "small"
     if importlib.util.find_spec("transformers") is None:

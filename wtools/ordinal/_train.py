@@ -3,6 +3,7 @@
 import dataclasses
 import importlib.metadata
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,10 +17,11 @@ from tqdm.auto import tqdm
 
 from wtools.datasets._graded import GradedImages
 from wtools.ordinal import _methods
+from wtools.ordinal._features import Features
 from wtools.ordinal._loop import Feed, Trainer, choose_device, predictions_of
 from wtools.ordinal._methods import Method
 from wtools.ordinal._model import HISTORY, Model, averaged, state_arrays
-from wtools.ordinal._pretrained import Pretrained, cached_features
+from wtools.ordinal._pretrained import Pretrained, library_version
 from wtools.ordinal._reading import Reader
 from wtools.ordinal._recipe import OWN_BACKBONES, Recipe, decays
 from wtools.ordinal._splits import Split, groups_of, inner_splits, official_split
@@ -34,18 +36,22 @@ class Setup:
     data: GradedImages
     recipe: Recipe
     backbone_digest: str | None
-    features: Path | None
+    features: Path | None = None
+    probe: np.ndarray | None = None  # Of a frozen backbone.
 
     @classmethod
     def prepare(
         cls, data: GradedImages, recipe: Recipe, device: str | None, progress: bool
     ) -> "Setup":
         """Fill the caches, once, before any run needs them."""
-        backbone = None if recipe.backbone in OWN_BACKBONES else Pretrained(recipe.backbone)
-        pixels, features = data.pixels(recipe.size), None
-        if backbone is not None and recipe.frozen:
-            features = cached_features(backbone, pixels, recipe, choose_device(device), progress)
-        return cls(data, recipe, None if backbone is None else backbone.digest(), features)
+        with torch.random.fork_rng(devices=[]):
+            backbone = None if recipe.backbone in OWN_BACKBONES else Pretrained(recipe.backbone)
+        pixels = data.pixels(recipe.size)
+        if backbone is None or not recipe.frozen:
+            return cls(data, recipe, backbone.digest() if backbone else None)
+        probe = backbone.probe(recipe.size)
+        features = Features(backbone, recipe.contrast, choose_device(device))
+        return cls(data, recipe, backbone.digest(), features.table(pixels, progress), probe)
 
     def feed(self, device: str | None) -> Feed:
         if self.features is None:
@@ -111,6 +117,9 @@ def fit_model(
         hardware = _hardware(feed.device)
     for member, trainer in enumerate(trainers):
         arrays |= state_arrays(f"loss/{member}/", trainer.loss)
+    if setup.probe is not None:
+        arrays["probe/frozen"] = setup.probe
+    versions = {"wtools": importlib.metadata.version("wtools"), "torch": torch.__version__}
     settings = {
         "method": _methods.describe(method),
         "recipe": dataclasses.asdict(recipe),
@@ -118,11 +127,13 @@ def fit_model(
         "seed": seed,
         "data": data.name,
         "kind": data.kind,
+        "preparation": data._preparation.stored(),
         "grade_names": data.grade_names,
         "backbone_digest": setup.backbone_digest,
         "n_features": feed.array.shape[1] if recipe.frozen else 0,
         "hardware": hardware,
-        "versions": {"wtools": importlib.metadata.version("wtools"), "torch": torch.__version__},
+        "versions": versions
+        | ({"transformers": library_version()} if setup.backbone_digest else {}),
     }
     records = [{"member": m} | record for m, t in enumerate(trainers) for record in t.history]
     truth = data.grades[arrays["run/validation_rows"]]
@@ -131,6 +142,15 @@ def fit_model(
     )
     losses = [trainer.loss for trainer in trainers]
     return Model(settings, pd.DataFrame(records, columns=HISTORY), networks, losses, reader, arrays)
+
+
+def warn_of_findings(data: GradedImages) -> None:
+    """Repeat the audit's findings where they begin to matter."""
+    audit = dataclasses.replace(data.audit(), decisions=())
+    if data._patients_waived:
+        audit = dataclasses.replace(audit, unknown_patients=())
+    if audit:
+        warnings.warn(f"{data.name}: {audit}", stacklevel=3)
 
 
 def _hardware(device: torch.device) -> str:
@@ -168,6 +188,8 @@ def train(
         Changes to the preset, such as ``epochs=5``: any parameter of `Recipe`.
     """
     chosen, recipe = _methods.method(method), Recipe.preset(preset, data, **settings)
+    choose_device(device)  # A missing GPU fails before the images are decoded.
+    warn_of_findings(data)
     groups = groups_of(data)
     official = official_split(data, groups, "test")
     rows = np.arange(len(data)) if official is None else official[0]

@@ -51,4 +51,10 @@ def augment(images: Tensor, kind: str) -> Tensor:
     cos, sin, zero = zoom * angle.cos(), zoom * angle.sin(), torch.zeros_like(angle)
     matrices = torch.stack([cos, -sin, zero, sin, cos, zero], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
-    return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    return sample_within(images, grid)
+
+
+def sample_within(images: Tensor, grid: Tensor) -> Tensor:
+    """`grid_sample` with border padding, which MPS lacks in older versions of torch."""
+    edge = 1 - 1 / images.shape[-1]  # The centre of the outermost pixel.
+    return functional.grid_sample(images, grid.clamp(-edge, edge), align_corners=False)
