@@ -2,6 +2,7 @@
 # present, and in .venv otherwise. `make test CONDA=` takes pip even so.
 CONDA := $(firstword $(shell for tool in micromamba mamba conda; do command -v $$tool || true; done))
 PYTHON ?= python3
+TOO_OLD := wtools needs Python 3.11 or later; name one, as in: make lab PYTHON=python3.12
 
 ENV := $(CURDIR)/$(if $(CONDA),.conda,.venv)
 INSTALLED := $(if $(CONDA),.conda,.venv)/.installed
@@ -45,7 +46,9 @@ install: $(INSTALLED)
 	$(PY) -m pip install --no-deps --editable .
 	touch $@
 
+# --clear, or what a failed attempt left would keep its Python.
 .venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("$(TOO_OLD)")'
+	$(PYTHON) -m venv --clear .venv
 	$(PY) -m pip install --editable ".[pretrained,dicom,dask,site,test]"
 	touch $@

@@ -7,11 +7,14 @@ dependencies:
   - python=3.12  # An exact version, which Binder reads.
   - pip
   - bokeh_sampledata>=2024.2
+  - contourpy>=1.2.1
+  - cycler>=0.12
   - distributed>=2024.8
   - filelock>=3.13
   - furo>=2024.8
   - hatchling>=1.25
-  - ipywidgets>=8.1
+  - ipython>=7.34
+  - ipywidgets>=7.7.1
   - jinja2>=3.1
   - joblib>=1.4
   - jupyterlab>=4.2
@@ -21,6 +24,7 @@ dependencies:
   - mypy>=1.11
   - myst-nb>=1.1
   - nbclient>=0.10
+  - nbformat>=5.10
   - nbval>=0.11
   - numba>=0.60
   - numpy>=2.0
@@ -34,8 +38,10 @@ dependencies:
   - pytest>=8.3
   - pytest-xdist>=3.6
   - pytorch>=2.6
+  - pyyaml>=6.0
   - requests>=2.32
   - ruff>=0.8
+  - safetensors>=0.4.3
   - scikit-learn>=1.6
   - scipy>=1.13
   - sphinx>=7.4

@@ -164,10 +164,6 @@ def store_models(folder: Path) -> None:
             model = wt.train(wt.read_graded_images(images, kind=kind), **TRAINING | settings)
             model.save(home / f"{name}.npz")
             _deflate(home / f"{name}.npz")
-            # The release refused its own frozen ViT, over the digest of the random pooler.
-            model._frozen_backbone = lambda recipe: wt.ordinal._pretrained.Pretrained(
-                recipe.backbone
-            )
             answers[name] = grading(name, model)
     _write(home / "answers.json", answers)
 

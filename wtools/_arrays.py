@@ -21,3 +21,12 @@ def as_vector(values: Any, dtype: DTypeLike | None = None) -> np.ndarray:
     """`as_array`, with a column of shape (n, 1) made flat."""
     array = as_array(values, dtype)
     return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def precision_of(values: Any) -> float:
+    """The machine epsilon of the type that `values` came in."""
+    first = values[0] if isinstance(values, list | tuple) and values else values
+    if str(getattr(first, "dtype", "")) == "torch.bfloat16":
+        return 2.0**-7
+    dtype = as_array(values).dtype
+    return float(np.finfo(dtype if dtype.kind == "f" else float).eps)

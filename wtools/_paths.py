@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import pooch
-
 _PACKAGE = Path(__file__).parent
 
 
@@ -16,4 +14,6 @@ def course_folder() -> Path:
 
 def cache_folder() -> Path:
     """``WTOOLS_CACHE`` if it is set, or else the system's cache folder for wtools."""
+    import pooch  # Here, so that ``wtools --help`` does not wait for it.
+
     return Path(os.environ.get("WTOOLS_CACHE") or pooch.os_cache("wtools")).expanduser()

@@ -27,15 +27,15 @@ SWEEPS = {
 
 
 def scored(comparison: wt.Comparison, truth: np.ndarray) -> Iterator[dict]:
-    """A row a run, with every method read by its median."""
+    """A row for each method and seed, with the folds pooled and the grade read as the median."""
     predictions = comparison.reread(reading="median").predictions()
-    for (method, seed, fold), rows in predictions.groupby(["method", "seed", "fold"], sort=False):
+    for (method, seed), rows in predictions.groupby(["method", "seed"], sort=False):
         grades = truth[rows["image"]]
         chances = rows.filter(regex=r"^p\d").to_numpy()[np.arange(len(rows)), grades]
         yield {
             "method": method,
             "seed": seed,
-            "fold": fold,
+            "fold": "all",
             "qwk": wt.qwk(grades, rows["predicted"]),
             "mae": wt.mae(grades, rows["predicted"]),
             "nll": -np.log(chances.clip(1e-12)).mean(),

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from wtools.datasets._images import load_pixels
+import wtools as wt
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 12), dtype=np.uint8)
 GREY[0, :2] = 0, 255
 
 
 def seen(path, size=12, kind="plain"):
-    return load_pixels([path], size, kind)[0]
+    (table := path.with_name("grades.csv")).write_text(f"image,grade\n{path.name},0", "utf-8")
+    return wt.read_graded_images(table, kind=kind).pixels(size)[0]
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,13 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         help="a site that stays where it is; repeat for more",
     )
     add("--since", type=Path, metavar="FILE", help="an earlier file, to leave only the new cases")
+    add(
+        "--falls",
+        choices=["moved", "corrected"],
+        help="what became of cases that a place lost since",
+    )
+    add("--date", help="for running totals by date: the one to read, or last")
+    add("--repeats", choices=["sum", "last"], help="for places that have several rows")
     add("--columns", type=column, nargs="+", metavar="ROLE=HEADING", help="such as cases=Deaths")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the counts' decimal point or comma")
     add("--encoding", default="utf-8", help="of a text table (utf-8)")
@@ -38,11 +45,18 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def capacity(text: str) -> str | list[float]:
-    return text if text in ("equal", "free") else [float(size) for size in text.split(",")]
+    try:
+        return text if text in ("equal", "free") else [float(size) for size in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not equal, free, or numbers with a comma between each two, as in 2,1,1"
+        ) from None
 
 
 def column(text: str) -> tuple[str, str]:
-    role, heading = text.split("=", 1)
+    role, equals, heading = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} has no role; write it as in cases=Deaths")
     return role, heading
 
 
@@ -58,6 +72,9 @@ def run(options: argparse.Namespace) -> None:
         decimal=options.decimal,
         encoding=options.encoding,
         sheet=options.sheet,
+        date=options.date,
+        repeats=options.repeats,
+        falls=options.falls,
     )
     with output_folder(options, ["sites", "journeys", "summary", "left_out", "map"]) as out:
         plan = wt.place_sites(
@@ -86,6 +103,7 @@ def run(options: argparse.Namespace) -> None:
             wt.plots.save_table(summary, out / "summary")
             wt.plots.save_table(left_out, out / "left_out")
             wt.plots.save_figure(figure, out / "map")
+    print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
     for table in (plan.sites.reset_index(), summary):
         print(table.round(3).to_string(index=False))
     print(f"Tables and figures are in {out}")

@@ -1,5 +1,6 @@
 """K-means for measures, as a scikit-learn estimator."""
 
+import inspect
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -13,12 +14,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from wtools._arrays import as_array
+from wtools._messages import some, warn_unused
 from wtools.clustering._flat_spaces import LineSpace, TableSpace, WeightSpace
 from wtools.clustering._lloyd import Run, Space, assign, lloyd, plus_plus, progress_bar
 from wtools.clustering._plan_spaces import ExactSpace, SinkhornSpace
 from wtools.transport._distance import checked_measures, checked_reg
 from wtools.transport._histograms import checked_histograms
-from wtools.transport._measure import Measure
+from wtools.transport._measure import Measure, with_mass
 from wtools.transport._sliced import slicing_directions
 
 MAX_TABLE_ENTRIES = 2_000_000_000  # 16 GB of tables.
@@ -44,11 +47,12 @@ class KMeansBase(ClusterMixin, TransformerMixin, BaseEstimator):
         if self.n_clusters > len(measures):
             raise ValueError(
                 f"cannot make {self.n_clusters} clusters of {len(measures)} measures; "
-                f"lower n_clusters to at most {len(measures)}"
+                f"lower n_clusters= (-k) to at most {len(measures)}"
             )
         given = [] if isinstance(self.init, str) else self._measures(self.init, measures[0].dim)
         if given and len(given) != self.n_clusters:
             raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
+        warn_unused("A fit from given centres", n_init=bool(given) and self._restarts_were_chosen())
         space = self._space(measures, given, fitting=True)
         best = self._best_run(space, given)
         final, real = best, [space.measure(centre) for centre in best.centres]
@@ -88,6 +92,13 @@ class KMeansBase(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _space(self, measures: list[Measure], centres: list[Measure], fitting: bool) -> Space:
         raise NotImplementedError
+
+    def _restarts_were_chosen(self) -> bool:
+        return self.n_init not in (
+            1,
+            "auto",
+            inspect.signature(type(self)).parameters["n_init"].default,
+        )
 
     def _keep_centres(self, centres: list[Measure]) -> None:
         self.cluster_centers_ = centres
@@ -180,6 +191,8 @@ class WassersteinKMeans(KMeansBase):
     n_iter_ : int
     """
 
+    _bins: list | None = None  # The positions or headings of histograms, if the fit had such.
+
     def __init__(
         self,
         n_clusters: int = 8,
@@ -212,16 +225,38 @@ class WassersteinKMeans(KMeansBase):
         self.random_state = random_state
 
     def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        rows = X.to_numpy() if hasattr(X, "columns") else X
+        rows = as_array(X) if hasattr(X, "columns") else X
         items: Any = rows if isinstance(rows, Measure) else list(rows)
-        if isinstance(items, list) and items and all(np.ndim(item) == 1 for item in items):
-            if len({len(item) for item in items}) > 1:
-                raise ValueError("histograms must all have one length; pad them with zeros")
-            items = [Measure(np.arange(len(row)), row) for row in checked_histograms(items, "X")]
-        return checked_measures(items, dim)
+        bins = None
+        if isinstance(items, list) and items and all(as_array(i).ndim == 1 for i in items[:1]):
+            items = _as_histograms(items)
+            bins = _headings(X) if hasattr(X, "columns") else list(range(len(items[0])))
+        if dim is None:
+            self._bins = bins
+        elif bins and self._bins:
+            _check_same_bins(bins, self._bins)
+        return list(map(with_mass, checked_measures(items, dim)))
+
+    def _check_unused(self, on_line: bool) -> None:
+        if self.reg is not None:
+            checked_reg(self.reg, [])
+        check_count("n_quantiles", self.n_quantiles, 1)
+        check_count("n_directions", self.n_directions, 1)
+        method = "exact" if on_line and self.method != "euclidean" else self.method
+        warn_unused(
+            "On a line transport is exact, so the fit"
+            if method != self.method
+            else f"method={method!r}",
+            stacklevel=4,
+            reg=self.reg is not None and method != "sinkhorn",
+            n_directions=self.n_directions != 32 and method != "sliced",
+            n_quantiles=self.n_quantiles != 32 and method != "sliced",
+        )
 
     def _space(self, measures: list[Measure], centres: list[Measure], fitting: bool) -> Space:
         check_choice("method", self.method, "sliced", "exact", "sinkhorn", "euclidean")
+        if fitting:
+            self._check_unused(on_line=measures[0].dim == 1)
         if self.method == "euclidean":
             return WeightSpace(measures, centres)
         if measures[0].dim == 1:
@@ -232,7 +267,6 @@ class WassersteinKMeans(KMeansBase):
             if fitting:
                 self.reg_ = checked_reg(self.reg, measures)
             return SinkhornSpace(measures, centres, self.reg_)
-        check_count("n_quantiles", self.n_quantiles, 1)
         directions = slicing_directions(measures[0].dim, self.n_directions)
         if (entries := len(measures) * len(directions) * self.n_quantiles) > MAX_TABLE_ENTRIES:
             raise ValueError(
@@ -240,6 +274,53 @@ class WassersteinKMeans(KMeansBase):
                 "lower n_directions or n_quantiles, or fit a sample and predict the rest in parts"
             )
         return TableSpace(measures, centres, directions, self.n_quantiles, self.progress)
+
+
+def _as_histograms(rows: list) -> list[Measure]:
+    samples = "if each row is a sample of values, give [wt.Measure(row) for row in X]"
+    if len(lengths := sorted({len(row) for row in rows})) > 1:
+        raise ValueError(
+            f"the rows of X have from {lengths[0]} to {lengths[-1]} entries, so they are not "
+            f"histograms on one set of bins; {samples}"
+        )
+    try:
+        histograms = checked_histograms(rows, "X")
+    except ValueError as error:
+        raise ValueError(
+            f"rows of X are read as histograms, but {samples}. As a histogram, {error}"
+        ) from None
+    return [Measure(np.arange(len(row)), row) for row in histograms]
+
+
+def _headings(table: Any) -> list:
+    """A DataFrame's columns. They are read as the bins 0, 1, 2, ..., whatever they say."""
+    headings = [getattr(heading, "mid", heading) for heading in table.columns]  # From pd.cut.
+    try:
+        positions = [float(heading) for heading in headings]
+    except (TypeError, ValueError):
+        return headings
+    if positions != list(range(len(positions))):
+        warnings.warn(
+            f"the columns are headed {some(headings, 5)}, but are read as the evenly spaced bins "
+            "0, 1, 2, ...; to use them as positions, give [wt.Measure(positions, row) for row in "
+            "X.to_numpy()]",
+            stacklevel=4,
+        )
+    return positions
+
+
+def _check_same_bins(bins: list, fitted: list) -> None:
+    if len(bins) != len(fitted):
+        raise ValueError(
+            f"these histograms have {len(bins)} bins, and those of the fit have {len(fitted)}; "
+            "give the same bins, or give each row its positions as wt.Measure(positions, row)"
+        )
+    unnamed = list(range(len(bins)))
+    if bins != fitted and unnamed not in (bins, fitted):
+        raise ValueError(
+            f"these columns are {some(bins, 8)}, and those of the fit were {some(fitted, 8)}; "
+            "give the same columns, in the same order"
+        )
 
 
 def _restart(space: Space, init: str | list[Measure], k: int, seed: int, **options: Any) -> Run:

@@ -5,6 +5,8 @@ from contourpy import contour_generator
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
+from wtools._arrays import as_array
+from wtools._messages import warn_unused
 from wtools.clustering._kmeans import check_count
 from wtools.transport._distance import variance
 from wtools.transport._measure import Measure
@@ -52,6 +54,7 @@ def shape_measure(
         raise ValueError(f"n_points must be at most {MAX_POINTS:,}, got {n_points:,}")
     if not 0 <= normals < np.inf:
         raise ValueError(f"normals must be 0 or a positive weight, got {normals!r}")
+    warn_unused("A filled shape", normals=bool(normals) and not outline)
     samples = _along_outline(shape, n_points) if outline else _over_area(shape, n_points)
     flat = Measure(samples[:, :2])
     radius = np.sqrt(variance(flat)) or 1.0
@@ -65,7 +68,7 @@ def shape_measure(
 
 def checked_mask(mask: ArrayLike, name: str = "the mask") -> np.ndarray:
     """A boolean mask with something in it."""
-    array = np.asarray(mask)
+    array = as_array(mask)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise ValueError(
             f"{name} must be a 2-D array of True and False, got {type(mask).__name__} of shape "

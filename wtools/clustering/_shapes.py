@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._messages import warn_unused
 from wtools.clustering._kmeans import KMeansBase
 from wtools.clustering._lloyd import Space, progress_bar
 from wtools.clustering._outline import checked_mask, shape_measure
@@ -86,11 +87,15 @@ class ShapeKMeans(KMeansBase):
         masks = [checked_mask(mask, f"mask {name!r}") for name, mask in named]
         if not masks:
             raise ValueError("the list of masks is empty")
+        if dim is None:
+            warn_unused(
+                "A filled shape", normals=not self.outline and self.normals not in (0, 1.25)
+            )
         return [
             shape_measure(
                 mask,
                 outline=self.outline,
-                normals=self.normals,
+                normals=self.normals if self.outline else min(self.normals, 0),
                 n_points=self.n_points,
                 ignore_position=self.ignore_position,
                 ignore_size=self.ignore_size,

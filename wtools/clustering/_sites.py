@@ -1,5 +1,6 @@
 """Placing sites among cases: a free-support barycenter on the sphere."""
 
+import warnings
 from dataclasses import dataclass
 from numbers import Integral
 from operator import itemgetter
@@ -11,9 +12,11 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from tqdm.auto import tqdm
 
+from wtools._arrays import as_vector
+from wtools._messages import some
+from wtools.datasets._geography import EARTH_RADIUS_KM, unit_vectors, warn_of_strays
 from wtools.transport._measure import Measure
 
-EARTH_RADIUS_KM = 6371.0088
 MAX_SITES = 5000
 MAX_PAIRS = 20_000_000
 
@@ -98,12 +101,19 @@ def place_sites(
     fixed = np.empty((0, 3)) if existing is None else _unit_vectors(existing, "existing")
     _check_sizes(n_sites, n_init, len(places), len(fixed))
     capacities = _checked_capacities(capacity, n_sites)
+    if not isinstance(capacity, str):
+        _warn_if_meant_as_limits(as_vector(capacity, float), counts.sum())
+    degrees = _lat_lon(cases, "cases")
+    warn_of_strays(list(cases.get("place", cases.index)), degrees, degrees)
+    if existing is not None:
+        names = [f"existing site {number}" for number in range(len(fixed))]
+        warn_of_strays(names, _lat_lon(existing, "existing"), degrees)
     demand = Measure(places[counts > 0], counts[counts > 0])
     n_distinct = len(np.unique(demand.points, axis=0))
     if capacities is None and n_sites - len(fixed) > n_distinct:
         raise ValueError(
             f"only {n_distinct} places have cases, so with free capacity {n_sites - len(fixed)} "
-            'new sites are too many; ask for fewer, or use capacity="equal"'
+            'new sites are too many; ask for fewer, or use capacity="equal" (--capacity equal)'
         )
 
     rng = np.random.default_rng(random_state)
@@ -225,8 +235,7 @@ def _lat_lon(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
 
 
 def _unit_vectors(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
-    lat, lon = np.radians(_lat_lon(table, name)).T
-    return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    return unit_vectors(_lat_lon(table, name))
 
 
 def _checked_counts(cases: pd.DataFrame) -> np.ndarray:
@@ -246,7 +255,7 @@ def _check_sizes(n_sites: int, n_init: int, n_places: int, n_fixed: int) -> None
             raise ValueError(f"{name} must be a whole number, at least 1, got {count!r}")
     if n_sites < n_fixed:
         raise ValueError(
-            f"n_sites counts the {n_fixed} existing sites too; to add {n_sites}, "
+            f"n_sites= (-n) counts the {n_fixed} existing sites too; to add {n_sites}, "
             f"ask for {n_fixed + n_sites}"
         )
     if n_sites > MAX_SITES or n_places * n_sites > MAX_PAIRS:
@@ -262,9 +271,21 @@ def _checked_capacities(capacity: str | ArrayLike, n_sites: int) -> np.ndarray |
         if capacity not in ("equal", "free"):
             raise ValueError(f'capacity must be "equal", "free" or numbers, got {capacity!r}')
         return np.full(n_sites, 1 / n_sites) if capacity == "equal" else None
-    sizes = np.asarray(capacity, dtype=float)
+    sizes = as_vector(capacity, float)
     if sizes.shape != (n_sites,):
         raise ValueError(f"got {sizes.size} capacities for {n_sites} sites; give one each")
     if not (np.isfinite(sizes) & (sizes > 0)).all():
         raise ValueError(f"capacities must be positive and finite, got {sizes.tolist()}")
     return sizes / sizes.sum()
+
+
+def _warn_if_meant_as_limits(sizes: np.ndarray, n_cases: float) -> None:
+    """Small numbers, such as 2, 1, 1, are plainly proportions."""
+    if sizes.max() >= 10 and not np.isclose(sizes.sum(), n_cases):
+        loads = sizes / sizes.sum() * n_cases
+        warnings.warn(
+            f"capacities are proportions, not limits: they add up to {sizes.sum():,.10g} for "
+            f"{n_cases:,.10g} cases, so the sites take {some(f'{load:,.0f}' for load in loads)}. "
+            "To mean just that, give shares that add up to 1.",
+            stacklevel=3,
+        )

@@ -14,7 +14,7 @@ from wtools.datasets._audit import Audit
 from wtools.datasets._file_index import FileIndex, inspect_files
 from wtools.datasets._grade_scale import Scale, is_birads, number_of, rank_grades, spelling
 from wtools.datasets._graded import GradedImages, ImageFile
-from wtools.datasets._masks import companions, says_mask
+from wtools.datasets._masks import companions, mask_words, named_as_masks
 from wtools.datasets._picture import Intensity
 from wtools.datasets._preparation import check_kind
 from wtools.datasets._tables import is_blank
@@ -122,7 +122,7 @@ def assemble(
         _patients_waived=not guess_patients and patients.ids is None,
     )
     if not kept or (faults and not skip_bad):
-        first = next(iter(faults.values() or [rows]))[0]
+        first = next(iter(faults.values()))[0] if faults else rows[0]
         raise UnusableRows(
             f"{len(wanted) - len(kept) or len(rows)} of {len(rows)} rows cannot be used, such as "
             f"{first}; {_way_out(rows, folder)}",
@@ -148,10 +148,12 @@ def _rows(table: pd.DataFrame) -> list[_Row]:
 
 def _find_files(rows: list[_Row], folder: Path, keep_masks: bool) -> None:
     index = FileIndex(folder)
-    for row in rows:
-        found = index.matches(row.image)
-        if not keep_masks and not says_mask(row.image):
-            scans = [path for path in found if not says_mask(index.name(path))]
+    matches = [index.matches(row.image) for row in rows]
+    usual = min((mask_words(index.name(path)) for found in matches for path in found), default=0)
+    for row, found in zip(rows, matches, strict=True):
+        if not keep_masks:
+            allowed = usual + mask_words(row.image)
+            scans = [path for path in found if mask_words(index.name(path)) <= allowed]
             if found and not scans:
                 row.faults["missing"] = f": there is only its mask, {index.name(found[0])}"
             found = scans
@@ -171,10 +173,8 @@ def _find_files(rows: list[_Row], folder: Path, keep_masks: bool) -> None:
             row.path = None
         if row.path is None:
             row.faults.setdefault("missing", "")
-    masks = [row for row in rows if says_mask(_below_grade(row))]
-    if not keep_masks and len(masks) < len(rows):
-        for row in masks:
-            row.is_mask = True
+    for row, is_named in zip(rows, named_as_masks(list(map(_below_grade, rows))), strict=True):
+        row.is_mask = is_named and not keep_masks
 
 
 def _in_own_folders(row: _Row, found: list[Path], index: FileIndex) -> list[Path]:

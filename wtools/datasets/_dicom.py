@@ -47,12 +47,12 @@ def read_dicom(path: Path, check_size: Callable[[int, int], None], *, by_tags: b
         window = scan[0x00281050:0x00281057]
         for name in ("RescaleSlope", "RescaleIntercept"):
             window.pop(name, None)
-        window.update({"BitsStored": 8, "PixelRepresentation": 0})
+        window.BitsStored, window.PixelRepresentation = 8, 0
         window.PhotometricInterpretation = colours
         return Picture(to_bytes(pixels.apply_windowing(values, window), (0, 255)), None, inverted)
     tagged = _stored_span(scan)
     if tagged == (0, 255):
-        return Picture(to_bytes(values, tagged), inverted=inverted)
+        return Picture(to_bytes(values, (0, 255)), inverted=inverted)
     return Picture(values, tagged, inverted)
 
 

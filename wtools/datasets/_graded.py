@@ -134,7 +134,7 @@ class GradedImages:
         span = (scale.low, scale.high) if deep and scale else None
         pixels = np.empty((*samples.shape[:3], 3), np.uint8)
         for row, image in enumerate(samples):
-            pixels[row] = on_black(Picture.from_array(image).shades(span))
+            pixels[row] = np.asarray(on_black(Picture.from_array(image).shades(span)))
         whole = _whole_grades(grades)
         levels = range(whole.max(initial=0) + 1) if grade_names is None else grade_names
         return cls(

@@ -7,8 +7,15 @@ from pathlib import PurePosixPath
 FEW_SHADES = 8
 
 
-def says_mask(name: str) -> bool:
-    return bool(re.search(r"(?i:mask|segmentation)s?(?![a-z])", name))
+def mask_words(name: str) -> int:
+    """How often a path says "mask". In a folder of "images and masks", every path says it once."""
+    return len(re.findall(r"(?i:mask|segmentation)s?(?![a-z])", name))
+
+
+def named_as_masks(names: Sequence[str]) -> list[bool]:
+    counts = list(map(mask_words, names))
+    usual = min(counts, default=0)
+    return [count > usual for count in counts]
 
 
 def companions(

@@ -174,8 +174,8 @@ def rows_of_table(
                 )
             if rivals:
                 routine.append(
-                    f"The {role} of all {len(table):,} rows was read from {found[0]!r}, and not from "
-                    f"{rivals[0][0]!r}. To overrule this, give {role}= (--{role})."
+                    f"The {role} of all {len(table):,} rows was read from {found[0]!r}, and not "
+                    f"from {rivals[0][0]!r}. To overrule this, give {role}= (--{role})."
                 )
             given[role] = found
         columns = []

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from wtools.ordinal._archive import read_archive, under, write_archive
-from wtools.ordinal._bootstrap import interval, mean_over_runs, resampled
+from wtools.ordinal._bootstrap import interval, mean_over_seeds, resampled, symmetric_interval
 from wtools.ordinal._methods import Method
-from wtools.ordinal._metrics import all_scores
+from wtools.ordinal._metrics import all_scores, calibration_noise
 from wtools.ordinal._model import Model, columns_of, load_model
 from wtools.ordinal._reading import READINGS, Reader, Reading
 
@@ -33,6 +33,13 @@ class Run:
     predictions: np.ndarray
     validation_rows: np.ndarray
     validation: np.ndarray
+
+
+class _Pool(NamedTuple):
+    rows: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    predictions: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +63,10 @@ class Comparison:
         return f"<Comparison on {self.settings['data']} of {names}: see .table() and .summary()>"
 
     def table(self, *, baseline: str | None = None, resamples: int = 1000) -> pd.DataFrame:
-        """Each method's scores, averaged over folds and seeds, with 95% intervals.
+        """Each method's scores, with 95% intervals.
+
+        A seed's folds are pooled before it is scored, since a threshold, a kappa or a calibration
+        error of a small fold is biased. The table has the mean over seeds.
 
         Parameters
         ----------
@@ -83,8 +93,7 @@ class Comparison:
         counts = resampled(self._images["groups"], self._scored_rows(), resamples, random)
         seeds = np.unique([run.seed for run in self._runs])
         seed_counts = resampled(np.arange(len(seeds)), np.arange(len(seeds)), resamples, random)
-        run_seeds = np.searchsorted(seeds, [run.seed for run in self._of(baseline)])
-        weights = seed_counts[:, run_seeds].T
+        weights = seed_counts.T
 
         reference = self._scores(baseline, counts)
         rows = []
@@ -93,13 +102,22 @@ class Comparison:
             means: dict[str, float] = {}
             details: dict[str, float] = {}
             for score, values in scores.items():
-                draws = mean_over_runs(values, weights)
-                differences = mean_over_runs(values - reference[0][score], weights)
+                draws = mean_over_seeds(values, weights)
+                differences = mean_over_seeds(values - reference[0][score], weights)
                 means[score] = draws[0]
-                details |= interval(score, draws)
-                details[f"{score}_sd"] = pd.Series(values[:, 0]).groupby(run_seeds).mean().std()
+                bounds = symmetric_interval if score == "ece" else interval
+                details |= bounds(score, draws)
+                details[f"{score}_sd"] = pd.Series(values[:, 0]).std()
                 details[f"{score}_diff"] = differences[0]
-                details |= interval(f"{score}_diff", differences)
+                details |= bounds(f"{score}_diff", differences)
+            if not np.isnan(means["ece"]):
+                # Chance only adds to a calibration error, so the truth may lie far below it.
+                noise = [
+                    calibration_noise(p.truth, p.predictions, counts[:, p.rows])
+                    for p in self._pooled(name)
+                ]
+                lowest = means["ece"] - np.quantile(np.mean(noise, axis=0)[1:], 0.975)
+                details["ece_low"] = max(0, min(details["ece_low"], lowest))
             by_seed = self.predictions(name).groupby("seed")["predicted"]
             means["grades_predicted"] = by_seed.nunique().mean()
             words = {"baseline": baseline, "bootstrap": self.settings["bootstrap"]}
@@ -122,13 +140,17 @@ class Comparison:
         return text.rename_axis(columns=f"95% over {self.settings['bootstrap']}, seeds")
 
     def scores(self) -> pd.DataFrame:
-        """A row for each method, seed and fold. ``notes`` says why a score is undefined."""
-        rows, once = [], np.ones((1, len(self._images["grades"])))
+        """A row for each method, seed and fold, to show their spread. Report `table`, not a mean.
+
+        ``notes`` says why a score is undefined.
+        """
+        rows, n_grades = [], len(self.settings["grade_names"])
         for name in self.settings["methods"]:
-            scores, reasons = self._scores(name, once)
-            for at, run in enumerate(self._of(name)):
-                values = {score: by_run[at, 0] for score, by_run in scores.items()}
-                notes = "; ".join(f"{score}: {why}" for score, why in reasons[at].items())
+            for run, predictions, predicted in self._read(name):
+                truth, once = self._images["grades"][run.rows], np.ones((1, len(run.rows)))
+                scores, reasons = all_scores(truth, predicted, predictions, n_grades, once)
+                values = {score: value[0] for score, value in scores.items()}
+                notes = "; ".join(f"{score}: {why}" for score, why in reasons.items())
                 rows.append({"method": name, "seed": run.seed, "fold": run.fold, **values})
                 rows[-1]["notes"] = notes
         return pd.DataFrame(rows)
@@ -225,25 +247,34 @@ class Comparison:
             predictions = reader.calibrated(run.predictions)
             yield run, predictions, reader.grades(predictions)
 
+    def _pooled(self, method: str) -> Iterator[_Pool]:
+        """The scored predictions of each seed, lowest seed first, with its folds joined."""
+        by_seed: dict[int, list[tuple[np.ndarray, ...]]] = {}
+        for run, predictions, predicted in self._read(method):
+            by_seed.setdefault(run.seed, []).append((run.rows, predictions, predicted))
+        for seed in sorted(by_seed):
+            rows, predictions, predicted = map(np.concatenate, zip(*by_seed[seed], strict=True))
+            yield _Pool(rows, self._images["grades"][rows], predicted, predictions)
+
     def _scores(
         self, method: str, counts: np.ndarray
     ) -> tuple[dict[str, np.ndarray], list[dict[str, str]]]:
-        """Each score as an array (runs, resamples), and each run's reasons for undefined ones."""
-        n_grades, by_run, reasons = len(self.settings["grade_names"]), [], []
-        for run, predictions, predicted in self._read(method):
-            truth, drawn = self._images["grades"][run.rows], counts[:, run.rows].astype(float)
-            scores, why = all_scores(truth, predicted, predictions, n_grades, drawn)
-            by_run.append(scores)
+        """Each score as an array (seeds, resamples), and each seed's reasons for undefined ones."""
+        n_grades, by_seed, reasons = len(self.settings["grade_names"]), [], []
+        for pool in self._pooled(method):
+            drawn = counts[:, pool.rows].astype(float)
+            scores, why = all_scores(pool.truth, pool.predicted, pool.predictions, n_grades, drawn)
+            by_seed.append(scores)
             reasons.append(why)
-        return {name: np.stack([each[name] for each in by_run]) for name in by_run[0]}, reasons
+        return {name: np.stack([each[name] for each in by_seed]) for name in by_seed[0]}, reasons
 
 
 def _notes(reasons: list[dict[str, str]]) -> str:
     scores: dict[tuple[str, int], list[str]] = {}
-    for (score, why), count in Counter(each for run in reasons for each in run.items()).items():
+    for (score, why), count in Counter(each for seed in reasons for each in seed.items()).items():
         scores.setdefault((why, count), []).append(score)
     return "; ".join(
-        f"{', '.join(names)} undefined in {count} of {len(reasons)} runs: {why}"
+        f"{', '.join(names)} undefined in {count} of {len(reasons)} seeds: {why}"
         for (why, count), names in scores.items()
     )
 

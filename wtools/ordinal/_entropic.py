@@ -1,5 +1,7 @@
 """The cost of the entropic plan between rows of two tensors, with its exact gradient."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -11,6 +13,36 @@ _DAMPING = 0.4  # Times each column's error; no entry of a Newton step exceeds 1
 _RIDGE = 1e-13  # Keeps the Hessian invertible where the plan falls into separate blocks.
 
 
+class _Unchanged(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(*tensors: Tensor) -> tuple[Tensor, ...]:
+        return tuple(each.clone() for each in tensors)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Tensor, ...], output: Any) -> None:
+        ctx.save_for_backward(*inputs)
+
+
+class _OnceDifferentiable(_Unchanged):
+    """torch's ``once_differentiable`` would leave the softmax's part of a Hessian, in silence."""
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
+        if not torch.is_grad_enabled():
+            return gradients
+        return _NotDifferentiable.apply(*gradients, *ctx.saved_tensors)[: len(gradients)]
+
+
+class _NotDifferentiable(_Unchanged):
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> None:
+        raise NotImplementedError(
+            "SinkhornLoss has no second derivative; use WassersteinLoss or CramerLoss, which have"
+        )
+
+
 def entropic_cost(
     s: Tensor, t: Tensor, matrix: Tensor, *, reg: float, max_iter: int, tol: float
 ) -> Tensor:
@@ -19,7 +51,7 @@ def entropic_cost(
     The plan is ``s[i] * softmax_j(h[j] - matrix[i, j] / reg)``, so its row sums are right for
     any `h`, and the solver looks for the `h` that makes its column sums `t`.
     """
-    s, t = (x.to(matrix.device).double() for x in (s, t))
+    s, t = (x.to(matrix.device).double() for x in _OnceDifferentiable.apply(s, t))
     s, t = s / s.sum(1, keepdim=True), t / t.sum(1, keepdim=True)
     with torch.no_grad():
         h = _solve(s.nan_to_num(), t, matrix, reg, max_iter, tol)

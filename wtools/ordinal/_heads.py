@@ -114,19 +114,19 @@ def _differences(above: Tensor) -> Tensor:
 
 
 def squared_error(outputs: Tensor, grades: Tensor) -> Tensor:
-    return functional.mse_loss(outputs, grades.to(outputs.dtype))
+    return functional.mse_loss(outputs, grades.flatten().to(outputs.dtype))
 
 
 def multi_task_loss(outputs: Tensor, grades: Tensor) -> Tensor:
-    above = grades[:, None] > torch.arange(outputs.shape[1], device=outputs.device)
+    above = grades.reshape(-1, 1) > torch.arange(outputs.shape[1], device=outputs.device)
     return functional.binary_cross_entropy_with_logits(outputs, above.to(outputs.dtype))
 
 
 def corn_loss(outputs: Tensor, grades: Tensor) -> Tensor:
     """Binary cross-entropy over the questions that each image reaches."""
     cuts = torch.arange(outputs.shape[1], device=outputs.device)
-    above = (grades[:, None] > cuts).to(outputs.dtype)
-    reached = grades[:, None] >= cuts
+    above = (grades.reshape(-1, 1) > cuts).to(outputs.dtype)
+    reached = grades.reshape(-1, 1) >= cuts
     losses = functional.binary_cross_entropy_with_logits(outputs, above, reduction="none")
     return (losses * reached).sum() / reached.sum()
 
@@ -143,7 +143,7 @@ class SmoothedCrossEntropy(nn.Module):
         if len(self._table) != logits.shape[1]:
             self._table = torch.tensor(self.smoothing.table(logits.shape[1]))
         self._table = self._table.to(logits)
-        return functional.cross_entropy(logits, self._table[grades])
+        return functional.cross_entropy(logits, self._table[grades.flatten()])
 
     def extra_repr(self) -> str:
         return repr(self.smoothing)

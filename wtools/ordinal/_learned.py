@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from torch import Tensor, nn
 
+from wtools._arrays import as_vector
 from wtools.ordinal._loss_base import HistogramLoss, _rows
 from wtools.ordinal._metrics import SMALLEST_PROBABILITY
 from wtools.ordinal._smoothing import Smoothing
@@ -151,7 +152,7 @@ def fit_smoothing(
     tau : float, optional
         A fixed width. By default it is fitted, between 0.25 and `n_grades`.
     """
-    given, soft = checked_grades(labels, n_grades, "labels"), np.ndim(reference) == 2
+    given, soft = checked_grades(labels, n_grades, "labels"), as_vector(reference).ndim == 2
     if soft:
         trusted = checked_histograms(reference, "reference")
     else:
@@ -182,7 +183,7 @@ def fit_smoothing(
 
 
 def checked_grades(grades: ArrayLike, n_grades: int, name: str) -> np.ndarray:
-    values = np.asarray(grades)
+    values = as_vector(grades)
     if values.ndim != 1 or not len(values):
         raise ValueError(f"{name} must hold one grade an image, got the shape {values.shape}")
     if len(odd := values[~np.isin(values, range(n_grades))]):

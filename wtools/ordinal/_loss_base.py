@@ -44,15 +44,14 @@ class HistogramLoss(nn.Module):
 
     def _loss(self, logits: Tensor, target: Tensor) -> Tensor:
         item_shape = self._checked_shape(logits, target)
+        # Half precision ends at 65,504 and has three digits, so the loss is float32 at least.
         z = _rows(logits if logits.element_size() >= 4 else logits.float())
         loss = (
             self._soft_loss(z, target)
             if target.is_floating_point()
             else self._grade_loss(z, target)
         )
-        if self.reduction == "none":
-            loss = loss.reshape(item_shape)
-        return loss if loss.dtype == logits.dtype or _autocasting(logits) else loss.to(logits.dtype)
+        return loss.reshape(item_shape) if self.reduction == "none" else loss
 
     def _grade_loss(self, z: Tensor, target: Tensor) -> Tensor:
         grades = target.flatten() if target.dtype == torch.long else target.flatten().long()
@@ -99,7 +98,9 @@ class HistogramLoss(nn.Module):
             )
         axis = min(1, logits.ndim - 1)
         item_shape, n = logits.shape[:axis] + logits.shape[axis + 1 :], logits.shape[axis]
-        if target.shape != (logits.shape if target.is_floating_point() else item_shape):
+        as_column = (*logits.shape[:axis], 1, *logits.shape[axis + 1 :])
+        allowed = [logits.shape] if target.is_floating_point() else [item_shape, as_column]
+        if target.shape not in allowed:
             raise ValueError(
                 f"target must be integer grades of shape {tuple(item_shape)} or floating "
                 f"histograms of shape {tuple(logits.shape)}; got {target.dtype} of shape "
@@ -136,13 +137,10 @@ def _rows(values: Tensor) -> Tensor:
     return values[None] if values.ndim == 1 else values.movedim(1, -1).flatten(0, -2)
 
 
-def _autocasting(logits: Tensor) -> bool:
-    kind = logits.device.type
-    return torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
-
-
 def _checked_weight(weight: ArrayLike | Tensor) -> Tensor:
-    tensor = torch.as_tensor(weight)
+    # NumPy's float64 could not follow the loss to MPS, which has no such type.
+    tensor = torch.as_tensor(weight, dtype=None if isinstance(weight, Tensor) else torch.float32)
+    tensor = tensor[:, 0] if tensor.shape[1:] == (1,) else tensor
     if tensor.ndim != 1 or not (tensor.isfinite() & (tensor >= 0)).all():
         raise ValueError(f"weight must be one non-negative number a grade, got {tensor.tolist()}")
     return tensor
@@ -176,4 +174,7 @@ def _checked_soft_targets(t: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 def _assert_on_device(valid: Tensor, message: str) -> None:
-    torch._assert_async(valid.all(), message)
+    if valid.device.type != "mps":
+        torch._assert_async(valid.all(), message)
+    elif not valid.all():  # Older versions of torch have no assertion on MPS, so this one waits.
+        raise ValueError(message)

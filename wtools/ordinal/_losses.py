@@ -27,7 +27,8 @@ class WassersteinLoss(HistogramLoss):
 
     Call it as ``loss(logits, target)``, in place of ``torch.nn.CrossEntropyLoss``. The logits
     have shape (N,), (batch, N) or (batch, N, ...). The target holds integer grades, or is a
-    floating tensor of the logits' shape whose histograms sum to 1.
+    floating tensor of the logits' shape whose histograms sum to 1. Grades may be a column, of shape
+    (batch, 1). Logits in half precision give a float32 loss.
 
     Integer grades without smoothing, and linear, convex and step costs, use closed forms that
     stay on the device. Other costs solve one linear program a row on the host.
@@ -96,8 +97,8 @@ class WassersteinLoss(HistogramLoss):
 class SinkhornLoss(WassersteinLoss):
     """The cost of the entropic plan, with no entropy term and no debiasing, as in Liu et al.
 
-    The gradient is that of this value. The solver works in float64 (on the host, for MPS), and
-    waits for the device once an iteration.
+    The gradient is that of this value, and a second derivative is an error. The solver works in
+    float64 (on the host, for MPS), and waits for the device once an iteration.
 
     Parameters
     ----------

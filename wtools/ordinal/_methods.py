@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from wtools._messages import warn_unused
 from wtools.ordinal import _heads
 from wtools.ordinal._heads import HEADS, Head
 from wtools.ordinal._losses import CramerLoss, SinkhornLoss, WassersteinLoss
@@ -85,6 +86,8 @@ class Method:
             raise ValueError(
                 f"warm_start and mixture need one logit a grade, which the {self.head} head lacks."
             )
+        if self.head == "regression":
+            warn_unused("A regression, with no probabilities,", temperature=self.temperature)
 
 
 def _built_in() -> dict[str, Method]:

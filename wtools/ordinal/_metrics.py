@@ -4,12 +4,16 @@ Each private score takes `counts` of shape (resamples, images), which says how o
 drawn, so that one formula serves both a plain score (a row of ones) and its bootstrap.
 """
 
+import math
 import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._arrays import as_vector
+
 CALIBRATION_BINS = 10
+SENSITIVITY = 0.95
 SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
 ONE_GRADE = "every true and predicted grade is the same, so no disagreement is expected by chance"
 
@@ -66,8 +70,10 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
     -------
     float
         NaN, with a warning that gives the reason, when there is no positive or no negative case.
+        With fewer than ``1 / (1 - tpr)`` positive cases, none may be missed, so the threshold is
+        the lowest one's score whatever `tpr` is. A warning says so.
     """
-    positive, values = np.asarray(is_positive), np.asarray(scores, dtype=float)
+    positive, values = as_vector(is_positive), as_vector(scores, float)
     _check_paired(positive, values, "is_positive and scores")
     if not np.isin(positive, (0, 1)).all():
         raise ValueError("is_positive must hold only true and false, such as `grades > 1`.")
@@ -78,6 +84,8 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
     positive = positive.astype(bool)
     if reason := _one_sided(positive):
         return _undefined("TNR", reason)
+    if reason := _too_few(positive, tpr):
+        warnings.warn(f"This TNR is that at the lowest positive case: {reason}.", stacklevel=2)
     return float(_specificity(positive, values, np.ones((1, len(values))), tpr)[0])
 
 
@@ -95,8 +103,11 @@ def all_scores(
     scores, reasons = {}, {}
     for cut in range(n_grades - 1):
         above = predictions if predictions.ndim == 1 else predictions[:, cut + 1 :].sum(axis=1)
-        scores[f"tnr_{cut}"] = _specificity(truth > cut, above, counts, 0.95)
-        reasons[f"tnr_{cut}"] = _one_sided(truth > cut)
+        name, positive = f"tnr_{cut}", truth > cut
+        reasons[name] = _one_sided(positive) or _too_few(positive, SENSITIVITY)
+        scores[name] = np.full(len(counts), np.nan)
+        if not reasons[name]:
+            scores[name] = _specificity(positive, above, counts, SENSITIVITY)
     scores["accuracy"] = _mean(truth == predicted, counts)
     scores["qwk"], reasons["qwk"] = kappa(truth, predicted, counts), ONE_GRADE
     scores["mae"] = _mean(np.abs(truth - predicted), counts)
@@ -110,7 +121,7 @@ def all_scores(
         reasons["auc"] = f"no scored image has grade {np.setdiff1d(range(n_grades), truth)}"
         of_truth = predictions[np.arange(len(truth)), truth]
         scores["nll"] = _mean(-np.log(of_truth.clip(SMALLEST_PROBABILITY)), counts)
-        scores["ece"] = _calibration_error(truth, predictions, counts)
+        scores["ece"] = np.abs(_overconfidence(truth, predictions, counts)).sum(axis=1)
     return scores, {name: why for name, why in reasons.items() if np.isnan(scores[name][0])}
 
 
@@ -158,14 +169,28 @@ def _area(positive: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.nd
     return _ratio(area, true[:, -1] * false[:, -1])
 
 
-def _calibration_error(
-    truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
+def _overconfidence(truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each bin's part of the calibration error, with its sign: (resamples, bins)."""
     confidence = probabilities.max(axis=1)
     excess = confidence - (probabilities.argmax(axis=1) == truth)
     bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     by_bin = counts @ (np.eye(CALIBRATION_BINS)[bins] * excess[:, None])
-    return _ratio(np.abs(by_bin).sum(axis=1), counts.sum(axis=1))
+    return by_bin / counts.sum(axis=1, keepdims=True)
+
+
+def calibration_noise(
+    truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """The most calibration error that each resample's chance could add (triangle inequality)."""
+    by_bin = _overconfidence(truth, probabilities, counts)
+    return np.abs(by_bin - by_bin[0]).sum(axis=1)
+
+
+def _too_few(positive: np.ndarray, tpr: float) -> str:
+    needed = math.ceil(1 / (1 - tpr) - 1e-9) if tpr < 1 else 0
+    if positive.sum() >= needed:
+        return ""
+    return f"too few positive cases to place a {100 * tpr:g}% threshold, which takes {needed}"
 
 
 def _one_sided(positive: np.ndarray) -> str:
@@ -188,7 +213,7 @@ def _check_paired(first: np.ndarray, second: np.ndarray, names: str) -> None:
 
 
 def _two_gradings(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None) -> list[np.ndarray]:
-    gradings = [np.asarray(y_true, dtype=float), np.asarray(y_pred, dtype=float)]
+    gradings = [as_vector(y_true, float), as_vector(y_pred, float)]
     _check_paired(gradings[0], gradings[1], "y_true and y_pred")
     limit = np.inf if n_classes is None else n_classes
     for name, grades in zip(("y_true", "y_pred"), gradings, strict=True):

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from wtools._arrays import as_array
 from wtools._messages import some
 from wtools.datasets._graded import GradedImages
 from wtools.datasets._images import image_files, picture_of
-from wtools.datasets._masks import says_mask
+from wtools.datasets._masks import named_as_masks
 from wtools.datasets._picture import Intensity, Picture
 from wtools.datasets._preparation import FirstPreparation, Preparation, Source
 
@@ -46,7 +47,7 @@ def _sources(images: Any) -> list[Source]:
     if isinstance(images, str | PathLike) and (folder := Path(images).expanduser()).is_dir():
         images = image_files(folder)
         names = [path.relative_to(folder).as_posix() for path in images]
-        if 0 < len(masks := list(filter(says_mask, names))) < len(names):
+        if masks := list(compress(names, named_as_masks(names))):
             warnings.warn(
                 f"{len(masks)} of {len(names)} files are named as masks ({some(masks)}), and are "
                 "graded as if they were scans; to leave them out, give a list of files",

@@ -8,10 +8,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._arrays import as_vector
+from wtools._messages import warn_unused
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_free as free
 from wtools.transport._distance import MAX_PAIRS, check_size, checked_measures, checked_reg
-from wtools.transport._measure import Measure
+from wtools.transport._measure import Measure, with_mass
 
 Method = Literal["auto", "line", "lp", "entropic", "debiased", "convolutional", "free", "sliced"]
 
@@ -101,6 +103,10 @@ def barycenter(
     options |= {"n_points": n_points, "masses": masses, "reg": reg}
     given = {name for name, value in options.items() if value is not None}
     _check_values(listed[0].dim, shape, init, n_points, masses, max_iter)
+    if reg is not None:
+        checked_reg(reg, listed)
+    if tol is not None and not 0 <= tol < np.inf:
+        raise ValueError(f"tol must be 0 or more, got {tol!r}")
     if support is not None:
         init = checked_measures([Measure(support)], dim=listed[0].dim)[0]
     shared = listed[0] if all(np.array_equal(m.points, listed[0].points) for m in listed) else None
@@ -108,12 +114,16 @@ def barycenter(
         exact.without_dust(m.points, m.weights) for m, s in zip(listed, shares, strict=True) if s
     ]
     shares = shares[shares > 0]
+    stopping = {"max_iter": max_iter is not None, "tol": tol is not None}
 
     if method == "auto":
         if not given and (quick := _quick_barycenter(listed, shares)) is not None:
+            warn_unused('For these measures, method="auto"', **stopping)
             return quick
         method = _choose(listed, given)
     _check_options(method, given)
+    if method in ("line", "lp"):
+        warn_unused(f"method={method!r} is exact, and", **stopping)
     if method == "line":
         if listed[0].dim != 1:
             raise ValueError(f'method="line" needs 1-D measures, got {listed[0].dim}-D; omit it')
@@ -122,7 +132,7 @@ def barycenter(
         fixed = None if shape or method == "convolutional" else init or shared
         return _on_fixed_support(listed, shares, method, fixed, shape, reg, max_iter, tol)
 
-    rng = np.random.default_rng(random_state)
+    rng, init = np.random.default_rng(random_state), init and (init if masses else with_mass(init))
     largest = max(map(len, listed))
     n_points = len(init) if init else n_points or min(largest, 1000 if method == "free" else 2000)
     if method == "free":
@@ -240,8 +250,10 @@ def _as_images(
 
 
 def _checked_shares(weights: ArrayLike | None, n_measures: int) -> np.ndarray:
-    if weights is not None and np.shape(weights) != (n_measures,):
-        raise ValueError(f"got {np.size(weights)} weights for {n_measures} measures; give one each")
+    if weights is not None and as_vector(weights).shape != (n_measures,):
+        raise ValueError(
+            f"got {as_vector(weights).size} weights for {n_measures} measures; give one each"
+        )
     return Measure(np.arange(n_measures), weights).weights
 
 

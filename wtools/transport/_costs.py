@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._arrays import as_array
+
 Shape = Literal["linear", "convex", "step", "concave", "general"]
 
 # Rounding error in a cost's second differences, as a share of its largest value.
@@ -35,7 +37,7 @@ class Cost:
         """Evaluate the cost at each distance."""
         if not callable(self._definition):
             raise TypeError("a free matrix is no function of distance; use .matrix(n)")
-        return np.vectorize(self._definition, otypes=[float])(np.asarray(distance, float))[()]
+        return np.vectorize(self._definition, otypes=[float])(as_array(distance, float))[()]
 
     def matrix(self, n: int) -> np.ndarray:
         """The (n, n) matrix of prices between n grades."""
@@ -92,7 +94,7 @@ class _Formula(Cost):
         super().__init__(self.__call__)
 
     def __call__(self, distance: ArrayLike) -> np.ndarray:
-        return self._evaluate(np.abs(np.asarray(distance, float)))[()]
+        return self._evaluate(np.abs(as_array(distance, float)))[()]
 
     def _evaluate(self, d: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -172,7 +174,7 @@ def positive(name: str, value: float) -> float:
 
 
 def _checked_matrix(matrix: ArrayLike) -> np.ndarray:
-    array = np.array(matrix)
+    array = as_array(matrix)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"cost must be a Cost such as Power(2), a function or a matrix: {matrix!r}")
     if array.ndim != 2 or array.shape[0] != array.shape[1] or not array.size:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
-from wtools.transport._measure import Measure
+from wtools._messages import warn_unused
+from wtools.transport._measure import Measure, with_mass
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
 
 Method = Literal["exact", "sinkhorn", "sliced"]
@@ -70,11 +71,22 @@ def pairwise_distances(
 
     The options are those of `distance`. One `reg` and one set of directions serve every pair.
     """
-    rows = checked_measures(measures)
-    columns = rows if others is None else checked_measures(others, dim=rows[0].dim)
+    rows = list(map(with_mass, checked_measures(measures)))
     dim = rows[0].dim
+    columns = rows if others is None else list(map(with_mass, checked_measures(others, dim)))
     if method not in ("exact", "sinkhorn", "sliced"):
         raise ValueError(f'method must be "exact", "sinkhorn" or "sliced", got {method!r}')
+    if reg is not None:
+        checked_reg(reg, rows)
+    is_default = isinstance(directions, int | np.integer) and directions == 64
+    units = np.ones((1, 1))  # For "exact" on a line.
+    if method == "sliced" or not is_default:
+        units = _directions(directions, dim, random_state)
+    warn_unused(
+        f"method={method!r}",
+        reg=reg is not None and method != "sinkhorn",
+        directions=method != "sliced" and not is_default,
+    )
     pairs = list(combinations(rows, 2) if others is None else product(rows, columns))
     costs: ArrayLike
     if method == "sinkhorn":
@@ -85,13 +97,16 @@ def pairwise_distances(
     elif method == "exact" and dim > 1:
         check_size(max(map(len, rows)), max(map(len, columns)))
         costs = [exact_transport(a, b)[0] for a, b in pairs]
-    elif isinstance(directions, int | np.integer):
-        units = slicing_directions(dim, int(directions), random_state=random_state)
-        costs = sliced_costs(pairs, units)
     else:
-        costs = sliced_costs(pairs, unit_directions(directions, dim))
+        costs = sliced_costs(pairs, units)
     distances = np.sqrt(np.maximum(costs, 0))
     return squareform(distances) if others is None else distances.reshape(len(rows), -1)
+
+
+def _directions(directions: int | ArrayLike, dim: int, random_state: int | None) -> np.ndarray:
+    if isinstance(directions, int | np.integer):
+        return slicing_directions(dim, int(directions), random_state=random_state)
+    return unit_directions(directions, dim)
 
 
 def checked_measures(measures: Iterable[Measure], dim: int | None = None) -> list[Measure]:

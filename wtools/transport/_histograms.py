@@ -1,7 +1,11 @@
 """The checks that every function of two histograms shares."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
+
+from wtools._arrays import as_array, precision_of
 
 # One plan over this many grades takes 200 MB.
 MAX_PLAN_GRADES = 5000
@@ -14,7 +18,7 @@ def sum_tolerance(eps: float) -> float:
 
 def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
     """Return float64 histograms along the last axis, with the rounding in their sums removed."""
-    given = np.asarray(values)
+    given = as_array(values)
     if given.ndim == 0 or given.shape[-1] == 0:
         raise ValueError(f"{name} must be a histogram of shape (..., N), got shape {given.shape}")
     array = given.astype(float)
@@ -27,8 +31,7 @@ def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
             index = np.argwhere(where)[0].tolist()
             raise ValueError(f"{name} has {fault}: {name}{index} = {array[tuple(index)]:g}")
     totals = array.sum(-1, keepdims=True)
-    eps = float(np.finfo(given.dtype if given.dtype.kind == "f" else float).eps)
-    off = np.abs(totals - 1) > sum_tolerance(eps)
+    off = np.abs(totals - 1) > sum_tolerance(precision_of(values))
     if off.any():
         row = np.argwhere(off)[0, :-1].tolist() or ""
         raise ValueError(f"{name}{row} sums to {totals[off][0]:.6g}, not 1; divide it by its sum")
@@ -37,7 +40,7 @@ def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
 
 def checked_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Check both histograms and broadcast them to one shape."""
-    s, t = checked_histograms(s, "s"), checked_histograms(t, "t")
+    s, t = checked_histograms(_flat(s), "s"), checked_histograms(_flat(t), "t")
     if s.shape[-1] != t.shape[-1]:
         raise ValueError(f"s has {s.shape[-1]} grades and t has {t.shape[-1]}")
     try:
@@ -45,6 +48,14 @@ def checked_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     except ValueError:
         raise ValueError(f"batches of shapes {s.shape} and {t.shape} do not pair up") from None
     return np.broadcast_to(s, shape), np.broadcast_to(t, shape)
+
+
+def _flat(values: Any) -> Any:
+    """A column that sums to 1 is one histogram, and not a batch of histograms of one grade."""
+    array = as_array(values)
+    if array.shape[1:] != (1,) or np.isclose(array, 1).all():
+        return values
+    return values.reshape(-1) if hasattr(values, "reshape") else array[:, 0]
 
 
 def check_plan_size(n: int) -> None:

@@ -5,6 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._arrays import as_array, as_vector
+
 
 class Measure:
     """A unit of mass, spread over finitely many points.
@@ -31,7 +33,7 @@ class Measure:
     @classmethod
     def from_image(cls, image: ArrayLike) -> Self:
         """Put each pixel's brightness at its (row, column); black pixels carry no mass."""
-        pixels = np.asarray(image, dtype=float)
+        pixels = as_array(image, float)
         if pixels.ndim != 2:
             raise ValueError(
                 f"image must be a 2-D array of brightness, got shape {pixels.shape}; "
@@ -62,8 +64,14 @@ class Measure:
         return f"Measure({len(self)} points in {self.dim}-D)"
 
 
+def with_mass(measure: Measure) -> Measure:
+    """Without the points of no mass. A far one would cost a solver its precision."""
+    held = measure.weights > 0
+    return measure if held.all() else Measure(measure.points[held], measure.weights[held])
+
+
 def _checked_points(points: ArrayLike) -> np.ndarray:
-    array = np.array(points, dtype=float, order="C")
+    array = np.array(as_array(points, float), order="C")
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(f"points must have shape (n, dim) and not be empty, got {array.shape}")
     array = array.reshape(len(array), -1)
@@ -76,7 +84,7 @@ def _checked_points(points: ArrayLike) -> np.ndarray:
 def _checked_weights(weights: ArrayLike | None, n_points: int) -> np.ndarray:
     if weights is None:
         return np.full(n_points, 1 / n_points)
-    array = np.asarray(weights, dtype=float)
+    array = as_vector(weights, float)
     if array.ndim != 1:
         raise ValueError(f"weights must be a flat list, one a point, got shape {array.shape}")
     if len(array) != n_points:

@@ -6,7 +6,8 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wtools.transport._measure import Measure
+from wtools._arrays import as_array
+from wtools.transport._measure import Measure, with_mass
 
 MAX_SHADOW_POINTS = 4_000_000  # Directions are taken in blocks, to hold no more than this at once.
 
@@ -54,13 +55,13 @@ def quantile_table(measure: Measure, directions: ArrayLike, n_quantiles: int = 3
     """
     if not isinstance(n_quantiles, Integral) or n_quantiles < 1:
         raise ValueError(f"n_quantiles must be a whole number, at least 1, got {n_quantiles!r}")
-    units = unit_directions(directions, measure.dim)
+    units, measure = unit_directions(directions, measure.dim), with_mass(measure)
     return bin_means(units @ measure.points.T, measure.weights, n_quantiles)
 
 
 def unit_directions(directions: ArrayLike, dim: int) -> np.ndarray:
     """Check a user's directions and scale each to length 1."""
-    array = np.atleast_2d(np.asarray(directions, dtype=float))
+    array = np.atleast_2d(as_array(directions, float))
     if array.ndim != 2 or array.shape[1] != dim or not len(array):
         raise ValueError(f"directions must have shape (n_directions, {dim}), got {array.shape}")
     lengths = np.linalg.norm(array, axis=1, keepdims=True)

@@ -52,18 +52,20 @@ def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solutio
     """`solve_lp` on histograms that are already checked."""
     import ot  # Here, so that grading with closed forms runs where POT is not installed.
 
-    # The solver's tolerances are absolute, and it wants no negative price.
-    lowest, span = matrix.min(), np.ptp(matrix) or 1.0
-    scaled = (matrix - lowest) / span
-    plan = np.empty(s.shape + s.shape[-1:])
+    plan = np.zeros(s.shape + s.shape[-1:])
     u, v = np.empty(s.shape), np.empty(s.shape)
     for k in np.ndindex(s.shape[:-1]):
-        plan[k], log = ot.emd(s[k].copy(), t[k].copy(), scaled, numItermax=10**9, log=True)
+        # The solver's tolerances are absolute, and it wants no negative price. A vast price for
+        # a grade with no mass must not set the scale.
+        held, wanted = s[k] > 0, t[k] > 0
+        block = np.ix_(held, wanted)
+        span = np.ptp(matrix[block]) or 1.0
+        scaled = (matrix[block] - matrix[block].min()) / span
+        plan[k][block], log = ot.emd(s[k][held], t[k][wanted], scaled, numItermax=10**9, log=True)
         if log["warning"]:
             raise RuntimeError(f"the linear program was not solved: {log['warning']}")
         # A grade with no mass gets the highest feasible potential: the price of its first crumb.
-        held = s[k] > 0
-        v[k] = (matrix[held] - span * log["u"][held, None]).min(0)
+        v[k] = (matrix[held] - span * log["u"][:, None]).min(0)
         u[k] = (matrix - v[k]).min(1)
     return Solution((plan * matrix).sum((-2, -1)), plan, u, v)
 

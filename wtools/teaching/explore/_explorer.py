@@ -136,11 +136,16 @@ class Explorer(widgets.VBox):
         for artist in moving:
             artist.set_visible(True)
 
+    # ipywidgets 7, which Colab ships, has this hook, and IPython would prefer it to the bundle.
+    _ipython_display_ = None
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """Add the picture, for a reader with no kernel."""
-        return super()._repr_mimebundle_(**options) | {
-            "image/png": base64.b64encode(self.png).decode(),
+        """The widget, and its picture for a reader with no kernel."""
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        return {
             "text/plain": self.alt,
+            "application/vnd.jupyter.widget-view+json": view,
+            "image/png": base64.b64encode(self.png).decode(),
         }
 
 

@@ -59,7 +59,7 @@ def sites(
             table.attrs = {"state": state}
         capacity: str | ArrayLike = rule
         if rule == "half":
-            capacity = [max(n_sites - 1, 1)] + [1] * (n_sites - 1)
+            capacity = [1] + [1 / max(n_sites - 1, 1)] * (n_sites - 1)
         elif rule == "free":
             n_sites = min(n_sites, len(table.drop_duplicates(["lat", "lon"])))
         plan = place_sites(table, n_sites, capacity=capacity, n_init=6, random_state=0)

@@ -10,7 +10,8 @@ from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from wtools.clustering._sites import EARTH_RADIUS_KM, SitePlan
+from wtools.clustering._sites import SitePlan
+from wtools.datasets._geography import EARTH_RADIUS_KM
 from wtools.datasets._outlines import county_outlines
 from wtools.teaching.plots._style import COLOURS
 
