@@ -222,7 +222,7 @@ def _tables() -> Iterator[tuple[str, list[str]]]:
     Path("masks").mkdir()
     for number, mask in enumerate(examples()["masks"]):
         Image.fromarray(mask).save(f"masks/{number}.png")
-    Path("cases.csv").write_text("place,lat,lon,cases\nA,50,8,30\nB,51,9,10\n")
+    Path("cases.csv").write_text("place,lat,lon,cases\nA,50,8,30\nB,51,9,10\n", "utf-8")
     for call in (
         "grade eyes --preset quick --size 8 --epochs 1 --seeds 1 --folds 2 --methods ce,rg",
         "cluster masks -k 2 --n-init 1",

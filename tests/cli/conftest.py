@@ -30,7 +30,7 @@ def study(tmp_path):
         shades = rng.integers(0, 60, (8, 8), np.uint8) + 90 * level
         Image.fromarray(shades).save(tmp_path / "scans" / f"{name}.png")
         lines.append(f"{name};{row // 2};{['none', '$x^$', '2+'][level]}")
-    (tmp_path / "$a^$.csv").write_text("\n".join(lines) + "\n")
+    (tmp_path / "$a^$.csv").write_text("\n".join(lines) + "\n", "utf-8")
     reading = ["grade", "$a^$.csv", "scans", "--grades", "none,$x^$,2+"]
     training = "--preset quick --epochs 2 --folds 2 --seeds 1 --methods ce,w2 --threads 1 -q"
     return reading + training.split()

@@ -1,11 +1,13 @@
 """The three jobs as a researcher runs them. "$a^$" is in names because matplotlib chokes on it."""
 
+import errno
 import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from filelock import FileLock
 from PIL import Image, ImageDraw
 
@@ -34,7 +36,7 @@ def shapes(tmp_path):
 
 @pytest.fixture
 def towns(tmp_path):
-    (tmp_path / "$a^$.csv").write_text(TOWNS)
+    (tmp_path / "$a^$.csv").write_text(TOWNS, "utf-8")
     return "$a^$.csv"
 
 
@@ -55,12 +57,15 @@ def test_grade_writes_what_compare_finds(wtools, study):
     rows = pd.read_csv("wtools-grade/predictions.csv", index_col="name")
     assert set(rows.loc["'=a_0", "grade_name"]) == {"none"}
     assert set(rows.loc["004", "grade_name"]) == {"2+"}
-    assert "patients" in Path("wtools-grade/summary.tex").read_text()
+    assert "patients" in Path("wtools-grade/summary.tex").read_text("utf-8")
 
     # A slip in the next call, or a mere check, leaves these results and their record alone.
     assert wtools(*study, "--methods", "ce,w9")[0] == 1
     assert wtools(*study, "--check")[0] == 0
-    assert json.loads(Path("wtools-grade/settings.json").read_text())["methods"] == ["ce", "w2"]
+    assert json.loads(Path("wtools-grade/settings.json").read_text("utf-8"))["methods"] == [
+        "ce",
+        "w2",
+    ]
 
 
 def test_grade_lists_every_bad_row_and_can_go_on_without_them(wtools, study):
@@ -99,7 +104,7 @@ def test_cluster(wtools, shapes):
         "'=disc_0.png '=disc_1.png '=disc_2.png",
         "bar0.GIF bar1.GIF bar2.GIF",
     ]
-    assert r"=disc\_0.png" in (shapes / "out/members.tex").read_text()
+    assert r"=disc\_0.png" in (shapes / "out/members.tex").read_text("utf-8")
 
 
 def test_our_figures_are_never_read_as_data(wtools, study):
@@ -120,7 +125,7 @@ def test_sites(wtools, towns):
     expected = [[50.05, 8, 0.5], [52, 13, 0.5]]
     np.testing.assert_allclose(sites[["lat", "lon", "share"]], expected, atol=1e-6)
     assert pd.read_csv("wtools-sites/journeys.csv")["place"][0] == "'=1+1"
-    assert "&lt;b&gt;$a^$_&lt;/b&gt;" in Path("wtools-sites/journeys.html").read_text()
+    assert "&lt;b&gt;$a^$_&lt;/b&gt;" in Path("wtools-sites/journeys.html").read_text("utf-8")
     assert pd.read_csv("wtools-sites/left_out.csv").to_numpy().tolist() == [
         ["Lost", 7, "no coordinates"]
     ]
@@ -128,8 +133,12 @@ def test_sites(wtools, towns):
 
 
 def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtools):
-    Path("now.csv").write_text("place,lat,lon,Fälle\nA,40,-74,35\nB,42,-78,15\nC,41,-75,1\n")
-    Path("then.csv").write_text("place,lat,lon,Fälle\nA,40,-74,5\nB,42,-78,5\nC,41,-75,3\n")
+    Path("now.csv").write_text(
+        "place,lat,lon,Fälle\nA,40,-74,35\nB,42,-78,15\nC,41,-75,1\n", "utf-8"
+    )
+    Path("then.csv").write_text(
+        "place,lat,lon,Fälle\nA,40,-74,5\nB,42,-78,5\nC,41,-75,3\n", "utf-8"
+    )
     options = "-n 2 --existing 40 -74.5 --capacity 3,1 --since then.csv --columns cases=Fälle"
     assert wtools("sites", "now.csv", *options.split())[0] == 0
     sites = pd.read_csv("wtools-sites/sites.csv", index_col="site")
@@ -143,30 +152,33 @@ def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtoo
         ("", 2, "COMMAND"),
         ("cluster shapes", 2, "-k"),
         ("sites sites.csv -n 1 --capacity lots", 2, "'lots'"),
+        ("sites sites.csv -n 2 --capacity 2,1,", 2, "a comma between each two"),
+        ("grade $a^$.csv scans --grades 0,1,2,", 2, "remove the spare comma"),
+        ("grade $a^$.csv scans --methods ce,,w2", 2, "remove the spare comma"),
         ("grade absent.csv scans", 1, "there is no table absent.csv"),
-        ("grade sites.csv scans", 1, "give --image;"),
-        ("grade latin.csv scans", 1, "give --encoding,"),
-        ("grade $a^$.csv scans", 1, "with --grades "),
+        ("grade sites.csv scans", 1, "image= (--image)"),
+        ("grade latin.csv scans", 1, "encoding= (--encoding)"),
+        ("grade $a^$.csv scans", 1, "grades= (--grades)"),
         ("grade $a^$.csv absent", 1, "there is no folder absent"),
         ("cluster absent -k 2", 1, "there is no folder absent"),
         ("cluster $a^$ -k 7", 1, "7"),
         ("cluster $a^$ -k 2 -o $a^$", 1, "another --out"),
         ("sites sites.csv -n 0", 1, "at least 1"),
         ("sites sites.csv -n 1 --state Ohio", 1, "no state column"),
-        ("sites latin.csv -n 1 --encoding cp1252", 1, "--columns cases='its heading'"),
+        ("sites latin.csv -n 1 --encoding cp1252", 1, "(--columns cases=...)"),
         ("sites sites.csv -n 1 -o .", 1, "could overwrite sites.csv"),
         ("sites sites.csv -n 1 -o latin.csv", 1, "is a file"),
         ("fetch mnist", 1, "choose from"),
     ],
 )
 def test_an_error_is_one_line(wtools, study, shapes, command, status, cause):
-    Path("sites.csv").write_text(TOWNS.replace("Lost;;;7\n", ""))
+    Path("sites.csv").write_text(TOWNS.replace("Lost;;;7\n", ""), "utf-8")
     Path("latin.csv").write_bytes("Größe,lat,lon\n1,2,3\n".encode("cp1252"))
     quiet = ["-q"] * command.startswith(("cluster", "sites"))
     ended, out, err = wtools(*command.split(), *quiet)
     assert (ended, out, err.count("\n")) == (status, "", 1)
     assert cause in err
-    assert Path("sites.csv").read_text().startswith("Place")
+    assert Path("sites.csv").read_text("utf-8").startswith("Place")
 
 
 def test_a_traceback_can_be_had(wtools):
@@ -189,3 +201,37 @@ def test_the_manual_has_every_option(wtools, command):
     flags = {word.strip("[],") for word in usage.split() if word.lstrip("[").startswith("--")}
     assert status == 0
     assert [flag for flag in flags if flag not in manual] == []
+
+
+def test_a_users_own_words_are_never_rewritten(wtools):
+    Path("odd.csv").write_text("place,lat,lon,a state= b\nA,1,2,3\n", "utf-8")
+    with pytest.raises(ValueError) as error:
+        wt.read_cases("odd.csv")
+    assert wtools("sites", "odd.csv", "-n", 1)[2] == f"wtools sites: error: {error.value}\n"
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine with no GPU")
+@pytest.mark.parametrize(
+    ("device", "cause"), [("cuda", "no such GPU"), ("gpu", "no device called")]
+)
+def test_a_device_that_is_not_there(wtools, study, device, cause):
+    status, _, err = wtools(*study, "--device", device)
+    assert status == 1 and cause in err and "(--device) to " in err
+
+
+def test_a_full_disk_is_named_with_the_way_out(wtools, towns, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    status, _, err = wtools("sites", towns, "-n", 1, "-q")
+    assert status == 1
+    assert "sites.csv" in err and "the disk is full; free some space, or choose another" in err
+
+
+def test_the_knees_have_their_patients_with_no_option(wtools, real_data):
+    if not (knees := real_data / "knee" / "kneeKL224").is_dir():
+        pytest.skip("needs the knee radiographs")
+    status, out, _ = wtools("grade", knees, "--check")
+    assert status == 0 and "8260 images" in out and "4130 patients" in out
+    assert "cannot be told" not in out and "both sides" not in out

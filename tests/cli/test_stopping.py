@@ -21,7 +21,7 @@ SITES = ["sites", "towns.csv", "-n", "1", "--capacity", "free", "-q"]
 
 @pytest.fixture(autouse=True)
 def _towns(tmp_path):
-    (tmp_path / "towns.csv").write_text("place,lat,lon,cases\nA,50,8,3\nB,51,9,1\n")
+    (tmp_path / "towns.csv").write_text("place,lat,lon,cases\nA,50,8,3\nB,51,9,1\n", "utf-8")
 
 
 def start(before, arguments):

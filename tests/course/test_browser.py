@@ -46,7 +46,7 @@ def lab(tmp_path):
                 assert server.poll() is None, "JupyterLab stopped"
                 assert time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
-            yield json.loads(announcement.read_text())
+            yield json.loads(announcement.read_text("utf-8"))
         finally:
             server.terminate()
 

@@ -1,9 +1,12 @@
 import ast
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -21,17 +24,17 @@ LAYERS = {"transport": 1, "datasets": 2, "ordinal": 3, "clustering": 3, "teachin
 
 
 def test_conda_and_pip_install_the_same_packages():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
     by_pip = {"pip", "python=3.12"}.union(project["dependencies"], *extras.values())
-    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))
     by_conda = {
         re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), requirement)
         for requirement in environment["dependencies"]
     }
     assert by_conda == by_pip
     assert environment["channels"] == ["conda-forge", "nodefaults"]
-    assert f"[{','.join(extras)}]" in (ROOT / "Makefile").read_text()
+    assert f"[{','.join(extras)}]" in (ROOT / "Makefile").read_text("utf-8")
 
 
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
@@ -67,3 +70,52 @@ def test_imports_point_one_way():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("wtools."):
                 other = node.module.split(".")[1]
                 assert other == own or LAYERS.get(other, 0) < LAYERS[own], f"{path}: {node.module}"
+
+
+def test_all_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    for_users = [*project["dependencies"], *extras["pretrained"], *extras["dicom"]]
+    others = {"PIL": "pillow", "sklearn": "scikit-learn", "ot": "pot", "yaml": "pyyaml"}
+    ours = {
+        "wtools",
+        "tests",
+        "tools",
+        "benchmarks",
+        "data",
+        "_long_runs",
+        *sys.stdlib_module_names,
+    }
+    for folder in ("wtools", "notebooks", "tests", "tools", "benchmarks", "data"):
+        more = [] if folder in ("wtools", "notebooks") else chain(*extras.values())
+        declared = {re.match(r"[\w-]+", each)[0] for each in (*for_users, *more)}
+        for path in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+                names += [node.module] if isinstance(node, ast.ImportFrom) else []
+                for name in {name.partition(".")[0] for name in names} - ours:
+                    assert others.get(name, name.lower()) in declared, f"{path}: {name}"
+
+
+def test_no_text_file_is_read_in_the_systems_encoding():
+    """On Windows that is not UTF-8."""
+    for path in chain(*((ROOT / folder).rglob("*.py") for folder in ("wtools", "tools", "tests"))):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            name = getattr(getattr(node, "func", None), "attr", "")
+            if name in ("read_text", "write_text") and not node.keywords:
+                assert len(node.args) > (name == "write_text"), f"{path}, line {node.lineno}"
+
+
+@pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make")
+def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(tmp_path):
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9)", "utf-8")
+    make = ["make", "install", "CONDA=", "PY=true"]  # `true` stands in for pip.
+    old = f"PYTHON=PYTHONPATH=. {shlex.quote(sys.executable)}"
+    failed = subprocess.run([*make, old], cwd=tmp_path, capture_output=True, text=True)
+    assert failed.returncode and "needs Python 3.11" in failed.stderr
+    (stale := tmp_path / ".venv/bin/python").parent.mkdir(parents=True)
+    stale.symlink_to(shutil.which("false"))  # As an earlier attempt left it.
+    subprocess.run([*make, f"PYTHON={shlex.quote(sys.executable)}"], cwd=tmp_path, check=True)
+    subprocess.run([stale, "-c", "pass"], check=True)

@@ -1,6 +1,7 @@
 """The package as a learner gets it: a wheel, installed far from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,7 +27,10 @@ def test_an_installed_wheel_copies_the_course_and_runs_a_students_lesson(tmp_pat
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-index"]
     subprocess.run([*pip, "--target", site, wheel], check=True)
     environment = os.environ | {"PYTHONPATH": str(site)}
-    command = [sys.executable, site / "bin" / "wtools", "lab", course, "--student", "--no-open"]
+    script = shutil.which(
+        "wtools", path=os.pathsep.join([str(site / "bin"), str(site / "Scripts")])
+    )
+    command = [script, "lab", course, "--student", "--no-open"]
     subprocess.run(command, check=True, cwd=tmp_path, env=environment)
 
     copies = list(course.rglob("*.ipynb"))
@@ -48,9 +52,9 @@ def test_a_second_copy_keeps_edits_and_restores_what_is_missing(tmp_path, capsys
     assert main(["lab", str(tmp_path), "--no-open"]) == 0
     edited, deleted = tmp_path / "00_tour.ipynb", tmp_path / "04_linear_cost.ipynb"
     assert solutions(deleted)
-    edited.write_text("my own work")
+    edited.write_text("my own work", "utf-8")
     deleted.unlink()
     assert main(["lab", str(tmp_path), "--no-open", *again]) == 0
-    assert edited.read_text() == "my own work"
+    assert edited.read_text("utf-8") == "my own work"
     assert bool(solutions(deleted)) == (not again)
     assert ": 1 notebooks copied" in capsys.readouterr().out

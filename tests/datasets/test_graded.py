@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import wtools as wt
@@ -32,7 +33,7 @@ def start(folder, then):
     """A process that has read `folder` as `data`."""
     code = (
         "import sys, time, wtools as wt; from wtools.datasets import _images\n"
-        f"data, prepare = wt.read_graded_images(sys.argv[1]), _images.prepare\n{then}"
+        f"data, prepare = wt.read_graded_images(sys.argv[1]), _images.open_picture\n{then}"
     )
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     return subprocess.Popen([sys.executable, "-c", code, folder], text=True, **pipes)
@@ -43,7 +44,7 @@ def test_pixels_are_decoded_once_and_mapped(folder, monkeypatch):
     pixels = data.pixels(16)
     assert isinstance(pixels, np.memmap)
     assert not pixels.flags.writeable
-    monkeypatch.setattr(_images, "open_image", None)
+    monkeypatch.setattr(_images, "open_picture", None)
     for again in (
         wt.read_graded_images(folder),
         data.with_grades(1 - GRADES),
@@ -85,7 +86,7 @@ def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
         "def stall(path, *rest):\n"
         "    if path.name == '69.png': print(flush=True); time.sleep(120)\n"
         "    return prepare(path, *rest)\n"
-        "_images.prepare = stall; data.pixels(16)"
+        "_images.open_picture = stall; data.pixels(16)"
     )
     with start(folder, stall) as process:
         assert process.stdout.readline() == "\n"
@@ -98,7 +99,7 @@ def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
 def test_two_processes_share_the_work(folder):
     count = (
         "calls = []\n"
-        "_images.prepare = lambda *a: (calls.append(time.sleep(0.01)), prepare(*a))[1]\n"
+        "_images.open_picture = lambda *a: (calls.append(time.sleep(0.01)), prepare(*a))[1]\n"
         "print(flush=True); input(); print(data.pixels(16).sum(), len(calls))"
     )
     with start(folder, count) as first, start(folder, count) as second:
@@ -125,11 +126,37 @@ def test_too_small_a_disk_is_refused_before_decoding(folder, monkeypatch):
         wt.read_graded_images(folder).pixels(16)
 
 
-def test_a_truncated_cache_is_made_again(folder, cache):
-    wt.read_graded_images(folder).pixels(16)
-    (path,) = cache.glob("pixels/*/pixels.npy")
-    path.write_bytes(path.read_bytes()[:-1])
-    np.testing.assert_array_equal(wt.read_graded_images(folder).pixels(16), PIXELS)
+DAMAGE = {
+    "empty": lambda whole: b"",
+    "cut short": lambda whole: whole[:-9],
+    "zeroed": lambda whole: bytes(len(whole)),
+    "one bit": lambda whole: whole[:300] + bytes([whole[300] ^ 1]) + whole[301:],
+    "other JSON": lambda whole: b'{"a": 1, "b": 2}',
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
+def test_a_damaged_cache_is_made_again(folder, cache, damage):
+    before = wt.read_graded_images(folder)
+    before.pixels(16)
+    entries = {path: path.read_bytes() for path in cache.rglob("[!.]*.*")}
+    assert sorted(path.suffix for path in entries) == [".json", ".npy"]
+    for path, whole in entries.items():
+        path.write_bytes(damage(whole))
+    after = wt.read_graded_images(folder)
+    np.testing.assert_array_equal(after.pixels(16), PIXELS)
+    np.testing.assert_array_equal(after.image_hashes, before.image_hashes)
+    assert all(path.read_bytes() != damage(whole) for path, whole in entries.items())
+
+
+def test_columns_and_tensors_are_taken_as_flat_arrays():
+    columns = {"patients": np.arange(70)[:, None], "split": np.full((70, 1), "train")}
+    images = torch.tensor(PIXELS / 255, requires_grad=True)
+    given = wt.GradedImages.from_arrays(images, torch.tensor(GRADES)[:, None], **columns)
+    flat = wt.GradedImages.from_arrays(PIXELS, GRADES, **{k: v[:, 0] for k, v in columns.items()})
+    np.testing.assert_array_equal(given.pixels(16), flat.pixels(16))
+    for column in ("grades", "patients", "split"):
+        np.testing.assert_array_equal(getattr(given, column), getattr(flat, column))
 
 
 def test_a_subset_keeps_the_scale_and_its_rows_together():
@@ -157,6 +184,8 @@ def test_grey_floats_become_bytes():
         ({"grades": GRADES * 10**12}, "to 999"),
         ({"grade_names": ["only"]}, "grade 1"),
         ({"split": ["dev"] * 70}, "'dev'"),
+        ({"patients": [1, None] * 35}, "empty for 35 images"),
+        ({"intensity": (9, 1)}, "the lower first"),
         ({"kind": "x-ray"}, "'x-ray'"),
     ],
 )

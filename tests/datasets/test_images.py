@@ -115,10 +115,49 @@ def test_dicom(tmp_path):
         np.testing.assert_array_equal(seen(path)[..., 0], GREY, err_msg=path.name)
 
 
-def test_a_dicom_window_is_applied(tmp_path):
-    values = np.array([[0, 1000], [1128, 3000]], np.uint16)
-    path = dicom(tmp_path / "a.dcm", values, bits=12, WindowCenter=1128, WindowWidth=256)
-    assert seen(path, 2)[..., 0].tolist() == [[0, 0], [128, 255]]
+RAMP = np.arange(144, dtype=np.uint16).reshape(12, 12) * 7
+
+
+@pytest.mark.parametrize("colours", ["MONOCHROME2", "MONOCHROME1"])
+@pytest.mark.parametrize(("c", "w"), [(500, 256), (1128, 4000), (100, 400)])
+@pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (2, -300)])
+def test_a_dicom_window_is_the_standards_and_is_not_stretched(
+    tmp_path, c, w, slope, intercept, colours
+):
+    tags = {"RescaleSlope": slope, "RescaleIntercept": intercept}
+    tags |= {"WindowCenter": [c, 9], "WindowWidth": [w, 9]}
+    x = slope * RAMP.astype(float) + intercept
+    expected = (((x - (c - 0.5)) / (w - 1) + 0.5) * 255).clip(0, 255)
+    found = seen(dicom(tmp_path / "a.dcm", RAMP, colours, 12, **tags))[..., 0]
+    np.testing.assert_allclose(255 - found if colours[-1] == "1" else found, expected, atol=0.501)
+
+
+@pytest.mark.parametrize("brightest", [1023, 1024, 4095])
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {},
+        {"RescaleSlope": None, "RescaleIntercept": None},
+        {"RescaleSlope": None, "RescaleIntercept": -1024},
+        {"WindowCenter": None, "WindowWidth": None},
+        {"WindowCenter": 0, "WindowWidth": 0},
+    ],
+)
+def test_a_dicom_with_no_window_is_scaled_by_bits_stored(tmp_path, brightest, tags):
+    values = RAMP.copy()
+    values[0, 0] = brightest
+    found = seen(dicom(tmp_path / "a.dcm", values, bits=12, **tags))[..., 0]
+    np.testing.assert_allclose(found, values / 4095 * 255, atol=0.501)
+
+
+def test_a_dicoms_lookup_table_and_sign(tmp_path):
+    table = pytest.importorskip("pydicom").Dataset()
+    table.add_new("LUTDescriptor", "US", [1024, 0, 10])
+    table.add_new("LUTData", "US", [value // 2 for value in range(1024)])
+    found = seen(dicom(tmp_path / "a.dcm", RAMP, bits=12, VOILUTSequence=[table]))[..., 0]
+    np.testing.assert_allclose(found, RAMP // 2 / 1023 * 255, atol=0.501)
+    found = seen(dicom(tmp_path / "b.dcm", RAMP.astype(np.int16) - 2048, bits=12))[..., 0]
+    np.testing.assert_allclose(found, RAMP / 4095 * 255, atol=0.501)
 
 
 def test_a_dicom_film_is_refused(tmp_path):

@@ -224,7 +224,7 @@ def test_the_real_busbra_table(real_data, tmp_path):
     table = real_data.parent / "inputs" / "busbra_bus_data.csv"
     if not table.is_file():
         pytest.skip("needs BUS-BRA's table")
-    cells = [line.split(",") for line in table.read_text().splitlines()[1:]]
+    cells = [line.split(",") for line in table.read_text("utf-8").splitlines()[1:]]
     for row in cells:
         (tmp_path / f"{row[0]}.pgm").write_bytes(b"P5 10 1 255\n" + row[0].encode())
     data = wt.read_graded_images(table, tmp_path)

@@ -1,8 +1,10 @@
 """Folders of silhouettes."""
 
+import warnings
+
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import wtools as wt
 
@@ -44,7 +46,7 @@ def test_every_way_of_saving_gives_the_same_mask(tmp_path):
     for name, image in images.items():
         image.save(tmp_path / name)
     for stray in ("Thumbs.db", "labels.csv", ".DS_Store", "._dark.png"):
-        (tmp_path / stray).write_text("not an image")
+        (tmp_path / stray).write_text("not an image", "utf-8")
     shapes = wt.read_shapes(str(tmp_path))
     assert list(shapes) == sorted(images)
     for name, mask in shapes.items():
@@ -86,3 +88,60 @@ def test_bad_folders_are_named(tmp_path):
     (tmp_path / "blank.png").write_bytes(b"")
     with pytest.raises(ValueError, match=r"cannot read the image .*blank\.png"):
         wt.read_shapes(tmp_path)
+
+
+def letters(folder, which):
+    """Black letters, each cropped to its ink."""
+    inks = {}
+    for letter in which:
+        page = Image.new("1", (99, 99))
+        font = ImageFont.load_default(60)
+        ImageDraw.Draw(page).text((15, 5), letter, 1, font, stroke_width=3)
+        inks[f"{letter}.png"] = ink = np.asarray(page.crop(page.getbbox()))
+        Image.fromarray(~ink).save(folder / f"{letter}.png")
+    return inks
+
+
+def test_letters_cropped_to_their_ink_are_never_inverted_in_silence(tmp_path):
+    inks = letters(tmp_path, "ABDEHOTVXY")
+    with pytest.raises(ValueError, match=r"cannot tell which colour.*B\.png.*--background"):
+        wt.read_shapes(tmp_path)
+    np.testing.assert_equal(wt.read_shapes(tmp_path, background="white"), inks)
+    Image.fromarray(~MASK).save(tmp_path / "roomy.png")
+    with pytest.warns(UserWarning, match=r"of 11 files \(B\.png.*background of the other files"):
+        np.testing.assert_equal(wt.read_shapes(tmp_path), inks | {"roomy.png": MASK})
+
+
+def test_a_guess_that_no_file_confirms_is_shown(tmp_path):
+    letters(tmp_path, "BDE")
+    with pytest.warns(UserWarning, match="all 3 files were read as light shapes on a dark"):
+        wt.read_shapes(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("background", [None, "white", "black"])
+@pytest.mark.parametrize("ink", [0, 255])
+@pytest.mark.parametrize("crop", [np.s_[:], np.s_[4:20, 6:28]])
+def test_a_transparent_ground_is_the_background_whatever_the_option(
+    tmp_path, background, ink, crop
+):
+    pixels = np.asarray(painted((ink, ink, ink, 255), (0, 0, 0, 0)))
+    Image.fromarray(pixels[crop]).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(
+        wt.read_shapes(tmp_path, background=background)["a.png"], MASK[crop]
+    )
+
+
+@pytest.mark.parametrize("shades", [(1, 2), (1, 255), (128, 255), (60, 200), (3, 900)])
+def test_a_label_mask_is_everything_but_0(tmp_path, shades):
+    labels = MASK * np.where(np.arange(32) < 14, *shades)
+    Image.fromarray(labels.astype("u1" if shades[1] < 256 else "u2")).save(tmp_path / "a.png")
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_array_equal(wt.read_shapes(tmp_path)["a.png"], MASK)
+
+
+def test_a_format_that_is_not_read_is_named(tmp_path):
+    Image.fromarray(MASK).save(tmp_path / "a.png")
+    (tmp_path / "b.svg").write_bytes(b"<svg/>")
+    with pytest.warns(UserWarning, match=r"b\.svg"):
+        assert list(wt.read_shapes(tmp_path)) == ["a.png"]

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 
 import joblib
 import numpy as np
@@ -16,7 +17,6 @@ from wtools.ordinal import _compare
 from wtools.ordinal._splits import deal, groups_of, inner_splits
 
 QUICK = {"preset": "quick", "epochs": 2, "seeds": 1, "folds": 2, "threads": 1, "progress": False}
-SCORES = ["tnr_0", "tnr_1", "accuracy", "qwk", "mae", "auc", "nll", "ece"]
 
 
 def runs_in(folder):
@@ -34,15 +34,17 @@ def finished(shades, tmp_path_factory):
     return wt.compare(shades, methods, folder=folder, **QUICK | {"seeds": 2}), folder
 
 
-def test_the_table_is_the_mean_of_the_runs(finished):
+def test_the_table_is_the_mean_over_seeds_of_their_pooled_folds(finished):
     comparison, _ = finished
     table = comparison.table()
     assert table.index.tolist() == ["w2-smooth", "ce", "rg", "twin"]
-    means = comparison.scores().groupby("method", sort=False)[SCORES].mean()
-    pd.testing.assert_frame_equal(table[SCORES], means)
-    runs = comparison.predictions("w2-smooth").groupby(["seed", "fold"])
-    by_hand = np.mean([wt.qwk(run["grade"], run["predicted"]) for _, run in runs])
-    assert table.loc["w2-smooth", "qwk"] == pytest.approx(by_hand)
+    by_hand = [
+        (wt.qwk(rows["grade"], rows["predicted"]), wt.tnr_at_tpr(rows["grade"] > 1, rows["p2"]))
+        for _, rows in comparison.predictions("w2-smooth").groupby("seed")
+    ]
+    assert table.loc["w2-smooth", ["qwk", "tnr_1"]].tolist() == pytest.approx(np.mean(by_hand, 0))
+    means = comparison.scores().groupby("method", sort=False)[["mae", "nll"]].mean()
+    pd.testing.assert_frame_equal(table[["mae", "nll"]], means)
     assert table["mae_diff"].to_numpy() == pytest.approx(table["mae"] - table.loc["ce", "mae"])
     assert table["mae"].between(table["mae_low"], table["mae_high"]).all()
     assert set(table["bootstrap"]) == {"patients"}
@@ -56,7 +58,7 @@ def test_differences_are_paired(finished):
 def test_regression_has_no_probability_scores_and_says_why(finished):
     row = finished[0].table().loc["rg"]
     assert row[["auc", "nll", "ece"]].isna().all() and not np.isnan(row["tnr_0"])
-    assert "auc, nll, ece undefined in 4 of 4 runs: this head gives no prob" in row["notes"]
+    assert "auc, nll, ece undefined in 2 of 2 seeds: this head gives no prob" in row["notes"]
     assert finished[0].summary().loc["rg", "auc"] == ""
 
 
@@ -71,12 +73,13 @@ def test_the_interval_has_the_width_that_whole_patients_give(shades):
     assert row["grades_predicted"] == 1
 
 
-def test_a_score_undefined_on_one_fold_is_left_out(shades):
+def test_a_cut_with_too_few_positives_says_so(shades):
     data = dataclasses.replace(shades.with_grades([2, *[0, 1] * 29, 0]), patients=None)
     comparison = wt.compare(data, ["ce"], **QUICK)
-    scores, row = comparison.scores(), comparison.table().loc["ce"]
-    assert scores["tnr_1"].isna().sum() == 1 and row["tnr_1"] == scores["tnr_1"].dropna().item()
-    assert "tnr_1 undefined in 1 of 2 runs: there is no positive case" in row["notes"]
+    row = comparison.table().loc["ce"]
+    assert row[["tnr_1", "tnr_1_low"]].isna().all() and row[["tnr_0", "auc"]].notna().all()
+    assert "tnr_1 undefined in 1 of 1 seeds: too few positive cases" in row["notes"]
+    assert comparison.scores()["notes"].str.contains("tnr_1: there is no positive").sum() == 1
     assert row["bootstrap"] == "images"
 
 
@@ -114,10 +117,30 @@ def test_scored_images_have_no_say_in_the_model(shades, members):
 def test_a_patient_on_both_sides_is_left_out_of_training(shades):
     data = split_as(shades, np.repeat(["train", "test"], [47, 13]))
     with pytest.warns(UserWarning) as caught:
-        (run,) = wt.compare(data, ["ce"], **QUICK | {"folds": None})._runs
+        (run,) = wt.compare(data, ["ce"], members=5, **QUICK | {"folds": None})._runs
     assert "1 of 60 images, such as 46" in str(caught[0].message)
     assert "Patients on both sides" in str(caught[1].message)
     assert run.rows.tolist() == list(range(47, 60))
+    # With five members, every training image is some member's validation image.
+    assert sorted(run.validation_rows) == list(range(46))
+
+
+def test_a_patient_of_the_validation_split_is_left_out_of_training(shades):
+    data = split_as(shades, np.repeat(["train", "val"], [47, 13]))
+    ((training, validation),) = inner_splits(
+        data, groups_of(data), np.arange(60), 1, 0, official=True
+    )
+    assert (training.tolist(), validation.tolist()) == (list(range(46)), list(range(47, 60)))
+
+
+def test_cross_validation_scores_each_patient_by_a_model_that_never_saw_them(shades):
+    data = split_as(shades, np.repeat(["train", "val"], [48, 12]))
+    for members in (1, 5):
+        runs = wt.compare(data, ["ce"], members=members, **QUICK | {"seeds": 2, "epochs": 1})._runs
+        for run in runs:
+            assert not set(data.patients[run.rows]) & set(data.patients[run.validation_rows])
+            assert set(data.split[run.validation_rows]) != {"val"}
+        assert set(runs[0].rows) != set(runs[2].rows)
 
 
 def test_a_moved_folder_gives_its_table_and_models(finished, shades, tmp_path):
@@ -144,7 +167,7 @@ def test_rereading_equals_training_with_that_rule(finished, shades, tmp_path):
     assert both["ce+"] == trained.table().loc["ce", "nll"] != both["ce"]
 
 
-def test_only_an_unchanged_call_reuses_runs(shades, tmp_path):
+def test_only_an_unchanged_call_reuses_runs(shades, tmp_path, monkeypatch):
     def new_runs(data=shades, method="ce", **changes):
         before = runs_in(tmp_path)
         wt.compare(data, [method], folder=tmp_path, **QUICK | {"epochs": 1} | changes)
@@ -159,12 +182,48 @@ def test_only_an_unchanged_call_reuses_runs(shades, tmp_path):
     assert new_runs(shades.with_grades(np.roll(shades.grades, 1))) == 2
     assert new_runs(dataclasses.replace(shades, _images=shades.pixels(8) // 2)) == 2
     assert [new_runs(method=scaled(factor)) for factor in (1, 1, 2)] == [2, 0, 2]
+    assert new_runs(method=wt.method("ce", name="ce", class_weights=1)) == 2
+    assert new_runs(dataclasses.replace(shades, grade_names=("a", "b", "c"))) == 2
+    assert new_runs(folds=3) == 3
+    official = split_as(shades, np.repeat(["train", "val", "test"], [36, 12, 12]))
+    assert new_runs(official, folds=None, seeds=2) == 2  # These two differ by their seed alone.
+    for name, value in (
+        ("TRAINING_VERSION", -1),
+        ("choose_device", lambda *_, **__: torch.device("meta")),
+    ):
+        monkeypatch.setattr(_compare, name, value)
+        assert new_runs() == 2
+    monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
+    assert new_runs() == 2
 
 
-def test_a_damaged_run_is_made_again(shades, tmp_path):
-    first = wt.compare(shades, ["ce"], folder=tmp_path, **QUICK).predictions()
-    next(tmp_path.glob("runs/*")).write_bytes(b"PK")
-    assert wt.compare(shades, ["ce"], folder=tmp_path, **QUICK).predictions().equals(first)
+def flip_a_weight(path):
+    whole = bytearray(path.read_bytes())
+    whole[whole.index(b"network/0/head.linear.weight") + 300] ^= 1
+    path.write_bytes(whole)
+
+
+def drop_the_weights(path):
+    with np.load(path) as stored, zipfile.ZipFile(path) as archive:
+        kept = {f: archive.read(f) for f in archive.namelist() if not f.startswith("network")}
+        assert len(kept) < len(stored)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in kept.items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda p: p.write_bytes(b"PK"), flip_a_weight, drop_the_weights]
+)
+def test_a_damaged_run_is_made_again_and_no_other(shades, tmp_path, damage):
+    first = wt.compare(shades, ["ce"], folder=tmp_path, **QUICK)
+    expected, before = first.model("ce").predict_proba(shades), runs_in(tmp_path)
+    damage(first._runs[0].path)
+    with pytest.raises(ValueError, match=r"is damaged.*repeat the call"):
+        first.model("ce")
+    again = wt.compare(shades, ["ce"], folder=tmp_path, **QUICK)
+    np.testing.assert_array_equal(again.model("ce").predict_proba(shades), expected)
+    assert len(before.items() & runs_in(tmp_path).items()) == 1
 
 
 def test_a_nan_loss_keeps_the_finished_runs(shades, tmp_path):

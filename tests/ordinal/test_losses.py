@@ -222,8 +222,8 @@ def test_floating_types_and_autocast(make, dtype):
     for target in torch.arange(8) % 5, torch.full((8, 5), 0.2, dtype=dtype):
         expected = loss(logits.double(), target).item()
         value, gradient = value_and_gradient(loss, logits, target)
-        assert value.dtype == gradient.dtype == dtype
-        assert value.item() == pytest.approx(expected, rel=4 * torch.finfo(dtype).eps)
+        assert (value.dtype, gradient.dtype) == (torch.float32, dtype)
+        assert value.item() == pytest.approx(expected, rel=1e-5)
         with torch.autocast("cpu", torch.bfloat16):
             value = loss(logits, target)
         assert value.dtype == torch.float32
@@ -273,7 +273,7 @@ def test_cuda_does_not_synchronise(make):
         ([5], "label 5 "),
         ([-1], "label -1 "),
         ([2.0], "integer grades of shape"),
-        ([[2]], "integer grades of shape"),
+        ([[2, 2]], "integer grades of shape"),
         ([[0.9, 0, 0, 0, 0]], "sums to 0.9"),
         ([[1.5, -0.5, 0, 0, 0]], "negative"),
         ([[np.nan, 1, 0, 0, 0]], "NaN"),
@@ -292,3 +292,36 @@ def test_a_loss_survives_evaluation_copying_and_compiling():
     twins = copy.deepcopy(loss), pickle.loads(pickle.dumps(loss))
     for twin in (*twins, torch.compile(loss, backend="eager")):
         assert value_and_gradient(twin, logits, grades)[0] == expected
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_a_loss_beyond_half_precision(dtype):
+    logits = torch.full((1, 400), -200, dtype=dtype)
+    logits[0, 0] = 0
+    assert wt.WassersteinLoss(wt.Power(2))(logits, torch.tensor([399])).item() == 159_201
+
+
+@every_loss
+def test_grades_may_be_a_column(make):
+    logits, grades = random_logits(6, 5), torch.arange(6) % 5
+    loss = make(smoothing=wt.Smoothing(), reduction="none", weight=np.ones((5, 1)))
+    assert torch.equal(loss(logits, grades[:, None]), loss(logits, grades))
+
+
+@pytest.mark.parametrize("name", ["rg", "mt", "corn", "ce-smooth"])
+def test_the_baselines_losses_take_a_column_too(name):
+    outputs, grades = random_logits(6, 5), torch.arange(6) % 5
+    outputs, loss = outputs[:, 0] if name == "rg" else outputs, wt.method(name).loss
+    assert loss(outputs, grades[:, None]) == loss(outputs, grades)
+
+
+@every_loss
+def test_a_second_derivative_is_right_or_refused(make):
+    loss, logits, grades = make(smoothing=wt.Smoothing()), random_logits(3, 5), torch.arange(3)
+    if isinstance(loss, wt.SinkhornLoss):
+        (gradient,) = torch.autograd.grad(loss(logits, grades), logits, create_graph=True)
+        assert torch.allclose(gradient, value_and_gradient(loss, logits, grades)[1], 0, 1e-12)
+        with pytest.raises(NotImplementedError, match="no second derivative"):
+            torch.autograd.grad(gradient.square().sum(), logits)
+    else:
+        assert torch.autograd.gradgradcheck(lambda z: loss(z, grades), logits)

@@ -1,5 +1,8 @@
+import warnings
+
 import numpy as np
 import pytest
+import torch
 from sklearn import metrics
 
 import wtools as wt
@@ -33,7 +36,7 @@ def test_undefined_scores_give_their_reason():
         (lambda: wt.qwk([0, 1], [0, -1]), "y_pred holds -1"),
         (lambda: wt.qwk([0, 1], [0, 1.5]), "y_pred holds 1.5"),
         (lambda: wt.mae([0, np.nan], [0, 1]), "y_true holds nan"),
-        (lambda: wt.mae([0, 1], [[0], [1]]), "shapes"),
+        (lambda: wt.mae([0, 1], [[0, 1], [1, 0]]), "shapes"),
         (lambda: wt.mae([], []), "not empty"),
         (lambda: wt.tnr_at_tpr([0, 2], [0, 1]), "true and false"),
         (lambda: wt.tnr_at_tpr([0, 1], [0, np.nan]), "NaN"),
@@ -59,9 +62,9 @@ def test_tnr_matches_a_search_over_thresholds(seed):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_resample_scores_as_scikit_learn_scores_the_repeated_rows(seed):
     random = np.random.default_rng(seed)
-    truth, predicted = random.integers(4, size=(2, 80))
-    probabilities = (1 + random.multinomial(7, [0.25] * 4, size=80)) / 11  # Many ties.
-    counts = random.integers(3, size=80)
+    truth, predicted = random.integers(4, size=(2, 160))
+    probabilities = (1 + random.multinomial(7, [0.25] * 4, size=160)) / 11  # Many ties.
+    counts = random.integers(3, size=160)
     scores, reasons = all_scores(truth, predicted, probabilities, 4, counts[None].astype(float))
     y, guess, p = (np.repeat(each, counts, axis=0) for each in (truth, predicted, probabilities))
     excess, bins = p.max(axis=1) - (p.argmax(axis=1) == y), (10 * p.max(axis=1)).astype(int)
@@ -76,3 +79,23 @@ def test_a_resample_scores_as_scikit_learn_scores_the_repeated_rows(seed):
     }
     assert {name: scores[name][0] for name in expected} == pytest.approx(expected)
     assert not reasons
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_columns_and_tensors_score_as_flat_arrays(dtype):
+    grades, scores = np.arange(60) % 3, np.arange(60) % 7 + np.arange(60) % 3
+    tensor = torch.tensor(scores[:, None], dtype=dtype, requires_grad=True)
+    assert wt.tnr_at_tpr(grades[:, None] > 0, tensor) == wt.tnr_at_tpr(grades > 0, scores)
+    for score in (wt.qwk, wt.mae):
+        assert score(grades[:, None], tensor) == score(grades, scores)
+    noisy = scores % 3
+    assert wt.fit_smoothing(torch.tensor(grades)[:, None], noisy[:, None], 3) == wt.fit_smoothing(
+        grades, noisy, 3
+    )
+
+
+def test_too_few_positives_for_the_sensitivity_give_a_warning():
+    with pytest.warns(UserWarning, match="too few positive cases.*takes 20"):
+        assert wt.tnr_at_tpr(np.arange(30) > 10, np.arange(30)) == 1
+    with warnings.catch_warnings(action="error"):
+        wt.tnr_at_tpr(np.arange(30) > 9, np.arange(30))

@@ -23,8 +23,9 @@ def test_a_stored_model_grades_as_it_did():
 
 
 def test_a_stored_comparison_scores_as_it_did():
-    table = wt.load_comparison(STORED / "comparison-1.npz").table()
-    assert table["qwk"].to_dict() == pytest.approx({"rg": 0.891813, "ce": 0.940186}, abs=1e-6)
+    comparison = wt.load_comparison(STORED / "comparison-1.npz")
+    table, by_fold = comparison.table(), comparison.scores().groupby("method")["qwk"].mean()
+    assert by_fold.to_dict() == pytest.approx({"rg": 0.891813, "ce": 0.940186}, abs=1e-6)
     assert table.loc["ce", "nll"] == pytest.approx(0.195211, abs=1e-4)
     assert set(table["bootstrap"]) == {"patients"}
 

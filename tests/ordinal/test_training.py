@@ -10,8 +10,7 @@ from PIL import Image
 
 import wtools as wt
 from wtools.ordinal import _loop, _views
-from wtools.ordinal._networks import Network, ResidualBlock
-from wtools.ordinal._pretrained import Pretrained
+from wtools.ordinal._networks import Network, ResidualBlock, layout
 
 QUICK = {"preset": "quick", "epochs": 2, "progress": False}
 FULL = {"preset": "quick", "epochs": 12, "batch_size": 16, "learning_rate": 0.01, "progress": False}
@@ -45,17 +44,6 @@ def saved(shades, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.npz"
     wt.train(shades, "ce", **QUICK).save(path)
     return path
-
-
-@pytest.fixture
-def tiny_backbone(tmp_path):
-    transformers = pytest.importorskip("transformers")
-    torch.manual_seed(0)
-    config = transformers.Dinov2Config(
-        hidden_size=16, num_hidden_layers=2, num_attention_heads=2, image_size=8, patch_size=4
-    )
-    transformers.Dinov2Model(config).save_pretrained(tmp_path / "backbone")
-    return tmp_path / "backbone"
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -225,35 +213,28 @@ def test_the_eight_views_differ():
     assert len({tuple(_views.view(image, k).flatten().tolist()) for k in range(8)}) == 8
 
 
-def test_frozen_features_are_computed_once(shades, tiny_backbone, tmp_path, monkeypatch):
-    options = {"backbone": tiny_backbone, "size": 8, "members": 2, "progress": False}
-    model = wt.train(shades, "ce", **options)
-    assert wt.mae(shades.grades, model.predict(shades)) < 0.2
-    model.save(tmp_path / "model.npz")
-    monkeypatch.delattr(Pretrained, "statistics")
-    part = wt.load_model(tmp_path / "model.npz").predict_proba(shades.subset(slice(5)))
-    assert part == pytest.approx(model.predict_proba(shades)[:5], abs=1e-5)
-
-    changed = Pretrained(str(tiny_backbone)).model
-    torch.nn.init.normal_(changed.embeddings.cls_token)
-    changed.save_pretrained(tiny_backbone)
-    with pytest.raises(ValueError, match="have changed"):
-        model.predict(shades)
+def test_sampling_within_the_image_is_border_padding():
+    torch.manual_seed(0)
+    images, grid = torch.rand(2, 3, 9, 9), 3 * torch.rand(2, 9, 9, 2) - 1.5
+    border = torch.nn.functional.grid_sample(images, grid, "bilinear", "border", False)
+    assert torch.allclose(_views.sample_within(images, grid), border, atol=1e-5)
 
 
-def test_fine_tuning_moves_and_stores_the_backbone(shades, tiny_backbone, tmp_path):
-    options = {"backbone": tiny_backbone, "frozen": False, "size": 8, "epochs": 1}
-    model = wt.train(shades, "ce", progress=False, **options)
-    assert model.networks[0].backbone.digest() != Pretrained(str(tiny_backbone)).digest()
-    model.save(tmp_path / "model.npz")
-    again = wt.load_model(tmp_path / "model.npz").predict_proba(shades)
-    assert again == pytest.approx(model.predict_proba(shades), abs=1e-6)
+def test_mps_is_spared_what_it_lacks():
+    assert layout(torch.device("mps")) == torch.contiguous_format != layout(torch.device("cpu"))
+    assert wt.WassersteinLoss(weight=np.ones(3)).weight.dtype == torch.float32
 
 
-def test_a_folder_without_a_backbone_is_named(shades, tmp_path):
-    pytest.importorskip("transformers")
-    with pytest.raises(OSError, match="Cannot load the backbone"):
-        wt.train(shades, backbone=tmp_path)
+def test_training_alone_uses_neither_the_test_split_nor_its_patients(shades):
+    split, images = np.repeat(["train", "test"], [47, 13]), shades.pixels(8).copy()
+    images[46:] = 255 - images[46:]  # Image 46 is a test patient's.
+    first, second = (
+        wt.GradedImages.from_arrays(each, shades.grades, patients=shades.patients, split=split)
+        for each in (shades.pixels(8), images)
+    )
+    with pytest.warns(UserWarning):
+        first, second = (wt.train(data, **QUICK).predict_proba(shades) for data in (first, second))
+    np.testing.assert_array_equal(first, second)
 
 
 def test_loading_refuses_pickles(saved, tmp_path):
@@ -278,9 +259,9 @@ def test_damaged_and_newer_files_are_refused(saved, tmp_path):
         wt.load_model(path)
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr(
-            "settings.json", json.dumps({"format": "wtools-model", "format_version": 2})
+            "settings.json", json.dumps({"format": "wtools-model", "format_version": 99})
         )
-    with pytest.raises(ValueError, match="format version 2"):
+    with pytest.raises(ValueError, match="format version 99"):
         wt.load_model(path)
     with pytest.raises(ValueError, match="not a wtools-comparison"):
         wt.load_comparison(saved)

@@ -7,6 +7,7 @@ import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 
 import wtools as wt
@@ -69,7 +70,9 @@ def test_every_control_of_every_explorer(name):
     explorer.set(**start)
     assert explorer.png == first, "the picture depends on where the controls have been"
     assert plt.get_fignums() == open_figures
-    assert {"image/png", "text/plain"} < explorer._repr_mimebundle_().keys()
+    shown = DisplayFormatter().format(explorer)[0]
+    assert {"image/png", "text/plain"} < shown.keys()
+    assert shown["application/vnd.jupyter.widget-view+json"]["model_id"] == explorer.model_id
     for control in explorer.controls.values():
         assert type(control).__module__.startswith("ipywidgets.")
         assert len(control.description) > 2

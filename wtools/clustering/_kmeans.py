@@ -281,7 +281,7 @@ def _as_histograms(rows: list) -> list[Measure]:
     if len(lengths := sorted({len(row) for row in rows})) > 1:
         raise ValueError(
             f"the rows of X have from {lengths[0]} to {lengths[-1]} entries, so they are not "
-            f"histograms on one set of bins; {samples}"
+            f"histograms of one length; {samples}"
         )
     try:
         histograms = checked_histograms(rows, "X")

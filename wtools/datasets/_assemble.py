@@ -80,7 +80,7 @@ def assemble(
     rows = _rows(table)
     _find_files(rows, folder, keep_masks)
     decisions += _leave_out_birads_0(rows, scale, table.attrs.get("scale", ""))
-    grade_names = _rank(rows, scale)
+    grade_names = _rank(rows, scale, skip_bad)
     _inspect(rows, folder, keep_masks)
     if masks := [row.image for row in rows if row.is_mask]:
         decisions.append(
@@ -95,7 +95,7 @@ def assemble(
         [str(row.patient) for row in kept] if "patient" in table else None
     )
     if guess_patients and "patient" not in table and kept:
-        patients = _patients.by_side([_below_grade(row) for row in kept])
+        patients = _patients.by_side(_own_names(kept))
     samples = Intensity.of((file.extent for file in files), intensity)
     decisions += patients.decisions + _scale_decisions(files, samples)
     if scale is None and grade_names[:2] == ("0", "1") and 1 not in {row.rank for row in kept}:
@@ -173,7 +173,7 @@ def _find_files(rows: list[_Row], folder: Path, keep_masks: bool) -> None:
             row.path = None
         if row.path is None:
             row.faults.setdefault("missing", "")
-    for row, is_named in zip(rows, named_as_masks(list(map(_below_grade, rows))), strict=True):
+    for row, is_named in zip(rows, named_as_masks(_own_names(rows)), strict=True):
         row.is_mask = is_named and not keep_masks
 
 
@@ -194,12 +194,19 @@ def _is_grade(folder: str, grade: str) -> bool:
     return spelling(grade) in (spelling(folder), number_of(folder))
 
 
-def _below_grade(row: _Row) -> str:
-    """The row's name without the folders of its split and grade, which tell nothing else."""
-    *folders, name = PurePosixPath(row.image.replace("\\", "/")).parts or ("",)
-    own = [k for k, folder in enumerate(folders) if _is_grade(folder, row.grade)]
-    below = folders[own[0] + 1 :] if own else folders
-    return "/".join([*(folder for folder in below if folder.lower() not in SPLIT_NAMES), name])
+def _own_names(rows: list[_Row]) -> list[str]:
+    """The names without any folders of splits and grades, which tell nothing else."""
+    paths = [PurePosixPath(row.image.replace("\\", "/")).parts or ("",) for row in rows]
+    cuts = [
+        next((k + 1 for k, folder in enumerate(path[:-1]) if _is_grade(folder, row.grade)), 0)
+        for row, path in zip(rows, paths, strict=True)
+    ]
+    if np.count_nonzero(cuts) < 0.9 * len(rows):  # The folder P1 may hold a 1 by chance.
+        cuts = [0] * len(rows)
+    return [
+        "/".join([*(f for f in path[cut:-1] if f.lower() not in SPLIT_NAMES), path[-1]])
+        for path, cut in zip(paths, cuts, strict=True)
+    ]
 
 
 def _leave_out_birads_0(rows: list[_Row], scale: Scale | None, heading: str) -> list[str]:
@@ -214,7 +221,7 @@ def _leave_out_birads_0(rows: list[_Row], scale: Scale | None, heading: str) -> 
     ] * bool(count)
 
 
-def _rank(rows: list[_Row], scale: Scale | None) -> tuple[str, ...]:
+def _rank(rows: list[_Row], scale: Scale | None, skip_bad: bool) -> tuple[str, ...]:
     first_seen: dict[str, str] = {}
     for row in rows:
         if row.is_scan:
@@ -225,8 +232,13 @@ def _rank(rows: list[_Row], scale: Scale | None) -> tuple[str, ...]:
         if row.rank is None and is_blank(row.grade):
             row.faults["ungraded"] = ""
         elif row.rank is None and row.is_scan:
-            given = ", ".join(names)
-            row.faults["off_scale"] = f": unknown grade {row.grade!r}; the grades given are {given}"
+            fault = f": unknown grade {row.grade!r}; the grades given are {', '.join(names)}"
+            if not skip_bad:  # Now, and not after every image has been decoded.
+                raise ValueError(
+                    f"{row.where}{fault}. Add it to grades= (--grades), or leave such rows out "
+                    "with skip_bad=True (--skip-bad)"
+                )
+            row.faults["off_scale"] = fault
         if row.patient == "":
             row.faults["no_patient"] = ""
         if row.split == "":

@@ -116,10 +116,10 @@ def _places(rows: pd.DataFrame) -> pd.Series:
 
 def subtract(
     rows: pd.DataFrame, earlier: pd.DataFrame, falls: str | None, notes: list[str]
-) -> list[dict]:
-    """Turn the counts of `rows` into new cases, and return the falls, largest first."""
+) -> tuple[pd.DataFrame, list[dict]]:
+    """The rows with their new cases, and the falls, largest first."""
     now, then = (_counted(table) for table in (rows, earlier))
-    rows.drop(rows.index[(rows.reason != REPEAT) & ~rows.index.isin(now.index)], inplace=True)
+    rows = rows[(rows.reason == REPEAT) | rows.index.isin(now.index)].copy()
     pairs = _pairs(now, then)
     if not pairs and falls is None:
         raise ValueError(
@@ -145,7 +145,7 @@ def subtract(
         ] * bool(len(lost))
     rows.loc[new.index, "cases"] = new
     rows.loc[rows.cases.isna() & (rows.reason == ""), "reason"] = "no earlier count"
-    return lost[["place", "cases"]].to_dict("records")
+    return rows, lost[["place", "cases"]].to_dict("records")
 
 
 def _counted(rows: pd.DataFrame) -> pd.DataFrame:

@@ -91,10 +91,11 @@ def read_cases(
         guesses.extend(f"{Path(file).name}: {note}" for note in notes)
         return rows
 
-    rows, fallen = read(path, date), []
+    rows = read(path, date)
+    fallen: list[dict] = []
     attrs = {"state": rows.attrs["state"], "columns": rows.attrs["columns"]}
     if since is not None:
-        fallen = subtract(rows, read(since, date and "last"), falls, guesses)
+        rows, fallen = subtract(rows, read(since, date and "last"), falls, guesses)
     for guess in guesses:
         warnings.warn(guess, stacklevel=2)
     placed = rows.reason == ""

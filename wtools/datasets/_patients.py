@@ -16,7 +16,7 @@ from wtools.datasets._tables import is_blank
 _SIDE = re.compile(
     r"(?i:(?<![a-z])(?:left|right)(?![a-z])"
     r"|(?<![a-z])(?:[lr][et]?|o[ds])(?![a-z\d])|(?<![a-z\d])[lr](?=\d))"
-    r"|(?<=[a-z])(?:Left|Right)(?![a-z])"
+    r"|(?:Left|Right)(?![a-z])"
 )
 _WAY_OUT = (
     "name their column with patient= (--patient), pick them out of the names with "

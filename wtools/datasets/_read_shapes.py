@@ -100,11 +100,14 @@ def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:
     turned = [name for name in against if name not in sure]
     for name in turned:
         read[name] = _read(folder / name, None, behind=read[name].mask)
+    # A frame that is cropped to its ink is ink all round. A folder may also be of both kinds.
+    odd = [name for name in against if name in sure]
+    is_mixed = len(sure) == len(toned) and 3 * len(odd) >= len(sure)
     cases = {
         f"have a mostly {other} border, but were read as {other} shapes on the {ground} background "
         "of the other files": turned,
         f"are {other} all round, unlike the others, and were read as {ground} shapes on a {other} "
-        "background": [name for name in against if name in sure],
+        "background": [] if is_mixed else odd,
     }
     return [
         f"{len(which)} of {len(read)} files ({some(which)}) {what}; to overrule this, {_OVERRULE}"

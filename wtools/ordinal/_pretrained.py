@@ -104,7 +104,7 @@ class Pretrained(nn.Module):
     def restore(self, stored: dict[str, np.ndarray]) -> None:
         """Take fine-tuned weights, under the names of a checkpoint or of any `state_dict`."""
         base = self.model.state_dict()
-        weights = {name: torch.from_numpy(array) for name, array in stored.items()}
+        weights = {name: torch.from_numpy(array).contiguous() for name, array in stored.items()}
         if weights.keys() != base.keys():
             weights = self._converted(weights) or _paired_in_order(weights, base)
         # Only a layer that the features pass through can have been trained.
