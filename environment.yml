@@ -11,7 +11,7 @@ dependencies:
   - cycler>=0.12
   - distributed>=2024.8
   - filelock>=3.13
-  - furo>=2024.8
+  - furo>=2024.8.6
   - hatchling>=1.25
   - ipython>=7.34
   - ipywidgets>=7.7.1
@@ -29,7 +29,7 @@ dependencies:
   - numba>=0.60
   - numpy>=2.0
   - openpyxl>=3.1
-  - pandas>=2.2
+  - pandas>=2.2.2
   - pillow>=10.4
   - playwright-python>=1.48
   - pooch>=1.8

@@ -10,7 +10,7 @@ from wtools.datasets._case_rows import REPEAT
 from wtools.datasets._tables import parse_number
 
 SAME_PLACE = 0.25  # Degrees by which a place's coordinates may be revised.
-FEW_CASES = 10  # Counts are corrected by fewer than this all the time.
+FEW_CASES, SMALL_SHARE = 10, 0.002  # Counts are corrected by less than this all the time.
 
 _CHOOSE_DATE = (
     'if these are running totals, choose a date with date= (--date), such as "last"; '
@@ -189,7 +189,8 @@ def _refuse_if_moved(
         return min(new.sum(), emptied + min(rows.cases.sum() - emptied, gained))
 
     # Cases of no known place are given one day by day, which matters only if they are many.
-    if doubtful(lost[lost.reason == ""]) >= FEW_CASES or doubtful(lost) > new.sum() / 3:
+    few = max(FEW_CASES, SMALL_SHARE * new.sum())
+    if doubtful(lost[lost.reason == ""]) >= few or doubtful(lost) > new.sum() / 3:
         losers = some(f"{row.place} lost {row.cases:,.10g}" for row in lost.itertuples())
         gainers = f", while {some(appeared)} had no cases before" if len(appeared) else ""
         raise ValueError(

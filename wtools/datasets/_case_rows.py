@@ -189,9 +189,8 @@ def _in_report(text: pd.DataFrame, state: str | None) -> tuple[pd.DataFrame, str
     chosen = is_state | with_country | (text.country.map(plain_name) == wanted)
     if not chosen.any():
         hint = _nearest(state, [*text.state, *text.country])
-        early = (
-            "" if has_counties else "; it has no county rows, which JHU gives from 03-22-2020 on"
-        )
+        early = "; it has no county rows by state, which JHU gives from 03-22-2020 on"
+        early *= not (has_counties or in_us.all())
         raise ValueError(f"unknown state {state!r}: no row has it{early}; {hint}")
     return text[chosen], state
 
