@@ -1,4 +1,4 @@
-"""Reading and training on as many image files as Liu's retinopathy set has, and on a tenth.
+"""Reading, training on and grading as many image files as Liu's retinopathy set has, and on a tenth.
 
 It needs Linux, the ``pretrained`` extra and 9 GB of temporary disk, and takes some minutes.
 ``python -m benchmarks.scale N`` runs it alone, on N images.
@@ -10,6 +10,7 @@ import re
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, wait
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,6 +50,18 @@ def read_and_train(root: Path, name: str) -> float:
     return time.perf_counter() - start
 
 
+def read_and_grade(root: Path, name: str) -> float:
+    """Seconds from the table to every image's grade, by a frozen model and with an empty cache."""
+    os.environ["WTOOLS_CACHE"] = str(root / "other cache")
+    settings = {"backbone": root / "network", "size": SIZE, "members": 1, "epochs": 1}
+    model = wt.train(
+        wt.read_graded_images(root / "warm-up" / "labels.csv"), progress=False, **settings
+    )
+    start = time.perf_counter()
+    model.grade(wt.read_graded_images(root / name / "labels.csv"))
+    return time.perf_counter() - start
+
+
 def write_network(folder: Path) -> None:
     """The paper's network would take hours on two cores, and its cost does not depend on n."""
     from transformers import ViTConfig, ViTModel
@@ -64,47 +77,51 @@ def private_bytes(pid: int) -> int:
     return 1024 * sum(map(int, re.findall(r"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", status)))
 
 
-def measure(root: Path, n: int) -> tuple[float, int]:
+def measure(work: Callable[[Path, str], float], root: Path, n: int) -> tuple[float, int]:
     """Seconds, and peak private memory sampled every 20 ms, in a new and warmed process."""
-    write_set(root / str(n), n)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pid = pool.submit(os.getpid).result()
-        pool.submit(read_and_train, root, "warm-up").result()
-        job, peak = pool.submit(read_and_train, root, str(n)), 0
+        pool.submit(work, root, "warm-up").result()
+        job, peak = pool.submit(work, root, str(n)), 0
         while not wait([job], timeout=0.02).done:
             peak = max(peak, private_bytes(pid))
         return job.result(), peak
 
 
 def run(n: int = N_IMAGES) -> list[Row]:
-    what = f"Read {n:,} generated JPEGs and train a tiny network for one epoch at {SIZE} px"
+    works = {
+        f"Read {n:,} generated JPEGs and train a tiny network for one epoch at {SIZE} px": read_and_train,
+        f"Read {n:,} generated JPEGs and grade them on a tiny frozen backbone at {SIZE} px": read_and_grade,
+    }
     if sys.platform != "linux" or find_spec("transformers") is None:
-        return [Row(what, "not run", "", "needs Linux and transformers")]
-    tenth = round(n / 10)
+        return [Row(what, "not run", "", "needs Linux and transformers") for what in works]
+    tenth, rows = round(n / 10), []
     with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as scratch:
         root = Path(scratch)  # Not /tmp, which is often held in memory.
         write_network(root / "network")
-        write_set(root / "warm-up", 20)
-        (short, low), (long, high) = measure(root, tenth), measure(root, n)
-    decoded = n * SIZE * SIZE * 3
-    return [
-        Row(
-            f"{what}: peak private memory",
-            f"{high / 1e9:.2f} GB",
-            f"{low / 1e9:.2f} GB, {tenth:,} images",
-            f"the decoded set is {decoded / 1e9:.1f} GB",
-            "under 4 GB",
-            high < 4e9,
-        ),
-        Row(
-            "The same: time",
-            duration(long),
-            f"{duration(short)}, {tenth:,} images",
-            f"{long / short:.1f}× for 10× the images",
-            "linear: at most 12×",
-            long / short <= 12,
-        ),
-    ]
+        for name, count in {"warm-up": 20, str(tenth): tenth, str(n): n}.items():
+            write_set(root / name, count)
+        for what, work in works.items():
+            (short, low), (long, high) = (measure(work, root, count) for count in (tenth, n))
+            rows += [
+                Row(
+                    f"{what}: peak private memory",
+                    f"{high / 1e9:.2f} GB",
+                    f"{low / 1e9:.2f} GB, {tenth:,} images",
+                    f"{high / low:.2f}× the memory; the decoded set is {n * SIZE * SIZE * 3 / 1e9:.1f} GB",
+                    "flat: at most 1.5×, and under 4 GB",
+                    high < 4e9 and high / low <= 1.5,
+                ),
+                Row(
+                    "The same: time",
+                    duration(long),
+                    f"{duration(short)}, {tenth:,} images",
+                    f"{long / short:.1f}× for 10× the images",
+                    "linear: at most 12×",
+                    long / short <= 12,
+                ),
+            ]
+    return rows
 
 
 if __name__ == "__main__":

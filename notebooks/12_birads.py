@@ -21,6 +21,7 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from scipy.stats import norm
 from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -67,8 +68,8 @@ plt.show()
 # ## Every scan gets a turn
 #
 # **Cross-validation** deals the patients into five **folds**. Each fold in turn is scored by a
-# model trained on the other four, and the five scores are averaged. Every scan is scored once, by a
-# model that never saw it.
+# model trained on the other four, so every scan is predicted once, by a model that never saw it.
+# The five folds' predictions are then pooled, and scored together.
 #
 # Why deal patients, and not scans? Here are 100 made-up patients with two similar scans each, and
 # grades drawn by dice. There is nothing to learn, so an honest accuracy is one in six. Our grader
@@ -89,6 +90,29 @@ assert by_scan > 0.7 and by_patient < 0.3
 # With folds of scans, the grader recognises the patient and looks brilliant. The paper avoids this
 # trap, and so does `wt.compare`. It also takes its validation images from the four training folds,
 # so that the scored fold has no say in when training stops.
+#
+# ### Pool first, then score
+#
+# Why not score each fold, and average? For accuracy it makes no difference, since accuracy is a
+# mean. But a threshold is not. With four sick patients in a fold, "catch 95%" can only mean "catch
+# all four", so the threshold sits at the lowest of four scores. A fifth patient is as likely as any
+# of them to be the lowest, so that threshold really catches 80%, and its specificity is too good.
+# Here the healthy score $N(0, 1)$ and the sick $N(1.5, 1)$, so we know the truth.
+
+# %%
+healthy, sick = np.random.default_rng(0).normal(size=(2, 2000, 10, 4))  # Studies, folds, patients.
+sick += 1.5
+true_tnr = norm.cdf(norm.ppf(0.05, loc=1.5))
+by_fold = np.mean(healthy < sick.min(axis=2, keepdims=True))
+is_sick, studies = np.arange(80) < 40, np.hstack([sick, healthy]).reshape(2000, 80)
+pooled = np.mean([wt.tnr_at_tpr(is_sick, scores) for scores in studies])
+print(f"truth {true_tnr:.2f}    mean of the folds {by_fold:.2f}    pooled {pooled:.2f}")
+assert by_fold - true_tnr > 0.15 and 0 < pooled - true_tnr < 0.07
+
+# %% [markdown]
+# Pooling removes most of the error, and the rest shrinks as the sick grow in number. Kappa and the
+# calibration error are not means either, so `comparison.table()` pools for every score. With fewer
+# than 20 sick patients in all, it gives no specificity, and says why.
 #
 # ## A small copy, live
 #

@@ -209,10 +209,10 @@ assert means.loc["smoothed", "p0"] < means.loc["ce", "p0"] < means.loc["correcte
 # ### The long run
 #
 # For the grades we need more runs. We used **cross-validation**: split the images into three folds,
-# and score each fold by a model that trained on the other two. We did so from two seeds, on the
-# retinas at 14 pixels, without their test images, and on the breast scans of
-# [lesson 12](12_birads.ipynb). Each model trains on damaged labels, is read by its median, and is
-# scored against the published labels. The two `-smooth` methods use the paper's settings;
+# predict each fold by a model that trained on the other two, and score the pooled predictions. We
+# did so from two seeds, on the retinas at 14 pixels, without their test images, and on the breast
+# scans of [lesson 12](12_birads.ipynb). Each model trains on damaged labels, is read by its median,
+# and is scored against the published labels. The two `-smooth` methods use the paper's settings;
 # `ce-corrected` is told the true $M$.
 
 # %% alt="QWK of five methods as noise grows. Each smoothed method stays beside its plain twin. On RetinaMNIST both squared-cost methods fall sharply. On BrEaST the corrected loss is highest."
@@ -229,8 +229,9 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
 plt.show()
 
 # %% [markdown]
-# The bars are one standard deviation over the six runs. Much of that is shared by all the methods,
-# which see the same folds, so differences are sharper. Here they are, averaged over the noisy runs.
+# The bars are one standard deviation over just two seeds, so they are rough. The methods share each
+# seed's folds and damaged labels, so differences are sharper. Here they are, averaged over the
+# noisy runs.
 
 # %%
 damaged = runs[runs["noise"] != "none"].groupby(["method", "data"])[["qwk", "nll"]].mean()

@@ -44,6 +44,7 @@ if TABLE is None and FOLDER is None:
     for name, pixels in zip(drawn.names, drawn.pixels(20), strict=True):
         Image.fromarray(pixels).save(FOLDER / f"{name}.png")
     columns = {"image": drawn.names, "grade": drawn.grades, "split": drawn.split}
+    columns["patient"] = range(len(drawn))
     pd.DataFrame(columns).to_csv(TABLE, index=False)
     TRAINING = {"preset": "quick", "seeds": 2} | TRAINING
     print("This is a SYNTHETIC example, in a temporary folder. It says nothing about real eyes.")
@@ -56,7 +57,8 @@ if TABLE is None and FOLDER is None:
 #
 # Look at the counts: is the scale in the right order? And if one patient can have several images,
 # make sure that the patients were found. Otherwise a network may be trained on one of a patient's
-# images and scored on another, which flatters it.
+# images and scored on another, which flatters it. The report says if it cannot tell, and lists what
+# it has guessed, each with the option for `READING` that overrules it.
 
 # %%
 data = wt.read_graded_images(TABLE, FOLDER, **READING)
