@@ -1,4 +1,4 @@
-"""Reading, training on and grading as many image files as Liu's retinopathy set has, and on a tenth.
+"""Reading, training on and grading as many images as Liu's retinopathy set has, and a tenth.
 
 It needs Linux, the ``pretrained`` extra and 9 GB of temporary disk, and takes some minutes.
 ``python -m benchmarks.scale N`` runs it alone, on N images.
@@ -89,13 +89,14 @@ def measure(work: Callable[[Path, str], float], root: Path, n: int) -> tuple[flo
 
 
 def run(n: int = N_IMAGES) -> list[Row]:
+    read = f"Read {n:,} generated JPEGs and"
     works = {
-        f"Read {n:,} generated JPEGs and train a tiny network for one epoch at {SIZE} px": read_and_train,
-        f"Read {n:,} generated JPEGs and grade them on a tiny frozen backbone at {SIZE} px": read_and_grade,
+        f"{read} train a tiny network for one epoch at {SIZE} px": read_and_train,
+        f"{read} grade them on a tiny frozen backbone at {SIZE} px": read_and_grade,
     }
     if sys.platform != "linux" or find_spec("transformers") is None:
         return [Row(what, "not run", "", "needs Linux and transformers") for what in works]
-    tenth, rows = round(n / 10), []
+    tenth, decoded, rows = round(n / 10), n * SIZE * SIZE * 3 / 1e9, []
     with tempfile.TemporaryDirectory(dir=os.environ.get("TMPDIR", "/var/tmp")) as scratch:
         root = Path(scratch)  # Not /tmp, which is often held in memory.
         write_network(root / "network")
@@ -108,7 +109,7 @@ def run(n: int = N_IMAGES) -> list[Row]:
                     f"{what}: peak private memory",
                     f"{high / 1e9:.2f} GB",
                     f"{low / 1e9:.2f} GB, {tenth:,} images",
-                    f"{high / low:.2f}× the memory; the decoded set is {n * SIZE * SIZE * 3 / 1e9:.1f} GB",
+                    f"{high / low:.2f}× the memory; the decoded set is {decoded:.1f} GB",
                     "flat: at most 1.5×, and under 4 GB",
                     high < 4e9 and high / low <= 1.5,
                 ),
