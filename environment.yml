@@ -34,7 +34,7 @@ dependencies:
   - playwright-python>=1.48
   - pooch>=1.8
   - pot>=0.9.6
-  - pydicom>=3.0
+  - pydicom>=3.0.1
   - pytest>=8.3
   - pytest-xdist>=3.6.1
   - pytorch>=2.6
@@ -48,4 +48,4 @@ dependencies:
   - sympy>=1.13.1
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - transformers>=4.56
+  - transformers>=4.57.1

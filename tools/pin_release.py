@@ -37,6 +37,8 @@ MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "frozen": ("deep", "plain", {"backbone": "dinov2"}),
     "frozen-dicom": ("dicom", "plain", {"backbone": "dinov2"}),
     "frozen-vit": ("eyes", "plain", {"backbone": "vit"}),
+    "frozen-registers": ("eyes", "plain", {"backbone": "registers"}),
+    "frozen-pooler": ("eyes", "plain", {"backbone": "pooler"}),
     "finetuned": ("eyes", "plain", {"backbone": "dinov2", "frozen": False, "learning_rate": 0.003}),
     "finetuned-vit": (
         "eyes",
@@ -47,16 +49,19 @@ MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
 
 
 def write_backbones() -> None:
-    """Two tiny networks. As on the hub, the ViT has no weights for its pooler."""
+    """Tiny networks. As on the hub, one ViT has no weights for its pooler."""
     import transformers
     from safetensors.numpy import load_file, save_file
 
     sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
     sizes |= {"image_size": 8, "patch_size": 4}
     vit = transformers.ViTConfig(intermediate_size=8, **sizes)
+    registers = transformers.Dinov2WithRegistersConfig(mlp_ratio=1, **sizes)
     for folder, network in {
         "dinov2": transformers.Dinov2Model(transformers.Dinov2Config(mlp_ratio=1, **sizes)),
         "vit": transformers.ViTModel(vit, add_pooling_layer=False),
+        "pooler": transformers.ViTModel(vit),
+        "registers": transformers.Dinov2WithRegistersModel(registers),
     }.items():
         network.save_pretrained(folder)
         file = Path(folder, "model.safetensors")

@@ -67,7 +67,7 @@ def test_a_slider_changes_the_picture(lab):
         page.goto(f"{lab['url']}lab/tree/04_linear_cost.ipynb?token={lab['token']}")
         expect(page.get_by_text("| Idle")).to_be_visible()
         page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.get_by_text("Run All Cells", exact=True).click()
+        page.locator("#jp-mainmenu-run").get_by_text("Run All Cells", exact=True).click()
         picture = page.locator("img.widget-image")
         expect(picture).to_be_visible()
         before = picture.screenshot()

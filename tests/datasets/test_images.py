@@ -28,7 +28,7 @@ def seen(path, size=12, kind="plain"):
         ("palette.gif", Image.fromarray(GREY).convert("P")),
         ("grey.bmp", Image.fromarray(GREY)),
         ("16.png", Image.fromarray(GREY.astype(np.uint16) * 257)),
-        ("16.pgm", Image.fromarray(GREY.astype(np.uint16) * 257)),
+        ("16.pgm", Image.fromarray(GREY.astype(np.int32) * 257)),
         ("16_big_endian.tif", Image.fromarray((GREY.astype(np.uint16) * 257).astype(">u2"))),
         ("12_in_16.tif", Image.fromarray(np.rint(GREY * (4095 / 255)).astype(np.uint16))),
         ("float.tiff", Image.fromarray(GREY.astype(np.float32) / 255)),

@@ -9,6 +9,7 @@ from PIL import Image
 
 import wtools as wt
 from tools.pin_release import write_backbones
+from wtools.ordinal import _features
 from wtools.ordinal._archive import read_archive
 from wtools.ordinal._pretrained import Pretrained
 
@@ -107,6 +108,38 @@ def test_other_weights_under_one_name_reuse_neither_runs_nor_features(shades):
     before = predictions()
     change_weights("dinov2")
     assert not np.allclose(predictions(), before)
+
+
+def test_features_are_shared_only_if_all_that_makes_them_is_the_same(shades, monkeypatch):
+    def features(name="vit", contrast="none", device="cpu", final_norm=False):
+        backbone = Pretrained(name)
+        backbone.final_norm = final_norm
+        return _features.Features(backbone, contrast, torch.device(device))
+
+    first = features()
+    assert features().folder == first.folder  # Though its pooler was drawn anew.
+    pixels = shades.pixels(8)
+    forwards, backwards = (np.load(first.table(p, False)) for p in (pixels, pixels[::-1]))
+    np.testing.assert_array_equal(forwards[::-1], backwards)
+    others = [features("dinov2"), features(contrast="local"), features(device="meta")]
+    others.append(features(final_norm=True))
+    for name, value in (("FEATURES_VERSION", -1), ("library_version", lambda: "99")):
+        monkeypatch.setattr(_features, name, value)
+        others.append(features())
+    assert len({each.folder for each in [first, *others]}) == 7
+
+
+def test_validation_images_set_neither_the_features_scale_nor_the_class_weights(shades):
+    def probabilities(images, grades):
+        split = np.repeat(["train", "val"], [48, 12])
+        data = wt.GradedImages.from_arrays(images, grades, patients=shades.patients, split=split)
+        options = OPTIONS | {"backbone": "dinov2", "early_stopping": False, "weight_decay": 0}
+        return wt.train(data, wt.method("ce", class_weights=1), **options).predict_proba(shades)
+
+    images, grades = shades.pixels(8).copy(), shades.grades.copy()
+    expected = probabilities(images, grades)
+    images[48:], grades[48:] = 255 - images[48:], 0
+    np.testing.assert_array_equal(probabilities(images, grades), expected)
 
 
 def test_frozen_false_trains_the_backbone_that_the_default_has(shades):

@@ -14,6 +14,7 @@ import torch
 
 import wtools as wt
 from wtools.ordinal import _compare
+from wtools.ordinal._loop import Trainer
 from wtools.ordinal._splits import deal, groups_of, inner_splits
 
 QUICK = {"preset": "quick", "epochs": 2, "seeds": 1, "folds": 2, "threads": 1, "progress": False}
@@ -89,6 +90,7 @@ def test_folds_keep_patients_and_identical_images_together(shades):
     data = wt.GradedImages.from_arrays(images, shades.grades, patients=shades.patients)
     groups = groups_of(data)
     assert len(set(groups[[0, 1, 10, 11, 20, 21]])) == 1 and len(set(groups)) == 28
+    assert len(set(groups_of(dataclasses.replace(data, patients=None)))) == 58
     folds = deal(np.arange(60), data.grades, groups, 5, seed=3)
     assert sorted(np.concatenate([scored for _, scored in folds])) == list(range(60))
     for rest, scored in folds:
@@ -141,6 +143,28 @@ def test_cross_validation_scores_each_patient_by_a_model_that_never_saw_them(sha
             assert not set(data.patients[run.rows]) & set(data.patients[run.validation_rows])
             assert set(data.split[run.validation_rows]) != {"val"}
         assert set(runs[0].rows) != set(runs[2].rows)
+
+
+def test_each_run_trains_validates_and_is_scored_on_different_patients(shades, monkeypatch):
+    splits, fit = [], Trainer.fit
+
+    def watched(self, grades, split, advance):
+        splits.append(split)
+        fit(self, grades, split, advance)
+
+    monkeypatch.setattr(Trainer, "fit", watched)
+    runs = wt.compare(shades, [wt.method("ce", name="watched")], **QUICK)._runs
+    assert len(runs) == 2
+    for run, (training, validation) in zip(runs, splits, strict=True):
+        assert run.validation_rows.tolist() == validation.tolist()
+        patients = [set(shades.patients[rows]) for rows in (training, validation, run.rows)]
+        assert sum(map(len, patients)) == len(set.union(*patients)) == 30
+
+
+def test_with_no_test_split_the_validation_split_is_scored_and_not_tuned_on(shades):
+    data = split_as(shades, np.repeat(["train", "val"], [48, 12]))
+    (run,) = wt.compare(data, ["ce"], **QUICK | {"folds": None})._runs
+    assert run.rows.tolist() == list(range(48, 60)) and run.validation_rows.max() < 48
 
 
 def test_a_moved_folder_gives_its_table_and_models(finished, shades, tmp_path):

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import subprocess
 import sys
@@ -37,6 +38,13 @@ class Anchored(torch.nn.Module):
 class Halved(wt.Head):
     def forward(self, features):
         return self.linear(features) / 2
+
+
+def contradicted(shades):
+    """The better a model fits these training images, the worse it does on validation."""
+    grades = np.where(np.arange(60) < 48, shades.grades, (shades.grades + 1) % 3)
+    split = np.repeat(["train", "val"], [48, 12])
+    return dataclasses.replace(shades.with_grades(grades), split=split)
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +126,16 @@ def test_class_weights_balance_an_epoch(shades):
 def test_weight_decay_is_chosen_on_validation_images(shades):
     model = wt.train(shades, "ce", weight_decay=(1e4, 1e-4, 1e3), **FULL)
     assert model.settings["weight_decay"] == 1e-4
+    misled = wt.train(contradicted(shades), "ce", weight_decay=(1e-4, 1e4), **FULL)
+    assert misled.settings["weight_decay"] == 1e4
+
+
+def test_early_stopping_goes_back_to_the_best_validation_epoch(shades):
+    data = contradicted(shades)
+    model = wt.train(data, "ce", **FULL | {"early_stopping": True, "augment": "none"})
+    losses = model.history["val_loss"]
+    kept = -np.log(model.predict_proba(data)[range(48, 60), data.grades[48:]]).mean()
+    assert kept == pytest.approx(losses.min(), abs=1e-5) and losses.iloc[-1] > kept + 0.1
 
 
 def test_early_stopping_keeps_the_best_epoch_though_qwk_is_undefined(shades):

@@ -6,6 +6,8 @@ one again: a new release gets a new folder.
 
 import json
 import pickle
+import shutil
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -55,11 +57,28 @@ def test_pickles_give_the_same_answers(release):
     "path", sorted(HERE.glob("*/transformers-*/*.npz")), ids=lambda p: "/".join(p.parts[-3:])
 )
 def test_models_grade_as_they_did_and_again_once_saved_anew(inputs, path, tmp_path):
+    stored_major = path.parent.name.removeprefix("transformers-").split(".")[0]
+    if path.stem == "finetuned-vit" and stored_major > version("transformers").split(".")[0]:
+        pytest.skip("an earlier transformers does not know this one's names for a ViT's weights")
     expected = read(path.with_name("answers.json"))[path.stem]
     model = wt.load_model(path)
     model.save(tmp_path / "again.npz")
     for each in (model, wt.load_model(tmp_path / "again.npz")):
         np.testing.assert_allclose(pin_release.grading(path.stem, each), expected, atol=1e-4)
+
+
+def test_format_1_refuses_other_weights_or_says_that_it_cannot_tell(inputs, tmp_path, monkeypatch):
+    from safetensors.numpy import load, save
+
+    shutil.copytree(".", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    models = HERE / "3a6f8ce" / "transformers-4.57.6"
+    with pytest.warns(UserWarning, match="cannot check.*4.56"):
+        wt.load_model(models / "frozen-pooler.npz").predict("eyes/0")
+    weights = Path("dinov2", "model.safetensors")
+    weights.write_bytes(save({k: 2 * v for k, v in load(weights.read_bytes()).items()}))
+    with pytest.raises(ValueError, match="weights of dinov2 have changed"):
+        wt.load_model(models / "frozen.npz").predict("eyes/0")
 
 
 @each_release

@@ -111,18 +111,8 @@ class Model:
             backbone = Pretrained(recipe.backbone)
         if "probe/frozen" in self._arrays:
             _check_probe(backbone, self._arrays["probe/frozen"], self.settings)
-        elif backbone.untrained:  # Format 1 had only a digest, which these random weights spoiled.
-            warnings.warn(
-                f"This model, of format 1, cannot check that {recipe.backbone} gives the features "
-                "that it was trained on. They differ if its weights have changed, or if it was "
-                "trained under transformers 4.56. Train it again to be sure.",
-                stacklevel=4,
-            )
-        elif backbone.digest() != self.settings["backbone_digest"]:
-            raise ValueError(
-                f"The weights of {recipe.backbone} have changed since this training. "
-                "Restore the earlier ones, or train again."
-            )
+        else:
+            _check_digest(backbone, self.settings)
         return backbone
 
 
@@ -133,6 +123,25 @@ def _check_probe(backbone: Pretrained, probe: np.ndarray, settings: dict[str, An
         raise ValueError(
             f"The features that {settings['recipe']['backbone']} gives have changed since this "
             f"training. Restore its earlier files,{other} or train again."
+        )
+
+
+def _check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
+    """Format 1 has no probe, and only a digest of the weights in their order of the day."""
+    name, is_same = settings["recipe"]["backbone"], backbone.digest() == settings["backbone_digest"]
+    if not is_same and backbone.has_lasting_digest():
+        raise ValueError(
+            f"The weights of {name} have changed since this training. "
+            "Restore the earlier ones, or train again."
+        )
+    had_final_norm = backbone.model.config.model_type in ("vit", "deit")
+    if had_final_norm or not is_same:
+        warnings.warn(
+            f"This model, of format 1, cannot check that {name} gives the features that it was "
+            "trained on. They differ if its weights have changed"
+            f"{', or if it was trained under transformers 4.56' * had_final_norm}. "
+            "Train it again to be sure.",
+            stacklevel=5,
         )
 
 

@@ -79,6 +79,15 @@ class Pretrained(nn.Module):
                 hashed.update(tensor.cpu().contiguous().numpy())
         return hashed.hexdigest()[:32]
 
+    def has_lasting_digest(self) -> bool:
+        """Whether format 1's digest holds in every transformers, which reorders what it renames."""
+        config = self.model.config
+        if self.untrained:  # Format 1 hashed these random weights too.
+            return False
+        if config.model_type == "dinov2":  # Renamed, but in the same order.
+            return not config.use_swiglu_ffn
+        return self.checkpoint().keys() == self.model.state_dict().keys()
+
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
         """The features of a fixed pattern, on the CPU: what this backbone does, in brief."""
