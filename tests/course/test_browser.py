@@ -74,7 +74,8 @@ def test_a_slider_changes_the_picture(lab):
         readout = page.locator(".widget-html-content", has_text="shaded area")
         numbers = readout.inner_text()
 
-        page.locator(".noUi-handle").first.drag_to(page.locator(".widget-readout").first)
+        handle = page.locator(".noUi-handle, .ui-slider-handle").first  # ipywidgets 8, or 7.
+        handle.drag_to(page.locator(".widget-readout").first)
         expect(readout).not_to_have_text(numbers, use_inner_text=True)
         expect(page.get_by_text("| Idle")).to_be_visible()
         assert picture.screenshot() != before

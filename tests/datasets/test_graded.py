@@ -11,7 +11,7 @@ import torch
 from PIL import Image
 
 import wtools as wt
-from wtools.datasets import _images
+from wtools.datasets import _graded, _images
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (70, 16, 16, 3), dtype=np.uint8)
 GRADES = np.arange(70) // 35
@@ -62,6 +62,17 @@ def test_a_changed_file_never_meets_old_pixels(folder):
     assert (after.pixels(16)[0] == 255).all()
     with pytest.raises(ValueError, match=r"00\.png has changed"):
         before.pixels(8)
+
+
+def test_pixels_prepared_in_another_way_are_never_shared(cache, monkeypatch):
+    def make(**options):
+        deep = PIXELS.astype(np.uint16) * 16
+        return wt.GradedImages.from_arrays(deep, GRADES, **options).pixels(8).filename
+
+    assert make() == make()
+    files = {make(), make(kind="ultrasound"), make(intensity=(0, 9000))}
+    monkeypatch.setattr(_graded, "PIXELS_VERSION", -1)
+    assert len(files | {make()}) == 4
 
 
 def test_the_fingerprint_follows_all_that_training_sees():

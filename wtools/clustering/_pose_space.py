@@ -69,7 +69,8 @@ class PoseSpace(Space):
         shadows = self.directions.reshape(-1, measure.dim) @ (measure.points - measure.mean).T
         table = bin_means(shadows, measure.weights, N_QUANTILES)
         lower, upper = np.split(table.reshape(N_ANGLES // 2, -1, N_QUANTILES), 2, axis=2)
-        return Centre(np.concatenate([upper, -lower[..., ::-1]]), measure.mean)
+        # Sums follow the layout in memory, which old versions of Dask make contiguous on the way.
+        return Centre(np.ascontiguousarray(np.vstack([upper, -lower[..., ::-1]])), measure.mean)
 
     def seed(self, index: int) -> Centre:
         return self.seeds[index] if self.seeds else Centre(self.tables[index], self.means[index])
