@@ -163,6 +163,9 @@ def test_birads_0_is_left_out_and_listed(read, options):
     assert len(read(table, grades=[0, 2, 3, 4, 5])) == 5
     with pytest.warns(UserWarning, match="0 was taken for the lowest grade"):
         assert len(read(table.replace("BI-RADS", "grade"))) == 5
+    with pytest.raises(ValueError, match="1 of 3 rows") as refusal:
+        read("image,grade,patient\n0,0,a\n1,1,\n2,2,b\n")
+    assert "0 was taken" not in str(refusal.value)  # The 1 only lacks its patient.
 
 
 def test_the_grade_may_be_in_either_of_two_columns(read):

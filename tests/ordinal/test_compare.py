@@ -60,7 +60,8 @@ def test_regression_has_no_probability_scores_and_says_why(finished):
     row = finished[0].table().loc["rg"]
     assert row[["auc", "nll", "ece"]].isna().all() and not np.isnan(row["tnr_0"])
     assert "auc, nll, ece undefined in 2 of 2 seeds: this head gives no prob" in row["notes"]
-    assert finished[0].summary().loc["rg", "auc"] == ""
+    summary = finished[0].summary().loc["rg"]
+    assert summary["auc"] == "" and summary["notes"].startswith("auc, nll undefined")
 
 
 def test_the_interval_has_the_width_that_whole_patients_give(shades):
@@ -82,6 +83,7 @@ def test_a_cut_with_too_few_positives_says_so(shades):
     assert "tnr_1 undefined in 1 of 1 seeds: too few positive cases" in row["notes"]
     assert comparison.scores()["notes"].str.contains("tnr_1: there is no positive").sum() == 1
     assert row["bootstrap"] == "images"
+    assert comparison.summary()["notes"].tolist() == [""]  # It has no such column.
 
 
 def test_folds_keep_patients_and_identical_images_together(shades):

@@ -98,7 +98,7 @@ def assemble(
         patients = _patients.by_side(_own_names(kept))
     samples = Intensity.of((file.extent for file in files), intensity)
     decisions += patients.decisions + _scale_decisions(files, samples)
-    if scale is None and grade_names[:2] == ("0", "1") and 1 not in {row.rank for row in kept}:
+    if scale is None and grade_names[:2] == ("0", "1") and 1 not in {row.rank for row in wanted}:
         decisions.append(
             "0 was taken for the lowest grade, though no image has a 1. If it means 'not graded', "
             "as in BI-RADS, give the scale with grades= (--grades) and skip_bad=True (--skip-bad)."

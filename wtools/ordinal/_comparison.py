@@ -19,6 +19,7 @@ from wtools.ordinal._model import Model, columns_of, load_model
 from wtools.ordinal._reading import READINGS, Reader, Reading
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation")
+RESAMPLES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ class Comparison:
         names = ", ".join(self.settings["methods"])
         return f"<Comparison on {self.settings['data']} of {names}: see .table() and .summary()>"
 
-    def table(self, *, baseline: str | None = None, resamples: int = 1000) -> pd.DataFrame:
+    def table(self, *, baseline: str | None = None, resamples: int = RESAMPLES) -> pd.DataFrame:
         """Each method's scores, with 95% intervals.
 
         A seed's folds are pooled before it is scored, since a threshold, a kappa or a calibration
@@ -85,6 +86,11 @@ class Comparison:
             the grades that a seed ever predicts, ``bootstrap`` says what was resampled, and
             ``notes`` says why a score was left out of a mean.
         """
+        return self._table(baseline, resamples)
+
+    def _table(
+        self, baseline: str | None, resamples: int, noted: tuple[str, ...] | None = None
+    ) -> pd.DataFrame:
         names = list(self.settings["methods"])
         baseline = baseline or next(name for name in ("ce", "mc", names[0]) if name in names)
         if resamples < 1:
@@ -121,19 +127,20 @@ class Comparison:
             by_seed = self.predictions(name).groupby("seed")["predicted"]
             means["grades_predicted"] = by_seed.nunique().mean()
             words = {"baseline": baseline, "bootstrap": self.settings["bootstrap"]}
-            rows.append(means | details | words | {"notes": _notes(reasons)})
+            rows.append(means | details | words | {"notes": _notes(reasons, noted)})
         return pd.DataFrame(rows, index=pd.Index(names, name="method"))
 
     def summary(self, *, baseline: str | None = None) -> pd.DataFrame:
         """The main columns of `table`, as text to read or to paste into a paper."""
-        table = self.table(baseline=baseline)
+        shown = ("accuracy", "qwk", "mae", "auc", "nll")
+        table = self._table(baseline, RESAMPLES, shown)
 
         def spelled(score: str, sign: str = "") -> list[str]:
             rows = table[[score, f"{score}_low", f"{score}_high"]].to_numpy()
             form = f"{{:{sign}.3f}} [{{:{sign}.3f}}, {{:{sign}.3f}}]"
             return ["" if np.isnan(row[0]) else form.format(*row) for row in rows]
 
-        columns = {score: spelled(score) for score in ("accuracy", "qwk", "mae", "auc", "nll")}
+        columns = {score: spelled(score) for score in shown}
         columns[f"qwk - {table['baseline'].iloc[0]}"] = spelled("qwk_diff", "+")
         text = pd.DataFrame(columns, index=table.index)
         text = text.join(table[["grades_predicted", "notes"]].round(1))
@@ -269,10 +276,11 @@ class Comparison:
         return {name: np.stack([each[name] for each in by_seed]) for name in by_seed[0]}, reasons
 
 
-def _notes(reasons: list[dict[str, str]]) -> str:
+def _notes(reasons: list[dict[str, str]], noted: tuple[str, ...] | None) -> str:
     scores: dict[tuple[str, int], list[str]] = {}
     for (score, why), count in Counter(each for seed in reasons for each in seed.items()).items():
-        scores.setdefault((why, count), []).append(score)
+        if noted is None or score in noted:
+            scores.setdefault((why, count), []).append(score)
     return "; ".join(
         f"{', '.join(names)} undefined in {count} of {len(reasons)} seeds: {why}"
         for (why, count), names in scores.items()
