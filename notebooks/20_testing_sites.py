@@ -389,9 +389,9 @@ assert check_move(move_sites)
 assert not check_move(lambda plan, places: plan.T @ places)
 
 # %% [markdown]
-# **20.3 A small investigation.** Find seven capacities that make a compromise: no site takes more
-# than a third of the cases, and the rms journey is at least 15% shorter than that of the
-# barycenter with equal capacities. Try them with `wt.place_sites(cases, 7, capacity=...)`.
+# **20.3 A small investigation.** Find seven capacities, as shares of 1, that make a compromise:
+# no site takes more than a third of the cases, and the rms journey is at least 15% shorter than with
+# equal capacities. Try them with `wt.place_sites(cases, 7, capacity=...)`.
 
 
 # %% tags=["exercise"]
@@ -410,9 +410,9 @@ check_compromise(my_capacities)
 # Solution 20.3
 # Make two sites large, for the city, and three tiny. A tiny site can afford to stand
 # upstate, where the long journeys were.
-assert check_compromise([30, 30, 16, 12, 4, 4, 4])
+assert check_compromise([0.30, 0.30, 0.16, 0.12, 0.04, 0.04, 0.04])
 # Only the proportions matter, so making every site larger changes nothing.
-assert not check_compromise([1000] * 7)
+assert not check_compromise([5] * 7)
 
 # %% [markdown]
 # ## Summary
