@@ -48,4 +48,4 @@ dependencies:
   - sympy>=1.13.1
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - transformers>=4.57.1
+  - transformers>=4.57.2

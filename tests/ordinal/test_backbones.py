@@ -75,6 +75,26 @@ def test_weights_of_unknown_names_are_paired_in_order_only_if_they_fit(shades):
         Pretrained("dinov2").restore(renamed)
 
 
+@pytest.mark.parametrize("final_norm", [False, True])
+@pytest.mark.parametrize(
+    "kind", ["vit", "deit", "vit_msn", "ijepa", "dinov3_vit", "siglip_vision_model"]
+)
+def test_fine_tuned_weights_tell_whether_the_features_passed_the_final_norm(kind, final_norm):
+    from transformers import AutoConfig, AutoModel
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 8, "patch_size": 4}
+    config = AutoConfig.for_model(kind, num_hidden_layers=2, num_attention_heads=2, **sizes)
+    AutoModel.from_config(config).save_pretrained("tiny")
+    tuned, fresh = Pretrained("tiny"), Pretrained("tiny")
+    tuned.final_norm = final_norm
+    tuned(torch.randn(2, 3, 8, 8))[:, 0].sum().backward()
+    torch.optim.AdamW(tuned.parameters(), lr=0.1).step()
+    fresh.restore(tuned.checkpoint())
+    np.testing.assert_allclose(fresh.probe(8), tuned.probe(8), atol=1e-6)
+    assert fresh.once_had_final_norm()
+
+
 def test_features_are_computed_once_and_again_if_damaged(shades, tmp_path, monkeypatch):
     def probabilities():
         return wt.train(shades, "ce", backbone="dinov2", **OPTIONS).predict_proba(shades)

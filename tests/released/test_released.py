@@ -73,7 +73,7 @@ def test_format_1_refuses_other_weights_or_says_that_it_cannot_tell(inputs, tmp_
     shutil.copytree(".", tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     models = HERE / "3a6f8ce" / "transformers-4.57.6"
-    with pytest.warns(UserWarning, match="cannot check.*4.56"):
+    with pytest.warns(UserWarning, match="cannot check.*4.57.1 or earlier"):
         wt.load_model(models / "frozen-pooler.npz").predict("eyes/0")
     weights = Path("dinov2", "model.safetensors")
     weights.write_bytes(save({k: 2 * v for k, v in load(weights.read_bytes()).items()}))

@@ -134,12 +134,12 @@ def _check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
             f"The weights of {name} have changed since this training. "
             "Restore the earlier ones, or train again."
         )
-    had_final_norm = backbone.model.config.model_type in ("vit", "deit")
+    had_final_norm = backbone.once_had_final_norm()
     if had_final_norm or not is_same:
         warnings.warn(
             f"This model, of format 1, cannot check that {name} gives the features that it was "
             "trained on. They differ if its weights have changed"
-            f"{', or if it was trained under transformers 4.56' * had_final_norm}. "
+            f"{', or if it was trained under transformers 4.57.1 or earlier' * had_final_norm}. "
             "Train it again to be sure.",
             stacklevel=5,
         )

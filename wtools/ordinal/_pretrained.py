@@ -19,6 +19,11 @@ from wtools._messages import some
 from wtools.ordinal._recipe import OWN_BACKBONES
 
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
+# Up to transformers 4.57.1, these models' last hidden state had passed the layer norm named here.
+FINAL_NORMS = dict.fromkeys(("vit", "deit", "vit_msn", "ijepa"), "layernorm.weight") | {
+    "dinov3_vit": "norm.weight",
+    "siglip_vision_model": "post_layernorm.weight",
+}
 
 
 class Pretrained(nn.Module):
@@ -27,8 +32,7 @@ class Pretrained(nn.Module):
     mean: Tensor
     spread: Tensor
     untrained: frozenset[str] = frozenset()  # Weights that the checkpoint lacks, such as a pooler.
-    # In transformers 4.56, a ViT's last hidden state has passed its final layer norm.
-    final_norm = False
+    final_norm = False  # Whether to give the features that a model of FINAL_NORMS once gave.
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -88,6 +92,9 @@ class Pretrained(nn.Module):
             return not config.use_swiglu_ffn
         return self.checkpoint().keys() == self.model.state_dict().keys()
 
+    def once_had_final_norm(self) -> bool:
+        return self.model.config.model_type in FINAL_NORMS
+
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
         """The features of a fixed pattern, on the CPU: what this backbone does, in brief."""
@@ -116,9 +123,10 @@ class Pretrained(nn.Module):
         weights = {name: torch.from_numpy(array).contiguous() for name, array in stored.items()}
         if weights.keys() != base.keys():
             weights = self._converted(weights) or _paired_in_order(weights, base)
-        # Only a layer that the features pass through can have been trained.
-        norm = "layernorm.weight"
-        self.final_norm = norm in base and not torch.equal(weights[norm], base[norm])
+        if norm := FINAL_NORMS.get(self.model.config.model_type):
+            name = next(each for each in base if each.removeprefix("vision_model.") == norm)
+            # Only a layer that the features pass through can have been trained.
+            self.final_norm = not torch.equal(weights[name], base[name])
         self.model.load_state_dict(weights)
 
     def _converted(self, weights: dict[str, Tensor]) -> dict[str, Tensor] | None:
