@@ -77,13 +77,14 @@ def test_weights_of_unknown_names_are_paired_in_order_only_if_they_fit(shades):
 
 @pytest.mark.parametrize("final_norm", [False, True])
 @pytest.mark.parametrize(
-    "kind", ["vit", "deit", "vit_msn", "ijepa", "dinov3_vit", "siglip_vision_model"]
+    "kind", ["vit", "deit", "vit_msn", "ijepa", "yolos", "dinov3_vit", "siglip_vision_model"]
 )
 def test_fine_tuned_weights_tell_whether_the_features_passed_the_final_norm(kind, final_norm):
     from transformers import AutoConfig, AutoModel
 
     torch.manual_seed(0)
-    sizes = {"hidden_size": 8, "intermediate_size": 8, "image_size": 8, "patch_size": 4}
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "patch_size": 4}
+    sizes["image_size"] = [8, 8] if kind == "yolos" else 8
     config = AutoConfig.for_model(kind, num_hidden_layers=2, num_attention_heads=2, **sizes)
     AutoModel.from_config(config).save_pretrained("tiny")
     tuned, fresh = Pretrained("tiny"), Pretrained("tiny")

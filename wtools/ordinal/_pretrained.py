@@ -3,6 +3,7 @@
 import hashlib
 import importlib.metadata
 import inspect
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -19,11 +20,18 @@ from wtools._messages import some
 from wtools.ordinal._recipe import OWN_BACKBONES
 
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
-# Up to transformers 4.57.1, these models' last hidden state had passed the layer norm named here.
-FINAL_NORMS = dict.fromkeys(("vit", "deit", "vit_msn", "ijepa"), "layernorm.weight") | {
-    "dinov3_vit": "norm.weight",
-    "siglip_vision_model": "post_layernorm.weight",
-}
+# Before transformers 4.57.2, some models' last hidden state had passed their final layer norm.
+FINAL_NORM = re.compile(r"(vision_model\.)?(layernorm|norm|post_layernorm)\.weight")
+KNOWN_TO_HAVE_HAD_FINAL_NORM = (
+    "deit",
+    "dinov3_vit",
+    "ijepa",
+    "siglip_vision_model",
+    "vit",
+    "vit_mae",
+    "vit_msn",
+    "yolos",
+)
 
 
 class Pretrained(nn.Module):
@@ -32,7 +40,7 @@ class Pretrained(nn.Module):
     mean: Tensor
     spread: Tensor
     untrained: frozenset[str] = frozenset()  # Weights that the checkpoint lacks, such as a pooler.
-    final_norm = False  # Whether to give the features that a model of FINAL_NORMS once gave.
+    final_norm = False  # Whether the last layer's tokens pass that norm, as they once did.
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -93,7 +101,7 @@ class Pretrained(nn.Module):
         return self.checkpoint().keys() == self.model.state_dict().keys()
 
     def once_had_final_norm(self) -> bool:
-        return self.model.config.model_type in FINAL_NORMS
+        return self.model.config.model_type in KNOWN_TO_HAVE_HAD_FINAL_NORM
 
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
@@ -123,10 +131,9 @@ class Pretrained(nn.Module):
         weights = {name: torch.from_numpy(array).contiguous() for name, array in stored.items()}
         if weights.keys() != base.keys():
             weights = self._converted(weights) or _paired_in_order(weights, base)
-        if norm := FINAL_NORMS.get(self.model.config.model_type):
-            name = next(each for each in base if each.removeprefix("vision_model.") == norm)
-            # Only a layer that the features pass through can have been trained.
-            self.final_norm = not torch.equal(weights[name], base[name])
+        # Only a layer that the features pass through can have been trained.
+        norms = filter(FINAL_NORM.fullmatch, base)
+        self.final_norm = any(not torch.equal(weights[name], base[name]) for name in norms)
         self.model.load_state_dict(weights)
 
     def _converted(self, weights: dict[str, Tensor]) -> dict[str, Tensor] | None:
