@@ -4,6 +4,7 @@ from ._lungs import Slices as Slices
 from ._lungs import covid_ct as covid_ct
 from ._medical import breast_usg as breast_usg
 from ._medical import idrid as idrid
+from ._medical import knees as knees
 from ._medical import retinamnist as retinamnist
 from ._ordinal_tables import ordinal_table as ordinal_table
 from ._outlines import county_outlines as county_outlines

@@ -1,4 +1,4 @@
-"""The public graded sets: RetinaMNIST, IDRiD and BrEaST."""
+"""The public sets of graded images: RetinaMNIST, IDRiD, BrEaST and the knees."""
 
 import zipfile
 from dataclasses import replace
@@ -19,6 +19,8 @@ RETINAMNIST_CHECKSUMS = {
     224: "md5:eae7e3b6f3fcbda4ae613ebdcbe35348",
 }
 IDRID_URL = "https://ieee-dataport.org/open-access/indian-diabetic-retinopathy-image-dataset-idrid"
+KNEES_URL = "https://data.mendeley.com/datasets/56rmx5bjcr/1"
+KL_GRADES = ("none", "doubtful", "minimal", "moderate", "severe")
 TCIA_URL = "https://www.cancerimagingarchive.net/wp-content/uploads/"
 
 
@@ -119,3 +121,23 @@ def breast_usg() -> GradedImages:
     rows, _ = rows_of_table(workbook, {"image": None, "grade": "BIRADS", "patient": "CaseID"})
     data = assemble(rows, folder, [["1", "2"], "3", "4a", "4b", "4c", "5"], "ultrasound")
     return replace(data, name="BrEaST")
+
+
+def knees_folder() -> Path:
+    return find_folder("knee/kneeKL224", KNEES_URL)
+
+
+def knees() -> GradedImages:
+    """8,260 knee radiographs of 4,130 people, with Kellgren-Lawrence grades of osteoarthritis.
+
+    From Chen (2018; CC BY 4.0), who took images and grades from the Osteoarthritis Initiative, in
+    its split of 5,778, 826 and 1,656 images. It must be downloaded by hand.
+    """
+    folder = knees_folder()
+    pattern = "[0-4]/" + "[0-9]" * 7 + "[LR].*"  # The person's number, and the side.
+    files = [file for part in SPLITS for file in sorted((folder / part).glob(pattern))]
+    if not files:
+        raise ValueError(f"{folder} must hold train, val and test, each with the folders 0 to 4")
+    cells = [("/".join(f.parts[-3:]), f.parts[-2], f.name[:7], f.parts[-3]) for f in files]
+    rows = pd.DataFrame(cells, [str(folder)] * len(files), ["image", "grade", "patient", "split"])
+    return replace(assemble(rows, folder, range(5), "plain"), grade_names=KL_GRADES, name="knees")
