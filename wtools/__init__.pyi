@@ -16,6 +16,7 @@ from .grading import load_comparison as load_comparison
 from .grading import load_model as load_model
 from .grading import train as train
 from .ordinal import CramerLoss as CramerLoss
+from .ordinal import EnergyLoss as EnergyLoss
 from .ordinal import Head as Head
 from .ordinal import LearnedMetricLoss as LearnedMetricLoss
 from .ordinal import Method as Method

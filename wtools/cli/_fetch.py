@@ -2,7 +2,8 @@
 
 import argparse
 
-_NAMES = ("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct", "tables")
+_NAMES: tuple[str, ...] = ("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct")
+_NAMES += ("tables", "knees", "lidc")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

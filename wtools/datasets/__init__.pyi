@@ -6,7 +6,9 @@ from ._medical import breast_usg as breast_usg
 from ._medical import idrid as idrid
 from ._medical import knees as knees
 from ._medical import retinamnist as retinamnist
+from ._nodules import lidc as lidc
 from ._ordinal_tables import ordinal_table as ordinal_table
+from ._ordinal_tables import synthetic_table as synthetic_table
 from ._outlines import county_outlines as county_outlines
 from ._outlines import synthetic_report as synthetic_report
 from ._results import results as results
@@ -14,6 +16,7 @@ from ._shapes import Shapes as Shapes
 from ._shapes import kimia99 as kimia99
 from ._sources import DataNotFound as DataNotFound
 from ._sources import jhu_report as jhu_report
+from ._synthetic_scans import synthetic_knees as synthetic_knees
 from ._synthetic_scans import synthetic_lungs as synthetic_lungs
 from ._synthetic_scans import synthetic_retinas as synthetic_retinas
 from ._synthetic_shapes import synthetic_shapes as synthetic_shapes

@@ -1,7 +1,9 @@
-"""Fifteen public tables with an ordered response."""
+"""Fifteen public tables with an ordered response, and a generated one."""
 
 import warnings
 from pathlib import Path
+
+import numpy as np
 
 from wtools.datasets._sources import find_file
 from wtools.readers import GradedFeatures, read_graded_table
@@ -50,3 +52,34 @@ def ordinal_table(name: str) -> GradedFeatures:
         # Some have identical rows with different grades, which their audit still lists.
         warnings.filterwarnings("ignore", ".* are in use")
         return read_graded_table(table_file(name), grade="response", patient=False)
+
+
+def synthetic_table(n: int = 1000, *, raters: int = 1, seed: int = 0) -> GradedFeatures:
+    """Generated rows of eight numbers with five grades: a stand-in for `ordinal_table` or `lidc`.
+
+    A hidden severity depends on four of the columns. Each rater sees it with logistic noise, and
+    cuts it into grades. Results on these rows say nothing about real data.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    raters : int
+        With more than one, the set has `votes`.
+    seed : int
+        The same seed gives the same rows.
+    """
+    if n < 1 or raters < 1:
+        raise ValueError(f"n and raters must be at least 1, not {n} and {raters}")
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 8))
+    severity = 1.5 * X[:, 0] + X[:, 1] + X[:, 2] * X[:, 3]
+    ratings = np.searchsorted([-2.5, -0.5, 1.5, 3.5], severity + rng.logistic(size=(raters, n)))
+    return GradedFeatures(
+        X,
+        ratings[0] if raters == 1 else None,
+        votes=None if raters == 1 else np.eye(5, dtype=int)[ratings].sum(axis=0),
+        grade_names=list("01234"),
+        name="synthetic table",
+        synthetic=True,
+    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wtools.datasets._lungs import Slices
-from wtools.datasets._medical import DR_GRADES
+from wtools.datasets._medical import DR_GRADES, KL_GRADES
 from wtools.readers import GradedImages, check_size
 
 
@@ -63,6 +63,45 @@ def synthetic_retinas(n: int = 1600, size: int = 28, seed: int = 0) -> GradedIma
         split=split[order],
         kind="fundus",
         name="synthetic retinas",
+        synthetic=True,
+    )
+
+
+def synthetic_knees(n: int = 1000, size: int = 32, seed: int = 0) -> GradedImages:
+    """Generated, radiograph-like images of two bones, whose gap narrows with the grade.
+
+    Results on these images say nothing about real knees.
+
+    Parameters
+    ----------
+    n : int
+        The number of images. Each person has two, and people are split 70%, 10% and 20%.
+    size : int
+        The side of the images.
+    seed : int
+        The same seed gives the same images.
+    """
+    if n < 1:
+        raise ValueError(f"n must be at least 1, not {n}")
+    rng, grid, people = np.random.default_rng(seed), _grid(size), np.arange(n) // 2
+    severity = (rng.normal(size=n)[people] + rng.normal(size=n)) / np.sqrt(2)
+    grades = np.searchsorted([-0.3, 0.2, 1.0, 1.9], severity)
+    images = np.empty((n, size, size))
+    for image, seen in zip(images, severity + rng.normal(0, 0.4, n), strict=True):
+        knee = grid - complex(*rng.normal(0, 0.05, 2))
+        from_joint = np.abs(knee.imag + 0.1 * np.exp(-((knee.real / 0.2) ** 2)))
+        inside = np.minimum(
+            from_joint - 0.13 + 0.045 * seen, 0.8 - np.abs(knee.real) - from_joint / 4
+        )
+        bone = (0.5 + inside * size / 2).clip(0, 1) * rng.uniform(0.4, 0.6)
+        image[:] = (0.25 + bone + rng.normal(0, 0.05, grid.shape)).clip(0, 1)
+    return GradedImages.from_arrays(
+        images,
+        grades,
+        grade_names=KL_GRADES,
+        patients=people,
+        split=np.repeat(["train", "val", "test"], [7, 1, 2])[people % 10],
+        name="synthetic knees",
         synthetic=True,
     )
 

@@ -1,6 +1,7 @@
-"""The bootstrap. Everywhere, resample 0 is the sample itself."""
+"""Confidence intervals over cases and seeds. Everywhere, resample 0 is the sample itself."""
 
 import numpy as np
+from scipy import stats
 
 RESAMPLES = 1000
 
@@ -17,13 +18,6 @@ def resampled(
     return counts
 
 
-def mean_over_seeds(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weighted means of the columns of (seeds, resamples), leaving out what is undefined."""
-    weights = np.where(np.isnan(values), 0, weights)
-    with np.errstate(invalid="ignore"):
-        return (np.nan_to_num(values) * weights).sum(axis=0) / weights.sum(axis=0)
-
-
 def interval(
     name: str, draws: np.ndarray, levels: tuple[float, float] = (0.025, 0.975)
 ) -> dict[str, float]:
@@ -36,3 +30,28 @@ def symmetric_interval(name: str, draws: np.ndarray) -> dict[str, float]:
     """About the estimate, for a score that resampling biases: its percentiles could miss it."""
     radius = interval("", np.abs(draws - draws[0]), (0, 0.95))["_high"]
     return {f"{name}_low": draws[0] - radius, f"{name}_high": draws[0] + radius}
+
+
+def t_radius(values: np.ndarray, level: float = 0.95) -> float:
+    """Half the width of Student's interval for the mean. It is 0 for a single value."""
+    if len(values) < 2:
+        return 0.0
+    return stats.t.ppf((1 + level) / 2, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
+
+
+def over_seeds(
+    values: np.ndarray, level: float = 0.95, *, symmetric: bool = False
+) -> tuple[float, float, float]:
+    """The mean of (seeds, resamples), and its interval. What is undefined is left out.
+
+    A bootstrap of three seeds is far too narrow. So cases get the bootstrap, seeds get Student's t,
+    and the two radii add in squares (Banerjee, 1961; Zou and Donner, 2008).
+    """
+    with np.errstate(invalid="ignore"):
+        draws = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
+    low, high = (symmetric_interval if symmetric else interval)("", draws).values()
+    # A thousand resamples cannot place a far tail, so other levels follow the normal curve.
+    stretch = stats.norm.ppf((1 + level) / 2) / stats.norm.ppf(0.975)
+    of_cases = stretch * np.maximum([draws[0] - low, high - draws[0]], 0)
+    below, above = np.hypot(of_cases, t_radius(values[~np.isnan(values[:, 0]), 0], level))
+    return draws[0], draws[0] - below, draws[0] + above

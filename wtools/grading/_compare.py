@@ -22,7 +22,7 @@ from wtools.grading._model import Model, averaged
 from wtools.grading._outside import as_trained, check_graded, marks_of, warn_of_shared
 from wtools.grading._recipe import Recipe, candidates, stored_recipe
 from wtools.grading._setup import Graded, Setup, device_for
-from wtools.grading._splits import deal, groups_of, inner_splits, official_split
+from wtools.grading._splits import deal, drawn, groups_of, inner_splits, official_split
 from wtools.grading._stack import family
 from wtools.grading._train import method_for, warn_of_findings
 from wtools.ordinal import Method, behaviour, describe
@@ -40,6 +40,7 @@ def compare(
     preset: str | Recipe = "auto",
     seeds: int | Iterable[int] = 3,
     folds: int | None = None,
+    train_size: int | None = None,
     folder: str | PathLike | None = None,
     n_jobs: int | None = None,
     threads: int | None = None,
@@ -69,6 +70,9 @@ def compare(
         Cross-validate over all cases, never parting a patient or identical inputs. By default
         the set's own test (or else validation) split is scored; a set with neither gets five
         folds, or ten for fundus images under the "paper" preset.
+    train_size : int, optional
+        Train and tune on at most so many cases, for a learning curve. Each seed draws other
+        patients from the training part, and a larger size includes a smaller one's.
     folder : path, optional
         Where runs are stored, with the result as ``comparison.npz``. By default runs go in the
         user's cache.
@@ -105,7 +109,9 @@ def compare(
         rows = np.arange(len(data))
         outer = [official] if official else deal(rows, data.grades, groups, folds, seed)
         for fold, (rows, scored) in enumerate(outer):
-            inner = inner_splits(data, groups, rows, recipe.members, seed, official=bool(official))
+            is_whole = bool(official) and train_size is None
+            rows = rows if train_size is None else drawn(rows, groups, train_size, seed)
+            inner = inner_splits(data, groups, rows, recipe.members, seed, official=is_whole)
             plans[seed, fold] = Plan(inner, seed, scored)
     identities = {each.name: _identity(each, data) for each in chosen}
     # Other machines' workers may have a device that this one lacks.
@@ -158,6 +164,8 @@ def compare(
             bar.update(count)
 
     comparison = _gathered(data, chosen, paths, official is not None, recipe)
+    if train_size is not None:
+        comparison.settings["train_size"] = int(train_size)
     if test is not None:
         comparison = _with_test(comparison, setup, test, device, progress)
         comparison.settings["test"] = _about(test) | {"shared": overlap}

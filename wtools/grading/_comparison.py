@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -13,15 +13,10 @@ import pandas as pd
 from torch import nn
 
 from wtools.grading._archive import read_archive, under, write_archive
-from wtools.grading._bootstrap import (
-    RESAMPLES,
-    interval,
-    mean_over_seeds,
-    resampled,
-    symmetric_interval,
-)
+from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
 from wtools.grading._evaluate import lowest_calibration_error, scores_of
 from wtools.grading._model import Model, columns_of, load_model
+from wtools.grading._verdicts import MARGINS, verdict, verdict_table
 from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, calibration_noise
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
@@ -100,7 +95,8 @@ class Comparison:
         baseline : str, optional
             The method that differences are taken from: by default "ce", or else the first.
         resamples : int
-            Each draws patients (or images) and seeds with replacement, alike for all methods.
+            Each draws patients (or images) with replacement, alike for all methods. Student's t
+            adds the spread between seeds, which a single seed cannot show.
 
         Returns
         -------
@@ -123,15 +119,7 @@ class Comparison:
         self, baseline: str | None, resamples: int, noted: tuple[str, ...] | None = None
     ) -> pd.DataFrame:
         names = list(self.settings["methods"])
-        baseline = baseline or next(name for name in ("ce", "mc", names[0]) if name in names)
-        if resamples < 1:
-            raise ValueError(f"resamples must be at least 1, got {resamples}.")
-        random = np.random.default_rng(0)
-        counts = resampled(self._images["groups"], self._scored_rows(), resamples, random)
-        seeds = np.unique([run.seed for run in self._runs])
-        seed_counts = resampled(np.arange(len(seeds)), np.arange(len(seeds)), resamples, random)
-        weights = seed_counts.T
-
+        baseline, counts = self._baseline(baseline), self._counts(resamples)
         reference = self._scores(baseline, counts)
         rows = []
         for name in names:
@@ -139,14 +127,11 @@ class Comparison:
             means: dict[str, float] = {}
             details: dict[str, float] = {}
             for score, values in scores.items():
-                draws = mean_over_seeds(values, weights)
-                differences = mean_over_seeds(values - reference[0][score], weights)
-                means[score] = draws[0]
-                bounds = symmetric_interval if score == "ece" else interval
-                details |= bounds(score, draws)
-                details[f"{score}_sd"] = pd.Series(values[:, 0]).std()
-                details[f"{score}_diff"] = differences[0]
-                details |= bounds(f"{score}_diff", differences)
+                means[score], *bounds = over_seeds(values, symmetric=score == "ece")
+                difference = over_seeds(values - reference[0][score], symmetric=score == "ece")
+                found = *np.clip(bounds, *_range(score)), pd.Series(values[:, 0]).std(), *difference
+                ends = "low", "high", "sd", "diff", "diff_low", "diff_high"
+                details |= {f"{score}_{end}": x for end, x in zip(ends, found, strict=True)}
             if not np.isnan(means["ece"]):
                 noise = [
                     calibration_noise(p.truth, p.predictions, counts[:, p.rows])
@@ -162,6 +147,40 @@ class Comparison:
             rows.append(means | details | words | {"notes": _notes(reasons, noted)})
         return pd.DataFrame(rows, index=pd.Index(names, name="method"))
 
+    def verdicts(
+        self,
+        *,
+        baseline: str | None = None,
+        primary: str = "qwk",
+        margins: Mapping[str, float] | None = None,
+        resamples: int = RESAMPLES,
+    ) -> pd.DataFrame:
+        """Whether each method beats the baseline. Choose these options before you see a score.
+
+        Parameters
+        ----------
+        baseline, resamples
+            As for `table`.
+        primary : str
+            The score whose intervals are 95% each. Those of all the other scores are widened, to
+            hold together with 95% confidence (Bonferroni).
+        margins : dict, optional
+            The scores to judge, each with the least gain that would matter. By default, 0.02 for
+            ``qwk``, ``mae`` and ``accuracy``.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by method and score. ``gain`` is above 0 where the method is the better, and
+            has the interval ``low`` to ``high`` at its ``level``. The ``verdict`` is "a gain" if
+            that lies above 0, "a loss" if below 0, "no gain beyond" the margin if below that, and
+            else "cannot be told", as it always is from one seed.
+        """
+        counts = self._counts(resamples)
+        self._of(baseline := self._baseline(baseline))
+        scores = {name: self._scores(name, counts)[0] for name in self.settings["methods"]}
+        return verdict_table(scores, baseline, primary, MARGINS if margins is None else margins)
+
     def summary(self, *, baseline: str | None = None) -> pd.DataFrame:
         """The main columns of `table`, as text to read or to paste into a paper."""
         shown: tuple[str, ...] = ("accuracy", "qwk", "mae", "auc", "nll")
@@ -175,6 +194,11 @@ class Comparison:
 
         columns = {score: spelled(score) for score in shown}
         columns[f"qwk - {table['baseline'].iloc[0]}"] = spelled("qwk_diff", "+")
+        is_judged = table["qwk_sd"].notna() & (table.index != table["baseline"])
+        columns["verdict"] = [
+            verdict(row.qwk_diff_low, row.qwk_diff_high, MARGINS["qwk"]) * bool(judged)
+            for row, judged in zip(table.itertuples(), is_judged, strict=True)
+        ]
         text = pd.DataFrame(columns, index=table.index)
         text = text.join(table[["grades_predicted", "notes"]].round(1))
         if "test" in self.settings:
@@ -183,7 +207,8 @@ class Comparison:
                 text.insert(len(columns), f"test_{score}", outside[score])
             if shared := self.settings["test"]["shared"]:
                 text["notes"] = [f"{note}; {shared}".removeprefix("; ") for note in text["notes"]]
-        return text.rename_axis(columns=f"95% over {self.settings['bootstrap']}, seeds")
+        seeds = ", seeds" if len({run.seed for run in self._runs}) > 1 else " alone, from one seed"
+        return text.rename_axis(columns=f"95% over {self.settings['bootstrap']}{seeds}")
 
     def scores(self) -> pd.DataFrame:
         """A row for each method, seed and fold, to show their spread. Report `table`, not a mean.
@@ -277,8 +302,15 @@ class Comparison:
             raise ValueError(f"{method!r} is not among {list(self.settings['methods'])}.")
         return [run for run in self._runs if run.method == method]
 
-    def _scored_rows(self) -> np.ndarray:
-        return np.unique(np.concatenate([run.rows for run in self._runs]))
+    def _baseline(self, given: str | None) -> str:
+        names = list(self.settings["methods"])
+        return given or next(name for name in ("ce", "mc", names[0]) if name in names)
+
+    def _counts(self, resamples: int) -> np.ndarray:
+        if resamples < 1:
+            raise ValueError(f"resamples must be at least 1, got {resamples}.")
+        scored = np.unique(np.concatenate([run.rows for run in self._runs]))
+        return resampled(self._images["groups"], scored, resamples, np.random.default_rng(0))
 
     def _rule(self, method: str) -> dict[str, Any]:
         known = vars(self._methods[method]) if method in self._methods else None
@@ -328,6 +360,11 @@ class Comparison:
             by_seed.append({k: np.mean([s[k] for s, _ in found], axis=0) for k in found[0][0]})
             reasons.append({score: why for _, each in found for score, why in each.items()})
         return {name: np.stack([each[name] for each in by_seed]) for name in by_seed[0]}, reasons
+
+
+def _range(score: str) -> tuple[float, float]:
+    """The values that a score can take, past which the interval of two seeds may reach."""
+    return -1 if score.startswith("qwk") else 0, np.inf if score.startswith(("mae", "nll")) else 1
 
 
 def _notes(reasons: list[dict[str, str]], noted: tuple[str, ...] | None) -> str:

@@ -11,8 +11,9 @@ from wtools._cache import is_sound, write_rows
 from wtools._paths import cache_folder
 from wtools.grading._archive import key_of
 from wtools.grading._module import UserBackbone
+from wtools.grading._networks import precision
 from wtools.grading._pretrained import Pretrained, library_version
-from wtools.grading._views import prepare
+from wtools.grading._views import centre, prepare
 
 FEATURES_VERSION = 2  # Raise it when the features change, so that no old cache is used.
 IMAGES_AT_ONCE = 32
@@ -24,11 +25,15 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(onednn) and torch.cpu._is_avx512_bf16_supported()
 
 
+def takes_bfloat16(backbone: Pretrained | UserBackbone, device: torch.device) -> bool:
+    """A user's module never does: nothing shows that its features would hold."""
+    return isinstance(backbone, Pretrained) and has_native_bfloat16(device)
+
+
 class Features:
     """Each image's row is cached by its pixels, so a stopped run or a subset repeats no work.
 
-    `bfloat16` allows that precision, and the attribute says whether it is used. A user's module
-    never gets it: nothing shows that its features would hold.
+    `bfloat16` allows that precision, and the attribute says whether it is used.
     """
 
     def __init__(
@@ -38,14 +43,13 @@ class Features:
         device: torch.device,
         *,
         bfloat16: bool = False,
+        crop: tuple[int, int] | None = None,
     ) -> None:
         self.backbone, self.contrast, self.device = backbone, contrast, device
-        self.bfloat16 = (
-            bfloat16 and isinstance(backbone, Pretrained) and has_native_bfloat16(device)
-        )
+        self.bfloat16, self.crop = bfloat16 and takes_bfloat16(backbone, device), crop
         library = library_version() if isinstance(backbone, Pretrained) else torch.__version__
         arithmetic = "cpu, bfloat16" if self.bfloat16 else device.type
-        maker = library, backbone.digest(), backbone.final_norm, contrast, arithmetic
+        maker = library, backbone.digest(), backbone.final_norm, contrast, arithmetic, *(crop or ())
         self.folder = cache_folder().absolute() / "features" / key_of(FEATURES_VERSION, *maker)
         # A CPU gains nothing from batches, and alone an image's features depend on no other image.
         self.batch_size = 1 if device.type == "cpu" else IMAGES_AT_ONCE
@@ -81,13 +85,8 @@ class Features:
         if not rows:
             return {}
         batches = torch.from_numpy(pixels[rows]).to(self.device).split(self.batch_size)
-        centred = [4 * (prepare(batch, self.contrast) - 0.5) for batch in batches]
+        centred = [4 * (centre(prepare(b, self.contrast), self.crop) - 0.5) for b in batches]
         # One context for all batches, and not inference mode, so that weights are cast only once.
-        with torch.no_grad(), self._precision():
+        with torch.no_grad(), precision(self.device, self.bfloat16):
             features = torch.cat([self.backbone.statistics(batch) for batch in centred])
         return dict(zip(rows, features.cpu().numpy(), strict=True))
-
-    def _precision(self) -> torch.autocast:
-        if self.device.type == "cuda":
-            return torch.autocast("cuda")
-        return torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16)

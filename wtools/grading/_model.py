@@ -259,7 +259,9 @@ class Model:
         frozen = None
         if recipe.frozen:
             backbone = self._backbone(recipe)
-            frozen = Features(backbone, recipe.contrast, device, bfloat16=bool(recipe.bfloat16))
+            frozen = Features(
+                backbone, recipe.contrast, device, bfloat16=bool(recipe.bfloat16), crop=recipe.crop
+            )
         for start in range(0, len(names), IMAGES_AT_ONCE):
             pixels = np.stack(list(islice(squares, IMAGES_AT_ONCE)))
             yield names[start : start + IMAGES_AT_ONCE], frozen.of(pixels) if frozen else pixels

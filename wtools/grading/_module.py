@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from wtools.grading._pretrained import PROBE_TOLERANCE, probe_pattern
+from wtools.grading._views import centre
 
 
 class UserBackbone(nn.Module):
@@ -15,15 +16,15 @@ class UserBackbone(nn.Module):
 
     final_norm = False
 
-    def __init__(self, module: nn.Module, size: int) -> None:
+    def __init__(self, module: nn.Module, sides: tuple[int, int]) -> None:
         super().__init__()
-        self.model, self.size = copy.deepcopy(module).cpu().float(), size
+        self.model, self.sides = copy.deepcopy(module).cpu().float(), sides
         try:
-            self.probe(size)
+            self.probe(max(sides))
         except (RuntimeError, TypeError, AssertionError) as error:
             raise ValueError(
                 f"The backbone {type(module).__name__} fails on images of the shape "
-                f"(n, 3, {size}, {size}): {error}. If it needs another side, set size=."
+                f"(n, 3, {sides[0]}, {sides[1]}): {error}. If it needs another side, set size=."
             ) from error
 
     def forward(self, centred: Tensor) -> Tensor:
@@ -42,7 +43,7 @@ class UserBackbone(nn.Module):
 
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
-        return self.cpu().eval()(probe_pattern(size))[0].numpy()
+        return self.cpu().eval()(centre(probe_pattern(size), self.sides))[0].numpy()
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:
         found, tolerance = self.probe(size), PROBE_TOLERANCE * np.abs(probe).max()
@@ -52,7 +53,9 @@ class UserBackbone(nn.Module):
         """Names its layers, its weights, which of them learn, and what its code does with them."""
         learns = [weight.requires_grad for weight in self.model.parameters()]
         layers = [(type(each).__name__, each.extra_repr()) for each in self.model.modules()]
-        hashed = hashlib.sha256(f"{layers}{learns}".encode() + self.probe(self.size).tobytes())
+        hashed = hashlib.sha256(
+            f"{layers}{learns}".encode() + self.probe(max(self.sides)).tobytes()
+        )
         for tensor in self.model.state_dict().values():
             hashed.update(tensor.contiguous().numpy())
         return hashed.hexdigest()[:32]

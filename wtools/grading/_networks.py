@@ -7,13 +7,21 @@ from torch import Tensor, nn
 
 from wtools.grading._module import UserBackbone
 from wtools.grading._pretrained import Pretrained
-from wtools.grading._recipe import Recipe, on_features
+from wtools.grading._recipe import Recipe, on_features, sides_of
+from wtools.grading._views import centre
 from wtools.ordinal import Head
 
 
 def layout(device: torch.device) -> torch.memory_format:
     """Channels last is faster, but on MPS it has given batch normalisation wrong gradients."""
     return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
+def precision(device: torch.device, bfloat16: bool) -> torch.autocast:
+    """Mixed precision on CUDA always, and on a CPU if asked."""
+    if device.type == "cuda":
+        return torch.autocast("cuda")
+    return torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
 
 
 class Normalisation(nn.BatchNorm2d):
@@ -60,13 +68,13 @@ def _residual(stem: Iterable[nn.Module], widths: list[int]) -> nn.Module:
     return nn.Sequential(*stem, *blocks, MeanAndPeak())
 
 
-def _alexnet(channels: int, size: int) -> nn.Module:
+def _alexnet(channels: int, height: int, breadth: int) -> nn.Module:
     """Six convolutions and a dense layer. The head is the second dense layer."""
     layers: list[nn.Module] = []
     for width, kernel in ((32, 7), (64, 5), (128, 3), (192, 3), (192, 3), (128, 3)):
         layers += [_convolution(channels, width, 2, kernel), nn.ReLU(True)]
-        channels, size = width, (size + 1) // 2
-    dense = [nn.Dropout(), nn.Linear(channels * size**2, 512), nn.ReLU(True), nn.Dropout()]
+        channels, height, breadth = width, (height + 1) // 2, (breadth + 1) // 2
+    dense = [nn.Dropout(), nn.Linear(channels * height * breadth, 512), nn.ReLU(True), nn.Dropout()]
     return nn.Sequential(*layers, nn.Flatten(), *dense)
 
 
@@ -93,15 +101,19 @@ class Standardise(nn.Module):
 def outside_backbone(recipe: Recipe) -> Pretrained | UserBackbone:
     """A backbone that is not one of ours."""
     if isinstance(recipe.backbone, nn.Module):
-        return UserBackbone(recipe.backbone, recipe.size)
+        return UserBackbone(recipe.backbone, sides_of(recipe))
     return Pretrained(recipe.backbone)
 
 
 class Network(nn.Module):
     """A backbone and a head. On a table or frozen features, it takes `n_features` of them."""
 
+    crop: tuple[int, int] | None = None
+    bfloat16 = False
+
     def __init__(self, recipe: Recipe, head: type[Head], n_grades: int, n_features: int) -> None:
         super().__init__()
+        self.crop, self.bfloat16 = recipe.crop, bool(recipe.bfloat16)
         channels = 6 if recipe.contrast == "both" else 3
         self.backbone: nn.Module
         stem: list[nn.Module]
@@ -118,11 +130,11 @@ class Network(nn.Module):
             widths = [32, 32, 32, 64, 64, 64, 128, 128, 128, 256, 256, 256]
             self.backbone, n_features = _residual(stem, widths), 512
         elif recipe.backbone == "alexnet":
-            self.backbone, n_features = _alexnet(channels, recipe.size), 512
+            self.backbone, n_features = _alexnet(channels, *sides_of(recipe)), 512
         else:
             self.backbone = outside_backbone(recipe).eval()
             with torch.no_grad():
-                n_features = self.backbone(torch.zeros(1, 3, recipe.size, recipe.size)).shape[1]
+                n_features = self.backbone(torch.zeros(1, 3, *sides_of(recipe))).shape[1]
         if recipe.hidden:
             self.hidden, n_features = nn.Linear(n_features, recipe.hidden), recipe.hidden
         self.head = head(n_features, n_grades)
@@ -133,7 +145,9 @@ class Network(nn.Module):
         if inputs.ndim == 2:
             features = self.backbone(inputs)
             return self.head(self.hidden(features).tanh() if hasattr(self, "hidden") else features)
-        centred = (4 * (inputs - 0.5)).contiguous(memory_format=layout(inputs.device))
-        with torch.autocast("cuda", enabled=inputs.is_cuda):
+        centred = 4 * (centre(inputs, self.crop) - 0.5)
+        centred = centred.contiguous(memory_format=layout(inputs.device))
+        # Only training's steps take bfloat16, so that a model grades alike on every CPU.
+        with precision(inputs.device, self.bfloat16 and self.training):
             features = self.backbone(centred)
         return self.head(features.float())

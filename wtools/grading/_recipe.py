@@ -16,8 +16,8 @@ from wtools._messages import warn_unused
 from wtools.readers import LARGEST_THUMBNAIL, GradedImages, Labels, open_picture
 
 OWN_BACKBONES = ("small", "resnet", "alexnet")
-PRESETS = ("auto", "quick", "small", "frozen", "finetune", "paper", "table")
-PRETRAINED = "facebook/dinov2-small"
+PRESETS = ("auto", "quick", "small", "frozen", "laptop", "finetune", "paper", "table")
+PRETRAINED, LIGHT = "facebook/dinov2-small", "microsoft/resnet-18"
 MODULE = "module:"  # What is stored of a user's backbone is this and the name of its class.
 
 
@@ -36,17 +36,20 @@ class Recipe:
     frozen : bool
         Train only the head, on a pretrained backbone's cached features.
     bfloat16 : bool or None
-        Compute a named backbone's frozen features in bfloat16, on a CPU with instructions for it.
-        None does so too, but is no error without a frozen backbone. A stored recipe says whether
-        it was done.
+        On a CPU with instructions for bfloat16, use it for a pretrained backbone's frozen features,
+        or for the steps that fine-tune it. None does so for frozen features alone, and is no error
+        without them. A stored recipe says whether it was done.
     hidden : int
         The width of a tanh layer before the head, on a table or frozen features. 0 is no layer.
     size : int
         The side of the square images, in pixels.
+    crop : (height, width), optional
+        The network sees only so many pixels from the centre of that square.
     contrast : {"none", "local", "both"}
         "local" subtracts the local mean colour. "both" gives the network both images.
-    augment : {"none", "mirror", "turns", "affine"}
-        Mirror left and right; also turn by right angles; or also turn by any angle and zoom.
+    augment : {"none", "mirror", "jitter", "turns", "affine"}
+        "mirror" swaps left and right. "jitter" also tilts, shifts, zooms and shades a little.
+        "turns" mirrors and turns by right angles. "affine" also turns by any angle and zooms.
         Predictions are averaged over the mirror images and right angles used in training.
         Frozen features are not augmented.
     epochs, batch_size : int
@@ -68,6 +71,7 @@ class Recipe:
     bfloat16: bool | None = False
     hidden: int = 0
     size: int = 28
+    crop: tuple[int, int] | None = None
     contrast: str = "none"
     augment: str = "mirror"
     epochs: int = 20
@@ -90,7 +94,7 @@ class Recipe:
                 object.__setattr__(self, name, _several(getattr(self, name)))
         for name, options in {
             "contrast": ("none", "local", "both"),
-            "augment": ("none", "mirror", "turns", "affine"),
+            "augment": ("none", "mirror", "jitter", "turns", "affine"),
             "schedule": ("cosine", "plateau", "constant"),
         }.items():
             if getattr(self, name) not in options:
@@ -100,6 +104,14 @@ class Recipe:
             value = getattr(self, name)
             if not isinstance(value, int | np.integer) or value < least:
                 raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
+        if self.crop is not None:
+            sides = tuple(np.ravel(self.crop).tolist())
+            if len(sides) != 2 or any(side not in range(8, self.size + 1) for side in sides):
+                raise ValueError(
+                    f"crop must be (height, width), in pixels from 8 to size={self.size}; "
+                    f"got {self.crop!r}."
+                )
+            object.__setattr__(self, "crop", tuple(map(int, sides)))
         if not min(_several(self.learning_rate), default=0) > 0:
             raise ValueError(f"learning_rate must be above 0, got {self.learning_rate}.")
         if not min(_several(self.weight_decay), default=-1) >= 0:
@@ -108,8 +120,8 @@ class Recipe:
             raise ValueError(f"Only a pretrained backbone can be frozen, not {self.backbone!r}.")
         if self.contrast == "both" and self.backbone not in OWN_BACKBONES:
             raise ValueError('A pretrained backbone takes one image: use contrast="local".')
-        if self.bfloat16 and not self.frozen:
-            raise ValueError("bfloat16 is for a frozen backbone: set bfloat16=False.")
+        if self.bfloat16 and self.backbone in (*OWN_BACKBONES, "none"):
+            raise ValueError("bfloat16 is for a pretrained backbone: set bfloat16=False.")
         if self.hidden and not on_features(self):
             raise ValueError("hidden is for a table or a frozen backbone.")
 
@@ -121,8 +133,9 @@ class Recipe:
         ----------
         name : str or Recipe
             "small": an ensemble of small networks. "quick": one, briefly. "frozen": linear heads
-            on DINOv2-small. "finetune": all of DINOv2-small, for a GPU. "paper": Liu et al.'s
-            networks and recipe, for a GPU. "table": an ensemble of networks with one hidden layer.
+            on DINOv2-small. "laptop": ResNet-18, fine-tuned, for a CPU and thousands of images.
+            "finetune": all of DINOv2-small, for a GPU. "paper": Liu et al.'s networks and recipe,
+            for a GPU. "table": an ensemble of networks with one hidden layer.
             "auto": "table" for a table, "small" for images of at most 64 pixels, and "frozen" for
             larger ones or for a backbone that you name.
         data : GradedImages or GradedFeatures
@@ -140,7 +153,7 @@ class Recipe:
         if not isinstance(data, GradedImages):
             if name not in ("auto", "quick", "table"):
                 raise ValueError(f'The preset {name!r} is for images. Use "table" or "quick".')
-            of_images = ("size", "contrast", "augment")
+            of_images = ("size", "crop", "contrast", "augment")
             warn_unused("A table", **{setting: setting in changes for setting in of_images})
             _check_fit(changes.get("backbone", "none"), data)
             return cls(**_table_settings(name, len(data)) | changes)
@@ -148,9 +161,13 @@ class Recipe:
             raise ValueError(f'The preset "table" is for tables, and {data.name} holds images.')
         if name == "auto":
             name = _choose(data, changes)
-        if name in ("frozen", "finetune") and "frozen" in changes:
-            # A rate that suits a linear head would wreck a whole network.
-            name = "frozen" if changes["frozen"] else "finetune"
+        # A rate that suits a linear head would wreck a whole network.
+        if name in ("laptop", "finetune") and changes.get("frozen"):
+            name, changes = "frozen", {"backbone": _settings(name, data)["backbone"]} | changes
+        elif name == "frozen" and not changes.get("frozen", True):
+            name = "finetune"
+        if name == "laptop" and changes.get("backbone") in OWN_BACKBONES:
+            changes = {"bfloat16": False} | changes
         settings = _settings(name, data)
         if isinstance(changes.get("backbone"), nn.Module):
             settings |= _module_settings(name, data)
@@ -169,6 +186,11 @@ def _several(values: float | tuple[float, ...]) -> tuple[float, ...]:
 def candidates(recipe: Recipe) -> list[tuple[float, float]]:
     """The pairs of a learning rate and a weight decay that tuning chooses among."""
     return list(itertools.product(_several(recipe.learning_rate), _several(recipe.weight_decay)))
+
+
+def sides_of(recipe: Recipe) -> tuple[int, int]:
+    """The height and width of what the backbone sees."""
+    return recipe.crop or (recipe.size, recipe.size)
 
 
 def on_features(recipe: Recipe) -> bool:
@@ -257,6 +279,8 @@ def _settings(preset: str, data: GradedImages) -> dict[str, Any]:
         | {"frozen": True, "augment": "none", "members": 5, "epochs": 25, "batch_size": 512}
         | {"schedule": "constant", "learning_rate": 0.06 / (1 + len(data) // 1024) ** 0.5}
         | {"bfloat16": None},
+        "laptop": {"backbone": LIGHT, "size": 224, "bfloat16": True, "epochs": 8, "batch_size": 32}
+        | {"augment": "affine" if fundus else "jitter", "learning_rate": 6e-4, "weight_decay": 0.0},
         "finetune": pretrained | large_scale | {"batch_size": 16, "learning_rate": 3e-5},
         "paper": large_scale
         | {"backbone": "resnet" if fundus else "alexnet", "size": 256, "epochs": 100}

@@ -11,7 +11,7 @@ import torch
 from wtools._cache import cached_array
 from wtools.grading._archive import key_of
 from wtools.grading._encoding import Encoding
-from wtools.grading._features import Features
+from wtools.grading._features import Features, takes_bfloat16
 from wtools.grading._loop import Feed, choose_device
 from wtools.grading._networks import outside_backbone
 from wtools.grading._new_images import prepared
@@ -58,10 +58,14 @@ class Setup:
             return setup
         setup = dataclasses.replace(setup, backbone_digest=backbone.digest())
         if not recipe.frozen:
-            return setup
+            if recipe.bfloat16 and not takes_bfloat16(backbone, choose_device(device, here=False)):
+                recipe = dataclasses.replace(recipe, bfloat16=False)
+            return dataclasses.replace(setup, recipe=recipe)
         probe = backbone.probe(recipe.size)
         allowed = recipe.bfloat16 is None or recipe.bfloat16
-        features = Features(backbone, recipe.contrast, choose_device(device), bfloat16=allowed)
+        features = Features(
+            backbone, recipe.contrast, choose_device(device), bfloat16=allowed, crop=recipe.crop
+        )
         used = dataclasses.replace(recipe, bfloat16=features.bfloat16)
         table = features.table(pixels, progress)
         return dataclasses.replace(setup, recipe=used, features=table, probe=probe)

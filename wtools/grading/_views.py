@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-N_VIEWS = {"none": 1, "mirror": 2, "turns": 8, "affine": 8}
+N_VIEWS = {"none": 1, "mirror": 2, "jitter": 2, "turns": 8, "affine": 8}
 BLACK = 0.06  # Darker pixels lie outside the camera's field.
 
 
@@ -31,6 +31,13 @@ def _local_contrast(images: Tensor) -> Tensor:
     return (0.5 + 4 * field * (images - mean)).clamp(0, 1)
 
 
+def centre(images: Tensor, crop: tuple[int, int] | None) -> Tensor:
+    if crop is None:
+        return images
+    top, left = ((whole - part) // 2 for whole, part in zip(images.shape[2:], crop, strict=True))
+    return images[..., top : top + crop[0], left : left + crop[1]]
+
+
 def view(images: Tensor, number: int) -> Tensor:
     """One of the square's eight symmetries: 0 is the identity and 1 the left-right mirror."""
     flipped = images.flip([axis for bit, axis in ((1, 3), (2, 2)) if number & bit])
@@ -44,12 +51,21 @@ def augment(images: Tensor, kind: str) -> Tensor:
     parts = images.chunk(8)
     numbers = torch.randint(N_VIEWS[kind], (len(parts),)).tolist()
     images = torch.cat([view(part, number) for part, number in zip(parts, numbers, strict=True)])
-    if kind != "affine":
-        return images
-    angle, zoom = torch.rand(2, len(images), device=images.device)
-    angle, zoom = angle * 2 * math.pi, 0.9 + 0.2 * zoom
-    cos, sin, zero = zoom * angle.cos(), zoom * angle.sin(), torch.zeros_like(angle)
-    matrices = torch.stack([cos, -sin, zero, sin, cos, zero], dim=1).view(-1, 2, 3)
+    if kind == "affine":
+        angle, zoom = torch.rand(2, len(images), device=images.device)
+        return _moved(images, angle * 2 * math.pi, 0.9 + 0.2 * zoom, 0 * angle, 0 * angle)
+    if kind == "jitter":
+        angle, zoom, x, y, gain, light = 2 * torch.rand(6, len(images), device=images.device) - 1
+        images = _moved(images, 0.12 * angle, 1 + 0.08 * zoom, 0.06 * x, 0.06 * y)
+        gain, light = (each.view(-1, 1, 1, 1) for each in (1 + 0.2 * gain, 0.1 * light))
+        return images.sub_(0.5).mul_(gain).add_(0.5 + light).clamp_(0, 1)
+    return images
+
+
+def _moved(images: Tensor, angle: Tensor, zoom: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Angles are in radians, and shifts in halves of the side."""
+    cos, sin = zoom * angle.cos(), zoom * angle.sin()
+    matrices = torch.stack([cos, -sin, x, sin, cos, y], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
     return sample_within(images, grid)
 

@@ -2,6 +2,7 @@ from ._baselines import Loss as Loss
 from ._baselines import RowLoss as RowLoss
 from ._baselines import by_row as by_row
 from ._conformal import conformal_intervals as conformal_intervals
+from ._energy import EnergyLoss as EnergyLoss
 from ._heads import HEADS as HEADS
 from ._heads import Head as Head
 from ._learned import LearnedMetricLoss as LearnedMetricLoss

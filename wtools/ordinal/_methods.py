@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from wtools._messages import warn_unused
 from wtools.ordinal import _baselines
 from wtools.ordinal._baselines import Loss
+from wtools.ordinal._energy import EnergyLoss
 from wtools.ordinal._heads import HEADS, Head
 from wtools.ordinal._losses import CramerLoss, SinkhornLoss, WassersteinLoss
 from wtools.ordinal._reading import Reading, as_reading
@@ -113,7 +114,16 @@ def _built_in() -> dict[str, Method]:
         Method("step", WassersteinLoss(Step(), smoothing=Smoothing())),
         Method("cramer", CramerLoss()),
         Method("corn", _baselines.corn_loss, head="corn"),
+        Method("energy", EnergyLoss()),
         Method("cumulative-link", cross_entropy, head="cumulative-link"),
+        *(
+            Method(f"cumulative-link-{name}", loss, head="cumulative-link")
+            for name, loss in {
+                "energy": EnergyLoss(),
+                "w1": WassersteinLoss(),
+                "huber-smooth": WassersteinLoss(costs["huber"], smoothing=Smoothing()),
+            }.items()
+        ),
         Method(
             "recommended",
             CramerLoss(),

@@ -1,0 +1,122 @@
+"""The energy score: the expected cost of a prediction, repaired so that honesty can pay best."""
+
+import warnings
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.linalg import helmert
+from torch import Tensor
+
+from wtools.ordinal._constants import constant, fact, kept_result
+from wtools.ordinal._loss_base import HistogramLoss
+from wtools.ordinal._smoothing import Smoothing
+from wtools.transport import Asymmetric, Cost, CostLike, Linear, as_cost, check_plan_size
+
+
+class EnergyLoss(HistogramLoss):
+    r"""The energy score of ``s = softmax(logits)`` against the target `t`, for a cost matrix `C`.
+
+    .. math:: s^T C t - s^T C s / 2 - t^T C t / 2 = -(s - t)^T C (s - t) / 2
+
+    For a one-hot target the first term is `WassersteinLoss`, whose best prediction is a point
+    mass. The second term rewards spread, so that the best prediction is the true probabilities if
+    the cost `is_proper`. If it is not, a call warns. The step cost gives half the Brier score, and
+    the linear cost `CramerLoss`. Call it as `WassersteinLoss`.
+
+    Parameters
+    ----------
+    cost : Cost, function of the distance, or symmetric matrix; linear if left out
+    smoothing : Smoothing, optional
+        The best prediction is then the true probabilities, smoothed.
+    weight, reduction, ignore_index
+        As for `WassersteinLoss`.
+
+    References
+    ----------
+    T. Gneiting and A. E. Raftery, "Strictly Proper Scoring Rules, Prediction, and Estimation",
+    Journal of the American Statistical Association 102 (2007), section 5.
+
+    Examples
+    --------
+    >>> logits = torch.tensor([[0.5, 0.2, 0.1, 0.1, 0.1]]).log()
+    >>> round(EnergyLoss()(logits, torch.tensor([3])).item(), 2)
+    1.39
+    >>> EnergyLoss(wt.Power(3)).is_proper(5)
+    False
+    """
+
+    def __init__(
+        self,
+        cost: CostLike | None = None,
+        *,
+        smoothing: Smoothing | None = None,
+        weight: ArrayLike | Tensor | None = None,
+        reduction: str = "mean",
+        ignore_index: int = -100,
+    ) -> None:
+        super().__init__(
+            smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
+        )
+        self.cost = Linear() if cost is None else as_cost(cost)
+        if isinstance(self.cost, Asymmetric):
+            _symmetric_matrix(self.cost, 2)
+        elif not callable(self.cost._definition):
+            _symmetric_matrix(self.cost, len(self.cost._definition))
+
+    def extra_repr(self) -> str:
+        return f"{self.cost!r}, {super().extra_repr()}"
+
+    def eigenvalue(self, n_grades: int) -> float:
+        """The largest ``v @ C @ v`` over unit vectors `v` that sum to 0. Rounding counts as 0."""
+        if n_grades < 2:
+            raise ValueError(f"n_grades must be at least 2, got {n_grades}")
+        return kept_result(_eigenvalue, self.cost, n_grades)
+
+    def is_proper(self, n_grades: int, *, strictly: bool = False) -> bool:
+        """Whether no prediction has a lower expected loss than the true probabilities.
+
+        It is so when `eigenvalue` is at most 0. With `strictly`, whether every other prediction
+        has a higher one, which is so when `eigenvalue` is below 0.
+        """
+        return self.eigenvalue(n_grades) < 0 if strictly else self.eigenvalue(n_grades) <= 0
+
+    def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():
+            fact(_warn_if_improper, self.cost, z.shape[1])  # A graph cannot hold a warning.
+        else:
+            _warn_if_improper(self.cost, z.shape[1])
+        matrix = constant(_symmetric_matrix, self.cost, z.shape[1], z.device, z.dtype)
+        error = z.softmax(1) - t
+        with torch.autocast("cpu" if z.is_meta else z.device.type, enabled=False):
+            return (error @ matrix * error).sum(1) / -2
+
+
+def _symmetric_matrix(cost: Cost, n: int) -> np.ndarray:
+    check_plan_size(n)
+    matrix = cost.matrix(n)
+    if len(uneven := np.argwhere(~np.isclose(matrix, matrix.T, rtol=1e-9, atol=0))):
+        i, j = uneven[0]
+        raise ValueError(
+            f"the energy score needs a symmetric cost, but {i} to {j} costs {matrix[i, j]:g} and "
+            f"{j} to {i} costs {matrix[j, i]:g}; train with a symmetric one, and give this one as "
+            "the method's reading="
+        )
+    return matrix
+
+
+def _eigenvalue(cost: Cost, n: int) -> float:
+    basis, matrix = helmert(n), _symmetric_matrix(cost, n)  # Its rows span the sums of 0.
+    largest = float(np.linalg.eigvalsh(basis @ matrix @ basis.T)[-1])
+    return largest if abs(largest) > 8 * n * np.finfo(float).eps * np.abs(matrix).max() else 0.0
+
+
+def _warn_if_improper(cost: Cost, n: int) -> str:
+    if n > 1 and (largest := kept_result(_eigenvalue, cost, n)) > 0:
+        warnings.warn(
+            f"The energy score of {cost!r} on {n} grades is not proper (its eigenvalue is "
+            f"{largest:+.3g}), so some wrong probabilities score better than the true ones. "
+            "Linear(), Step() and Power(p) with p below 2 are strictly proper.",
+            stacklevel=2,
+        )
+    return ""
