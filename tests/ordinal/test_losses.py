@@ -19,6 +19,7 @@ CLOSED_FORMS = {
     "step": partial(wt.WassersteinLoss, wt.Step()),
     "asymmetric": partial(wt.WassersteinLoss, wt.Asymmetric(3, 1)),
     "cramer": wt.CramerLoss,
+    "energy": partial(wt.EnergyLoss, wt.Huber()),
 }
 LOSSES = CLOSED_FORMS | {
     "sqrt": partial(wt.WassersteinLoss, wt.Cost(np.sqrt)),

@@ -95,7 +95,10 @@ def compare(
     """
     check_graded(data, "data")
     chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
-    recipe, groups = Recipe.preset(preset, data, **settings), groups_of(data)
+    if train_size is not None and (not isinstance(train_size, int | np.integer) or train_size < 1):
+        raise ValueError(f"train_size must be a whole number of cases, got {train_size!r}.")
+    sized = data if train_size is None else data.subset(slice(train_size))  # Presets go by size.
+    recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, got {threads}.")
     official = None

@@ -135,7 +135,7 @@ def _stacks(
 
 
 def _from_stacks(members: list[tuple[Stack, int]], method: int) -> _Tuned:
-    best = int(np.argmin(sum(stack.stopping.kept_loss[lane, method] for stack, lane in members)))
+    best = int(np.argmin(sum(stack.stopping.demerit()[lane, method] for stack, lane in members)))
     return best, [
         _Member(
             stack.network(lane, method, best),
@@ -160,7 +160,7 @@ def _one_at_a_time(setup: Setup, method: Method, lanes: list[Lane], advance: Adv
 
     best, trainers = min(
         enumerate(map(members, candidates(setup.recipe))),
-        key=lambda tried: sum(trainer.kept["val_loss"] for trainer in tried[1]),
+        key=lambda tried: sum(float(trainer.stopping.demerit()) for trainer in tried[1]),
     )
     return best, [
         _Member(t.network, t.loss, np.array([[r[k] for k in HISTORY[1:]] for r in t.history]))

@@ -150,6 +150,7 @@ class Trainer:
         self.scaler = torch.amp.GradScaler("cuda", enabled=feed.device.type == "cuda")
         self.history: list[dict[str, float]] = []
         self.kept: dict[str, float] = {}
+        self.stopping = Stopping(feed.recipe)
 
     def objective(self, outputs: Tensor, grades: Tensor, warm: bool = False) -> Tensor:
         share = 1 if warm else self.method.mixture
@@ -181,7 +182,7 @@ class Trainer:
         weights = grade_weights(grades[training], self.n_grades, self.method.class_weights)
         targets = targets_of(grades, self.votes, self.feed)
         warm_epochs = int(self.method.warm_start * recipe.epochs)
-        stopping, best = Stopping(recipe), None
+        stopping, best = self.stopping, None
         for epoch in range(recipe.epochs):
             rows = training[draw(weights[grades[training]], bool(self.method.class_weights))]
             record = {"epoch": epoch + 1} | self._epoch(

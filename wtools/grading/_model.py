@@ -379,7 +379,9 @@ def load_model(
     elif (method.name, method.version) != (stored["name"], stored["version"]):
         raise ValueError(f"{wanted}, not by {method.name!r}, version {method.version}.")
     else:
-        head, reading = head_class(method), settings["reading"] or method.reading
+        # A built-in name such as "recommended" may have had another head when this was stored.
+        head = HEADS.get(stored["head"]) or head_class(method)
+        reading = settings["reading"] or method.reading
     networks, losses = [], []
     for member in range(recipe.members):
         with torch.random.fork_rng(devices=[]):

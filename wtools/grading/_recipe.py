@@ -57,7 +57,10 @@ class Recipe:
         Adam's, at its highest.
     weight_decay : float or tuple of float
         An L2 penalty on weight matrices. Of several rates and decays, each method gets its best
-        pair by validation loss.
+        pair on the validation cases.
+    tune_by : {"loss", "qwk"}
+        What makes a pair the best: the method's own loss, which keeps a proper loss's probabilities
+        sound, or the QWK of the rounded mean, which judges every method alike.
     schedule : {"cosine", "plateau", "constant"}
         "plateau" divides the rate by ten when the validation loss or QWK stops improving.
     early_stopping : bool
@@ -78,6 +81,7 @@ class Recipe:
     batch_size: int = 64
     learning_rate: float | tuple[float, ...] = 3e-3
     weight_decay: float | tuple[float, ...] = 1e-4
+    tune_by: str = "loss"
     schedule: str = "cosine"
     early_stopping: bool = False
     members: int = 1
@@ -95,6 +99,7 @@ class Recipe:
         for name, options in {
             "contrast": ("none", "local", "both"),
             "augment": ("none", "mirror", "jitter", "turns", "affine"),
+            "tune_by": ("loss", "qwk"),
             "schedule": ("cosine", "plateau", "constant"),
         }.items():
             if getattr(self, name) not in options:
@@ -215,15 +220,24 @@ def _check_fit(backbone: object, data: Labels) -> None:
         )
 
 
-def _table_settings(preset: str, n_rows: int) -> dict[str, Any]:
-    batches = math.ceil(max(n_rows, 1) / 640)  # A member learns from four fifths of the rows.
+def _n_batches(n_rows: int) -> int:
+    return math.ceil(max(n_rows, 1) / 640)  # A member learns from four fifths of the rows.
+
+
+def _head_settings(n_rows: int, most_epochs: int, priors: tuple[float, ...]) -> dict[str, Any]:
     # A fixed prior on the weights is a penalty that falls as one over the number of rows.
-    decays = tuple(prior / max(n_rows, 1) for prior in (0.3, 1, 3, 10, 30))
-    settings = {"backbone": "none", "hidden": 32, "augment": "none", "batch_size": 512}
-    settings |= {"epochs": max(5, round(100 / batches**0.5)), "learning_rate": 0.1 / batches**0.25}
+    decays = tuple(prior / max(n_rows, 1) for prior in priors)
+    epochs = max(5, round(most_epochs / _n_batches(n_rows) ** 0.5))
+    return {"batch_size": 512, "epochs": epochs, "weight_decay": decays}
+
+
+def _table_settings(preset: str, n_rows: int) -> dict[str, Any]:
+    settings = _head_settings(n_rows, 100, (0.3, 1, 3, 10, 30))
+    settings |= {"backbone": "none", "hidden": 32, "augment": "none"}
+    settings["learning_rate"] = 0.1 / _n_batches(n_rows) ** 0.25
     if preset == "quick":
-        return settings | {"weight_decay": decays[2]}
-    return settings | {"weight_decay": decays, "members": 5}
+        return settings | {"weight_decay": settings["weight_decay"][2]}
+    return settings | {"members": 5}
 
 
 def _module_settings(preset: str, data: GradedImages) -> dict[str, Any]:
@@ -269,19 +283,20 @@ def _settings(preset: str, data: GradedImages) -> dict[str, Any]:
     pretrained = {
         "backbone": PRETRAINED,
         "size": 448 if fundus else 224,
-        "early_stopping": True,
     }
     large_scale = {"augment": "affine" if fundus else "mirror"}
     presets: dict[str, dict[str, Any]] = {
         "quick": small | {"epochs": 10},
         "small": small | {"members": 5, "epochs": 30},
         "frozen": pretrained
-        | {"frozen": True, "augment": "none", "members": 5, "epochs": 25, "batch_size": 512}
-        | {"schedule": "constant", "learning_rate": 0.06 / (1 + len(data) // 1024) ** 0.5}
-        | {"bfloat16": None},
+        | {"frozen": True, "augment": "none", "members": 5, "bfloat16": None}
+        | _head_settings(len(data), 60, (0.004, 0.02, 0.1, 0.5))
+        | {"learning_rate": (0.1, 0.3), "tune_by": "qwk"},
         "laptop": {"backbone": LIGHT, "size": 224, "bfloat16": True, "epochs": 8, "batch_size": 32}
-        | {"augment": "affine" if fundus else "jitter", "learning_rate": 6e-4, "weight_decay": 0.0},
-        "finetune": pretrained | large_scale | {"batch_size": 16, "learning_rate": 3e-5},
+        | {"augment": "affine" if fundus else "jitter", "learning_rate": 8e-4, "weight_decay": 0.0},
+        "finetune": pretrained
+        | large_scale
+        | {"batch_size": 16, "learning_rate": 3e-5, "early_stopping": True},
         "paper": large_scale
         | {"backbone": "resnet" if fundus else "alexnet", "size": 256, "epochs": 100}
         | {"contrast": "local" if fundus else "none", "batch_size": 128, "learning_rate": 1e-3}

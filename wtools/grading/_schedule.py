@@ -45,6 +45,7 @@ class Stopping:
     def __init__(self, recipe: Recipe, shape: tuple[int, ...] = ()) -> None:
         self.recipe, self.running = recipe, np.full(shape, True)
         self.kept_loss, self.since_kept = np.full(shape, np.inf), np.zeros(shape)
+        self.kept_agreement = np.zeros(shape)
         self.factor = np.ones(shape)  # Of the learning rate.
         self.best, self.waited = np.full((2, *shape), np.inf), np.zeros((2, *shape))
 
@@ -55,9 +56,14 @@ class Stopping:
             self._watch(np.where(counted, np.stack([loss, np.negative(agreement)]), np.nan))
         kept = counted & (np.less(loss, self.kept_loss) | (not self.recipe.early_stopping))
         self.kept_loss = np.where(kept, loss, self.kept_loss)
+        self.kept_agreement = np.where(kept, np.nan_to_num(agreement), self.kept_agreement)
         self.since_kept = np.where(kept, 0, self.since_kept + counted)
         self.running = self.since_kept < PATIENCE
         return kept
+
+    def demerit(self) -> np.ndarray:
+        """What tuning minimises, for the weights that are kept."""
+        return self.kept_loss if self.recipe.tune_by == "loss" else -self.kept_agreement
 
     def _watch(self, scores: np.ndarray) -> None:
         """Divide the rate by ten when either score stalls. An undefined one has no say."""

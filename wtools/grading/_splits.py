@@ -46,11 +46,8 @@ def deal(
 
 def drawn(rows: np.ndarray, groups: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Whole groups in a random order, for as long as they fit in `size` rows."""
-    if not isinstance(size, int | np.integer) or not 0 < size <= len(rows):
-        raise ValueError(
-            f"train_size must be a whole number of cases, up to the {len(rows)} that there are to "
-            f"train on; got {size!r}."
-        )
+    if size > len(rows):
+        raise ValueError(f"train_size is {size}, but there are only {len(rows)} cases to train on.")
     present, counts = np.unique(groups[rows], return_counts=True)
     order = np.random.default_rng([seed, 1]).permutation(len(present))
     return rows[np.isin(groups[rows], present[order[counts[order].cumsum() <= size]])]

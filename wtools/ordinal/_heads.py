@@ -120,9 +120,12 @@ class CumulativeLinkHead(Head):
         return 1
 
     def forward(self, features: Tensor) -> Tensor:
+        return self._log_probabilities(self.linear(features))
+
+    def _log_probabilities(self, score: Tensor) -> Tensor:
         gaps = self.log_gaps.exp()
         cuts = functional.pad(gaps.cumsum(dim=-1), (1, 0)) - gaps.sum(dim=-1, keepdim=True) / 2
-        margins = cuts - self.linear(features)
+        margins = cuts - score
         # sigmoid(b) - sigmoid(a) = sigmoid(b) sigmoid(-a) (1 - exp(a - b)), which cannot cancel.
         at_most = functional.logsigmoid(margins)
         return (
@@ -130,6 +133,23 @@ class CumulativeLinkHead(Head):
             + functional.pad(at_most - margins, (1, 0))
             + functional.pad((-torch.expm1(-gaps)).log(), (1, 1))
         )
+
+
+class RelaxedLinkHead(CumulativeLinkHead):
+    """The cumulative link's log-probabilities, plus a free logit for each grade.
+
+    The free logits are damped, so weight decay prefers the link until the labels contradict it.
+    Partial proportional odds (Peterson and Harrell, 1990) relax the link to the same end.
+    """
+
+    DAMPING = 0.4
+
+    def n_outputs(self) -> int:
+        return 1 + self.n_grades
+
+    def forward(self, features: Tensor) -> Tensor:
+        units = self.linear(features)
+        return self._log_probabilities(units[..., :1]) + self.DAMPING * units[..., 1:]
 
 
 HEADS: dict[str, type[Head]] = {
@@ -140,6 +160,7 @@ HEADS: dict[str, type[Head]] = {
     "stick-breaking": StickBreakingHead,
     "corn": CornHead,
     "cumulative-link": CumulativeLinkHead,
+    "relaxed-link": RelaxedLinkHead,
 }
 
 

@@ -33,8 +33,9 @@ class Method:
         network trains a copy of it, with no weight decay on its parameters, and stores them. On
         data with several raters, `grades` holds a histogram of their votes in each row.
     head : str or subclass of Head
-        "softmax", "poisson", "stick-breaking" and "cumulative-link" give one logit a grade. The
-        others are "regression", "multi-task" and "corn".
+        "softmax", "poisson", "stick-breaking", "cumulative-link" and "relaxed-link" give one logit
+        a grade, so any loss on logits fits them. The others are "regression", "multi-task" and
+        "corn".
     reading : str, Cost, float or callable
         "mode", "median", "mean" (rounded), "thresholds" (cuts in the mean that give each grade
         its share of the validation images), "tuned" (the median or thresholds, whichever has the
@@ -95,6 +96,7 @@ class Method:
 def _built_in() -> dict[str, Method]:
     cross_entropy = nn.CrossEntropyLoss()
     costs = {"w1": Linear(), "w2": Power(2), "huber": Huber(delta=1.0)}
+    mixed_and_tuned: dict[str, Any] = {"mixture": 0.5, "reading": "tuned", "temperature": True}
     methods = [
         Method("ce", cross_entropy),
         Method("rg", _baselines.squared_error, head="regression", reading="mean"),
@@ -124,13 +126,9 @@ def _built_in() -> dict[str, Method]:
                 "huber-smooth": WassersteinLoss(costs["huber"], smoothing=Smoothing()),
             }.items()
         ),
+        Method("cramer-weighted", CramerLoss(), class_weights=0.5, **mixed_and_tuned),
         Method(
-            "recommended",
-            CramerLoss(),
-            mixture=0.5,
-            class_weights=0.5,
-            reading="tuned",
-            temperature=True,
+            "recommended", EnergyLoss(), head="relaxed-link", class_weights=0.25, **mixed_and_tuned
         ),
     ]
     return {each.name: each for each in methods}

@@ -1,0 +1,65 @@
+"""How often a 95% interval for a difference in QWK holds the truth. The studies are simulated.
+
+Two graders see each case's grade through Gaussian noise, of which they share a part. Each seed
+scales a grader's noise by chance, as a lucky or unlucky training does. The truth is the expected
+difference over all cases and seeds. The peer is a percentile bootstrap of cases and seeds.
+"""
+
+import numpy as np
+from scipy.stats import norm
+
+from benchmarks._harness import Row
+from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
+from wtools.ordinal import kappa
+
+SHARES, NOISES = np.array([0.4, 0.2, 0.2, 0.14, 0.06]), np.array([0.8, 0.85])
+GRADES, STUDIES = np.arange(5), 2000
+
+
+def true_difference(seed_spread: float) -> float:
+    """From the exact confusion matrices, averaged over the seeds' luck by quadrature."""
+    luck, weights = np.polynomial.hermite_e.hermegauss(31)
+    noise = (NOISES[:, None] * np.exp(seed_spread * luck))[..., None, None]
+    cuts = np.r_[-np.inf, GRADES[:-1] + 0.5, np.inf] - GRADES[:, None]
+    joint = SHARES[:, None] * np.diff(norm.cdf(cuts / noise))
+    chance, costs = SHARES[:, None] * joint.sum(-2, keepdims=True), (GRADES[:, None] - GRADES) ** 2
+    first, second = 1 - (joint * costs).sum((-2, -1)) / (chance * costs).sum((-2, -1))
+    return np.average(first - second, weights=weights)
+
+
+def coverage(n_seeds: int, n_cases: int, seed_spread: float, studies: int) -> np.ndarray:
+    """The shares of the studies in which our interval, and the peer's, hold the truth."""
+    rng, cases, truth = np.random.default_rng(0), np.arange(n_cases), true_difference(seed_spread)
+    # Cases are exchangeable, so every study can use the same resamples.
+    counts, held = resampled(cases, cases, RESAMPLES, rng).astype(float), []
+    for _ in range(studies):
+        grades = rng.choice(GRADES, n_cases, p=SHARES)
+        shared, own, of_run = (rng.normal(size=(*s, n_cases)) for s in [(), (2, 1), (2, n_seeds)])
+        luck = np.exp(seed_spread * rng.normal(size=(2, n_seeds, 1)))
+        errors = 0.8 * shared + 0.18**0.5 * (own + of_run)  # Of variance 1.
+        read = np.rint(grades + NOISES[:, None, None] * luck * errors).clip(0, 4)
+        kappas = kappa(grades[:, None], read.reshape(-1, n_cases).T, counts).T
+        values = kappas[:n_seeds] - kappas[n_seeds:]
+        drawn = np.take_along_axis(values, rng.integers(n_seeds, size=values.shape), 0).mean(0)
+        intervals = over_seeds(values)[1:], np.quantile(drawn[1:], [0.025, 0.975])
+        held.append([low <= truth <= high for low, high in intervals])
+    return np.mean(held, axis=0)
+
+
+def run() -> list[Row]:
+    rows = []
+    for n_seeds in (2, 3, 5):
+        for n_cases, spread in ((100, 0.0), (400, 0.05), (1600, 0.25)):
+            ours, peer = coverage(n_seeds, n_cases, spread, STUDIES)
+            error = 1.96 * np.sqrt(ours * (1 - ours) / STUDIES)
+            rows.append(
+                Row(
+                    f"{n_seeds} seeds, {n_cases:,} cases; seeds vary the noise by {spread:.0%}",
+                    f"{ours:.1%} ± {error:.1%}",
+                    f"percentile bootstrap: {peer:.1%}",
+                    f"{100 * (ours - peer):+.1f} points",
+                    "at least 93%",
+                    ours >= 0.93,
+                )
+            )
+    return rows
