@@ -1,0 +1,28 @@
+"""Run the study, or the parts named, and write their tables. README.md has the plan.
+
+Each run is cached as it finishes, so the same command resumes after a kill. A part uses one core,
+and parts may run side by side.
+"""
+
+import argparse
+import warnings
+from functools import partial
+
+from _defaults import best, defaults
+from _knees import finetuned, knees, noise
+from _raters import lidc
+from _small_sets import small_set
+from _tables import tables
+
+PARTS = {each.__name__: each for each in (tables, knees, noise, lidc, defaults, finetuned, best)}
+PARTS |= {name: partial(small_set, name) for name in ("retinamnist", "idrid", "breast_usg")}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; default: all")
+    parts = parser.parse_args().parts or PARTS
+    if unknown := [part for part in parts if part not in PARTS]:
+        parser.error(f"there is no part {unknown[0]!r}; choose from {', '.join(PARTS)}")
+    warnings.filterwarnings("once", category=UserWarning)  # Each set's audit.
+    for part in parts:
+        PARTS[part]()
