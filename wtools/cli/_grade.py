@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
     from wtools.grading import Graded
 
-_WRITTEN = ("audit", "summary", "table", "scores", "predictions", "confusion")
+_OF_COMPARING = ("seeds", "folds", "train_size", "n_jobs", "threads")
+_WRITTEN = ("audit", "summary", "table", "verdicts", "scores", "predictions", "confusion")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -41,6 +42,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     _graded.add_training(group)
     add("--seeds", type=int, help="how many (3)")
     add("--folds", type=int, help="cross-validate, even if the table has a split")
+    add("--train-size", type=int, help="learn from only so many cases, drawn by each seed")
     add("--n-jobs", type=int, help="runs at a time (1)")
     add("--threads", type=int, help="for each run")
     parser.set_defaults(run=run)
@@ -60,6 +62,7 @@ def _read(options: argparse.Namespace) -> "Graded":
 def run(options: argparse.Namespace) -> None:
     data = _read(options)
     print(_graded.describe(data), flush=True)
+    _graded.advise(options, data)
     with output_folder(options, _WRITTEN) as out:
         wt.plots.save_table(data.audit().table(), out / "audit")
         if options.check:
@@ -67,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
             return
         for decision in data.audit().decisions:  # `compare` warns of the findings.
             print(decision, flush=True)
-        settings = _graded.given(options, *_graded.TRAINING, "seeds", "folds", "n_jobs", "threads")
+        settings = _graded.given(options, *_graded.TRAINING, *_OF_COMPARING)
         comparison = wt.compare(
             data, options.methods, folder=out, progress=not options.quiet, **settings
         )
@@ -78,6 +81,7 @@ def run(options: argparse.Namespace) -> None:
             wt.plots.save_table(summary, out / "summary.html")
             wt.plots.save_table(summary, out / "summary.tex")
             wt.plots.save_table(table, out / "table.csv")
+            wt.plots.save_table(comparison.verdicts(), out / "verdicts.csv")
             wt.plots.save_table(comparison.scores(), out / "scores.csv")
             wt.plots.save_table(_predictions(comparison), out / "predictions.csv")
             wt.plots.save_figure(_intervals(table, data.name), out / "scores")

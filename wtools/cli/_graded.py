@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _OF_BOTH = ("grade", "patient", "split", "raters", "rater", "encoding", "sheet", "skip_bad")
 _OF_IMAGES = ("image", "kind", "patient_pattern", "keep_masks", "intensity")
 _OF_TABLES = ("ignore", "case", "text", "decimal")
-TRAINING = ("preset", "backbone", "size", "epochs", "batch_size", "device")
+TRAINING = ("preset", "backbone", "size", "crop", "epochs", "batch_size", "device")
 
 
 def listed(text: str) -> list[str]:
@@ -91,9 +91,13 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
 
 def add_training(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
-    add("--preset", help="auto (the default), quick, table, small, frozen, finetune or paper")
+    add(
+        "--preset",
+        help="auto (the default), quick, table, small, frozen, laptop, finetune or paper",
+    )
     add("--backbone", help="small, resnet, alexnet, or a Hugging Face model's name or folder")
     add("--size", type=int, help="the side of the images, in pixels (the preset's)")
+    add("--crop", type=int, nargs=2, metavar=("HEIGHT", "WIDTH"), help="keep only their centre")
     add("--epochs", type=int, help="(the preset's)")
     add("--batch-size", type=int, help="(the preset's)")
     add("--device", help="such as cpu or cuda:1 (the best that is present)")
@@ -139,6 +143,14 @@ def describe(data: "Graded") -> str:
     if isinstance(data, wt.GradedImages):
         return f"{repr(data)[1:-1]}; {people}; kind: {data.kind}"
     return f"{repr(data)[1:-1]}; {people}; {data.features.shape[1]} features"
+
+
+def advise(options: argparse.Namespace, data: "Graded") -> None:
+    if options.preset in (None, "auto") and not options.backbone and not options.size:
+        from wtools.grading import fine_tuning_advice
+
+        if advice := fine_tuning_advice(data, options.device):
+            print(advice, flush=True)
 
 
 def check_destination(out: Path, suffix: str, *inputs: Path) -> None:

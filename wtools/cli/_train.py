@@ -40,6 +40,7 @@ def run(options: argparse.Namespace) -> None:
     _graded.check_destination(options.out, ".npz", options.table)
     data = _graded.read(options, _graded.holds_images(options))
     print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
+    _graded.advise(options, data)
     settings = _graded.given(options, *_graded.TRAINING, "calibration", "seed")
     model = wt.train(data, options.method, progress=not options.quiet, **settings)
     model.settings["read_with"] = _graded.given(options, *REMEMBERED)

@@ -1,3 +1,4 @@
+from ._advice import fine_tuning_advice as fine_tuning_advice
 from ._classifier import OrdinalClassifier as OrdinalClassifier
 from ._compare import compare as compare
 from ._comparison import Comparison as Comparison

@@ -45,7 +45,7 @@ def over_seeds(
     """The mean of (seeds, resamples), and its interval. What is undefined is left out.
 
     A bootstrap of three seeds is far too narrow. So cases get the bootstrap, seeds get Student's t,
-    and the two radii add in squares (Banerjee, 1961; Zou and Donner, 2008).
+    and the two radii add in squares (the method of Zou and Donner, 2008).
     """
     with np.errstate(invalid="ignore"):
         draws = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)

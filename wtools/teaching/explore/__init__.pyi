@@ -1,6 +1,7 @@
 from ._area import cumulative_area as cumulative_area
 from ._barycenter import barycenter_blur as barycenter_blur
 from ._barycenter import barycenter_weights as barycenter_weights
+from ._energy import energy_score as energy_score
 from ._kmeans import kmeans_steps as kmeans_steps
 from ._loss_surface import loss_surface as loss_surface
 from ._ordinal import best_prediction as best_prediction

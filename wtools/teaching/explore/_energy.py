@@ -1,0 +1,77 @@
+"""From the expected cost of a prediction to the energy score."""
+
+import itertools
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wtools.ordinal import EnergyLoss
+from wtools.teaching import plots
+from wtools.teaching.explore._controls import choice
+from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
+from wtools.teaching.explore._scale import one_pair
+from wtools.teaching.plots._style import COLOURS
+from wtools.transport import Power
+
+MAX_GRADES = 8  # The search tries every subset of them.
+
+
+def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
+    """Reward a prediction's spread, and see when the best prediction becomes the truth.
+
+    The loss is ``s @ C @ q - reward * s @ C @ s / 2`` for the cost ``d ** p``. A reward of 0 is
+    `WassersteinLoss`, and 1 is `EnergyLoss`.
+
+    Parameters
+    ----------
+    q : array of shape (N,)
+        The chance of each label, over 2 to 8 grades.
+    """
+    q = one_pair(q, q)[0]
+    if len(q) > MAX_GRADES:
+        raise ValueError(f"q must have at most {MAX_GRADES} grades, got {len(q)}")
+    powers, rewards = [k / 10 for k in range(1, 26)], [k / 20 for k in range(31)]
+    eigenvalues = {p: EnergyLoss(Power(p)).eigenvalue(len(q)) for p in powers}
+    with new_figure() as figure:
+        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+        bars, _ = plots.histograms(left, q, q, labels=("best $s$", "labels $q$"))
+        left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="A prediction of least mean loss")
+        left.legend(ncols=2, loc="upper center")
+        right.plot(powers, list(eigenvalues.values()), color=COLOURS["plan"])
+        right.axhline(0, color=COLOURS["neutral"], lw=0.8)
+        right.set(xlabel="exponent $p$", ylabel="largest eigenvalue", title="Proper up to 0")
+        (dot,) = right.plot([], [], "ko")
+
+    def update(reward: float, power: float) -> Numbers:
+        matrix = Power(power).matrix(len(q))
+        best, least = _minimum(matrix @ q, reward * matrix)
+        for bar, mass in zip(bars, best, strict=True):
+            bar.set_height(mass)
+        dot.set_data([power], [eigenvalues[power]])
+        return {
+            "its mean loss": least,
+            "mean loss of q itself": (1 - reward / 2) * q @ matrix @ q,
+            "largest eigenvalue": eigenvalues[power],
+        }
+
+    controls = {
+        "reward": choice("reward for spread", rewards, slide=True),
+        "power": choice("exponent p of the cost", powers, index=9, slide=True),
+    }
+    alt = "The best prediction beside the labels' chances, and each exponent's largest eigenvalue."
+    return Explorer(figure, controls, update, [*bars, dot], alt=alt)
+
+
+def _minimum(costs: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, float]:
+    """Of ``s @ costs - s @ spread @ s / 2``. It need not be convex, so every face is tried."""
+    n, best, least = len(costs), costs, np.inf
+    for size in range(1, n + 1):
+        for support in map(list, itertools.combinations(range(n), size)):
+            system = np.ones((size + 1, size + 1))
+            system[:-1, :-1], system[-1, -1] = spread[support][:, support], 0
+            masses = np.linalg.lstsq(system, np.append(costs[support], 1), rcond=None)[0][:-1]
+            if masses.min() > 0:
+                s = np.bincount(support, masses / masses.sum(), n)
+                if (loss := s @ costs - s @ spread @ s / 2) < least - 1e-12:
+                    best, least = s, loss
+    return best, least
