@@ -7,8 +7,6 @@ import pandas as pd
 import wtools as wt
 from wtools._files import atomic_path
 
-PRESETS = {"idrid": "frozen", "breast_usg": "frozen", "retinamnist": "quick"}
-
 
 def compare(data: wt.GradedImages, methods: list, **options: object) -> wt.Comparison:
     """In float32 unless told otherwise, so that a table does not depend on the kind of CPU."""

@@ -1,6 +1,6 @@
 """Write repairs.csv and repairs_idrid.csv: repairs for the collapse, judged with no test image.
 
-Three-fold cross-validation on RetinaMNIST's training and validation images, and on IDRiD's
+Three seeds of three folds, on RetinaMNIST's training and validation images, and on IDRiD's
 training images. Differences are from plain cross-entropy, read by its mode.
 """
 
@@ -43,5 +43,5 @@ def repairs(data: wt.GradedImages, **options: object) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    write("repairs", repairs(wt.datasets.retinamnist(), preset="quick", seeds=2))
-    write("repairs_idrid", repairs(wt.datasets.idrid(), seeds=2))
+    write("repairs", repairs(wt.datasets.retinamnist(), preset="quick"))
+    write("repairs_idrid", repairs(wt.datasets.idrid(), bfloat16=None))

@@ -11,10 +11,13 @@ import numpy as np
 import pandas as pd
 
 import wtools as wt
+from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
+from wtools.ordinal import kappa
 
 SEEDS, FOLDS = range(3), 3
 SHARED = {"device": "cpu", "threads": 1, "progress": False}
 FROZEN = SHARED | {"preset": "frozen", "members": 5, "epochs": 25, "learning_rate": 0.06}
+FROZEN |= {"weight_decay": 1e-4, "schedule": "constant", "early_stopping": True}  # Not tuned.
 FROZEN |= {"bfloat16": False}  # So that the tables do not depend on the kind of CPU.
 THUMBNAILS = SHARED | {"preset": "quick", "members": 1, "epochs": 10, "size": 14}
 # The other methods are held against "ce".
@@ -57,29 +60,23 @@ def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
 
 
 def scores_of(predictions: pd.DataFrame, truth: np.ndarray) -> Iterator[dict]:
-    """Means over seeds, with a paired bootstrap over images and seeds for the gain in QWK."""
-    rng = np.random.default_rng(0)
-    draws = [(np.arange(len(truth)), SEEDS)]
-    draws += [
-        (rng.choice(len(truth), len(truth)), rng.choice(SEEDS, len(SEEDS))) for _ in range(1000)
-    ]
+    """Means over seeds, with the interval of `wt.compare` for the gain in QWK."""
+    images = np.arange(len(truth))
+    counts = resampled(images, images, RESAMPLES, np.random.default_rng(0)).astype(float)
     kappas = {}
     for method, rows in predictions.groupby("method", sort=False):
         read = rows.pivot(index="image", columns="seed", values="predicted").to_numpy()
-        kappas[method] = np.array(
-            [np.mean([wt.qwk(truth[at], read[at, seed]) for seed in seeds]) for at, seeds in draws]
-        )
+        kappas[method] = kappa(truth[:, None], read, counts).T
         baseline = BASELINES.get(method, "ce")
-        gain = kappas[method] - kappas[baseline]
-        low, high = np.percentile(gain[1:], [2.5, 97.5])
+        gain, low, high = over_seeds(kappas[method] - kappas[baseline])
         chances = rows.filter(regex=r"^p\d").to_numpy()[np.arange(len(rows)), rows["grade"]]
         yield {
             "method": method,
-            "qwk": kappas[method][0],
+            "qwk": kappas[method][:, 0].mean(),
             "mae": wt.mae(rows["grade"], rows["predicted"]),
             "nll": -np.log(chances.clip(1e-12)).mean(),
             "baseline": baseline,
-            "qwk_diff": gain[0],
+            "qwk_diff": gain,
             "qwk_diff_low": low,
             "qwk_diff_high": high,
         }

@@ -1,6 +1,8 @@
 """The public sets against their published counts, and the generated stand-ins."""
 
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import wtools as wt
+from wtools.datasets import _nodules
 
 
 def test_retinamnist(real_data):
@@ -34,6 +37,86 @@ def test_breast_usg(real_data):
     unmerged = wt.read_graded_images(workbook)
     assert np.bincount(unmerged.grades).tolist() == [4, 30, 37, 44, 46, 49, 46]
     assert unmerged.kind == "ultrasound"
+
+
+def test_knees(real_data):
+    data = wt.datasets.knees()
+    assert Counter(data.split) == {"train": 5778, "val": 826, "test": 1656}
+    assert len(set(data.patients)) == 4130 and not data.audit()
+    assert data.grade_names[data.grades[data.names == "val/2/9015402R.jpg"].item()] == "minimal"
+
+
+def test_knees_as_published_are_png_files_and_may_have_strays(tmp_path, cache, monkeypatch):
+    monkeypatch.setenv("WTOOLS_DATA", str(tmp_path))
+    with pytest.raises(wt.datasets.DataNotFound, match="by hand.*mendeley"):
+        wt.datasets.knees()
+    folder, rng = tmp_path / "knee" / "kneeKL224", np.random.default_rng(0)
+    (folder / "auto_test").mkdir(parents=True)
+    with pytest.raises(ValueError, match="must hold train, val and test"):
+        wt.datasets.knees()
+    names = ["train/0/9000001L", "train/4/9000001R", "test/2/9000002L"]
+    for name in [*names, "auto_test/2/9000002L", "train/0/._9000001L"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.integers(256, size=(8, 8), dtype=np.uint8)).save(f"{folder / name}.png")
+    data = wt.datasets.knees()
+    assert data.names.tolist() == [f"{name}.png" for name in names]
+    assert data.grades.tolist() == [0, 4, 2] and data.split.tolist() == ["train", "train", "test"]
+    assert data.patients.tolist() == ["9000001", "9000001", "9000002"]
+
+
+def test_lidc(real_data):
+    data = wt.datasets.lidc()
+    assert abs(len(data) - 1880) < 10  # The count moves a little with how a centroid is taken.
+    assert set(data.votes.sum(axis=1)) == {2, 3, 4}
+    scores = wt.evaluate(data.grades, data.grades, votes=data.votes, resamples=1)["value"]
+    assert scores["qwk_between_raters"] == pytest.approx(0.46, abs=0.01)
+
+
+def test_lidc_links_annotations_that_lie_close_in_one_scan(tmp_path, cache, monkeypatch):
+    monkeypatch.setenv("WTOOLS_DATA", str(tmp_path))
+    (tmp_path / "lidc").mkdir()
+    # Scan, left edge in pixels of 0.5 mm, and malignancy. Two are alone, and so left out.
+    readings = [(1, 0, 1), (1, 8, 2), (1, 40, 5), (2, 0, 4), (2, 100, 3), (2, 101, 3), (2, 99, 5)]
+    scans = {"id": [1, 2], "patient_id": ["a", "b"], "pixel_spacing": 0.5, "slice_thickness": 9}
+    annotations = pd.DataFrame(readings, columns=["scan_id", "x0", "malignancy"]).reset_index(
+        names="id"
+    )
+    annotations = annotations.assign(**dict.fromkeys(_nodules.RATINGS, annotations["id"]))
+    contours = [
+        (
+            row.id,
+            kept,
+            z,
+            "\n".join(f"{row.x0 + x},{y}" for x, y in [(0, 0), (8, 0), (8, 6), (0, 6)]),
+        )
+        for row in annotations.itertuples()
+        for z, kept in [(0.0, 1), (2.0, 1), (2.0, 0)]
+    ]
+    with closing(sqlite3.connect(tmp_path / "lidc" / "pylidc.sqlite")) as database:
+        pd.DataFrame(scans).to_sql("scans", database, index=False)
+        annotations.to_sql("annotations", database, index=False)
+        columns = ["annotation_id", "inclusion", "image_z_position", "coords"]
+        pd.DataFrame(contours, columns=columns).to_sql("contours", database, index=False)
+    data = wt.datasets.lidc()
+    assert data.votes.tolist() == [[1, 1, 0, 0, 0], [0, 0, 2, 0, 1]]
+    assert data.patients.tolist() == ["a", "b"]
+    # Two slices 2 mm apart, each 4 by 3 mm, and a pixel more.
+    sizes = np.exp(data.features[["log_volume", "log_diameter", "log_height"]].iloc[0])
+    assert sizes.tolist() == pytest.approx([12.25 * 4, 5.5, 4])
+    assert wt.datasets.lidc(features="ratings").features["texture"].tolist() == [0.5, 5]
+    (tmp_path / "lidc" / "pylidc.sqlite").write_text("<html>Not found</html>")
+    with pytest.raises(ValueError, match="not pylidc's database"):
+        wt.datasets.lidc()
+
+
+def test_the_stand_ins_for_knees_and_tables_are_labelled_and_can_be_learned():
+    knees, table = wt.datasets.synthetic_knees(301), wt.datasets.synthetic_table(300, raters=3)
+    for data in knees, table, wt.datasets.synthetic_table(300):
+        assert data.synthetic and "synthetic" in data.name and not data.audit()
+    gap = (knees.pixels(32)[:, 8:24, 8:24] < 100).mean(axis=(1, 2, 3))
+    assert -0.95 < spearmanr(gap, knees.grades).statistic < -0.6
+    assert set(table.votes.sum(axis=1)) == {3} and (table.votes.max(axis=1) < 3).mean() > 0.5
+    assert spearmanr(table.features["0"], table.grades).statistic > 0.4
 
 
 def test_kimia99(real_data):

@@ -10,7 +10,7 @@ from wtools.grading._setup import Setup
 from wtools.grading._splits import deal, groups_of
 
 SOFTMAX = [
-    *map(wt.method, ["ce", "w2", "ce-smooth", "huber-smooth", "cramer", "step"]),
+    *map(wt.method, ["ce", "w2", "ce-smooth", "huber-smooth", "cramer", "step", "energy"]),
     wt.method("w1", warm_start=0.4, name="warm"),
     wt.method("w2-smooth", mixture=0.3, name="mixed"),
 ]
@@ -52,12 +52,14 @@ def stacks(monkeypatch):
     assert trained
 
 
-@pytest.mark.parametrize("settings", [{}, {"batch_size": 14, "hidden": 0}])
+@pytest.mark.parametrize("settings", [{}, {"batch_size": 14, "hidden": 0}, {"tune_by": "qwk"}])
 def test_methods_of_one_head(graded, settings):
     assert_same(table(graded(97), **settings), SOFTMAX)
 
 
-@pytest.mark.parametrize("name", ["rg", "poisson", "mt", "sb", "corn", "cumulative-link"])
+@pytest.mark.parametrize(
+    "name", ["rg", "poisson", "mt", "sb", "corn", "cumulative-link", "recommended"]
+)
 @pytest.mark.parametrize("class_weights", [0, 0.5])
 def test_every_other_head(graded, name, class_weights):
     assert_same(table(graded(97), batch_size=30), [wt.method(name, class_weights=class_weights)])

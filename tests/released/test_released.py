@@ -16,6 +16,7 @@ import pytest
 
 import wtools as wt
 from tools import pin_release
+from wtools.ordinal import describe
 
 HERE = Path(__file__).parent
 RELEASES = [path.parent for path in sorted(HERE.glob("*/surface.json"))]
@@ -101,3 +102,15 @@ def test_a_comparisons_folder_gives_its_predictions_and_models(inputs, release):
         files = [Path("eyes", name) for name in rows["name"]]
         predicted = comparison.model(method, fold=fold).predict(files, device="cpu")
         assert predicted.tolist() == rows["predicted"].tolist()
+
+
+@each_release
+def test_runs_of_an_earlier_recommended_open_with_todays_in_hand(inputs, release):
+    today = wt.method("recommended")
+    stored = wt.load_comparison(release / "comparison")
+    given = wt.load_comparison(release / "comparison", methods=[today])
+    pd.testing.assert_frame_equal(given.predictions(), stored.predictions())
+    chances = [each.model("recommended").predict_proba("eyes/0") for each in (given, stored)]
+    np.testing.assert_array_equal(*chances)
+    then, kept = stored.settings["methods"]["recommended"], describe(wt.method("cramer-weighted"))
+    assert then | {"name": "cramer-weighted"} == kept and then["head"] != today.head

@@ -128,3 +128,24 @@ def test_spread_and_trend_draw_the_means():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_energy_explorer_runs_from_certainty_to_the_truth():
+    q = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
+    explorer, tried = (
+        wt.explore.energy_score(q),
+        np.random.default_rng(0).dirichlet([0.3] * 5, 5000),
+    )
+
+    def best(**values):
+        explorer.set(**values)
+        return np.array([bar.get_height() for bar in explorer.figure.axes[0].containers[0]])
+
+    assert best(reward=0, power=1).tolist() == [0, 0, 1, 0, 0]
+    for power in (0.1, 1, 1.9):
+        assert best(reward=1, power=power) == pytest.approx(q)
+    for reward, power in (0.5, 1), (1, 2), (1, 2.5), (1.5, 0.5):
+        s, cost = best(reward=reward, power=power), wt.Power(power).matrix(5)
+        least = explorer.numbers["its mean loss"]
+        assert least == pytest.approx(s @ cost @ (q - reward * s / 2))
+        assert least <= (tried @ cost * (q - reward * tried / 2)).sum(axis=1).min() + 1e-12
