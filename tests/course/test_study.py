@@ -64,7 +64,9 @@ def test_raters_who_follow_lius_table_are_found_to(study):
 def test_the_code_has_the_plans_claims_and_margins(study):
     plan = (STUDY / "README.md").read_text(encoding="utf-8")
     rows = re.findall(r"\| `([\w-]+)` \| `([\w-]+)` \|([\d. ]+)\| ([\d.]+) \|", plan)
-    planned = {(a, b, gain.strip() or "nan", float(margin)) for a, b, gain, margin in rows}
+    planned = {
+        (a, b, str(float(gain.strip() or "nan")), float(margin)) for a, b, gain, margin in rows
+    }
     assert planned == {
         (c.method, re.sub(r"-\d+$", "", c.baseline), str(c.published), c.margin)
         for c in study("_plan").CLAIMS

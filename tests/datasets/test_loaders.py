@@ -48,7 +48,7 @@ def test_knees(real_data):
 
 def test_knees_as_published_are_png_files_and_may_have_strays(tmp_path, cache, monkeypatch):
     monkeypatch.setenv("WTOOLS_DATA", str(tmp_path))
-    with pytest.raises(wt.datasets.DataNotFound, match="by hand.*mendeley"):
+    with pytest.raises(wt.datasets.DataNotFound, match=r"by hand.*mendeley"):
         wt.datasets.knees()
     folder, rng = tmp_path / "knee" / "kneeKL224", np.random.default_rng(0)
     (folder / "auto_test").mkdir(parents=True)

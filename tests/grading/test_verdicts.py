@@ -86,7 +86,7 @@ def test_one_seed_gives_no_verdict(compared):
 
 def test_two_seeds_stay_within_what_a_score_can_be(compared):
     table = compared(seeds=2, train_size=12).table()
-    assert table["accuracy_low"].min() == 0 and table["accuracy_high"].max() == 1
+    assert table["accuracy_low"].min() == 0 and table["qwk_high"].max() == 1
 
 
 @pytest.mark.parametrize(
