@@ -104,6 +104,8 @@ plt.show()
 # | [13. Label noise](13_label_noise.ipynb) | Does smoothing help when labels are wrong? |
 # | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? |
 # | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? |
+# | [24. Proper scores](24_proper_scores.ipynb) | Can a transport cost ask for honest probabilities? |
+# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? |
 # | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? |
 #
 # | Clustering in depth | Its question |

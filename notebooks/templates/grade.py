@@ -56,7 +56,7 @@ if TABLE is None and FOLDER is None and INPUTS == "images":
     columns = {"image": drawn.names, "grade": drawn.grades, "split": drawn.split}
     columns["patient"] = range(len(drawn))
     pd.DataFrame(columns).to_csv(TABLE, index=False)
-    TRAINING = {"preset": "quick", "seeds": 2} | TRAINING
+    TRAINING = {"preset": "quick"} | TRAINING
     print("This is a SYNTHETIC example, in a temporary folder. It says nothing about real eyes.")
 
 # %%
@@ -67,7 +67,7 @@ if TABLE is None and INPUTS == "features":
     stage = np.digitize(age / 10 + 2 * (smoker == "yes") + rng.logistic(size=400), [5, 7, 9])
     columns = {"patient": range(400), "age": age, "smoker": smoker, "stage": stage}
     pd.DataFrame(columns).to_csv(TABLE, index=False)
-    TRAINING = {"preset": "quick", "seeds": 2} | TRAINING
+    TRAINING = {"preset": "quick"} | TRAINING
     print("This is a SYNTHETIC example, in a temporary folder. It says nothing about real people.")
 
 # %% [markdown]
@@ -109,7 +109,7 @@ summary
 # %% [markdown]
 # Higher is better for accuracy, QWK and AUC, and lower for MAE and log-loss (`nll`). To compare two
 # methods, read the middle panel below. It scores both on the same cases, so the luck of an easy
-# or a hard sample largely cancels. If its interval crosses zero, these data cannot tell them apart.
+# or a hard sample largely cancels. The summary's `verdict` says what that interval allows.
 
 # %% alt="Three panels with a dot and an interval for each method: QWK, its difference from the baseline's, and MAE."
 scores, axes = plt.subplots(1, 3, figsize=(9, 1.4 + 0.3 * len(table)), sharey=True)
