@@ -6,7 +6,7 @@ from _plan import HERE
 
 import wtools as wt
 
-BEST = {"preset": "laptop", "size": 320, "crop": (160, 288)}
+BEST = {"preset": "laptop", "crop": (112, 208)}
 ON_ONE_CORE = {"device": "cpu", "threads": 1, "progress": False}
 COLUMNS = r"^(method|(accuracy|qwk|mae|auc|nll|rps|qwk_diff|mae_diff)(_low|_high)?)$"
 
@@ -28,7 +28,7 @@ def best() -> None:
     mean = runs.predictions().groupby("image").mean(numeric_only=True)
     scored = data.subset(mean.index)
     scores = wt.evaluate(
-        scored.grades, mean.filter(regex=r"^p\d"), scored.patients, reading="median"
+        scored.grades, mean.filter(regex=r"^p\d"), scored.patients, reading="mean"
     )
     row = {f"{score}_{end}".removesuffix("_value"): x for (score, end), x in scores.stack().items()}
     table = pd.concat([runs.table(), pd.DataFrame(row, ["mean of three"])]).rename_axis("method")
