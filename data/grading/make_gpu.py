@@ -1,6 +1,6 @@
 """Write gpu_PRESET_SET.csv: the presets that need a GPU, from three seeds.
 
-Name tables, such as ``paper_idrid``, to write only those. The sets are small, so runs share a GPU.
+Name tables, such as ``paper_idrid``, to write only those. Runs share a GPU.
 """
 
 import argparse
@@ -11,9 +11,9 @@ import wtools as wt
 
 LIU = ["ce", "rg", "poisson", "mt", "sb", "w1", "w2", "huber"]
 LIU += ["ce-smooth", "w1-smooth", "w2-smooth", "huber-smooth"]
-OTHERS = ["cumulative-link", "recommended"]
+OTHERS = ["energy", "cumulative-link", "recommended"]
 METHODS = {"paper": [*LIU, *OTHERS], "finetune": ["ce", "w2-smooth", *OTHERS]}
-TABLES = [f"{preset}_{name}" for preset in METHODS for name in ("idrid", "breast_usg")]
+TABLES = [f"{preset}_{name}" for preset in METHODS for name in ("idrid", "breast_usg", "knees")]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
