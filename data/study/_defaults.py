@@ -1,12 +1,12 @@
 """What users get: `compare` with no option, and our best recipe for the knees."""
 
-import pandas as pd
 from _judging import store
 from _plan import HERE
 
 import wtools as wt
 
-BEST = {"preset": "laptop", "crop": (112, 208)}
+BEST = {"preset": "laptop", "crop": (112, 208), "bfloat16": False}
+BY_THE_MEAN = wt.method("recommended", reading="mean", name="best")
 ON_ONE_CORE = {"device": "cpu", "threads": 1, "progress": False}
 COLUMNS = r"^(method|(accuracy|qwk|mae|auc|nll|rps|qwk_diff|mae_diff)(_low|_high)?)$"
 
@@ -23,14 +23,7 @@ def defaults() -> None:
 
 
 def best() -> None:
-    data = wt.datasets.knees()
-    runs = wt.compare(data, ["recommended"], seeds=3, **BEST, **ON_ONE_CORE)
-    mean = runs.predictions().groupby("image").mean(numeric_only=True)
-    scored = data.subset(mean.index)
-    scores = wt.evaluate(
-        scored.grades, mean.filter(regex=r"^p\d"), scored.patients, reading="mean"
-    )
-    row = {f"{score}_{end}".removesuffix("_value"): x for (score, end), x in scores.stack().items()}
-    table = pd.concat([runs.table(), pd.DataFrame(row, ["mean of three"])]).rename_axis("method")
-    table = table.reset_index().filter(regex=COLUMNS).filter(regex="^(?!.*diff)")
+    runs = wt.compare(wt.datasets.knees(), [BY_THE_MEAN], seeds=1, **BEST, **ON_ONE_CORE)
+    tuned = runs.reread(reading="tuned", suffix=", tuned")
+    table = tuned.table().reset_index().filter(regex=COLUMNS).filter(regex="^(?!.*diff)")
     store(HERE / "defaults.csv", table, data="knees, fine-tuned")

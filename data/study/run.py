@@ -9,7 +9,8 @@ import warnings
 from functools import partial
 
 from _defaults import best, defaults
-from _knees import finetuned, knees, noise
+from _knees import finetuned, knees
+from _noise import noise
 from _raters import lidc
 from _small_sets import small_set
 from _tables import tables
