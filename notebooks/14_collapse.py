@@ -11,7 +11,7 @@
 #
 # - derive the prediction that each loss likes best when the label is uncertain;
 # - watch training kill grades that even this prediction would keep;
-# - try the repairs, and find out which part earns the gain.
+# - try the repairs, and ask whether a gain comes from the loss or from the reading.
 #
 # You need the gradient of [lesson 4](04_linear_cost.ipynb), the monotone plan of
 # [lesson 5](05_convex_costs.ipynb), the readings of [lesson 10](10_ordinal_baselines.ipynb) and
@@ -23,6 +23,7 @@ import numpy as np
 import torch
 from scipy.optimize import linprog
 from scipy.special import softmax
+from scipy.stats import binomtest
 
 import wtools as wt
 
@@ -150,7 +151,7 @@ assert ours > least + 1e-3
 # Lesson 13 showed that cross-entropy is least at $s = q$, or at $q$ smoothed if its targets are.
 # So is the Cramér loss, $\sum_k (S_k - T_k)^2$. Each of its terms is a squared error, which is
 # least at the mean, and the mean of $T_k$ over the labels is $q_0 + \dots + q_k$. Losses like
-# these two are called **proper**.
+# these two are called **proper**, and [lesson 24](24_proper_scores.ipynb) makes more of them.
 #
 # Now let torch find each minimiser by gradient descent, on the very losses that we train with. We
 # start from the honest prediction, so any move away from it is the loss's own wish.
@@ -216,7 +217,7 @@ assert len(set(risks.argmin(1))) == 5
 
 
 # %%
-def train(share, steps=300):
+def train(share, x, y, steps=300):
     weights = torch.zeros(2, 5, dtype=torch.float64, requires_grad=True)
     optimiser, history = torch.optim.Adam([weights], 0.2), []
     feature, labels = torch.tensor((x - x.mean()) / x.std())[:, None], torch.tensor(y)
@@ -234,7 +235,7 @@ def train(share, steps=300):
 # %% alt="Mean probability of each grade during training. Cross-entropy keeps all five. The linear cost drives several to almost zero. A warm start keeps more, and a mixture keeps all."
 plans = {"cross-entropy": lambda step: 1, "linear cost": lambda step: 0}
 plans |= {"warm start": lambda step: step < 100, "mixture": lambda step: 0.5}
-histories = {name: train(share) for name, share in plans.items()}
+histories = {name: train(share, x, y) for name, share in plans.items()}
 
 fig, axes = plt.subplots(1, 4, figsize=(8.4, 3), sharey=True)
 for ax, (name, history) in zip(axes, histories.items(), strict=True):
@@ -277,6 +278,26 @@ for name in "w1", "ce":
     assert logits.grad[4] > -0.001 if name == "w1" else logits.grad[4] < -0.99
 
 # %% [markdown]
+# ### Would certain labels cure it?
+#
+# With certain labels the first cause is gone, since the truth is then the best prediction. So we
+# change nothing but the noise, until the feature all but names the grade, and count the trainings
+# that lose a grade.
+
+# %%
+lost = {}
+for name in "cross-entropy", "linear cost":
+    labels = rng.choice(5, (12, 500), p=shares)
+    last = [train(plans[name], rng.normal(each, 0.1), each)[-1] for each in labels]
+    test = binomtest(sum(len(set(s.argmax(1))) < 5 for s in last), len(last))
+    low, high = lost[name] = test.proportion_ci()
+    print(f"{name:13}  {test.k:2} of {test.n} lose a grade; 95% interval {low:.0%} to {high:.0%}")
+assert lost["linear cost"].low > lost["cross-entropy"].high
+
+# %% [markdown]
+# The gradient does it alone. Uncertain labels are one way to a collapse, and not the only one. How
+# often it happens to a real network also depends on its features, its start and its learning rate.
+#
 # ## The repairs
 #
 # | Repair | What it does | Aimed at |
@@ -348,101 +369,58 @@ assert nll["mixture"] < nll["w2-smooth"]
 # %% [markdown]
 # ### The long run
 #
-# For a fair verdict we used three-fold cross-validation, from two seeds, on the training and
-# validation images. Cross-entropy gets every reading too. Without that, we could not tell whether a
-# gain comes from the loss or from the reading.
+# These are means over three seeds of three-fold cross-validation, on the training and validation
+# images, with the same untuned `quick` preset.
 
 # %%
-repairs = wt.datasets.results("grading/repairs")
-repairs.index = repairs["loss"] + ", " + repairs["repair"]
-repairs.index = repairs.index.str.removesuffix(", none")
-by_mode = repairs[repairs["reading"] == "mode"]
-cooled = repairs.loc[repairs["reading"] == "temperature", "nll"].rename("nll with temperature")
-
-print("RetinaMNIST, cross-validated, read by the mode")
-print(by_mode[["qwk", "mae", "grades_predicted", "nll"]].join(cooled).round(2).to_string())
+repairs = wt.datasets.results("grading/repairs").set_index(["loss", "repair"])
+by_mode = repairs.query("reading == 'mode'")[["grades_predicted", "nll"]]
+cooled = repairs.query("reading == 'temperature'")["nll"].rename("nll with temperature")
+assert by_mode.nll["w2-smooth", "mixture"] < by_mode.nll["w2-smooth", "warm start"]
+assert (repairs.query("reading == 'thresholds'")["grades_predicted"] == 5).all()
+by_mode.join(cooled).round(2)
 
 # %% [markdown]
-# - A **warm start** improves the log-loss a little, and the **mixture** a lot. Only the mixture
-#   brings a grade back.
-# - A **temperature** also takes away much of the false certainty. It cannot change the mode.
-# - **Class weights** make cross-entropy use all five grades, at the price of a higher MAE. They
-#   make the plain $d^2$ loss worse: when all grades count alike, the safest answer is the middle.
+# A **warm start** improves the log-loss a little, and the **mixture** a lot. A **temperature** also
+# takes away much of the false certainty, but cannot change the mode. **Class weights** make
+# cross-entropy use all five grades. They do not help the plain $d^2$ loss: when all grades count
+# alike, the safest answer is the middle. Thresholds bring back all five grades under every loss.
 #
-# None of these gives better probabilities than plain cross-entropy by any margin that matters. In
-# QWK, though, most of the transport rows are ahead of it. Is that the paper's gain at last? Change
-# the reading, and look again. (The median and the thresholds are read after a temperature.)
+# ## The loss, or the reading?
+#
+# Our derivation suggests why a transport loss might still win on QWK. It builds the median or the
+# mean into the network, so its mode is already a good reading. Cross-entropy can have a good reading
+# too, afterwards, and keep its probabilities. Does any gain remain then?
+#
+# That needs a large test set. These are 1,656 knee radiographs, from the study of
+# [lesson 25](25_the_study.ipynb), where every loss has its learning rate and weight decay tuned. The
+# `tuned` reading is the median or thresholds, whichever does better on validation images.
 
-# %% alt="Gains in QWK over cross-entropy's mode, under three readings. Read by the median, plain cross-entropy gains as much as any transport loss."
-fig, axes = plt.subplots(1, 3, figsize=(8.4, 3.3), sharex=True, sharey=True)
-for ax, reading in zip(axes, ("mode", "median", "thresholds"), strict=True):
-    wt.plots.intervals(ax, repairs[repairs["reading"] == reading], "qwk_diff")
-    ax.set(title=f"read by the {reading}", xlabel="", xlim=(-0.17, 0.17))
-fig.suptitle("RetinaMNIST, cross-validated, with 95% intervals")
-fig.supxlabel("QWK minus that of ce read by its mode (a missing dot lies off to the left)", size=10)
+# %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median. Under the tuned reading it is below zero at all three sizes."
+knees = wt.datasets.results("study/scores").query("data == 'knees' and method == 'huber-smooth'")
+knees = knees.set_index(["size", "reading"])
+
+fig, axes = plt.subplots(1, 3, figsize=(8, 2.1), sharex=True, sharey=True)
+for ax, size in zip(axes, knees.index.unique("size"), strict=True):
+    wt.plots.intervals(ax, knees.loc[size].loc[["mode", "median", "tuned"]], "qwk_diff")
+    ax.set(title=f"{size:,} labels", xlabel="")
+fig.supxlabel("QWK of huber-smooth minus that of ce, both read alike, with 95% intervals", size=10)
 plt.show()
-
-# %%
-plain = repairs[repairs["reading"] == "median"].loc["ce"]
-rivals = repairs[repairs["loss"] != "ce"]
-print(f"ce by its median:  QWK {plain['qwk']:.3f}   MAE {plain['mae']:.3f}")
-print(f"best other loss:   QWK {rivals['qwk'].max():.3f}   MAE {rivals['mae'].min():.3f}")
-assert rivals["qwk"].max() < plain["qwk"] + 0.01 and rivals["mae"].min() > plain["mae"] - 0.01
-assert (repairs.loc[repairs["reading"] == "thresholds", "grades_predicted"] == 5).all()
+assert (knees.loc[200].loc[["mode", "median"], "qwk_diff_low"] > 0).all()
+assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 
 # %% [markdown]
-# Plain cross-entropy, read by its median, is within 0.01 of the best of all the other losses, in
-# both QWK and MAE. Our derivation says why. A transport loss builds the median or the mean into the
-# network, so its mode is already a good reading. That is its whole advantage here, and we can have
-# it afterwards, for nothing, and keep the probabilities too.
+# With 200 labels transport gains, and giving cross-entropy its median does not close the gap. So
+# the built-in reading is not the whole story. But once each method may also choose thresholds,
+# cross-entropy is ahead at every size.
 #
-# Class weights lift cross-entropy's QWK further, if you will pay in MAE. Thresholds bring back all
-# five grades under every loss. But the middle panel warns against reading a collapsed network by
-# its median after a temperature: flattening a false certainty does not make it a true probability.
-#
-# ### Other data
-#
-# One data set is not the world. We repeated the whole table on IDRiD's training images, with the
-# far better frozen features of [lesson 11](11_retinopathy.ipynb).
-
-# %%
-idrid = wt.datasets.results("grading/repairs_idrid")
-qwk = idrid.pivot(index=["loss", "repair"], columns="reading", values="qwk")
-print("IDRiD, cross-validated: QWK", qwk[["mode", "median", "thresholds"]].round(2), sep="\n")
-
-plain_d2 = idrid.query("loss == 'w2-smooth' and repair == 'none' and reading == 'mode'")
-assert plain_d2["grades_predicted"].item() == 5
-assert (qwk.max() - qwk.loc["ce", "none"]).max() < 0.02
-
-# %% [markdown]
-# Here even the plain $d^2$ loss uses all five grades. That fits the theory: good features make $q$
-# sharp, and then its mode, median and mean agree. The collapse is a disease of uncertain labels.
-# Again no row beats plain cross-entropy, under the same reading, by as much as 0.02.
-#
-# Last, the breast scans of [lesson 12](12_birads.ipynb), with every method read by its median.
-# `w2-mixed` is half `w2` and half cross-entropy.
-
-# %%
-scans = wt.datasets.results("metric/scores").set_index(["data", "method"]).loc["BrEaST"]
-gains = scans.loc[["w2", "w2-smooth", "w2-mixed"], ["qwk_diff", "qwk_diff_low", "qwk_diff_high"]]
-print("BrEaST, cross-validated: QWK minus that of ce", gains.round(2), sep="\n")
-assert list(gains["qwk_diff_low"] > 0) == [False, False, True]
-
-# %% [markdown]
-# The plain losses again gain nothing, but the mixture does. With so few images, a hint about the
-# order may be worth having. It is also one interval among the many in this lesson, and about one in
-# twenty misses by chance, so take it as a lead and not as a law.
-#
-# The method named `recommended` was chosen on validation scores like these. It trains by two proper
-# losses, with mild class weights, and leaves the decision to the reading: `tuned` takes the median
-# or the thresholds, whichever does better on the validation images.
-# [Lesson 11](11_retinopathy.ipynb) gives its test scores.
+# So the method `recommended` trains on images by two proper losses, and leaves the decision to the
+# reading. Lessons 24 and 25 explain its loss and its head.
 
 # %%
 best = wt.method("recommended")
 print(f"loss: {type(best.loss).__name__}, with a share {best.mixture} of cross-entropy")
-print(f"class weights: {best.class_weights}   temperature: {best.temperature}")
-print(f"reading: {best.reading}")
+print(f"class weights: {best.class_weights}   reading: {best.reading}")
 
 # %% [markdown]
 # ## Exercises
@@ -532,8 +510,8 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 #
 # - A transport loss asks for a decision, so its outputs are not risks.
 # - Its gradient fades on a grade that has lost its mass, so grades die early and stay dead.
-# - On RetinaMNIST no transport term beat cross-entropy read by its median. To get the benefit of an
-#   ordered cost, learn the probabilities first and apply the cost when you read them.
+# - On the knees, transport's gain with few labels turned into a loss once the reading was tuned.
+#   Learn the probabilities first, and apply the cost when you read them.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -543,6 +521,6 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 #
 # **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
 # Wasserstein Training for Medical Diagnosis", 2019, Eq. 3 and section 3.3. Data: RetinaMNIST (Yang
-# et al., 2023), IDRiD (Porwal et al., 2018) and BrEaST (Pawłowska et al., 2024).
+# et al., 2023), and knees from the Osteoarthritis Initiative (Chen, 2018).
 #
 # **Next:** [15. Learning the metric](15_learned_metric.ipynb).

@@ -7,6 +7,9 @@ import pandas as pd
 import wtools as wt
 from wtools._files import atomic_path
 
+UNTUNED_HEADS = {"preset": "frozen", "epochs": 25, "learning_rate": 0.06, "weight_decay": 1e-4}
+UNTUNED_HEADS |= {"schedule": "constant", "early_stopping": True}
+
 
 def compare(data: wt.GradedImages, methods: list, **options: object) -> wt.Comparison:
     """In float32 unless told otherwise, so that a table does not depend on the kind of CPU."""

@@ -1,6 +1,6 @@
 """Write precision.csv: what bfloat16 features do to the scores, judged with no test image.
 
-Five folds and three seeds of the ``frozen`` preset, on IDRiD's training images and on BrEaST.
+Five folds and three seeds of untuned frozen heads, on IDRiD's training images and on BrEaST.
 Differences are from the same method in float32. It needs a CPU with instructions for bfloat16.
 """
 
@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from _long_runs import compare, write
+from _long_runs import UNTUNED_HEADS, compare, write
 
 import wtools as wt
 
-METHODS = ["ce", "recommended"]
+METHODS = ["ce", "cramer-weighted"]
 COLUMNS = [
     score + part
     for score in ("qwk", "mae", "nll")
@@ -45,7 +45,9 @@ def moved(data: wt.GradedImages, rounded: wt.Comparison, method: str) -> pd.Seri
 if __name__ == "__main__":
     idrid, rows = wt.datasets.idrid(), {}
     for data in (wt.datasets.breast_usg(), idrid.subset(idrid.split != "test")):
-        exact, rounded = (compare(data, METHODS, folds=5, bfloat16=b) for b in (False, True))
+        exact, rounded = (
+            compare(data, METHODS, folds=5, bfloat16=b, **UNTUNED_HEADS) for b in (False, True)
+        )
         if not rounded.settings["recipe"]["bfloat16"]:
             raise SystemExit("This CPU has no instructions for bfloat16.")
         for method in METHODS:

@@ -5,7 +5,7 @@ training images. Differences are from plain cross-entropy, read by its mode.
 """
 
 import pandas as pd
-from _long_runs import compare, write
+from _long_runs import UNTUNED_HEADS, compare, write
 
 import wtools as wt
 
@@ -44,4 +44,4 @@ def repairs(data: wt.GradedImages, **options: object) -> pd.DataFrame:
 
 if __name__ == "__main__":
     write("repairs", repairs(wt.datasets.retinamnist(), preset="quick"))
-    write("repairs_idrid", repairs(wt.datasets.idrid(), bfloat16=None))
+    write("repairs_idrid", repairs(wt.datasets.idrid(), **UNTUNED_HEADS))
