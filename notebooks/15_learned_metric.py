@@ -11,7 +11,7 @@
 #
 # - prove that the obvious way to learn a metric cheats;
 # - recover a planted metric and a planted noise from generated data;
-# - see what the same tools find in real data, and whether it helps.
+# - see what the same tools find in real data, and how far radiologists really disagree.
 #
 # You need the gates of [lesson 4](04_linear_cost.ipynb), the noise table $M$ of
 # [lesson 13](13_label_noise.ipynb) and the mixture of [lesson 14](14_collapse.ipynb). **None of
@@ -237,7 +237,7 @@ assert np.std([fit.xi for fit in fits]) > 2 * np.std([fit.table(5)[2] for fit in
 #
 # ### Where it fails
 #
-# Our public sets have one label an image. The only second opinion at hand is a model's, and that
+# Most sets have one label an image. The only second opinion at hand is then a model's, and that
 # is not a trusted grade. Here the labels are perfect, and the model is off by one half the time.
 
 # %%
@@ -247,9 +247,66 @@ print(f"Noise found in perfect labels: ξ + η = {blamed.xi + blamed.eta:.2f}")
 assert blamed.xi + blamed.eta > 0.5
 
 # %% [markdown]
-# The fit blames the grader for the model's mistakes. Keep that in mind for what follows.
+# The fit blames the grader for the model's mistakes.
 #
-# ## Real data
+# ## Real disagreement
+#
+# In the Lung Image Database Consortium's set, **LIDC** (Armato et al., 2011), two to four
+# radiologists rated each of 1,883 nodules for malignancy, from 1 to 5. So we can ask whether the
+# paper's target looks like their mistakes. We hold each rating against the median of the other
+# readers, and fit the smoothing to those pairs. A fit is judged on patients that it did not see.
+
+# %% alt="Radiologists match each other four times in ten, and are one grade apart as often. Liu's target puts eight or nine tenths on exact agreement. The fitted target is near the radiologists."
+agreement = wt.datasets.results("study/agreement").set_index(["measure", "source"]).sort_index()
+sources = ["radiologists", "Liu et al.", "fitted"]
+
+fig, axes = plt.subplots(1, 2, figsize=(8, 2.9), sharey=True)
+for ax, measure in zip(axes, ("between two ratings", "from the others' median"), strict=True):
+    for shift, source, hatch in zip((-0.27, 0, 0.27), sources, ("", "//", ".."), strict=True):
+        rows = agreement.loc[measure, source]
+        ax.bar(rows["apart"] + shift, rows["value"], 0.27, label=source, hatch=hatch, ec="white")
+    ax.set_xlabel(f"grades {measure}")
+axes[0].set_ylabel("share of the ratings")
+ax.legend()
+fig.suptitle("LIDC: how far apart ratings lie")
+plt.show()
+
+# %%
+agreed = agreement.query("apart == 0").loc["between two ratings"]
+log_loss = agreement.loc["log-loss", ["value", "low", "high"]]
+print("log-loss of a rating, with its 95% interval", log_loss.round(2), sep="\n")
+print(agreement.loc[["xi", "eta", "tau"], "value"].round(2).to_string(header=False))
+assert agreed.high["radiologists"] < 0.42 and agreed.low["Liu et al."] > 0.79
+assert log_loss.low["Liu et al."] > np.log(5) > log_loss.high["fitted"]
+assert log_loss.low["fitted"] > log_loss.high["free table"]
+
+# %% [markdown]
+# **The paper's target is far too sure.** Two radiologists agree 39% of the time, and two draws from
+# the target 80%. As a forecast of a rating it is worse than a flat guess, whose log-loss is
+# $\log 5 = 1.61$.
+#
+# **The fit comes close, but does not recover the pattern.** It pushes $\xi$ to its limit of 1, and a
+# free table of all 25 chances still beats it. Two draws from it also differ more than two readers
+# do. As our counterexample warned, it counts the median's own mistakes as noise.
+#
+# With several ratings we need no model of the noise, for we can train on the votes themselves. Does
+# that beat smoothing? These graders see only the size and shape of the readers' outlines. "One" is
+# a rating drawn at random, and all are scored against all the readers.
+
+# %%
+claims = wt.datasets.results("study/claims").query("data == 'LIDC' and size > 200")
+claims = claims[claims["claim"].str.endswith(", ce")].set_index(["score", "reading", "claim"])
+assert claims.verdict["qwk", "tuned"].tolist()[:2] == ["a loss", "no gain beyond 0.01"]
+assert claims.verdict["rps", "tuned"].tolist()[::2] == ["no gain beyond 0.002", "a gain"]
+claims[["gain", "low", "high", "verdict"]].round(3)
+
+# %% [markdown]
+# With 1,500 nodules, smoothing one rating gains nothing, and neither do the votes. They give better
+# probabilities (`rps`, the ranked probability score) than the readers' median does, but no better
+# than one random rating. Under the tuned reading they even lose QWK. That may be the reading's
+# doing: with votes, its thresholds follow the median ratings, which spread less than one reader's.
+#
+# ## Real gaps
 #
 # One live run first. We mix the learned loss with cross-entropy, as in lesson 14. Only the gaps
 # matter here, so we hold out no images for calibration, which is the subject of lesson 23.
@@ -293,20 +350,9 @@ assert first.min()["RetinaMNIST"] > 2 and first.max()["BrEaST"] < 0.5
 # lowest that it cannot part. Neither is a fact about medicine: mild and proliferative retinopathy
 # are far apart for a patient.
 #
-# For the smoothing, the second opinion came from cross-entropy models that had not trained on the
-# image. `changed` is the share of images on which they disagree with the label.
-
-# %%
-smoothings = wt.datasets.results("metric/smoothing").groupby("data", sort=False)
-print(smoothings[["xi", "eta", "tau", "changed"]].mean().round(2))
-assert (smoothings["xi"].mean() > 0.9).all()
-
-# %% [markdown]
-# The fit finds nearly all noise. As our counterexample warned, it is describing a weak model, and
-# not the doctors.
-#
 # Does either tool help? Each row below is held against its twin with even gaps, or with the paper's
-# smoothing. All are read by the median.
+# smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from a model.
+# All are untuned, and read by the median.
 
 # %% alt="Gains in QWK with intervals. None lies above zero. The learned metric alone loses on RetinaMNIST, and the fitted smoothing loses on BrEaST."
 scores = wt.datasets.results("metric/scores").set_index("method")
@@ -405,7 +451,8 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 # - A loss minimised over its own metric merges the grades that it confuses.
 # - Measured gaps recover a planted metric, if the features are linear in it. They say how the
 #   grades look, and not what a mistake costs.
-# - Fitting the smoothing needs a trusted second opinion.
+# - Fitting the smoothing needs a trusted second opinion. Real readers disagree far more than the
+#   paper's target says.
 # - On our two real sets, neither tool improved QWK. Use them to look at your data.
 #
 # | Symbol | Meaning |
@@ -416,7 +463,7 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 #
 # **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
 # Wasserstein Training for Medical Diagnosis", 2019, section 5, which names the two goals; the
-# methods here are ours. Data: RetinaMNIST (Yang et al., 2023) and BrEaST (Pawłowska et al., 2024).
+# methods here are ours. Data: RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al., 2024) and
+# LIDC-IDRI (Armato et al., Med Phys 38:915, 2011).
 #
-# **Next:** [23. From probabilities to decisions](23_decisions.ipynb) ends the grading track.
-# The clustering track starts at [16. Barycenters](16_barycenters.ipynb).
+# **Next:** [24. Proper scores](24_proper_scores.ipynb) repairs the paper's loss.

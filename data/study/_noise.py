@@ -30,7 +30,7 @@ def noise() -> None:
     sets = [data for data in map(divided, CHECKSUMS) if np.sum(data.split == "train") >= SIZE]
     claims = [CLAIMS[0], *(claim for claim in CLAIMS if claim.claim.startswith("smoothing"))]
     claims.append(Claim("correction beats cross-entropy", "ce-corrected", "ce"))
-    rows = []
+    rows, others = [], [*OTHERS, ("thresholds", "qwk")]
     for kind, mistakes in NOISES.items():
         found = []
         for data in sets:
@@ -46,5 +46,5 @@ def noise() -> None:
             rows.append(
                 scores.assign(**setting)[[*setting, *scores.columns[:3], "qwk", "mae", "nll"]]
             )
-        judge(f"tables, {kind} noise", SIZE, joined(found), claims, OTHERS)
+        judge(f"tables, {kind} noise", SIZE, joined(found), claims, others)
     store(HERE.parent / "noise" / "label_noise.csv", pd.concat(rows))

@@ -80,9 +80,13 @@ def _trained(data: wt.GradedFeatures, size: int | None, seed: int, counts: np.nd
             runs = wt.compare(fold, methods, seeds=[seed], train_size=size, **grid)
             predictions.append(read_by(runs, "tuned").predictions())
         for method, cases in pd.concat(predictions).sort_values("image").groupby("method"):
-            errors = ranked_probability_scores(cases.filter(regex=r"^p\d").to_numpy(), shares)
-            with_raters = rater_scores(data.votes, cases["predicted"].to_numpy(), counts)
-            found[f"{method}, {arm}", "tuned", "qwk"] = with_raters["qwk_with_raters"]
+            chances = cases.filter(regex=r"^p\d").to_numpy()
+            read = {"tuned": cases["predicted"].to_numpy()}
+            read["median"] = (chances.cumsum(1) < 0.5).sum(1)
+            for reading, grades in read.items():
+                with_raters = rater_scores(data.votes, grades, counts)
+                found[f"{method}, {arm}", reading, "qwk"] = with_raters["qwk_with_raters"]
+            errors = ranked_probability_scores(chances, shares)
             found[f"{method}, {arm}", "tuned", "rps"] = counts @ errors / counts.sum(1)
     return found
 
@@ -95,4 +99,5 @@ def lidc() -> None:
     for size in (200, None):
         draws = joined(_trained(data, size, seed, counts) for seed in SEEDS)
         size = size or round(len(data) * (1 - 1 / FOLDS))
-        judge(data.name, size, draws, claims, [("tuned", "rps")], baseline="ce, one")
+        others = [("tuned", "rps"), ("median", "qwk")]
+        judge(data.name, size, draws, claims, others, baseline="ce, one")
