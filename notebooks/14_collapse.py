@@ -403,7 +403,7 @@ knees = knees.set_index(["size", "reading"])
 fig, axes = plt.subplots(1, 3, figsize=(8, 2.1), sharex=True, sharey=True)
 for ax, size in zip(axes, knees.index.unique("size"), strict=True):
     wt.plots.intervals(ax, knees.loc[size].loc[["mode", "median", "tuned"]], "qwk_diff")
-    ax.set(title=f"{size:,} labels", xlabel="")
+    ax.set(title=f"{size:,} labels", xlabel="", xticks=[-0.04, 0, 0.04])
 fig.supxlabel("QWK of huber-smooth minus that of ce, both read alike, with 95% intervals", size=10)
 plt.show()
 assert (knees.loc[200].loc[["mode", "median"], "qwk_diff_low"] > 0).all()
