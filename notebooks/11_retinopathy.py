@@ -45,13 +45,13 @@ published
 # difference in QWK. We chose a pair of rows for each claim before we made our tables.
 
 # %%
-results = wt.datasets.results("grading/claims")
-claims = results.groupby("claim", sort=False)[["method", "baseline"]].first()
-claims["published"] = [published.qwk[a] - published.qwk[b] for a, b in claims.to_numpy()]
-claims.round(3)
+results = wt.datasets.results("study/claims").query("published > 0")
+results = results.query("reading == 'tuned' and score == 'qwk'").set_index("claim")
+results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 
 # %% [markdown]
-# The gains run from 0.049 down to 0.001. How small a gain can an experiment see?
+# The gains run from 0.049 down to 0.001. The **margin** is the least gain that we care about: the
+# published one, kept between 0.01 and 0.02. How small a gain can an experiment see?
 #
 # ## By hand
 #
@@ -170,24 +170,27 @@ assert data.patients is not None or np.allclose(formula, drawn, atol=0.15 * np.p
 #
 # ## The full experiment
 #
-# These stored runs have every row of Table 1, from three seeds. Below them come three more losses
-# and `recommended`, the recipe that [lesson 14](14_collapse.ipynb) arrives at. Within a set, every
-# method gets the same backbone, first weights and training.
+# These stored runs have every row of Table 1, read by the mode. Within a set, every method gets the
+# same backbone and first weights, and chooses its own learning rate and weight decay from the same
+# grid, on validation images. RetinaMNIST's rows come from the `quick` preset, one small network
+# trained for ten epochs, and three seeds. IDRiD's have five seeds.
 
 # %%
 NAMES = {"retinamnist": "RetinaMNIST", "idrid": "IDRiD"}
 ours = {NAMES[key]: wt.datasets.results(f"grading/{key}").set_index("method") for key in NAMES}
+ours = {name: table.loc[published.index] for name, table in ours.items()}
 main = ["accuracy", "qwk", "mae"]
 shown = {name: table[[*main, "grades_predicted"]] for name, table in ours.items()}
 beside = pd.concat(shown | {"published": published[main]}, axis=1)
-beside.rename(columns={"grades_predicted": "grades"}).round(2).astype(object).fillna("")
+beside.rename(columns={"grades_predicted": "grades"}).round(2)
 
 # %% [markdown]
 # Do not compare the levels: lesson 8 showed that they depend on who is in the set. Compare the
-# pattern, by measuring each row from the cross-entropy of its own experiment.
+# pattern, by measuring each row from the cross-entropy of its own experiment. These intervals also
+# allow for the luck of the seed, as [lesson 25](25_the_study.ipynb) explains.
 
-# %% alt="Each method's QWK minus cross-entropy's, on two sets, with intervals. The published gains of the transport losses are marked, to the right of ours on RetinaMNIST and to the left on IDRiD."
-fig, axes = plt.subplots(1, 2, figsize=(8, 5.2), sharex=True, sharey=True)
+# %% alt="Each method's QWK minus cross-entropy's, on two sets, with intervals. Every transport row's interval holds zero, and nearly all hold the published gain too."
+fig, axes = plt.subplots(1, 2, figsize=(8, 4.4), sharex=True, sharey=True)
 for ax, (name, table) in zip(axes, ours.items(), strict=True):
     gains = published["qwk"] - published.loc["ce", "qwk"]
     wt.plots.intervals(ax, table.drop("ce"), "qwk_diff", published=gains)
@@ -196,19 +199,14 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", nco
 plt.show()
 
 # %% [markdown]
-# The two sets disagree. On RetinaMNIST every transport row of the paper lies below cross-entropy,
-# and gives only two or three of the five grades. On IDRiD every one lies above it, by more than the
-# published gain. But IDRiD's intervals are very wide, and regression and the Poisson head gain
-# about as much.
-#
-# Notice too that each Sinkhorn row sits on its exact twin. Our $\varepsilon$ of 0.1 is small beside
-# the cost of one step, so the blur of lesson 7 hardly matters.
+# No transport row stands clear of zero, on either set. On RetinaMNIST they give only two or three of
+# the five grades. The longest intervals belong to losses whose training fails from some seeds.
 
 # %%
 transport = published.index[published.index.str.match("w[12]|huber")]
-small, large = (table.loc[transport] for table in ours.values())
-assert (small["qwk_diff"] < 0).all() and small["grades_predicted"].between(2, 3).all()
-assert (large["qwk_diff"] > gains[transport]).all()
+for table in ours.values():
+    assert (table.qwk_diff_low[transport] < 0).all() and (table.qwk_diff_high[transport] > 0).all()
+assert ours["RetinaMNIST"].grades_predicted[transport].between(2, 3).all()
 
 # %% [markdown]
 # ## Predict, then move the slider
@@ -230,86 +228,62 @@ wt.explore.threshold(comparison.model("ce"), data.subset(scored))
 #
 # ## The verdicts
 #
-# We fix the rule first. It needs our interval for a gain, and the gain that was published.
+# We fix the rule first. An interval for a gain allows one of four verdicts.
 #
-# - **Holds:** the whole interval is above zero.
-# - **Does not hold:** it is not, and it stops short of the published gain.
-# - **Cannot be told at this size:** the interval has room both for no gain and for the published one.
+# | Verdict | The interval |
+# |---|---|
+# | **a gain** | lies above zero |
+# | **a loss** | lies below zero |
+# | **no gain beyond the margin** | holds zero, and stops short of the margin |
+# | **cannot be told** | holds both zero and the margin |
+#
+# We also fix one **primary score**, so that we cannot pick the kindest afterwards. Lesson 10 warned
+# that a reading can do as much as a loss. So ours is QWK under the `tuned` reading, which each
+# method fits on validation images. `comparison.verdicts()` applies this rule to your own runs.
 
+# %% alt="Six claims on two sets. Each has our interval for the gain in QWK, the published gain, and a verdict. All but one cannot be told."
+judged = results.rename(
+    columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"}
+)
+is_sweep = judged.index.str.contains("Sinkhorn")
 
-# %%
-def verdict(low, high, claimed):
-    return "holds" if low > 0 else "does not hold" if high < claimed else "cannot be told"
-
-
-judged = pd.concat(results[results["data"] == key].assign(data=NAMES[key]) for key in NAMES)
-judged["verdict"] = [
-    verdict(row.qwk_diff_low, row.qwk_diff_high, claims.published[row.claim])
-    for row in judged.itertuples()
-]
-by_mode = judged.query("reading == 'mode'")
-
-# %% alt="Seven claims on two sets. Each has our interval for the gain in QWK, the published gain, and a verdict."
-fig, axes = plt.subplots(2, 1, figsize=(8, 5.2), sharex=True)
-for ax, (name, table) in zip(axes, by_mode.groupby("data", sort=False), strict=True):
-    wt.plots.intervals(ax, table.set_index("claim"), "qwk_diff", published=claims["published"])
+fig, axes = plt.subplots(2, 1, figsize=(8, 4.6), sharex=True)
+for ax, name in zip(axes, ours, strict=True):
+    table = judged[~is_sweep & (judged["data"] == name)]
+    wt.plots.intervals(ax, table, "qwk_diff", published=table["published"])
     ax.secondary_yaxis("right").set_yticks(range(len(table)), table["verdict"])
     ax.set(title=name, xlabel="gain in QWK" if ax is axes[-1] else "")
+    assert not table["verdict"].isin(["a gain", "a loss"]).any()
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# Those graders answer with their mode. Lesson 10 warned that a reading can do as much as a loss,
-# so we judge again with every method read by its median.
-
-# %%
-verdicts = judged.pivot(index="claim", columns=["data", "reading"], values="verdict")
-verdicts.loc[claims.index]
-
-# %% [markdown]
-# | Claim | Our verdict |
-# |---|---|
-# | Transport beats cross-entropy | **Does not hold** on RetinaMNIST. **Holds** on IDRiD, but by the median it cannot be told. |
-# | Transport beats stick-breaking | **Cannot be told**, and on RetinaMNIST by the median it does not hold. |
-# | Stick-breaking beats cross-entropy | **Holds** on IDRiD by the mode. Elsewhere it cannot be told. |
-# | A convex cost beats the linear | **Cannot be told**: our intervals are dozens of times wider than the published gain. |
-# | Smoothing helps transport | **Holds** on RetinaMNIST by the mode, by a hair. Elsewhere it cannot be told. |
-# | Smoothing helps cross-entropy | **Cannot be told.** |
-# | Exact beats Sinkhorn | **Does not hold** at our $\varepsilon$, in three columns of four. The paper does not give its own. |
+# Nearly nothing can be told. With 400 or 103 test images, the intervals are several times as wide as
+# the margins. On IDRiD they do stop short of the two largest published gains, but leave room for
+# smaller ones that we would care about. Lesson 25 turns to larger sets.
 #
-# No claim holds on both sets, and none under both readings. Remember also that we have just looked
-# at 28 intervals, and that each misses one time in twenty.
-
-# %%
-held = verdicts == "holds"
-assert verdicts.size == 28 and held.sum(axis=1).max() == 1 and held.to_numpy().sum() == 3
-assert not held.xs("median", axis=1, level="reading").any(axis=None)
-
-# %% [markdown]
-# ## What did help?
+# ### Does exact beat Sinkhorn?
 #
-# One row is above cross-entropy on both sets, with its whole interval: `recommended`. It was fixed
-# before its test scores were known. It adds three things to cross-entropy, and we can add them one
-# at a time: a reading chosen on validation images, more frequent draws of the rare grades, and the
-# Cramér loss.
+# That depends on $\varepsilon$, which the paper does not give. Lesson 7 showed that a small one
+# leaves the loss as it is, so a test at one small value could only find a tie. We sweep it, in units
+# of the cost of one step, and borrow 1,000 knee radiographs from lesson 25 for their larger test set.
 
-# %%
-parts = wt.datasets.results("grading/ablation").set_index(["reading", "method", "data"])
-parts = parts.sort_index()
-steps = {
-    "ce by its mode": ("mode", "ce"),
-    "+ a tuned reading": ("tuned", "ce"),
-    "+ class weights": ("tuned", "ce, weights"),
-    "+ Cramér: recommended": ("tuned", "recommended"),
-}
-last = parts.xs(steps["+ Cramér: recommended"])
-assert all(table.loc["recommended", "qwk_diff_low"] > 0 for table in ours.values())
-assert (last["qwk_diff_low"] < 0).all() and (last["qwk_diff_high"] > 0).all()
-pd.DataFrame({step: parts["qwk"].xs(key) for step, key in steps.items()}).T[list(NAMES)].round(2)
+# %% alt="The gain of the exact loss over Sinkhorn's at three regularisations, on three sets. Only on the knees, at the largest, does the interval lie above zero."
+sweep = judged[is_sweep].rename(lambda claim: "ε = " + claim.split()[-1])
+
+fig, axes = plt.subplots(1, 3, figsize=(8, 2.1), sharex=True, sharey=True)
+for ax, name in zip(axes, [*ours, "knees"], strict=True):
+    table = sweep[sweep["data"] == name]
+    wt.plots.intervals(ax, table, "qwk_diff", published=table["published"])
+    ax.set(title=name, xlabel="")
+fig.supxlabel("QWK of the exact loss minus Sinkhorn's; diamonds are the published gain", size=10)
+plt.show()
+assert sweep.query("verdict == 'a gain'")["data"].to_dict() == {"ε = 10": "knees"}
 
 # %% [markdown]
-# These are QWKs. On RetinaMNIST the class weights earn the gain, and on IDRiD the reading does. The
-# last step, the only one that changes the loss, cannot be told from zero on either.
+# The knees show about the published gain, when $\varepsilon$ is ten times the cost of a step. So the
+# claim can be true, of a Sinkhorn loss that is blurred enough. The surer case for the exact loss is
+# that it is faster and has nothing to set.
 #
 # ## Exercises
 #
@@ -392,8 +366,8 @@ assert not check_luck(0)
 #
 # - A claim is a difference between two rows. Measure it on the same images, and count patients.
 # - "Cannot be told" is not "no effect": it says that the set is too small for the question.
-# - The paper's main gain did not appear on RetinaMNIST. It did on IDRiD, where cross-entropy gains
-#   about as much from a better reading. None of this refutes the paper on its own data.
+# - With every method and its reading tuned, none of the paper's gains could be shown on RetinaMNIST
+#   or IDRiD. That does not refute the paper on its own data.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -403,6 +377,7 @@ assert not check_luck(0)
 #
 # **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
 # Wasserstein Training for Medical Diagnosis", 2019, section 4.2. Data: Yang et al., MedMNIST v2,
-# 2023, graded for DeepDRiD (Liu et al., 2022); Porwal et al., Data 3(3):25, 2018.
+# 2023, graded for DeepDRiD (Liu et al., 2022); Porwal et al., Data 3(3):25, 2018; knees from the
+# Osteoarthritis Initiative (Chen, 2018).
 #
 # **Next:** [12. BI-RADS](12_birads.ipynb).

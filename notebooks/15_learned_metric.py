@@ -295,16 +295,16 @@ assert log_loss.low["fitted"] > log_loss.high["free table"]
 
 # %%
 claims = wt.datasets.results("study/claims").query("data == 'LIDC' and size > 200")
-claims = claims[claims["claim"].str.endswith(", ce")].set_index(["score", "reading", "claim"])
-assert claims.verdict["qwk", "tuned"].tolist()[:2] == ["a loss", "no gain beyond 0.01"]
-assert claims.verdict["rps", "tuned"].tolist()[::2] == ["no gain beyond 0.002", "a gain"]
+claims = claims[claims["claim"].str.endswith(", ce")].set_index(["claim", "score", "reading"])
+assert claims.verdict["smoothing beats one rating, ce"].str.startswith("no gain").all()
+assert claims.query("verdict == 'a gain'").index.unique("score").tolist() == ["rps"]
 claims[["gain", "low", "high", "verdict"]].round(3)
 
 # %% [markdown]
-# With 1,500 nodules, smoothing one rating gains nothing, and neither do the votes. They give better
-# probabilities (`rps`, the ranked probability score) than the readers' median does, but no better
-# than one random rating. Under the tuned reading they even lose QWK. That may be the reading's
-# doing: with votes, its thresholds follow the median ratings, which spread less than one reader's.
+# With 1,500 nodules, smoothing one rating gains nothing. The votes give better probabilities (`rps`,
+# the ranked probability score) than the readers' median does, but no better than one random rating.
+# Under the tuned reading they even lose QWK. That may be the reading's doing: with votes, its
+# thresholds follow the median ratings, which spread less than one reader's.
 #
 # ## Real gaps
 #

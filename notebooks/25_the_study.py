@@ -57,9 +57,8 @@ rng = np.random.default_rng(0)
 # %%
 def coverage(gains, truth):
     radius = stats.t.ppf(0.975, gains.shape[1] - 1) * stats.sem(gains, axis=1)
-    assert np.allclose(
-        radius, stats.ttest_1samp(gains.T, 0).confidence_interval().high - gains.mean(1)
-    )
+    scipys = stats.ttest_1samp(gains.T, 0).confidence_interval()
+    assert np.allclose(gains.mean(1) + radius, scipys.high)
     by_range = (gains.min(1) < truth) & (truth < gains.max(1))
     return by_range.mean(), np.mean(abs(gains.mean(1) - truth) < radius)
 
@@ -134,11 +133,8 @@ assert np.allclose(noisier, np.diff(cuts) / 2, atol=0.02)
 
 # %%
 scores = wt.datasets.results("study/scores").set_index(["data", "reading", "method"]).sort_index()
-LINES = {
-    "huber-smooth": "transport",
-    "energy": "energy score",
-    "cumulative-link": "cumulative link",
-}
+LINES = {"huber-smooth": "transport", "energy": "energy score"}
+LINES["cumulative-link"] = "cumulative link"
 
 
 def draw(ax, rows):

@@ -26,7 +26,7 @@ NAMESPACES = {
 }
 LESSON_GROUPS = {
     "The core course": "0*",
-    "Grading in depth": "1[0-5]* 23*",
+    "Grading in depth": "1[0-5]* 24* 25* 23*",
     "Clustering in depth": "1[6-9]* 2[0-2]*",
     "Templates": "templates/*",
 }

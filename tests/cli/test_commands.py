@@ -47,7 +47,7 @@ def test_grade_writes_what_compare_finds(wtools, study):
     assert written("wtools-grade") == {
         *("audit.csv", "audit.html", "audit.tex", "summary.html", "summary.tex", "table.csv"),
         *("scores.csv", "scores.png", "scores.pdf", "confusion.png", "confusion.pdf"),
-        *("predictions.csv", "comparison.npz", "runs", "settings.json"),
+        *("predictions.csv", "verdicts.csv", "comparison.npz", "runs", "settings.json"),
     }
     data = wt.read_graded_images("$a^$.csv", "scans", grades=["none", "$x^$", "2+"])
     settings = {"preset": "quick", "epochs": 2, "folds": 2, "seeds": 1, "threads": 1}

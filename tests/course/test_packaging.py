@@ -93,15 +93,8 @@ def test_all_that_is_imported_is_declared():
     extras = project["optional-dependencies"]
     for_users = [*project["dependencies"], *extras["pretrained"], *extras["dicom"]]
     others = {"PIL": "pillow", "sklearn": "scikit-learn", "ot": "pot", "yaml": "pyyaml"}
-    ours = {
-        "wtools",
-        "tests",
-        "tools",
-        "benchmarks",
-        "data",
-        "_long_runs",
-        *sys.stdlib_module_names,
-    }
+    ours = {"wtools", "tests", "tools", "benchmarks", "data", *sys.stdlib_module_names}
+    ours |= {path.stem for path in (ROOT / "data").glob("*/_*.py")}  # What the scripts share.
     for folder in ("wtools", "notebooks", "tests", "tools", "benchmarks", "data"):
         more = [] if folder in ("wtools", "notebooks") else chain(*extras.values())
         declared = {re.match(r"[\w-]+", each)[0] for each in (*for_users, *more)}

@@ -214,13 +214,13 @@ def test_a_model_stored_without_a_precision_keeps_float32(shades, monkeypatch):
     np.testing.assert_array_equal(found, expected)
 
 
-def test_bfloat16_without_frozen_features_is_refused(shades):
-    with pytest.raises(ValueError, match="bfloat16 is for a frozen"):
-        wt.Recipe.preset("finetune", shades, bfloat16=True)
+def test_bfloat16_without_a_pretrained_backbone_is_refused(shades):
+    with pytest.raises(ValueError, match="bfloat16 is for a pretrained"):
+        wt.Recipe.preset("small", shades, bfloat16=True)
 
 
 def test_a_users_module_keeps_float32(shades, monkeypatch):
-    own = UserBackbone(torch.nn.Conv2d(3, 4, 8), 8)
+    own = UserBackbone(torch.nn.Conv2d(3, 4, 8), (8, 8))
     exact = features_of(shades.pixels(8), own)
     monkeypatch.setattr(_features, "has_native_bfloat16", lambda device: True)
     np.testing.assert_array_equal(features_of(shades.pixels(8), own, bfloat16=True), exact)

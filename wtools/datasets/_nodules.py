@@ -20,6 +20,7 @@ CHECKSUM = "995989985bb17106808c40572ccac2ce0b6434b91283d4f773cdb967d47443cb"
 MALIGNANCY = ("highly unlikely", "unlikely", "indeterminate", "suspicious", "highly suspicious")
 RATINGS = ["subtlety", "internalStructure", "calcification", "sphericity", "margin"]
 RATINGS += ["lobulation", "spiculation", "texture"]
+SHAPE = ["log_volume", "log_diameter", "log_height", "raggedness", "elongation", "roughness"]
 SAME_NODULE = 5.0  # Millimetres between the centroids of two annotations.
 
 
@@ -47,7 +48,7 @@ def lidc(*, features: str = "contours") -> GradedFeatures:
     rows["nodule"] = rows.groupby("scan_id")[["x", "y", "z"]].apply(_linked).droplevel(0)
     rows = rows[rows.groupby("nodule")["malignancy"].transform("size").between(2, 4)]
     nodules = rows.groupby("nodule")
-    columns = RATINGS if features == "ratings" else rows.loc[:, "log_volume":"roughness"].columns
+    columns = RATINGS if features == "ratings" else SHAPE
     votes = pd.crosstab(rows["nodule"], rows["malignancy"]).reindex(columns=range(1, 6))
     return GradedFeatures(
         nodules[list(columns)].mean(),

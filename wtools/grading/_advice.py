@@ -38,7 +38,8 @@ def _seconds_an_image(size: int) -> float:
     cpu = torch.device("cpu")
     config = ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        network = ResNetModel(config).to(memory_format=layout(cpu))  # type: ignore[call-overload]
+        network: torch.nn.Module = ResNetModel(config)
+        network.to(memory_format=layout(cpu))  # type: ignore[call-overload]
         images = torch.randn(TIMED_IMAGES, 3, size, size).contiguous(memory_format=layout(cpu))
 
         def step() -> None:

@@ -109,11 +109,11 @@ class Network(nn.Module):
     """A backbone and a head. On a table or frozen features, it takes `n_features` of them."""
 
     crop: tuple[int, int] | None = None
-    bfloat16 = False
+    in_bfloat16 = False
 
     def __init__(self, recipe: Recipe, head: type[Head], n_grades: int, n_features: int) -> None:
         super().__init__()
-        self.crop, self.bfloat16 = recipe.crop, bool(recipe.bfloat16)
+        self.crop, self.in_bfloat16 = recipe.crop, bool(recipe.bfloat16)
         channels = 6 if recipe.contrast == "both" else 3
         self.backbone: nn.Module
         stem: list[nn.Module]
@@ -148,6 +148,6 @@ class Network(nn.Module):
         centred = 4 * (centre(inputs, self.crop) - 0.5)
         centred = centred.contiguous(memory_format=layout(inputs.device))
         # Only training's steps take bfloat16, so that a model grades alike on every CPU.
-        with precision(inputs.device, self.bfloat16 and self.training):
+        with precision(inputs.device, self.in_bfloat16 and self.training):
             features = self.backbone(centred)
         return self.head(features.float())

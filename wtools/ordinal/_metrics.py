@@ -166,7 +166,9 @@ def _mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 def kappa(truth: np.ndarray, predicted: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Sums of whole numbers are exact, so an undefined kappa has a denominator of exactly 0."""
-    total = counts.sum(axis=1, keepdims=predicted.ndim == 2)  # Then each column is a grader.
+    total = counts.sum(axis=1)
+    if predicted.ndim == 2:  # Each column is a grader.
+        total = total[:, None]
     observed = total * (counts @ (truth - predicted) ** 2)
     squares = total * (counts @ (truth**2 + predicted**2))
     return 1 - _ratio(observed, squares - 2 * (counts @ truth) * (counts @ predicted))
