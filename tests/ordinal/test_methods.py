@@ -34,10 +34,10 @@ def test_poisson_head_is_a_truncated_poisson():
     assert head_giving("poisson", [0.5]) == pytest.approx(pmf / pmf.sum(), rel=1e-4)
 
 
-def test_the_built_in_methods_all_differ_but_energy_and_cramer():
-    methods = [wt.method(name) for name in wt.method_names() if name != "energy"]
+def test_the_built_in_methods_all_differ():
+    methods = [wt.method(name) for name in wt.method_names()]
     found = {(behaviour(each, 5), each.mixture, each.reading) for each in methods}
-    assert len(found) == len(methods) == 25
+    assert len(found) == len(methods)
 
 
 @pytest.mark.parametrize("name", wt.method_names())
