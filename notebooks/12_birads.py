@@ -12,7 +12,7 @@
 #
 # - score every scan by cross-validation, and see how a careless fold cheats;
 # - derive why a cautious grader gets a poor kappa, and what boldness costs;
-# - give each claim of Table 2 a verdict.
+# - give each claim of Table 2 a verdict, in all its columns.
 #
 # You need the readings of [lesson 10](10_ordinal_baselines.ipynb) and the verdicts of
 # [lesson 11](11_retinopathy.ipynb). **None of this is for clinical use.**
@@ -20,7 +20,6 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from scipy.stats import norm
 from sklearn.metrics import cohen_kappa_score
 from sklearn.model_selection import GroupKFold, KFold, cross_val_score
@@ -218,83 +217,65 @@ assert all(score(truth, spread_out) > score(truth, median) for score in (wt.qwk,
 #
 # ## The full experiment
 #
-# The stored runs have all our methods, on five folds dealt by each of three seeds. `recommended`
-# mixes cross-entropy with the Cramér loss, and chooses between the median and thresholds on its
-# validation scans. We settled it, and the frozen recipe, with these same scans in view, having no
-# others. So these scores may be a little flattering.
+# The stored runs have five folds, dealt by each of three seeds. Every method chooses its own learning
+# rate and weight decay within each training part. We settled the frozen recipe with these same scans
+# in view, having no others, so all the scores may be a little flattering.
+#
+# QWK is only one of the paper's six columns, and we have just seen that two columns can disagree. So
+# here are all six, read by the mode as in the paper. Each row is measured from cross-entropy.
 
-# %%
-ours = wt.datasets.results("grading/breast_usg").set_index("method")
-columns = ["accuracy", "qwk", "mae"]
-beside = {"BrEaST": ours[[*columns, "grades_predicted"]], "published": published[columns]}
-pd.concat(beside, axis=1).rename(columns={"grades_predicted": "grades"}).round(2).astype(
-    object
-).fillna("")
+# %% alt="Six panels, one for each column of Table 2. Every method's interval holds zero in every panel. Most also hold the published gain."
+ours = wt.datasets.results("grading/breast_usg").set_index("method").loc[published.index[1:]]
+COLUMNS = {"qwk": "QWK", "mae": "MAE (lower is better)", "accuracy": "accuracy"}
+COLUMNS |= {f"tnr_{k}": f"specificity at cut {k}" for k in range(3)}
 
-# %% alt="Each method's QWK minus cross-entropy's on BrEaST, with wide intervals, beside the published gains."
-fig, ax = plt.subplots(figsize=(6, 5))
-gains = published["qwk"] - published.loc["ce", "qwk"]
-wt.plots.intervals(ax, ours.drop("ce"), "qwk_diff", published=gains)
-ax.set_title("BrEaST")
-fig.legend(loc="outside lower center", ncols=2)
+fig, axes = plt.subplots(2, 3, figsize=(8.4, 5.8), sharey=True)
+for ax, (score, title) in zip(axes.flat, COLUMNS.items(), strict=True):
+    wt.plots.intervals(ax, ours, f"{score}_diff", published=published[score] - published[score].ce)
+    ax.set(title=title, xlabel="")
+    assert (ours[f"{score}_diff_low"] < 0).all() and (ours[f"{score}_diff_high"] > 0).all()
+fig.suptitle("BrEaST: each method's score minus that of cross-entropy")
+fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# Most intervals have room for no gain and for the published one. Two rows stand clear of zero. The
-# one-hot $d^2$ loss is below cross-entropy: it asks for the mean, so it is the timid grader of our
-# formula. And `recommended` is above. Is that its loss or its reading? We give cross-entropy the
-# same class weights, and read both in each way.
+# Every interval holds zero. MAE leans the paper's way for most transport losses, and further still
+# for plain regression, but a lean is not a finding. Nor would one clear interval be: among 66, we
+# expect about three to miss by chance. In accuracy, most transport rows stop short of the published
+# gain.
+#
+# The reading moves the scores as much as the loss does. These are means for the same cross-entropy
+# models, and they trade QWK against MAE as our simulation did.
 
 # %%
-ablation = wt.datasets.results("grading/ablation").query("data == 'breast_usg'")
-readings = ablation.pivot(index="reading", columns="method", values=["qwk", "mae"])
-assert list(ours.index[ours["qwk_diff_low"] * ours["qwk_diff_high"] > 0]) == ["w2", "recommended"]
+readings = wt.datasets.results("study/scores").query("data == 'BrEaST' and method == 'ce'")
+readings = readings.set_index("reading")[["qwk", "mae"]]
 assert (readings.loc["thresholds"] > readings.loc["median"]).all()
-assert (ablation.query("method == 'recommended'")["qwk_diff_low"] < 0).all()
 readings.loc[["mode", "median", "thresholds"]].round(2)
 
 # %% [markdown]
-# Read down a column, and then along a row. Going from the median to thresholds raises every QWK by
-# nearly 0.1, and every MAE too, as in our simulation. The Cramér term adds a little under each
-# reading, but never enough to be told from zero. ([Lesson 14](14_collapse.ipynb) finds one more
-# lead on these scans: a mixture of the $d^2$ loss with cross-entropy.)
-#
 # ## The verdicts
 #
-# The rule is that of lesson 11. A claim **holds** if our interval is above zero. Otherwise it **does
-# not hold** if the interval stops short of the published gain, and **cannot be told** if it does
-# not. Table 2 has no Sinkhorn rows, which leaves six claims.
-
+# The claims, the margins and the primary score are those of lesson 11. Table 2 has no Sinkhorn rows,
+# which leaves six claims. Each also gets a verdict on 12 other scores: the paper's columns, some under
+# several readings, and one of the probabilities. To keep chance out, those intervals are widened until
+# all 12 hold together 95% of the time. This is **Bonferroni's correction**: each may miss only one
+# time in 20 × 12.
 
 # %%
-def verdict(low, high, claimed):
-    return "holds" if low > 0 else "does not hold" if high < claimed else "cannot be told"
-
-
-judged = wt.datasets.results("grading/claims").query("data == 'breast_usg'")
-judged["published"] = judged["method"].map(published.qwk) - judged["baseline"].map(published.qwk)
-judged = judged.dropna(subset="published").set_index("claim")
-bounds = judged[["qwk_diff_low", "qwk_diff_high", "published"]].to_numpy()
-judged["verdict"] = [verdict(*row) for row in bounds]
-told = judged.query("verdict != 'cannot be told'")
-assert told[["reading", "verdict"]].to_numpy().tolist() == [["median", "does not hold"]] * 3
-
-# %% alt="Six claims, read by the mode and by the median. Each has our interval for the gain in QWK, the published gain, and a verdict."
-fig, axes = plt.subplots(2, 1, figsize=(8, 4.8), sharex=True)
-for ax, (reading, table) in zip(axes, judged.groupby("reading", sort=False), strict=True):
-    wt.plots.intervals(ax, table, "qwk_diff", published=table["published"])
-    ax.secondary_yaxis("right").set_yticks(range(len(table)), table["verdict"])
-    ax.set(title=f"BrEaST, read by the {reading}", xlabel="gain in QWK" if ax is axes[-1] else "")
-fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
-plt.show()
+judged = wt.datasets.results("study/claims").query("data == 'BrEaST' and published > 0")
+is_primary = (judged["reading"] == "tuned") & (judged["score"] == "qwk")
+verdicts = judged[is_primary].set_index("claim")[["gain", "low", "high", "verdict"]].round(3)
+told = judged[~is_primary & (judged["verdict"] != "cannot be told")]
+verdicts["other scores told"] = told["claim"].value_counts().reindex(verdicts.index, fill_value=0)
+assert not judged["verdict"].isin(["a gain", "a loss"]).any() and (~is_primary).sum() == 6 * 12
+verdicts
 
 # %% [markdown]
-# Read as in the paper, by the mode, **no claim can be told at this size**. That is the answer to
-# our opening question, and it is worth knowing before one collects 256 scans.
-#
-# Read by the median, three claims **do not hold**: that transport beats cross-entropy, that it
-# beats stick-breaking, and that a convex cost beats the linear. The other three still cannot be
-# told, and so neither can the remark that smoothing helps more on noisier labels.
+# **No column shows a gain or a loss, for any claim.** A convex cost gains nothing over the linear that
+# we would care about. Almost all the rest cannot be told, and so neither can the remark that smoothing
+# helps more on noisier labels. That is the answer to our opening question, and it is worth knowing
+# before one collects 256 scans.
 #
 # ## Exercises
 #
@@ -376,8 +357,8 @@ assert not check_two(([3] * 8, eight))
 # - Cross-validation scores every scan, and is honest only if no patient is in two folds.
 # - QWK is a correlation, lowered by any mismatch in mean or spread. A reading can raise it with no
 #   better eyesight, at a price in MAE.
-# - On BrEaST none of the claims of Table 2 could be confirmed. The reading moved QWK more than a
-#   better loss did. The paper's own scans may tell another story.
+# - On BrEaST no claim of Table 2 could be confirmed, in any column, and hardly any ruled out. The
+#   paper's own scans may tell another story.
 #
 # | Symbol | Meaning |
 # |---|---|

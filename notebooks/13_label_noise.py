@@ -11,7 +11,7 @@
 #
 # - derive what a network learns from noisy labels, with and without smoothing;
 # - find a loss that does undo the noise, and what it needs to know;
-# - measure both on real eyes, and test how much $\xi$, $\eta$ and $\tau$ matter.
+# - measure both on real data, and test how much $\xi$, $\eta$ and $\tau$ matter.
 #
 # You need the smoothed target of [lesson 3](03_smoothed_targets.ipynb), and the mode, median and
 # mean of [lesson 10](10_ordinal_baselines.ipynb). **None of this is for clinical use.**
@@ -19,7 +19,6 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import torch
 from scipy.optimize import minimize
 from scipy.special import softmax
@@ -208,49 +207,33 @@ assert means.loc["smoothed", "p0"] < means.loc["ce", "p0"] < means.loc["correcte
 #
 # ### The long run
 #
-# For the grades we need more runs. We used **cross-validation**: split the images into three folds,
-# predict each fold by a model that trained on the other two, and score the pooled predictions. We
-# did so from two seeds, on the retinas at 14 pixels, without their test images, and on the breast
-# scans of [lesson 12](12_birads.ipynb). Each model trains on damaged labels, is read by its median,
-# and is scored against the published labels. The two `-smooth` methods use the paper's settings;
-# `ce-corrected` is told the true $M$.
+# For the grades we need intervals. So we damaged the labels of ten public tables, at 400 rows each,
+# in both ways. Each method is tuned on the damaged labels, and scored against the published ones. An
+# interval is over the tables. The two `-smooth` methods use the paper's settings, and the correction
+# is told the true $M$.
 
-# %% alt="QWK of five methods as noise grows. Each smoothed method stays beside its plain twin. On RetinaMNIST both squared-cost methods fall sharply. On BrEaST the corrected loss is highest."
-runs = wt.datasets.results("noise/label_noise")
+# %% alt="Four claims under two kinds of noise and two readings. Nearly all intervals hold zero. Smoothing helps transport by thresholds under inlier noise, and harms it under the tuned reading with outlier noise."
+claims = wt.datasets.results("study/claims").query("data.str.contains('noise') and score == 'qwk'")
+claims = claims.query("reading in ['tuned', 'thresholds']").set_index("claim")
+claims = claims.rename(columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"})
 
-fig, axes = plt.subplots(2, 2, figsize=(8, 5), sharex="col", sharey="row")
-for row, (name, rows) in zip(axes, runs.groupby("data", sort=False), strict=True):
-    for ax, kind, symbol in zip(row, ("inlier", "outlier"), "ξη", strict=True):
-        wt.plots.trend(ax, rows[rows["noise"].isin(["none", kind])], "share")
-        ax.set(title=f"{name}, {kind} noise", xlabel=f"{symbol} of the noise")
-        ax.set_xticks([0, *rows.loc[rows["noise"] == kind, "share"].unique()])
-        ax.label_outer()
-fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+fig, axes = plt.subplots(2, 2, figsize=(8, 3.8), sharex=True, sharey=True)
+for ax, ((name, reading), rows) in zip(axes.flat, claims.groupby(["data", "reading"]), strict=True):
+    wt.plots.intervals(ax, rows, "qwk_diff")
+    share = "ξ = 0.8" if "inlier" in name else "η = 0.4"
+    ax.set(title=f"{name.removeprefix('tables, ')} ({share}), {reading}", xlabel="")
+fig.supxlabel("gain in QWK", size=10)
 plt.show()
+clear = claims.query("verdict in ['a gain', 'a loss']")["verdict"]
+assert set(clear.index) == {"smoothing helps transport"} and sorted(clear) == ["a gain", "a loss"]
 
 # %% [markdown]
-# The bars are one standard deviation over just two seeds, so they are rough. The methods share each
-# seed's folds and damaged labels, so differences are sharper. Here they are, averaged over the
-# noisy runs.
-
-# %%
-damaged = runs[runs["noise"] != "none"].groupby(["method", "data"])[["qwk", "nll"]].mean()
-twins = [("ce-smooth", "ce"), ("w2-smooth", "w2"), ("ce-corrected", "ce"), ("w2-smooth", "ce")]
-gains = pd.concat({f"{a} - {b}": damaged.loc[a] - damaged.loc[b] for a, b in twins})
-print(gains.unstack().round(2))
-
-assert gains.loc[["ce-smooth - ce", "w2-smooth - w2"], "qwk"].abs().max() < 0.015
-assert gains.loc["w2-smooth - ce", "qwk"]["RetinaMNIST"] < -0.15
-assert (gains.loc["ce-corrected - ce", "nll"] < 0).all()
-
-# %% [markdown]
-# - **Smoothing does not protect the grades.** It moves QWK by about 0.01 or less, under either
-#   loss. It does improve the log-loss of `w2`, by putting a floor under its probabilities.
-# - **The squared cost is fragile.** On the retinas, a little noise costs it far more than it costs
-#   cross-entropy. This fits the slider: noise pulls its answers towards the middle. (An unlucky
-#   seed can do the same on clean labels, which is why its average in lesson 15 is lower.)
-# - **The correction helps**, a little in log-loss on both sets, and in QWK on the breast scans. But
-#   it was told the noise, which no real study is.
+# - **Under cross-entropy we see no protection.** With inlier noise, any gain from smoothing is at most
+#   about 0.01. With outlier noise the interval is too wide to tell.
+# - **Under transport it depends on the reading.** One interval shows a gain and one a loss, and
+#   [lesson 25](25_the_study.ipynb) finds that the tuned reading is unsteady for these losses.
+# - **The correction shows no gain in QWK either**, though it was told the noise. It mends the
+#   probabilities' blur, and a reading that is fitted to the grades' shares may not care about that.
 #
 # ## How much do $\xi$, $\eta$ and $\tau$ matter?
 #
@@ -267,7 +250,9 @@ for change in {"xi": 0.12}, {"xi": 0.18}, {"tau": 0.8}, {"tau": 1.1}:
 
 # %% [markdown]
 # Under 2%. It would be odd if QWK did notice. So we swept much further, one setting at a time,
-# training `w2-smooth` as above but on the published labels.
+# training `w2-smooth` on the published labels of the retinas and of [lesson 12](12_birads.ipynb)'s
+# breast scans. These are untuned runs of three folds, read by the median. The bars are one standard
+# deviation over just two seeds, so take only the broad shape.
 
 # %% alt="QWK is nearly level as xi, eta and tau change, except at the largest eta. Log-loss falls as each of them grows."
 sweeps = wt.datasets.results("noise/sensitivity")
@@ -285,21 +270,17 @@ plt.show()
 
 # %%
 level = sweeps.groupby(["data", "parameter", "value"])[["qwk", "nll"]].mean()
-print("Highest minus lowest along each sweep:")
-print(level.groupby(["data", "parameter"]).agg(np.ptp).round(2))
-
-narrow = level.query("0.12 <= value <= 0.18 and parameter == 'xi'")
-narrow = pd.concat([narrow, level.query("0.8 <= value <= 1.1 and parameter == 'tau'")])
+narrow = level.query(
+    "(parameter == 'xi' and 0.12 <= value <= 0.18) or (parameter == 'tau' and 0.8 <= value <= 1.1)"
+)
 assert narrow.groupby("data")["qwk"].agg(np.ptp).max() < 0.02
 assert (level.groupby(["data", "parameter"])["nll"].diff().dropna() < 0).all()
 
 # %% [markdown]
-# The paper's claim holds: within its ranges, QWK moves by less than 0.02. But QWK is also much the
-# same with $\xi = 0$ or $\eta = 0$, so a level curve is no sign that the settings are well chosen.
-# Only extreme values move it. Half the target spread evenly hurts on both sets, while a large $\xi$
-# may help on the small set of breast scans. The log-loss is the sensitive score. It falls with
-# every kind of extra smoothing, which tells us that this loss is too sure of itself. The next
-# lesson explains why.
+# Within the paper's ranges, our means move by less than 0.02. But they are much the same with
+# $\xi = 0$ or $\eta = 0$, so a level curve is no sign that the settings are well chosen. The log-loss
+# is the sensitive score. It falls with every kind of extra smoothing, which suggests that this loss is
+# too sure of itself. The next lesson explains why.
 #
 # ## Exercises
 #
@@ -382,8 +363,8 @@ assert not check_fragile([0.1, 0.2, 0.4, 0.2, 0.1])
 # - Cross-entropy learns the labels' distribution, $pM$. Smoothing adds the noise again. Passing the
 #   prediction through $M$ removes it, if $M$ is known.
 # - Random labels leave the mode alone, and pull the median and the mean to the middle of the scale.
-# - On our data, the paper's smoothing did not protect QWK from noise, and QWK hardly depends on its
-#   settings. The log-loss does.
+# - On our tables, we could not show that the paper's smoothing protects QWK from noise. QWK hardly
+#   depends on its settings, and the log-loss does.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -391,8 +372,9 @@ assert not check_fragile([0.1, 0.2, 0.4, 0.2, 0.1])
 # | $M_{yj}$ | chance that true grade $y$ is labelled $j$ |
 #
 # **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, sections 3.2 and 4.2. The corrected loss is
-# known in the literature as forward correction. Data: RetinaMNIST (Yang et al., 2023) and
-# BrEaST (Pawłowska et al., 2024).
+# Wasserstein Training for Medical Diagnosis", 2019, sections 3.2 and 4.2. The corrected loss is the
+# forward correction of G. Patrini et al., "Making Deep Neural Networks Robust to Label Noise: A Loss
+# Correction Approach", CVPR, 2017. Data: RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al.,
+# 2024), and tables compiled by Cena and Gagolewski.
 #
 # **Next:** [14. The collapse](14_collapse.ipynb).
