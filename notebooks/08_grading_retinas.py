@@ -222,7 +222,7 @@ plt.show()
 # There is a second kind of luck: other test images would give other scores. The **bootstrap**
 # imitates that. Draw a new test set of the same size from ours, with replacement. Score two
 # methods on that same draw, and subtract. After 1,000 draws, take the middle 95% of the differences,
-# and widen it for the spread between seeds, as [lesson 11](11_retinopathy.ipynb) explains. That is
+# and widen it for the spread between seeds, as [lesson 25](25_the_study.ipynb) explains. That is
 # a **confidence interval**. If it holds 0, this experiment cannot rank the two.
 
 # %% alt="Differences from cross-entropy in MAE, QWK and log-loss, with intervals. Those in log-loss lie far above zero."

@@ -210,7 +210,8 @@ assert means.loc["smoothed", "p0"] < means.loc["ce", "p0"] < means.loc["correcte
 # For the grades we need intervals. So we damaged the labels of ten public tables, at 400 rows each,
 # in both ways. Each method is tuned on the damaged labels, and scored against the published ones. An
 # interval is over the tables. The two `-smooth` methods use the paper's settings, and the correction
-# is told the true $M$.
+# is told the true $M$. The tuned reading gives the primary score, so the intervals by thresholds are
+# widened, as in lesson 12.
 
 # %% alt="Four claims under two kinds of noise and two readings. Nearly all intervals hold zero. Smoothing helps transport by thresholds under inlier noise, and harms it under the tuned reading with outlier noise."
 claims = wt.datasets.results("study/claims").query("data.str.contains('noise') and score == 'qwk'")
