@@ -39,7 +39,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
         left.legend(ncols=2, loc="upper center")
         right.plot(powers, list(eigenvalues.values()), color=COLOURS["plan"])
         right.axhline(0, color=COLOURS["neutral"], lw=0.8)
-        right.set(xlabel="exponent $p$", ylabel="largest eigenvalue", title="Proper up to 0")
+        right.set(xlabel="exponent $p$", ylabel="largest eigenvalue", title="Proper unless above 0")
         (dot,) = right.plot([], [], "ko")
 
     def update(reward: float, power: float) -> Numbers:
