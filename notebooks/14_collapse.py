@@ -381,10 +381,11 @@ assert (repairs.query("reading == 'thresholds'")["grades_predicted"] == 5).all()
 by_mode.join(cooled).round(2)
 
 # %% [markdown]
-# A **warm start** improves the log-loss a little, and the **mixture** a lot. A **temperature** also
-# takes away much of the false certainty, but cannot change the mode. **Class weights** make
-# cross-entropy use all five grades. They do not help the plain $d^2$ loss: when all grades count
-# alike, the safest answer is the middle. Thresholds bring back all five grades under every loss.
+# In these runs a **warm start** improves the log-loss a little, and the **mixture** a lot.
+# A **temperature** also takes away much of the false certainty, but cannot change the mode. **Class
+# weights** make cross-entropy use all five grades. They do not help the plain $d^2$ loss: when all
+# grades count alike, the safest answer is the middle. Thresholds bring back all five grades under
+# every loss.
 #
 # ## The loss, or the reading?
 #

@@ -354,7 +354,7 @@ assert first.min()["RetinaMNIST"] > 2 and first.max()["BrEaST"] < 0.5
 # smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from a model.
 # All are untuned, and read by the median.
 
-# %% alt="Gains in QWK with intervals. None lies above zero. The learned metric alone loses on RetinaMNIST, and the fitted smoothing loses on BrEaST."
+# %% alt="Gains in QWK with intervals. None lies above zero. The fitted smoothing loses on BrEaST."
 scores = wt.datasets.results("metric/scores").set_index("method")
 twins = scores[scores["baseline"] != "ce"]
 
@@ -363,15 +363,14 @@ for ax, (name, rows) in zip(axes, twins.groupby("data", sort=False), strict=True
     wt.plots.intervals(ax, rows, "qwk_diff")
     ax.set(title=name, xlabel="QWK minus its twin's, 95% interval")
 plt.show()
-print(scores.pivot(columns="data", values=["qwk", "nll"]).round(2).to_string())
 assert (twins["qwk_diff_low"] < 0).all()
+assert twins.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEaST"}
 
 # %% [markdown]
-# Neither shows a gain in QWK. Alone, the learned metric does harm on RetinaMNIST. A likely reason
-# is a loop: grades that look alike are moved together, so confusing them gets cheap, so the network
-# has less reason to part them. Mixed with cross-entropy, it makes no difference that we can detect.
-# (QWK also counts every step as 1, so it favours even gaps.) The fitted smoothing lowers the
-# log-loss, as any wide target would, and costs QWK on the breast scans.
+# Neither shows a gain in QWK, and the smoothing that was fitted to a weak model loses on the breast
+# scans. Alone, the learned metric may do harm, but its seeds differ too much to tell. Mixed with
+# cross-entropy, it makes no difference that we can detect. (QWK counts every step as 1, so it favours
+# even gaps.)
 #
 # ## Exercises
 #
