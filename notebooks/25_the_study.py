@@ -255,7 +255,23 @@ verdicts(together, "knees", "tables")
 # They do not. Once the head knows the order, neither loss adds as much as 0.02, at any size. But the
 # head does protect transport from most of the harm that it does under a softmax.
 #
-# FINETUNED
+# ### A network that learns its own features
+#
+# So far only heads and small networks have learned. The paper trains a deep one, so we also fine-tuned
+# all of ResNet-18 on the 5,778 knees: for three epochs, on a small crop round the joint, from three
+# seeds. Each method chose between two learning rates, and all took the higher.
+
+# %%
+tuned = scores.loc["knees, fine-tuned"]
+assert tuned.qwk_diff_high["tuned", "huber-smooth"].item() < 0
+assert tuned.qwk_diff_high["mode", "cumulative-link"].item() < 0
+tuned.loc[["mode", "tuned"], ["qwk", "qwk_diff", "qwk_diff_low", "qwk_diff_high"]].round(3)
+
+# %% [markdown]
+# Transport loses again, by 0.05. And the link's advantage has gone: by the mode it now loses, so it is
+# no rule for every network. Notice the level, too. Cross-entropy scored 0.73 on frozen features, and
+# even this brief training gives 0.79. The `laptop` preset, on a larger crop, reaches 0.83. With
+# thousands of labels, better features are worth more than any loss that we tried.
 #
 # ## Exercises
 #
@@ -336,8 +352,8 @@ assert not check_culprit(gains.idxmax())
 # ## Summary
 #
 # - Liu's loss helped in one corner: few labels, a softmax head, and a reading that was not tuned.
-# - Order in the head gave more than order in the loss, and the two did not add up. Tuning the
-#   reading gave more than either, and left little for them to gain.
+# - There, order in the head gave more than order in the loss, and the two did not add up. Tuning the
+#   reading gave more than either. With many labels, so did fine-tuning the features.
 # - The energy score is a safe way to use a cost. It is seldom better than cross-entropy.
 # - These are other data, and smaller networks, than the paper's. They do not refute its own table.
 #
