@@ -82,7 +82,7 @@ def _trained(data: wt.GradedFeatures, size: int | None, seed: int, counts: np.nd
         for method, cases in pd.concat(predictions).sort_values("image").groupby("method"):
             chances = cases.filter(regex=r"^p\d").to_numpy()
             read = {"tuned": cases["predicted"].to_numpy()}
-            read["median"] = (chances.cumsum(1) < 0.5).sum(1)
+            read["median"] = wt.Linear().best_grade(chances)
             for reading, grades in read.items():
                 with_raters = rater_scores(data.votes, grades, counts)
                 found[f"{method}, {arm}", reading, "qwk"] = with_raters["qwk_with_raters"]

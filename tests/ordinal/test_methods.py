@@ -37,7 +37,7 @@ def test_poisson_head_is_a_truncated_poisson():
 def test_the_built_in_methods_all_differ():
     methods = [wt.method(name) for name in wt.method_names()]
     found = {(behaviour(each, 5), each.mixture, each.reading) for each in methods}
-    assert len(found) == len(methods)
+    assert len(found) == len(methods) == 25
 
 
 @pytest.mark.parametrize("name", wt.method_names())

@@ -51,7 +51,7 @@ def lidc(*, features: str = "contours") -> GradedFeatures:
     columns = RATINGS if features == "ratings" else SHAPE
     votes = pd.crosstab(rows["nodule"], rows["malignancy"]).reindex(columns=range(1, 6))
     return GradedFeatures(
-        nodules[list(columns)].mean(),
+        nodules[columns].mean(),
         patients=nodules["patient_id"].first(),
         votes=votes.fillna(0).astype(int),
         grade_names=MALIGNANCY,
