@@ -200,12 +200,13 @@ plt.show()
 
 # %% [markdown]
 # No transport row stands clear of zero, on either set. On RetinaMNIST they give only two or three of
-# the five grades. The longest intervals belong to losses whose training fails from some seeds.
+# the five grades. The longest intervals belong to the losses that vary most from seed to seed.
 
 # %%
 transport = published.index[published.index.str.match("w[12]|huber")]
 for table in ours.values():
     assert (table.qwk_diff_low[transport] < 0).all() and (table.qwk_diff_high[transport] > 0).all()
+assert set(ours["RetinaMNIST"].qwk_sd.nlargest(2).index) == {"w2", "huber"}
 assert ours["RetinaMNIST"].grades_predicted[transport].between(2, 3).all()
 
 # %% [markdown]

@@ -233,7 +233,7 @@ assert set(clear.index) == {"smoothing helps transport"} and sorted(clear) == ["
 #   about 0.01. With outlier noise the interval is too wide to tell.
 # - **Under transport it depends on the reading.** One interval shows a gain and one a loss, and
 #   [lesson 25](25_the_study.ipynb) finds that the tuned reading is unsteady for these losses.
-# - **The correction shows no gain in QWK either**, though it was told the noise. It mends the
+# - **The correction shows no gain in QWK either**, though it was told the noise. It aims at the
 #   probabilities' blur, and a reading that is fitted to the grades' shares may not care about that.
 #
 # ## How much do $\xi$, $\eta$ and $\tau$ matter?

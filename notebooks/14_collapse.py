@@ -395,28 +395,32 @@ by_mode.join(cooled).round(2)
 #
 # That needs a large test set. These are 1,656 knee radiographs, from the study of
 # [lesson 25](25_the_study.ipynb), where every loss has its learning rate and weight decay tuned. The
-# `tuned` reading is the median or thresholds, whichever does better on validation images.
+# `tuned` reading is the median or thresholds, whichever does better on validation images after a
+# temperature.
 
-# %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median. Under the tuned reading it is below zero at all three sizes."
+# %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median, and near zero by thresholds. Under the tuned reading it is below zero at all three sizes."
 knees = wt.datasets.results("study/scores").query("data == 'knees' and method == 'huber-smooth'")
 knees = knees.set_index(["size", "reading"])
 
-fig, axes = plt.subplots(1, 3, figsize=(8, 2.1), sharex=True, sharey=True)
+fig, axes = plt.subplots(1, 3, figsize=(8, 2.3), sharex=True, sharey=True)
 for ax, size in zip(axes, knees.index.unique("size"), strict=True):
-    wt.plots.intervals(ax, knees.loc[size].loc[["mode", "median", "tuned"]], "qwk_diff")
+    wt.plots.intervals(
+        ax, knees.loc[size].loc[["mode", "median", "thresholds", "tuned"]], "qwk_diff"
+    )
     ax.set(title=f"{size:,} labels", xlabel="", xticks=[-0.04, 0, 0.04])
 fig.supxlabel("QWK of huber-smooth minus that of ce, both read alike, with 95% intervals", size=10)
 plt.show()
 assert (knees.loc[200].loc[["mode", "median"], "qwk_diff_low"] > 0).all()
+assert knees.qwk_diff_low[200, "thresholds"] < 0 < knees.qwk_diff_high[200, "thresholds"]
 assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 
 # %% [markdown]
 # With 200 labels transport gains, and giving cross-entropy its median does not close the gap. So
-# the built-in reading is not the whole story. But once each method may also choose thresholds,
-# cross-entropy is ahead at every size.
+# the built-in reading is not the whole story. But thresholds do close it, and under the tuned reading
+# cross-entropy is ahead at every size. With 200 labels it owes that lead to the temperature.
 #
 # So the method `recommended` trains on images by two proper losses, and leaves the decision to the
-# reading. Lessons 24 and 25 explain its loss and its head.
+# reading. Lesson 24 derives its loss, and lesson 25 the head that it builds on.
 
 # %%
 best = wt.method("recommended")

@@ -302,9 +302,9 @@ claims[["gain", "low", "high", "verdict"]].round(3)
 
 # %% [markdown]
 # With 1,500 nodules, smoothing one rating gains nothing. The votes give better probabilities (`rps`,
-# the ranked probability score) than the readers' median does, but no better than one random rating.
-# Under the tuned reading they even lose QWK. That may be the reading's doing: with votes, its
-# thresholds follow the median ratings, which spread less than one reader's.
+# the ranked probability score) than the readers' smoothed median does, but no better than one
+# smoothed rating. Under the tuned reading they even lose QWK. That may be the reading's doing: with
+# votes, its thresholds follow the median ratings, which spread less than one reader's.
 #
 # ## Real gaps
 #

@@ -171,8 +171,9 @@ plt.show()
 #   head gains three times as much as either loss, and the losses' gains are gone by 1,000 labels.
 # - **A better reading takes most of that away**, since it helps cross-entropy most. On 200 knees it
 #   lifts cross-entropy from 0.41 to 0.54, which is more than any head or loss gave.
-# - **Under the primary score, transport loses** on the knees at every size. The energy score stays
-#   near zero: it repairs the loss, and does little more.
+# - **Under the primary score, transport loses** on the knees at every size, though with 200 labels
+#   only through the temperature. The energy score stays near zero: it repairs the loss, and does
+#   little more.
 #
 # The lower right panel shows a flaw in our own plan. A network trained by transport keeps little but
 # its winning grade, and a temperature magnifies the rest, which can be noise. On a table or two that
@@ -229,7 +230,7 @@ verdicts(lius, "knees", "tables")
 # loss clearly beats Sinkhorn's only when the blur is ten times the cost of a step. Stick-breaking's
 # one gain, of 0.011, is among dozens of intervals, of which one in twenty should miss.
 #
-# Binned measurements are more orderly than real ratings, so we also keep the two kinds apart. At 100
+# Binned measurements may behave unlike real ratings, so we also keep the two kinds apart. At 100
 # rows, transport loses on the natural scales, and gains nothing on the binned ones. At the larger
 # sizes there are too few natural scales to tell.
 
@@ -270,8 +271,8 @@ tuned.loc[["mode", "tuned"], ["qwk", "qwk_diff", "qwk_diff_low", "qwk_diff_high"
 # %% [markdown]
 # Transport loses again, by 0.05. And the link's advantage has gone: by the mode it now loses, so it is
 # no rule for every network. Notice the level, too. Cross-entropy scored 0.73 on frozen features, and
-# even this brief training gives 0.79. The `laptop` preset, on a larger crop, reaches 0.83. With
-# thousands of labels, better features are worth more than any loss that we tried.
+# even this brief training gives 0.79. `recommended`, trained for longer on a larger crop, reaches
+# 0.83. With thousands of labels, better features are worth more than any loss that we tried.
 #
 # ## Exercises
 #
