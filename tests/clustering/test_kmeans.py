@@ -88,7 +88,7 @@ def test_bounds_skip_solves_and_change_nothing(seed, monkeypatch):
     model = wt.WassersteinKMeans(5, method="exact", n_init=1, random_state=seed)
     solve, solves = _plan_spaces.exact_with_potential, []
     monkeypatch.setattr(
-        _plan_spaces, "exact_with_potential", lambda a, b: solves.append(1) or solve(a, b)
+        _plan_spaces, "exact_with_potential", lambda *pair: solves.append(1) or solve(*pair)
     )
     with_bounds, n_with_bounds = clone(model).fit(measures), len(solves)
     monkeypatch.setattr(_plan_spaces.ExactSpace, "_is_beyond", lambda *_: False)

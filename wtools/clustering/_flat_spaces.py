@@ -5,24 +5,28 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from wtools.clustering._lloyd import Space, progress_bar
-from wtools.transport import Measure, bin_means, fit_measure, on_line
+from wtools.clustering._lloyd import MeasureSpace, Space, progress_bar
+from wtools.transport import Measure, bin_means, fit_measure, quantile_steps, without_dust
+
+MANY_TABLES = 2000  # From here on, restarts run on the tables' leading principal components...
+KEPT_VARIANCE = 0.999  # ...as many as hold this share of their variance.
+MANY_STEPS = 100_000  # From this many points on a line, they run on tables...
+SKETCH_BINS = 128  # ...of this many quantiles.
 
 
 def squared_gaps(norms: np.ndarray, products: np.ndarray, centre_norms: np.ndarray) -> np.ndarray:
     """|x|² - 2 x.c + |c|², with what is only rounding error set to zero."""
-    scale = norms[:, None] + centre_norms
-    gaps = scale - 2 * products
-    return np.where(gaps > 1e-13 * scale, gaps, 0)
+    # A centre to a row: operations along the long axis are the faster.
+    scale = centre_norms.reshape(-1, 1) + norms
+    gaps = scale - 2 * products.T
+    gaps *= gaps > 1e-13 * scale
+    return np.abs(gaps, out=gaps).T
 
 
-def cluster_means(rows: np.ndarray, labels: np.ndarray, centres: list) -> list[np.ndarray]:
-    """The mean row of each cluster, or its old centre if it is empty. No row is copied."""
-    n, sizes = len(labels), np.bincount(labels, minlength=len(centres))
-    shares = sparse.csr_array((1 / sizes[labels], (labels, np.arange(n))), (len(centres), n))
-    means = shares @ rows
-    means = means.toarray() if sparse.issparse(means) else means
-    return [mean if size else old for mean, size, old in zip(means, sizes, centres, strict=True)]
+def sharing(labels: np.ndarray, k: int) -> sparse.csc_array:
+    """The matrix that takes the mean row of each cluster."""
+    n, sizes = len(labels), np.bincount(labels, minlength=k)
+    return sparse.csc_array((1 / sizes[labels], labels, np.arange(n + 1)), (k, n))
 
 
 def split_atoms(measure: Measure, n_points: int) -> Measure:
@@ -33,10 +37,18 @@ def split_atoms(measure: Measure, n_points: int) -> Measure:
 
 
 class VectorSpace(Space):
-    """Ordinary k-means on `rows`, one for each measure."""
+    """Ordinary k-means on `rows`, one for each item."""
 
-    rows: np.ndarray
-    norms: np.ndarray
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+        is_dense = isinstance(rows, np.ndarray)
+        self.norms = np.einsum("ij,ij->i", rows, rows) if is_dense else (rows * rows).sum(axis=1)
+
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def seed(self, index: int) -> np.ndarray:
+        return _dense(self.rows[[index]])[0]
 
     def costs(self, centres: list) -> np.ndarray:
         stacked = np.array(centres)
@@ -44,10 +56,18 @@ class VectorSpace(Space):
         return squared_gaps(self.norms, products, np.square(stacked).sum(axis=1))
 
     def update(self, centres: list, labels: np.ndarray) -> list:
-        return cluster_means(self.rows, labels, centres)
+        means = _dense(sharing(labels, len(centres)) @ self.rows)
+        sizes = np.bincount(labels, minlength=len(centres))
+        return [
+            mean if size else old for mean, size, old in zip(means, sizes, centres, strict=True)
+        ]
 
 
-class WeightSpace(VectorSpace):
+def _dense(rows: np.ndarray | sparse.sparray) -> np.ndarray:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+class WeightSpace(VectorSpace, MeasureSpace):
     """The Euclidean baseline: compare the weights point by point, as pixels are compared.
 
     `visitors` are the other measures that will serve as centres; their points need columns too.
@@ -62,8 +82,7 @@ class WeightSpace(VectorSpace):
         weights = np.concatenate([measure.weights for measure in everyone])
         self.all_rows = sparse.csr_array((weights, (owners, columns.ravel())))
         self.everyone = everyone
-        self.rows = self.all_rows[: len(measures)]
-        self.norms = (self.rows * self.rows).sum(axis=1)
+        super().__init__(self.all_rows[: len(measures)])
 
     def centre(self, measure: Measure) -> np.ndarray:
         return self.all_rows[[self.everyone.index(measure)]].toarray()[0]
@@ -72,7 +91,7 @@ class WeightSpace(VectorSpace):
         return Measure(self.support[centre > 0], centre[centre > 0])
 
 
-class TableSpace(VectorSpace):
+class TableSpace(VectorSpace, MeasureSpace):
     """Sliced W2: each measure is embedded once, as its table of quantiles.
 
     A real centre is fitted from the nearest member, or from one of `visitors` if that is nearer.
@@ -92,10 +111,27 @@ class TableSpace(VectorSpace):
         self.shape = (len(directions), n_quantiles)
         self.scale = np.sqrt(len(directions) * n_quantiles)
         self.origin = measures[0].mean  # Far from the origin, |x|² - 2 x.c + |c|² loses digits.
-        self.rows = np.empty((len(measures), len(directions) * n_quantiles))
+        rows = np.empty((len(measures), len(directions) * n_quantiles))
         for index, measure in enumerate(progress_bar(measures, "slicing", progress)):
-            self.rows[index] = self.centre(measure)
-        self.norms = np.einsum("ij,ij->i", self.rows, self.rows)
+            rows[index] = self.centre(measure)
+        super().__init__(rows)
+
+    def sketch(self) -> Space | None:
+        """Neighbouring entries of a table are nearly equal, so few components hold most of it."""
+        if len(self) < MANY_TABLES:
+            return None
+        # The longest rows are added, or a rare kind of measure could be missed.
+        picked = np.append(
+            np.linspace(0, len(self) - 1, 500, dtype=int), self.norms.argsort()[-50:]
+        )
+        middle = self.rows[picked].mean(axis=0)
+        sample = self.rows[picked] - middle
+        variances, mixes = (part[..., ::-1] for part in np.linalg.eigh(sample @ sample.T))
+        if not variances[0] > 0:
+            return None
+        rank = variances.cumsum().searchsorted(KEPT_VARIANCE * variances.sum()) + 1
+        axes = sample.T @ (mixes[:, :rank] / np.sqrt(variances[:rank]))
+        return VectorSpace(self.rows @ axes - middle @ axes)
 
     def centre(self, measure: Measure) -> np.ndarray:
         shadows = self.directions @ (measure.points - self.origin).T
@@ -110,43 +146,62 @@ class TableSpace(VectorSpace):
         return fit_measure(table, self.directions, split_atoms(start, self.shape[1]), max_iter=30)
 
 
-class LineSpace(Space):
-    """Exact W2 on a line, where the vector is the quantile function itself."""
+Steps = tuple[np.ndarray, np.ndarray]  # A quantile function's jumps, and the levels where they are.
+
+
+class LineSpace(MeasureSpace):
+    """Exact W2 on a line, where the vector is the quantile function itself.
+
+    Each is a sparse row of its jumps, at the levels where any of the measures has one.
+    """
 
     def __init__(self, measures: list[Measure]) -> None:
         self.measures = measures
         self.origin = measures[0].mean[0]
-        values, ends = zip(*map(self.centre, measures), strict=True)
-        self.owners = np.repeat(np.arange(len(measures)), [len(row) for row in values])
-        self.values, self.ends = np.concatenate(values), np.concatenate(ends)
-        self.starts = np.concatenate([np.append(0, row[:-1]) for row in ends])
-        self.norms = np.bincount(self.owners, self.values**2 * (self.ends - self.starts))
+        steps = list(map(self.centre, measures))
+        self.norms = np.array([_norm(*each) for each in steps])
+        bounds = np.cumsum([0, *(len(jumps) for jumps, _ in steps)])
+        jumps, levels = (np.concatenate(part) for part in zip(*steps, strict=True))
+        del steps  # They may hold tens of millions of numbers.
+        self.levels = np.unique(levels)
+        self.jumps = sparse.csr_array((jumps, self.levels.searchsorted(levels), bounds))
 
-    def centre(self, measure: Measure) -> tuple[np.ndarray, np.ndarray]:
-        """The steps of the quantile function: their heights, and the levels where they end."""
-        order = measure.points[:, 0].argsort()
-        order = order[measure.weights[order] > 0]
-        return measure.points[order, 0] - self.origin, measure.weights[order].cumsum()
+    def centre(self, measure: Measure) -> Steps:
+        (values,), (ends,) = quantile_steps(measure.points.T - self.origin, measure.weights)
+        jumps, levels = np.diff(values, prepend=0), np.append(0, ends[:-1])
+        is_kept = (jumps != 0) | (levels == 0)
+        return jumps[is_kept], levels[is_kept]
 
-    def costs(self, centres: list) -> np.ndarray:
-        products, norms = [], []
-        for values, ends in centres:
-            levels = np.append(0, ends)
-            integral = np.append(0, np.cumsum(values * np.diff(levels)))
-            areas = np.diff(np.interp([self.starts, self.ends], levels, integral), axis=0)[0]
-            products.append(np.bincount(self.owners, self.values * areas))
-            norms.append(values**2 @ np.diff(levels))
-        return squared_gaps(self.norms, np.array(products).T, np.array(norms))
+    def costs(self, centres: list[Steps]) -> np.ndarray:
+        """The product of two quantile functions: each jump of one, by the other's area beyond."""
+        products = []
+        for jumps, levels in centres:
+            edges = np.append(levels, 1)
+            beyond = np.append((jumps.cumsum() * np.diff(edges))[::-1].cumsum()[::-1], 0)
+            products.append(self.jumps @ np.interp(self.levels, edges, beyond))
+        norms = np.array([_norm(*centre) for centre in centres])
+        return squared_gaps(self.norms, np.array(products).T, norms)
 
-    def update(self, centres: list, labels: np.ndarray) -> list:
-        groups = [np.flatnonzero(labels == cluster) for cluster in range(len(centres))]
-        return [
-            self.centre(self._barycenter(group)) if len(group) else old
-            for group, old in zip(groups, centres, strict=True)
+    def update(self, centres: list[Steps], labels: np.ndarray) -> list[Steps]:
+        updated = list(centres)
+        for cluster in np.unique(labels):
+            members = self.jumps[np.flatnonzero(labels == cluster)]
+            mean = members.sum(axis=0) / members.shape[0]
+            used = np.append(0, np.flatnonzero(mean[1:]) + 1)
+            updated[cluster] = mean[used], self.levels[used]
+        return updated
+
+    def measure(self, centre: Steps) -> Measure:
+        return without_dust(centre[0].cumsum() + self.origin, np.diff(centre[1], append=1))
+
+    def sketch(self) -> Space | None:
+        if self.jumps.nnz < MANY_STEPS:
+            return None
+        tables = [
+            bin_means(m.points.T - self.origin, m.weights, SKETCH_BINS) for m in self.measures
         ]
+        return VectorSpace(np.vstack(tables))
 
-    def _barycenter(self, group: np.ndarray) -> Measure:
-        return on_line([self.measures[i] for i in group], np.full(len(group), 1 / len(group)))
 
-    def measure(self, centre: tuple[np.ndarray, np.ndarray]) -> Measure:
-        return Measure(centre[0] + self.origin, np.diff(centre[1], prepend=0))
+def _norm(jumps: np.ndarray, levels: np.ndarray) -> float:
+    return jumps.cumsum() ** 2 @ np.diff(levels, append=1)

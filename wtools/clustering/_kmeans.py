@@ -1,29 +1,24 @@
 """K-means for measures, as a scikit-learn estimator."""
 
-import inspect
 import warnings
-from collections.abc import Sequence
-from functools import partial
-from numbers import Integral
-from typing import Any, Literal, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
-from joblib import Parallel, delayed
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
 from wtools._messages import some, warn_unused
+from wtools.clustering._estimator import KMeansBase, check_choice, check_count
 from wtools.clustering._flat_spaces import LineSpace, TableSpace, WeightSpace
-from wtools.clustering._lloyd import Run, Space, assign, lloyd, plus_plus, progress_bar
+from wtools.clustering._lloyd import MeasureSpace
 from wtools.clustering._plan_spaces import ExactSpace, SinkhornSpace
 from wtools.transport import (
     Measure,
     checked_histograms,
     checked_measures,
     checked_reg,
+    pairwise_distances,
     slicing_directions,
     with_mass,
 )
@@ -31,128 +26,12 @@ from wtools.transport import (
 MAX_TABLE_ENTRIES = 2_000_000_000  # 16 GB of tables.
 
 
-class KMeansBase(ClusterMixin, TransformerMixin, BaseEstimator):
-    """Restarts and scikit-learn's methods. A subclass says how to read `X` and in which space."""
-
-    n_clusters: int
-    init: Any
-    n_init: Any
-    max_iter: int
-    tol: float
-    algorithm: str
-    n_jobs: int | None
-    progress: bool
-    random_state: Any
-
-    def fit(self, X: Any, y: None = None) -> Self:
-        """Cluster `X`. The restart with the lowest objective wins; `y` is ignored."""
-        self._check_options()
-        measures = self._measures(X)
-        if self.n_clusters > len(measures):
-            raise ValueError(
-                f"cannot make {self.n_clusters} clusters of {len(measures)} measures; "
-                f"lower n_clusters= (-k) to at most {len(measures)}"
-            )
-        given = [] if isinstance(self.init, str) else self._measures(self.init, measures[0].dim)
-        if given and len(given) != self.n_clusters:
-            raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
-        warn_unused("A fit from given centres", n_init=bool(given) and self._restarts_were_chosen())
-        space = self._space(measures, given, fitting=True)
-        best = self._best_run(space, given)
-        final, real = best, [space.measure(centre) for centre in best.centres]
-        if space.approximates:
-            final = assign(space, [space.centre(measure) for measure in real])
-            for cluster, index in final.refilled.items():
-                real[cluster] = measures[index]
-        self._keep_centres(real)
-        self.labels_, self.inertia_ = final.labels, final.objective
-        self.history_, self.n_iter_ = np.array(best.history), len(best.history) - 1
-        if (found := len(np.unique(self.labels_))) < self.n_clusters:
-            warnings.warn(
-                f"found only {found} distinct clusters for n_clusters={self.n_clusters}: "
-                "some measures are duplicates, so lower n_clusters",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The index of the nearest centre for each item of `X`."""
-        space, centres = self._with_centres(X)
-        return space.shortlist(centres).argmin(axis=1)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """Distances (rooted) from each item of `X` to each centre, of shape (n, n_clusters)."""
-        space, centres = self._with_centres(X)
-        return np.sqrt(space.costs(centres))
-
-    def score(self, X: Any, y: None = None) -> float:
-        """Minus the sum of squared distances to the nearest centres, so that higher is better."""
-        space, centres = self._with_centres(X)
-        return -float(space.shortlist(centres).min(axis=1).sum())
-
-    def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        raise NotImplementedError
-
-    def _space(self, measures: list[Measure], centres: list[Measure], fitting: bool) -> Space:
-        raise NotImplementedError
-
-    def _restarts_were_chosen(self) -> bool:
-        return self.n_init not in (
-            1,
-            "auto",
-            inspect.signature(type(self)).parameters["n_init"].default,
-        )
-
-    def _keep_centres(self, centres: list[Measure]) -> None:
-        self.cluster_centers_ = centres
-
-    def _centres(self) -> list[Measure]:
-        return self.cluster_centers_
-
-    def _with_centres(self, X: Any) -> tuple[Space, list]:
-        check_is_fitted(self, "labels_")
-        centres = self._centres()
-        space = self._space(self._measures(X, centres[0].dim), centres, fitting=False)
-        return space, [space.centre(centre) for centre in centres]
-
-    def _check_options(self) -> None:
-        check_count("n_clusters", self.n_clusters, 1)
-        check_count("max_iter", self.max_iter, 0)
-        if self.n_init != "auto":
-            check_count("n_init", self.n_init, 1)
-        if not 0 <= self.tol < 1:
-            raise ValueError(f"tol must be at least 0 and below 1, got {self.tol!r}")
-        if isinstance(self.init, str):
-            check_choice("init", self.init, "k-means++", "random")
-        check_choice("algorithm", self.algorithm, "lloyd", "hartigan")
-
-    def _best_run(self, space: Space, given: list[Measure]) -> Run:
-        automatic = 3 if isinstance(space, ExactSpace) else 10
-        n_init = 1 if given else automatic if self.n_init == "auto" else self.n_init
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_init).tolist()
-        # The data travels inside the task. As an argument, joblib might leave its only copy
-        # on one Dask worker, and lose it with that worker.
-        restart = partial(
-            _restart,
-            space,
-            given or self.init,
-            self.n_clusters,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            hartigan=self.algorithm == "hartigan",
-            progress=self.progress and n_init == 1,
-        )
-        runs = Parallel(self.n_jobs, return_as="generator")(map(delayed(restart), seeds))
-        shown = progress_bar(runs, "k-means restarts", self.progress and n_init > 1, n_init)
-        return min(shown, key=lambda run: run.objective)
-
-
 class WassersteinKMeans(KMeansBase):
     """K-means in which the items are measures, the distance is W2 and centres are barycenters.
 
-    `X` is a list of `Measure`, or an array of shape (n, N) whose rows are histograms on the
-    bins 0, ..., N - 1. On a line the three transport methods are one, and exact.
+    `X` is a list of `Measure`, the dictionary that `read_distributions` returns, or an array of
+    shape (n, N) whose rows are histograms. On a line the three transport methods are one, and
+    exact.
 
     Parameters
     ----------
@@ -163,7 +42,11 @@ class WassersteinKMeans(KMeansBase):
         that name, and move the points of each centre. "euclidean" is the baseline: it compares
         and averages weights point by point, so it is for measures on a shared grid. Each has
         mass 1, so a small silhouette is a bright one; plain 0/1 pixels may be a stronger baseline.
-    init : "k-means++", "random", or `n_clusters` starting centres in the form of `X`
+    bins : array, optional
+        The positions of histograms' N bins, of shape (N,) or (N, dim), or their N + 1 edges. Rows
+        may then be counts. By default the bins are at 0, ..., N - 1, and each row must sum to 1.
+    init : "k-means++", "random", "ward", or `n_clusters` starting centres in the form of `X`
+        With "ward", one restart begins at Ward's hierarchical clusters, and the rest by k-means++.
     n_init : int or "auto"
         Restarts. "auto" is 3 where each distance is a transport problem, and 10 otherwise.
     max_iter : int
@@ -187,14 +70,29 @@ class WassersteinKMeans(KMeansBase):
     cluster_centers_ : list of Measure
         `labels_`, `inertia_`, `predict`, `transform` and `score` all use these centres.
     labels_ : array of shape (n,)
+    names_ : list or None
+        The keys of a dictionary or the index of a DataFrame, in the order of `labels_`.
+    n_features_in_ : int
+        The number of bins of histograms, or else of the points' coordinates.
+    feature_names_in_ : array of str
+        The columns of a DataFrame, if they are text.
     inertia_ : float
         The sum of squared distances from each measure to its centre.
     history_ : array, one longer than `n_iter_`
         The winning restart's objective after each assignment; it never rises. For "sliced" it
-        is that of the mean tables, and so ends a little below `inertia_`.
+        is that of the mean tables, and so ends a little below `inertia_`. For large data, it
+        starts where the restarts, which ran on a cheap sketch, left off.
     n_iter_ : int
+
+    Examples
+    --------
+    >>> waits = {"a": Measure([1, 2, 3]), "b": Measure([1, 3]), "c": Measure([20, 30])}
+    >>> fit = WassersteinKMeans(2, init=[waits["a"], waits["c"]]).fit(waits)
+    >>> dict(zip(fit.names_, fit.labels_.tolist()))
+    {'a': 0, 'b': 0, 'c': 1}
     """
 
+    bins: ArrayLike | None = None  # For a pickle from before this option.
     _bins: list | None = None  # The positions or headings of histograms, if the fit had such.
 
     def __init__(
@@ -202,6 +100,7 @@ class WassersteinKMeans(KMeansBase):
         n_clusters: int = 8,
         *,
         method: Literal["sliced", "exact", "sinkhorn", "euclidean"] = "sliced",
+        bins: ArrayLike | None = None,
         init: str | Sequence[Measure] | np.ndarray = "k-means++",
         n_init: int | Literal["auto"] = "auto",
         max_iter: int = 100,
@@ -216,6 +115,7 @@ class WassersteinKMeans(KMeansBase):
     ) -> None:
         self.n_clusters = n_clusters
         self.method = method
+        self.bins = bins
         self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
@@ -229,17 +129,31 @@ class WassersteinKMeans(KMeansBase):
         self.random_state = random_state
 
     def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        rows = as_array(X) if hasattr(X, "columns") else X
+        is_table = hasattr(X, "columns")
+        rows = as_array(X) if is_table else X.values() if isinstance(X, Mapping) else X
         items: Any = rows if isinstance(rows, Measure) else list(rows)
-        bins = None
-        if isinstance(items, list) and items and all(as_array(i).ndim == 1 for i in items[:1]):
-            items = _as_histograms(items)
-            bins = _headings(X) if hasattr(X, "columns") else list(range(len(items[0])))
+        columns = None
+        if isinstance(items, list) and items and as_array(items[0]).ndim == 1:
+            width, items = len(items[0]), _as_histograms(items, self.bins)
+            columns = _headings(X, self.bins is not None) if is_table else list(range(width))
+        measures = list(map(with_mass, checked_measures(items, dim)))
         if dim is None:
-            self._bins = bins
-        elif bins and self._bins:
-            _check_same_bins(bins, self._bins)
-        return list(map(with_mass, checked_measures(items, dim)))
+            unused = self.bins is not None and columns is None
+            warn_unused("A fit of measures, which have positions,", stacklevel=3, bins=unused)
+            self._bins, self.n_features_in_ = columns, len(columns) if columns else measures[0].dim
+            vars(self).pop("feature_names_in_", None)
+            if is_table and all(isinstance(heading, str) for heading in X.columns):
+                self.feature_names_in_ = np.array(X.columns, object)
+        elif columns and self._bins:
+            _check_same_bins(columns, self._bins)
+        return measures
+
+    def _distances(self, measures: list[Measure]) -> np.ndarray:
+        if self.method != "euclidean" and (measures[0].dim == 1 or self.method == "exact"):
+            return pairwise_distances(measures)
+        if self.method == "sinkhorn":
+            return pairwise_distances(measures, method="sinkhorn", reg=self.reg)
+        return super()._distances(measures)
 
     def _check_unused(self, on_line: bool) -> None:
         if self.reg is not None:
@@ -251,13 +165,15 @@ class WassersteinKMeans(KMeansBase):
             "On a line transport is exact, so the fit"
             if method != self.method
             else f"method={method!r}",
-            stacklevel=4,
+            stacklevel=5,
             reg=self.reg is not None and method != "sinkhorn",
             n_directions=self.n_directions != 32 and method != "sliced",
             n_quantiles=self.n_quantiles != 32 and method != "sliced",
         )
 
-    def _space(self, measures: list[Measure], centres: list[Measure], fitting: bool) -> Space:
+    def _space(
+        self, measures: list[Measure], centres: list[Measure], fitting: bool
+    ) -> MeasureSpace:
         check_choice("method", self.method, "sliced", "exact", "sinkhorn", "euclidean")
         if fitting:
             self._check_unused(on_line=measures[0].dim == 1)
@@ -280,34 +196,58 @@ class WassersteinKMeans(KMeansBase):
         return TableSpace(measures, centres, directions, self.n_quantiles, self.progress)
 
 
-def _as_histograms(rows: list) -> list[Measure]:
+def _as_histograms(rows: list, bins: ArrayLike | None) -> list[Measure]:
     samples = "if each row is a sample of values, give [wt.Measure(row) for row in X]"
     if len(lengths := sorted({len(row) for row in rows})) > 1:
         raise ValueError(
             f"the rows of X have from {lengths[0]} to {lengths[-1]} entries, so they are not "
             f"histograms of one length; {samples}"
         )
+    if bins is not None:
+        positions, measures = _positions(bins, lengths[0]), []
+        for index, row in enumerate(rows):
+            try:
+                measures.append(Measure(positions, row))
+            except ValueError as error:
+                raise ValueError(f"X[{index}] is no histogram: {error}") from None
+        return measures
     try:
         histograms = checked_histograms(rows, "X")
     except ValueError as error:
         raise ValueError(
-            f"rows of X are read as histograms, but {samples}. As a histogram, {error}"
+            f"rows of X are read as histograms, but {samples}; if they are counts, give "
+            f"their positions as bins=. As a histogram, {error}"
         ) from None
     return [Measure(np.arange(len(row)), row) for row in histograms]
 
 
-def _headings(table: Any) -> list:
-    """A DataFrame's columns. They are read as the bins 0, 1, 2, ..., whatever they say."""
+def _positions(bins: ArrayLike, n_bins: int) -> np.ndarray:
+    try:
+        positions = Measure(getattr(bins, "mid", bins)).points  # Intervals, from pd.cut.
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"bins must be the bins' positions, as finite numbers: {error}") from None
+    if positions.shape == (n_bins + 1, 1) and (np.diff(positions, axis=0) > 0).all():
+        return (positions[1:] + positions[:-1]) / 2
+    if len(positions) != n_bins:
+        raise ValueError(
+            f"bins has {len(positions)} entries, and the histograms have {n_bins} bins; give "
+            f"{n_bins} positions, or {n_bins + 1} rising edges"
+        )
+    return positions
+
+
+def _headings(table: Any, has_positions: bool) -> list:
+    """A DataFrame's columns, which are never taken for the bins' positions."""
     headings = [getattr(heading, "mid", heading) for heading in table.columns]  # From pd.cut.
     try:
         positions = [float(heading) for heading in headings]
     except (TypeError, ValueError):
         return headings
-    if positions != list(range(len(positions))):
+    if not has_positions and positions != list(range(len(positions))):
         warnings.warn(
             f"the columns are headed {some(headings, 5)}, but are read as the evenly spaced bins "
-            "0, 1, 2, ...; to use them as positions, give [wt.Measure(positions, row) for row in "
-            "X.to_numpy()]",
+            "0, 1, 2, ...; to use them as positions, give bins=X.columns, or "
+            "[wt.Measure(positions, row) for row in X.to_numpy()]",
             stacklevel=4,
         )
     return positions
@@ -325,22 +265,3 @@ def _check_same_bins(bins: list, fitted: list) -> None:
             f"these columns are {some(bins, 8)}, and those of the fit were {some(fitted, 8)}; "
             "give the same columns, in the same order"
         )
-
-
-def _restart(space: Space, init: str | list[Measure], k: int, seed: int, **options: Any) -> Run:
-    rng = np.random.default_rng(seed)
-    if not isinstance(init, str):
-        return lloyd(space, [space.start(measure) for measure in init], **options)
-    n = len(space.measures)
-    chosen = plus_plus(space, k, rng) if init == "k-means++" else rng.permutation(n)[:k].tolist()
-    return lloyd(space, [space.seed(index) for index in chosen], **options)
-
-
-def check_count(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, got {value!r}")
-
-
-def check_choice(name: str, value: object, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

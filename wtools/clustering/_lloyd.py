@@ -1,4 +1,4 @@
-"""The one k-means loop. It knows nothing of measures: a `Space` gives distances and centres."""
+"""The one k-means loop. A `Space` gives it distances and centres, for measures or sites."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -6,28 +6,68 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import squareform
 from tqdm.auto import tqdm
 
 from wtools.transport import Measure
 
+MAX_WARD = 2000
+
 
 class Space(ABC):
-    """Some measures, with a distance and a centre rule. A centre is whatever suits the space."""
-
-    measures: list[Measure]
-    approximates = False  # Whether `measure` only approximates a centre.
+    """Some items, with a distance and a centre rule. A centre is whatever suits the space."""
 
     @abstractmethod
-    def centre(self, measure: Measure) -> Any:
-        """The centre that stands exactly at `measure`."""
+    def __len__(self) -> int:
+        """The number of items."""
+
+    @abstractmethod
+    def seed(self, index: int) -> Any:
+        """The centre that stands exactly at one of the items."""
 
     @abstractmethod
     def costs(self, centres: list) -> np.ndarray:
-        """Squared distances from every measure to every centre, of shape (n, k)."""
+        """Squared distances from every item to every centre, of shape (n, k)."""
 
     @abstractmethod
     def update(self, centres: list, labels: np.ndarray) -> list:
         """Centres that serve their members no worse. One with no members stays."""
+
+    def shortlist(self, centres: list) -> np.ndarray:
+        """Like `costs`, but only each row's least entry need be exact."""
+        return self.costs(centres)
+
+    def seeding_costs(self, indices: Iterable[int]) -> np.ndarray:
+        """The squared distances by which k-means++ draws."""
+        return self.costs([self.seed(index) for index in indices])
+
+    def assign(self, centres: list, history: Iterable[float] = ()) -> "Run":
+        """Give each item to its nearest centre. An empty cluster takes the worst-served item."""
+        centres, refilled = list(centres), {}
+        for attempts_left in reversed(range(len(centres))):
+            costs = self.shortlist(centres)
+            labels, least = costs.argmin(axis=1), costs.min(axis=1)
+            sizes = np.bincount(labels, minlength=len(centres))
+            if sizes.all() or not least.any() or not attempts_left:
+                break
+            empty, worst = int(sizes.argmin()), int(least.argmax())
+            centres[empty], refilled[empty] = self.seed(worst), worst
+        return Run(centres, labels, [*history, float(least.sum())], refilled)
+
+
+class MeasureSpace(Space):
+    """A space whose items are measures, and whose centres stand for measures."""
+
+    measures: list[Measure]
+    approximates = False  # Whether `measure` gives a centre that the items must be assigned anew.
+
+    def __len__(self) -> int:
+        return len(self.measures)
+
+    @abstractmethod
+    def centre(self, measure: Measure) -> Any:
+        """The centre that stands exactly at `measure`."""
 
     @abstractmethod
     def measure(self, centre: Any) -> Measure:
@@ -38,16 +78,11 @@ class Space(ABC):
         return self.centre(measure)
 
     def seed(self, index: int) -> Any:
-        """The centre that stands exactly at one of the space's own measures."""
         return self.start(self.measures[index])
 
-    def shortlist(self, centres: list) -> np.ndarray:
-        """Like `costs`, but only each row's least entry need be exact."""
-        return self.costs(centres)
-
-    def seeding_costs(self, indices: Iterable[int]) -> np.ndarray:
-        """The squared distances by which k-means++ draws."""
-        return self.costs([self.seed(index) for index in indices])
+    def sketch(self) -> Space | None:
+        """The same items, roughly and far more cheaply, if restarts would be slow here."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -69,45 +104,69 @@ def progress_bar(steps: Iterable, what: str, show: bool, total: int | None = Non
     return tqdm(steps, desc=what, total=total, delay=2, leave=False) if show else steps
 
 
-def plus_plus(space: Space, k: int, rng: np.random.Generator) -> list[int]:
-    """Greedy k-means++: draw a few measures by squared distance, keep the one that helps most."""
-    n = len(space.measures)
-    chosen = [int(rng.integers(n))]
-    closest = space.seeding_costs(chosen)[:, 0]
+def plus_plus(
+    space: Space,
+    k: int,
+    rng: np.random.Generator,
+    weights: np.ndarray | None = None,
+    closest: np.ndarray | None = None,
+) -> list[int]:
+    """Greedy k-means++: draw a few items by squared distance, keep the one that helps most.
+
+    `closest` holds each item's cost to the nearest of some centres that are there already.
+    """
+    n, chosen = len(space), []
+    if closest is None:
+        chosen = [int(rng.integers(n) if weights is None else rng.choice(n, p=weights))]
+        closest = space.seeding_costs(chosen)[:, 0]
+    weights = np.ones(n) if weights is None else weights
     while len(chosen) < k:
-        chances = closest / closest.sum() if closest.any() else None
-        drawn = rng.choice(n, 2 + int(np.log(k)), p=chances)
+        odds = weights * closest
+        drawn = rng.choice(n, 2 + int(np.log(k)), p=odds / odds.sum() if odds.any() else None)
         outcomes = np.minimum(closest[:, None], space.seeding_costs(drawn))
-        best = outcomes.sum(axis=0).argmin()
+        best = (weights @ outcomes).argmin()
         chosen.append(int(drawn[best]))
         closest = outcomes[:, best]
     return chosen
 
 
-def assign(space: Space, centres: list, history: Iterable[float] = ()) -> Run:
-    """Give each measure to its nearest centre. An empty cluster takes the worst-served measure."""
-    centres, refilled = list(centres), {}
-    for attempts_left in reversed(range(len(centres))):
-        costs = space.shortlist(centres)
-        labels, least = costs.argmin(axis=1), costs.min(axis=1)
-        sizes = np.bincount(labels, minlength=len(centres))
-        if sizes.all() or not least.any() or not attempts_left:
-            break
-        empty, worst = int(sizes.argmin()), int(least.argmax())
-        centres[empty], refilled[empty] = space.seed(worst), worst
-    return Run(centres, labels, [*history, float(least.sum())], refilled)
+def ward(space: Space, k: int) -> list:
+    """The centres of Ward's (1963) hierarchical clusters, of `MAX_WARD` items at most.
+
+    With many small clusters, k-means++ nearly always misses one, and merging does not.
+    """
+    n = len(space)
+    sample = np.linspace(0, n - 1, min(n, max(MAX_WARD, k)), dtype=int)
+    costs = np.array([space.seeding_costs([index])[sample, 0] for index in sample])
+    groups = np.zeros(len(sample), int)
+    if k > 1:
+        groups = cut_tree(linkage(squareform(np.sqrt(costs + costs.T), checks=False), "ward"), k)[
+            :, 0
+        ]
+    within = (costs * (groups[:, None] == groups)).sum(axis=1)
+    medoids = [np.where(groups == group, within, np.inf).argmin() for group in range(k)]
+    centres = [space.seed(index) for index in sample[medoids]]
+    labels = space.shortlist(centres).argmin(axis=1)
+    labels[sample] = groups
+    return space.update(centres, labels)
 
 
 def lloyd(
-    space: Space, centres: list, *, max_iter: int, tol: float, hartigan: bool, progress: bool
+    space: Space,
+    centres: list,
+    *,
+    max_iter: int,
+    tol: float,
+    hartigan: bool = False,
+    progress: bool = False,
 ) -> Run:
     """Alternate updates and assignments until the objective falls by less than `tol` of itself."""
 
     def step(run: Run, labels: np.ndarray) -> Run:
-        following = assign(space, space.update(run.centres, labels), run.history)
+        following = space.assign(space.update(run.centres, labels), run.history)
         return following if following.objective < run.objective else run
 
-    run = assign(space, centres)
+    run = space.assign(centres)
     for _ in progress_bar(range(max_iter), "k-means steps", progress):
         enough = (1 - tol) * run.objective
         following = step(run, run.labels)

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from wtools._arrays import as_array
 from wtools._messages import warn_unused
-from wtools.clustering._kmeans import check_count
+from wtools.clustering._estimator import check_count
 from wtools.transport import Measure, variance
 
 MAX_POINTS = 8000

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from wtools.clustering._flat_spaces import TableSpace, split_atoms
-from wtools.clustering._lloyd import Space
+from wtools.clustering._lloyd import MeasureSpace
 from wtools.transport import (
     Measure,
     check_size,
@@ -34,7 +34,7 @@ class Centre:
     own_plan: tuple[float, np.ndarray] | None = None
 
 
-class ExactSpace(Space):
+class ExactSpace(MeasureSpace):
     """Exact W2 with free-support barycenters. Lower bounds spare most of the solves."""
 
     def __init__(self, measures: list[Measure], visitors: list[Measure]) -> None:
@@ -101,7 +101,8 @@ class ExactSpace(Space):
 
     def _solve(self, centre: Centre, index: int) -> tuple[float, np.ndarray]:
         member = self.measures[index]
-        cost, plan, centre.potentials[index] = exact_with_potential(centre.measure, member)
+        guess = centre.potentials.get(index, np.zeros(len(member)))
+        cost, plan, centre.potentials[index] = exact_with_potential(centre.measure, member, guess)
         return cost, destinations_of(plan, member)
 
     def _first_bounds(self, measure: Measure) -> np.ndarray:

@@ -1,20 +1,15 @@
-"""Sliced W2 between shapes, at the best rotation and reflection."""
+"""Distances between shapes, at the best rotation and reflection."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import fft
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
 
 from wtools.clustering._flat_spaces import squared_gaps
-from wtools.clustering._lloyd import Space, progress_bar
-from wtools.transport import Measure, bin_means, fit_measure
+from wtools.clustering._lloyd import MeasureSpace, progress_bar
+from wtools.clustering._pose_tables import N_ANGLES, PixelTables, QuantileTables
+from wtools.transport import Measure
 
-N_ANGLES = 64
-N_QUANTILES = 16
-N_TWISTS = 4
-STIFFNESS = 0.25  # When a centre is bent, points within this share of its radius move together.
 MAX_KEPT_SEEDS = 2000  # Up to this many shapes, restarts share the distances between them.
 
 
@@ -29,33 +24,18 @@ class Centre:
     poses: np.ndarray = field(default_factory=lambda: np.empty(0))
 
 
-def ring_directions(dim: int) -> np.ndarray:
-    """Directions of shape (angle, twist, dim), such that a rotation only shifts the first axis.
+class PoseSpace(MeasureSpace):
+    """Tables of shape (angle, twist, entry), compared at every cyclic shift by one FFT."""
 
-    With normals, a direction looks at the position along one angle and at the normal along that
-    angle plus a twist.
-    """
-    angles = 2 * np.pi * np.arange(N_ANGLES)[:, None] / N_ANGLES
-    if dim == 2:
-        return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    angles, twisted = np.broadcast_arrays(
-        angles, angles + 2 * np.pi * np.arange(N_TWISTS) / N_TWISTS
-    )
-    parts = [np.cos(angles), np.sin(angles), np.cos(twisted), np.sin(twisted)]
-    return np.stack(parts, axis=-1) / np.sqrt(2)
-
-
-class PoseSpace(Space):
-    """Tables of shape (angle, twist, quantile), compared at every cyclic shift by one FFT.
-
-    Opposite directions see the same shadow backwards, so a table keeps its upper quantiles only.
-    """
-
-    approximates = True
-
-    def __init__(self, measures: list[Measure], rotate: bool, mirror: bool, progress: bool) -> None:
-        self.measures = measures
-        self.directions = ring_directions(measures[0].dim)[: N_ANGLES // 2]
+    def __init__(
+        self,
+        measures: list[Measure],
+        kind: QuantileTables | PixelTables,
+        rotate: bool,
+        mirror: bool,
+        progress: bool,
+    ) -> None:
+        self.measures, self.kind = measures, kind
         self.shifts, self.sides = N_ANGLES if rotate else 1, 2 if mirror else 1
         embedded = [self.centre(m) for m in progress_bar(measures, "slicing", progress)]
         self.tables = np.array([centre.table for centre in embedded])
@@ -65,11 +45,9 @@ class PoseSpace(Space):
         self.seeds = embedded if len(measures) <= MAX_KEPT_SEEDS else []
 
     def centre(self, measure: Measure) -> Centre:
-        shadows = self.directions.reshape(-1, measure.dim) @ (measure.points - measure.mean).T
-        table = bin_means(shadows, measure.weights, N_QUANTILES)
-        lower, upper = np.split(table.reshape(N_ANGLES // 2, -1, N_QUANTILES), 2, axis=2)
+        table = self.kind.table(Measure(measure.points - measure.mean))
         # Sums follow the layout in memory, which old versions of Dask make contiguous on the way.
-        return Centre(np.ascontiguousarray(np.vstack([upper, -lower[..., ::-1]])), measure.mean)
+        return Centre(np.ascontiguousarray(table), measure.mean)
 
     def seed(self, index: int) -> Centre:
         return self.seeds[index] if self.seeds else Centre(self.tables[index], self.means[index])
@@ -91,21 +69,8 @@ class PoseSpace(Space):
         nearest = centre.costs.argmin()
         flip, shift = divmod(centre.poses[nearest], self.shifts)
         table = np.roll(_mirrored(centre.table) if flip else centre.table, shift, axis=0)
-        upper, lower = np.split(table, 2)
-        whole = np.concatenate([-lower[..., ::-1], upper], axis=2).reshape(-1, N_QUANTILES)
         start = self.measures[nearest]
-        start = Measure(start.points - start.mean)
-        places = start.points[:, :2]
-        reach = STIFFNESS**2 * places.var(axis=0).sum() or 1
-        neighbours = softmax(-cdist(places, places, "sqeuclidean") / (2 * reach), axis=1)
-        fitted = fit_measure(
-            whole,
-            self.directions.reshape(-1, start.dim),
-            start,
-            max_iter=15,
-            # Points left to move one by one would fray the outline into a cloud.
-            constrain=lambda moves: np.hstack([neighbours @ moves[:, :2], moves[:, 2:]]),
-        )
+        fitted = self.kind.bend(Measure(start.points - start.mean), table)
         return Measure(fitted.points + centre.mean)
 
     def _compare(self, centre: Centre) -> None:
@@ -117,7 +82,7 @@ class PoseSpace(Space):
         centre.poses = overlaps.argmax(axis=1)
         products = overlaps.max(axis=1, keepdims=True) / centre.table.size
         offsets = np.square(self.means - centre.mean).mean(axis=1)
-        gaps = squared_gaps(self.norms, products, np.mean(centre.table**2))[:, 0]
+        gaps = squared_gaps(self.norms, products, np.mean(centre.table**2, keepdims=True))[:, 0]
         centre.costs = gaps + np.where(offsets > 1e-24, offsets, 0)
 
     def _mean(self, centre: Centre, members: np.ndarray) -> Centre:

@@ -7,11 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._messages import warn_unused
-from wtools.clustering._kmeans import KMeansBase
-from wtools.clustering._lloyd import Space, progress_bar
+from wtools.clustering._estimator import KMeansBase, check_choice
+from wtools.clustering._lloyd import MeasureSpace, progress_bar
 from wtools.clustering._outline import checked_mask, shape_measure
-from wtools.clustering._pose_space import PoseSpace
+from wtools.clustering._pose_space import Centre, PoseSpace
+from wtools.clustering._pose_tables import PixelTables, QuantileTables
 from wtools.transport import Measure
+
+NORMALS, STRETCH = 0.7, 1.5
+BLURS = {"filled": 0.1, "outline": 0.1, "normals": 0.16}  # Of the baseline's pixels, in radii.
 
 
 class ShapeKMeans(KMeansBase):
@@ -23,12 +27,18 @@ class ShapeKMeans(KMeansBase):
     Parameters
     ----------
     n_clusters : int
+    method : {"sliced", "euclidean"}
+        "euclidean" is the baseline: the same shapes, poses and search, compared pixel by pixel.
+        With any positive `normals`, each pixel has 16 channels for the outline's direction.
     outline : bool
         Compare outlines, or else filled shapes. Outlines let thin parts count, which helps with
         limbs and hinders with serifs.
     normals : float
         How much the direction in which the outline faces counts, beside its position. At 1 the
         two have equal variance; at 0 only position counts. Filled shapes have no normals.
+    stretch : float
+        With normals, how much it counts that transport stretches mass, beside moving it. Bending
+        a limb moves much and stretches little. At 0 the distance is sliced W2.
     ignore_position, ignore_size : bool
         Whether a moved or a scaled copy is the same shape.
     ignore_rotation, ignore_mirror : bool
@@ -40,24 +50,33 @@ class ShapeKMeans(KMeansBase):
     Attributes
     ----------
     cluster_centers_ : list of Measure
-        Points (row, column), each centre in the pose of its nearest member.
+        Points (row, column): each cluster's nearest member, bent towards the cluster's mean
+        table. `labels_`, `inertia_`, `predict`, `transform` and `score` use the mean tables.
     center_normals_ : list of arrays of shape (n_points, 2), or None
-        The normals at those points. `labels_`, `inertia_` and `predict` use both.
+        The normals at those points.
     """
+
+    # What a pickle from before these had in effect.
+    method: str = "sliced"
+    stretch: float = 0.0
+    _tables: list[np.ndarray] | None = None
+    _means: list[np.ndarray]
 
     def __init__(
         self,
         n_clusters: int = 8,
         *,
+        method: Literal["sliced", "euclidean"] = "sliced",
         outline: bool = True,
-        normals: float = 1.25,
+        normals: float = NORMALS,
+        stretch: float = STRETCH,
         ignore_position: bool = True,
         ignore_size: bool = True,
         ignore_rotation: bool = True,
         ignore_mirror: bool = True,
         n_points: int | None = None,
-        init: str | Sequence[ArrayLike] = "k-means++",
-        n_init: int | Literal["auto"] = 30,
+        init: str | Sequence[ArrayLike] = "ward",
+        n_init: int | Literal["auto"] = 10,
         max_iter: int = 100,
         tol: float = 1e-3,
         algorithm: Literal["lloyd", "hartigan"] = "hartigan",
@@ -66,8 +85,10 @@ class ShapeKMeans(KMeansBase):
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
         self.n_clusters = n_clusters
+        self.method = method
         self.outline = outline
         self.normals = normals
+        self.stretch = stretch
         self.ignore_position = ignore_position
         self.ignore_size = ignore_size
         self.ignore_rotation = ignore_rotation
@@ -88,9 +109,7 @@ class ShapeKMeans(KMeansBase):
         if not masks:
             raise ValueError("the list of masks is empty")
         if dim is None:
-            warn_unused(
-                "A filled shape", normals=not self.outline and self.normals not in (0, 1.25)
-            )
+            self._check_shape_options()
         return [
             shape_measure(
                 mask,
@@ -103,10 +122,36 @@ class ShapeKMeans(KMeansBase):
             for mask in progress_bar(masks, "tracing", self.progress)
         ]
 
-    def _space(self, measures: list[Measure], centres: list[Measure], fitting: bool) -> Space:
-        return PoseSpace(measures, self.ignore_rotation, self.ignore_mirror, self.progress)
+    def _check_shape_options(self) -> None:
+        check_choice("method", self.method, "sliced", "euclidean")
+        if not 0 <= self.stretch < np.inf:
+            raise ValueError(f"stretch must be 0 or a positive weight, got {self.stretch!r}")
+        if self.method == "euclidean" and not (self.ignore_position and self.ignore_size):
+            raise ValueError(
+                'method="euclidean" centres and scales every shape; to let position or size count, '
+                "give the pixels to scikit-learn's KMeans"
+            )
+        warn_unused("A filled shape", normals=not self.outline and self.normals not in (0, NORMALS))
+        has_stretch = self.method == "sliced" and self.outline and self.normals
+        unused = not has_stretch and self.stretch not in (0, STRETCH)
+        warn_unused("Without both transport and normals, the fit", stretch=unused)
 
-    def _keep_centres(self, centres: list[Measure]) -> None:
+    def _space(
+        self, measures: list[Measure], centres: list[Measure], fitting: bool
+    ) -> MeasureSpace:
+        dim = measures[0].dim
+        kind: QuantileTables | PixelTables = QuantileTables(dim, self.stretch if dim == 4 else 0)
+        if self.method == "euclidean":
+            blur = BLURS["normals" if dim == 4 else "outline" if self.outline else "filled"]
+            kind = PixelTables(blur, is_filled=not self.outline)
+        return PoseSpace(measures, kind, self.ignore_rotation, self.ignore_mirror, self.progress)
+
+    def _with_centres(self, measures: list[Measure]) -> tuple[MeasureSpace, list]:
+        space, centres = super()._with_centres(measures)
+        return space, list(map(Centre, self._tables, self._means)) if self._tables else centres
+
+    def _keep_centres(self, centres: list[Measure], own: list[Centre]) -> None:
+        self._tables, self._means = [each.table for each in own], [each.mean for each in own]
         self.cluster_centers_ = [Measure(centre.points[:, :2]) for centre in centres]
         self.center_normals_ = [c.points[:, 2:] for c in centres] if centres[0].dim == 4 else None
 
@@ -142,6 +187,4 @@ def shape_distances(
 ) -> np.ndarray:
     """The matrix of distances between silhouettes, as `cluster_shapes` with `options` sees them."""
     model = ShapeKMeans(**options)
-    measures = model._measures(masks)
-    costs = model._space(measures, [], fitting=False).seeding_costs(range(len(measures)))
-    return np.sqrt((costs + costs.T) / 2)
+    return model._distances(model._measures(masks))

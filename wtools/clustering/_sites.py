@@ -179,7 +179,7 @@ def _improve(
 def _best_plan(costs: np.ndarray, demand: np.ndarray, capacities: np.ndarray | None) -> np.ndarray:
     if capacities is None:
         return demand[:, None] * (costs.argmin(axis=1)[:, None] == np.arange(costs.shape[1]))
-    import ot  # Here, because it imports torch.
+    import ot
 
     # The problems are small and many, so POT's checks and its unused dual are a real cost.
     bare = {"center_dual": False, "check_marginals": False, "numItermax": 10**9}

@@ -29,6 +29,7 @@ JHU_CHECKSUMS = {
     "06-01-2020": "c544469249254c8f25411cab56c25104fdc90a108a3af7242819e7f239bd1767",
 }
 
+RETRIES = 1  # pooch waits a second before it, also where there is no network.
 _MAY_DOWNLOAD = ContextVar("may_download", default=True)
 
 
@@ -75,18 +76,26 @@ def _download(
     import requests
 
     download = pooch.HTTPDownloader(progressbar=progress, chunk_size=1 << 16, timeout=30)
-    with atomic_path(target) as partial:
-        for _ in range(3):
-            try:
-                download(url, str(partial), None)
-            except requests.exceptions.ChunkedEncodingError:  # Cut short.
-                continue
-            except requests.RequestException as error:
-                cause = getattr(error.response, "status_code", type(error).__name__)
-                raise DataNotFound(_advice(name, url, f"the download failed ({cause})")) from error
-            if hash_matches(partial, checksum):
-                return
-        raise DataNotFound(_advice(name, url, "each download was cut short or failed its checksum"))
+    # The folder's name tells the next writer to clear away what a killed download left.
+    with (
+        atomic_path(target) as partial,
+        tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as staging,
+    ):
+        source = pooch.create(
+            staging, "", registry={"file": checksum}, urls={"file": url}, retry_if_failed=RETRIES
+        )
+        log = pooch.get_logger()  # It would announce the hidden folder.
+        was_disabled, log.disabled = log.disabled, True
+        try:
+            # A copy, since pooch's own file is readable by its owner alone.
+            shutil.copyfile(source.fetch("file", downloader=download), partial)
+        except requests.RequestException as error:
+            cause = getattr(error.response, "status_code", type(error).__name__)
+            raise DataNotFound(_advice(name, url, f"the download failed ({cause})")) from error
+        except ValueError as error:
+            raise DataNotFound(_advice(name, url, "the download failed its checksum")) from error
+        finally:
+            log.disabled = was_disabled
 
 
 def find_file(name: str, url: str, checksum: str | None) -> Path:

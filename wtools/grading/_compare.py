@@ -12,9 +12,9 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm.auto import tqdm
 
+from wtools._archive import key_of, read_archive, under
 from wtools._files import writing_to
 from wtools._paths import cache_folder
-from wtools.grading._archive import key_of, read_archive, under
 from wtools.grading._comparison import Comparison, Run
 from wtools.grading._encoding import Encoding
 from wtools.grading._fit import Plan, fit_models

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from wtools.grading._archive import read_archive, under, write_archive
+from wtools._archive import read_archive, under, write_archive
 from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
 from wtools.grading._evaluate import lowest_calibration_error, scores_of
 from wtools.grading._model import Model, columns_of, load_model

@@ -13,8 +13,8 @@ import pandas as pd
 import torch
 from torch import nn
 
+from wtools._archive import read_archive, under, write_archive
 from wtools._messages import some
-from wtools.grading._archive import read_archive, under, write_archive
 from wtools.grading._encoding import Encoding
 from wtools.grading._evaluate import score_table
 from wtools.grading._features import Features

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from wtools._archive import key_of
 from wtools._cache import cached_array
-from wtools.grading._archive import key_of
 from wtools.grading._encoding import Encoding
 from wtools.grading._features import Features, takes_bfloat16
 from wtools.grading._loop import Feed, choose_device

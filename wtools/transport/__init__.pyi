@@ -1,5 +1,4 @@
 from ._barycenter import barycenter as barycenter
-from ._barycenter_exact import on_line as on_line
 from ._barycenter_exact import without_dust as without_dust
 from ._barycenter_free import destinations_of as destinations_of
 from ._costs import Asymmetric as Asymmetric
@@ -31,9 +30,11 @@ from ._measure import Measure as Measure
 from ._measure import with_mass as with_mass
 from ._sliced import bin_means as bin_means
 from ._sliced import fit_measure as fit_measure
+from ._sliced import quantile_steps as quantile_steps
 from ._sliced import quantile_table as quantile_table
 from ._sliced import slicing_directions as slicing_directions
 from ._solvers import check_iteration as check_iteration
+from ._solvers import exact_plan as exact_plan
 from ._solvers import network_simplex as network_simplex
 from ._solvers import sinkhorn as sinkhorn
 from ._solvers import solve_lp as solve_lp

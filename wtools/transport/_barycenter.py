@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
 from wtools._messages import warn_unused
+from wtools.transport import _barycenter_entropic as entropic
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_free as free
 from wtools.transport._distance import MAX_PAIRS, check_size, checked_measures, checked_reg
@@ -196,8 +197,6 @@ def _on_fixed_support(
     max_iter: int | None,
     tol: float | None,
 ) -> Measure:
-    from wtools.transport import _barycenter_entropic as entropic  # Numba is slow to import.
-
     settings = method != "entropic", max_iter or 5000, 1e-3 if tol is None else tol
     if support is not None:
         points = support.points

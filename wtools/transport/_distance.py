@@ -11,7 +11,9 @@ from scipy.spatial.distance import cdist, squareform
 
 from wtools._messages import warn_unused
 from wtools.transport._measure import Measure, with_mass
+from wtools.transport._scaling import Gibbs, annealing, scale
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
+from wtools.transport._solvers import exact_plan
 
 Method = Literal["exact", "sinkhorn", "sliced"]
 
@@ -87,18 +89,18 @@ def pairwise_distances(
         reg=reg is not None and method != "sinkhorn",
         directions=method != "sliced" and not is_default,
     )
-    pairs = list(combinations(rows, 2) if others is None else product(rows, columns))
+    if method == "sliced" or (method == "exact" and dim == 1):
+        return np.sqrt(sliced_costs(rows, [] if others is None else columns, units))
+    pairs = combinations(rows, 2) if others is None else product(rows, columns)
     costs: ArrayLike
     if method == "sinkhorn":
         check_size(*[max(map(len, rows + columns))] * 2)
         reg = checked_reg(reg, rows + columns)
         own = {m: entropic_transport(m, m, reg)[0] for m in {*rows, *columns}}
         costs = [entropic_transport(a, b, reg)[0] - (own[a] + own[b]) / 2 for a, b in pairs]
-    elif method == "exact" and dim > 1:
+    else:
         check_size(max(map(len, rows)), max(map(len, columns)))
         costs = [exact_transport(a, b)[0] for a, b in pairs]
-    else:
-        costs = sliced_costs(pairs, units)
     distances = np.sqrt(np.maximum(costs, 0))
     return squareform(distances) if others is None else distances.reshape(len(rows), -1)
 
@@ -159,19 +161,22 @@ def exact_transport(a: Measure, b: Measure) -> tuple[float, np.ndarray]:
     return exact_with_potential(a, b)[:2]
 
 
-def exact_with_potential(a: Measure, b: Measure) -> tuple[float, np.ndarray, np.ndarray]:
-    """The same, and the dual potential on the points of `b`, with both measures centred."""
-    import ot  # Here, because it imports torch, and slicing needs neither.
+def exact_with_potential(
+    a: Measure, b: Measure, guess: np.ndarray | None = None
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The same, and the dual potential on the points of `b`, with both measures centred.
 
+    Between equal numbers of equal masses, a `guess` at that potential speeds up the solve.
+    """
     costs, shift = _centred_costs(a, b)
-    # POT's simplex has absolute tolerances, so it is given costs of order 1.
-    scale = costs.max() or 1
-    plan, log = ot.emd(
-        a.weights.copy(), b.weights.copy(), costs / scale, numItermax=10**9, log=True
-    )
-    if log["warning"]:
-        raise RuntimeError(f"the exact solver failed: {log['warning']}")
-    return float(np.vdot(plan, costs)) + shift, plan, scale * log["v"]
+    if guess is not None and len(a) == len(b) and not np.ptp(a.weights) + np.ptp(b.weights):
+        from wtools.transport._compiled import assignment
+
+        plan, potential = np.zeros(costs.shape), guess.copy()
+        plan[assignment(costs, potential), np.arange(len(b))] = b.weights
+    else:
+        plan, _, potential = exact_plan(a.weights, b.weights, costs)
+    return float(np.vdot(plan, costs)) + shift, plan, potential
 
 
 def entropic_transport(
@@ -179,35 +184,34 @@ def entropic_transport(
 ) -> tuple[float, np.ndarray]:
     """The least ``<plan, cost> + reg * KL(plan | a x b)``, and the plan that attains it.
 
-    The regularisation falls in stages. After every few steps the scalings are absorbed into the
-    potentials f and g, so the steps are plain products and yet nothing underflows.
+    The regularisation falls in stages, each of which starts from the potential of the last.
     """
     costs, shift = _centred_costs(a, b)
-    s, t = np.maximum(a.weights, 1e-30), np.maximum(b.weights, 1e-30)
-    f, g = np.zeros(len(s)), np.zeros(len(t))
-    blur = max(costs.max() / 16, reg)
-    for _ in range(max_iter // 25):
-        kernel = np.exp(np.maximum((f[:, None] + g - costs) / blur, -300))
-        v = np.ones(len(t))
-        for _ in range(25):
-            u = 1 / (kernel @ (t * v))
-            v = 1 / ((s * u) @ kernel)
+    log_s, log_t = (np.log(np.maximum(measure.weights, 1e-30)) for measure in (a, b))
+
+    def arrive(scalings: np.ndarray) -> np.ndarray:
         if a is b:  # The optimum is symmetric, and averaging reaches it in a few rounds.
-            u = v = np.sqrt(u * v)
-        f, g = f + blur * np.log(u), g + blur * np.log(v)
-        error = s @ np.abs(u * (kernel @ (t * v)) - 1)
-        if blur == reg and error < tol:
-            break
-        if error < 1e-2:
-            blur = max(blur / 4, reg)
-    else:
+            return (to_rows(scalings) + log_t - scalings) / 2
+        return to_columns(log_s - to_rows(scalings))
+
+    g = np.zeros(len(b))
+    for blur in annealing(costs.max(), reg, factor=4):
+        to_rows = Gibbs(costs.T, blur)
+        to_columns = to_rows if a is b else Gibbs(costs, blur)
+        goal = tol if blur == reg else 1e-2
+        options = {"max_iter": max_iter, "tol": goal, "momentum": a is not b}
+        end = scale(log_t + g / blur, arrive, lambda _: log_t, **options)  # type: ignore[arg-type]
+        g = blur * (end.scalings - log_t)
+    if end.error > tol:
         warnings.warn(
-            f"Sinkhorn did not converge at reg={reg:g} (marginal error {error:.1e}); "
+            f"Sinkhorn did not converge at reg={reg:g} (marginal error {end.error:.1e}); "
             'raise reg or use method="exact"',
             RuntimeWarning,
             stacklevel=2,
         )
-    return float(s @ f + t @ g) + shift, (s * u)[:, None] * kernel * (t * v)
+    f = -reg * to_rows(end.scalings)
+    plan = np.exp((log_s + f / reg)[:, None] - costs / reg + end.scalings)
+    return float(a.weights @ f + b.weights @ g) + shift, plan
 
 
 def _centred_costs(a: Measure, b: Measure) -> tuple[np.ndarray, float]:

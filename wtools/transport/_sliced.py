@@ -1,6 +1,7 @@
 """Slicing: a measure as a table of the quantiles of its shadows, and the way back."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from numbers import Integral
 
 import numpy as np
@@ -10,6 +11,7 @@ from wtools._arrays import as_array
 from wtools.transport._measure import Measure, with_mass
 
 MAX_SHADOW_POINTS = 4_000_000  # Directions are taken in blocks, to hold no more than this at once.
+_MAX_BINNING_ENTRIES = 16_384  # Up to this size, one matrix product is the fastest way to bin.
 
 
 def slicing_directions(
@@ -72,18 +74,44 @@ def unit_directions(directions: ArrayLike, dim: int) -> np.ndarray:
 
 def bin_means(shadows: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     """For each row of positions, the means of `n_bins` consecutive bins of equal mass."""
+    if len(weights) * n_bins <= _MAX_BINNING_ENTRIES and _are_equal(weights):
+        return np.sort(shadows, axis=1) @ _binning(len(weights), n_bins)
     return _rebin(*_sorted(shadows, weights), np.full(n_bins, 1 / n_bins))
 
 
-def sliced_costs(pairs: list[tuple[Measure, Measure]], directions: np.ndarray) -> np.ndarray:
-    """For each pair, the mean squared W2 between its shadows, with no binning."""
-    measures = {measure for pair in pairs for measure in pair}
-    block = max(MAX_SHADOW_POINTS // max(sum(map(len, measures)), 1), 1)
-    totals = np.zeros(len(pairs))
+@lru_cache(256)
+def _binning(n_points: int, n_bins: int) -> np.ndarray:
+    """The share of each bin (columns) that each of some equal masses, in order, fills."""
+    filled = np.arange(n_points + 1)[:, None] * n_bins / n_points - np.arange(n_bins)
+    return np.diff(filled.clip(0, 1), axis=0)
+
+
+def quantile_steps(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's quantile function: the heights of its steps, and the levels where they end."""
+    values, masses = _sorted(shadows, weights)
+    if masses.ndim == 1:  # A quotient rounds alike in every measure, and a running sum does not.
+        ends = np.arange(1, len(masses) + 1) / len(masses)
+    else:
+        ends = masses.cumsum(axis=1)
+        ends /= ends[:, -1:]
+    return values, np.broadcast_to(ends, values.shape)
+
+
+def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.ndarray) -> np.ndarray:
+    """The mean squared W2 between shadows, with no binning. With no `columns`, among `rows`."""
+    from wtools.transport._compiled import sweep_quantiles
+
+    measures = rows + columns
+    owners = np.repeat(np.arange(len(measures)), [len(measure) for measure in measures])
+    by_rows = np.zeros((len(rows), len(columns or rows)))
+    by_columns = np.zeros((len(columns), len(rows)))
+    block = max(MAX_SHADOW_POINTS // len(owners), 1)
     for some in np.split(directions, range(block, len(directions), block)):
-        shadows = {m: _sorted(some @ m.points.T, m.weights) for m in measures}
-        totals += [_monotone_cost(*shadows[a], *shadows[b]) for a, b in pairs]
-    return totals / len(directions)
+        steps = [quantile_steps(some @ measure.points.T, measure.weights) for measure in measures]
+        values, ends = (np.ascontiguousarray(np.hstack(part)) for part in zip(*steps, strict=True))
+        for each in zip(values, ends, ends.argsort(axis=1, kind="stable"), strict=True):
+            sweep_quantiles(*each, owners, by_rows, by_columns)
+    return (by_rows + (by_columns if columns else by_rows).T) / len(directions)
 
 
 def fit_measure(
@@ -128,20 +156,6 @@ def _sorted(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
         return np.sort(shadows, axis=1), weights
     order = shadows.argsort(axis=1)
     return np.take_along_axis(shadows, order, axis=1), weights[order]
-
-
-def _monotone_cost(x: np.ndarray, mass_x: np.ndarray, y: np.ndarray, mass_y: np.ndarray) -> float:
-    """The squared W2 between sorted rows, summed over the rows: one merge of the levels."""
-    n_rows = len(x) if max(mass_x.ndim, mass_y.ndim) == 2 else 1
-    levels = np.empty((n_rows, x.shape[1] + y.shape[1] - 2))
-    levels[:, : x.shape[1] - 1] = mass_x[..., :-1].cumsum(axis=-1)
-    levels[:, x.shape[1] - 1 :] = mass_y[..., :-1].cumsum(axis=-1)
-    order = levels.argsort(axis=1, kind="stable")
-    widths = np.diff(np.take_along_axis(levels, order, axis=1), prepend=0, append=1)
-    i = np.insert((order < x.shape[1] - 1).cumsum(axis=1), 0, 0, axis=1)
-    j = np.arange(i.shape[1]) - i
-    gaps = np.take_along_axis(x, i, axis=1) - np.take_along_axis(y, j, axis=1)
-    return float(np.sum(widths * gaps**2))
 
 
 def _rebin(values: np.ndarray, widths: np.ndarray, new_widths: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from wtools.transport._costs import CostLike, as_cost, positive
 from wtools.transport._histograms import check_plan_size, checked_pair
+from wtools.transport._scaling import Gibbs, log_of, scale
 
 
 @dataclass(frozen=True)
@@ -50,24 +51,35 @@ def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
 
 def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solution:
     """`solve_lp` on histograms that are already checked."""
-    import ot  # Here, so that grading with closed forms runs where POT is not installed.
-
     plan = np.zeros(s.shape + s.shape[-1:])
     u, v = np.empty(s.shape), np.empty(s.shape)
     for k in np.ndindex(s.shape[:-1]):
-        # The solver's tolerances are absolute, and it wants no negative price. A vast price for
-        # a grade with no mass must not set the scale.
+        # A vast price for a grade with no mass must not set the solver's scale.
         held, wanted = s[k] > 0, t[k] > 0
         block = np.ix_(held, wanted)
-        span = np.ptp(matrix[block]) or 1.0
-        scaled = (matrix[block] - matrix[block].min()) / span
-        plan[k][block], log = ot.emd(s[k][held], t[k][wanted], scaled, numItermax=10**9, log=True)
-        if log["warning"]:
-            raise RuntimeError(f"the linear program was not solved: {log['warning']}")
+        plan[k][block], potential, _ = exact_plan(s[k][held], t[k][wanted], matrix[block])
         # A grade with no mass gets the highest feasible potential: the price of its first crumb.
-        v[k] = (matrix[held] - span * log["u"][:, None]).min(0)
+        v[k] = (matrix[held] - potential[:, None]).min(0)
         u[k] = (matrix - v[k]).min(1)
     return Solution((plan * matrix).sum((-2, -1)), plan, u, v)
+
+
+def exact_plan(
+    s: np.ndarray, t: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """An optimal plan between masses of equal totals, and the potentials of rows and columns."""
+    import ot  # Here, because it imports torch, and closed forms and slicing need neither.
+
+    # The solver's tolerances are absolute, and it wants no negative price.
+    lowest = costs.min()
+    span = costs.max() - lowest or 1.0
+    # Most problems here are small and many, so POT's checks and centring are a real cost.
+    bare = {"center_dual": False, "check_marginals": False, "numItermax": 10**9}
+    plan, log = ot.emd(s.copy(), t.copy(), (costs - lowest) / span, log=True, **bare)
+    if log["warning"]:
+        raise RuntimeError(f"the linear program was not solved: {log['warning']}")
+    middle = t @ log["v"] / t.sum()
+    return plan, span * (log["u"] + middle) + lowest, span * (log["v"] - middle)
 
 
 def sinkhorn(
@@ -102,21 +114,18 @@ def sinkhorn(
     """
     s, t, matrix = _problem(s, t, cost)
     check_iteration(reg, max_iter, tol)
-    log_kernel, logsumexp = -matrix / reg, np.logaddexp.reduce
-    with np.errstate(divide="ignore"):
-        log_s, log_t = np.log(s), np.log(t)
-    arriving, error, n_iter = np.zeros(t.shape), np.inf, 0
-    while error > tol and n_iter < max_iter:
-        log_v = log_t - arriving
-        log_u = log_s - logsumexp(log_kernel + log_v[..., None, :], axis=-1)
-        arriving = logsumexp(log_kernel + log_u[..., None], axis=-2)
-        error = float(np.abs(np.exp(arriving + log_v) - t).sum(-1).max(initial=0))
-        n_iter += 1
-    if error > tol:
-        warn_not_converged(n_iter, error, reg)
-    plan = np.exp(log_u[..., None] + log_kernel + log_v[..., None, :])
-    value = (plan * matrix).sum((-2, -1))
-    return SinkhornSolution(value, plan, reg * log_u, reg * log_v, error <= tol, error, n_iter)
+    log_s, log_t = log_of(s), log_of(t)
+    to_columns, to_rows = Gibbs(matrix, reg), Gibbs(matrix.T, reg)
+    end = scale(
+        log_t, lambda v: to_columns(log_s - to_rows(v)), lambda _: log_t, max_iter=max_iter, tol=tol
+    )
+    if end.error > tol:
+        warn_not_converged(end.n_iter, end.error, reg)
+    log_u = np.where(s > 0, log_s - to_rows(end.scalings), -np.inf)
+    log_v = np.where(t > 0, end.scalings, -np.inf)
+    plan = np.exp(log_u[..., None] - matrix / reg + log_v[..., None, :])
+    value, potentials = (plan * matrix).sum((-2, -1)), (reg * log_u, reg * log_v)
+    return SinkhornSolution(value, plan, *potentials, end.error <= tol, end.error, end.n_iter)
 
 
 def check_iteration(reg: float, max_iter: int, tol: float) -> None:

@@ -16,7 +16,7 @@ from wtools._files import atomic_path
 
 # A model of format 2 adds its preparation of images, a probe of its backbone and a list of arrays.
 # Format 3 adds tables, modules and calibration cases. A comparison of format 2 adds a test set.
-FORMAT_VERSIONS = {"model": 3, "comparison": 2}
+FORMAT_VERSIONS = {"model": 3, "comparison": 2, "clustering": 1}
 SETTINGS = "settings.json"
 # zipfile takes a damaged flag for encryption, and a damaged offset fails to seek.
 _DAMAGE = (

@@ -1,0 +1,108 @@
+"""A shape as a table of (angle, twist, entry), in which a rotation only shifts the first axis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from wtools.transport import Measure, bin_means, fit_measure
+
+N_ANGLES = 64
+N_TWISTS = 4
+STIFFNESS = 0.25  # When a centre is bent, points within this share of its radius move together.
+REACH = 2.4  # An image extends this many radii from the centre of mass.
+N_FACINGS = 16
+SHARPNESS = 48  # A normal's share in a channel is the cosine of half their angle, to twice this.
+
+
+def ring_directions(dim: int) -> np.ndarray:
+    """Directions of shape (angle, twist, dim), such that a rotation only shifts the first axis.
+
+    With normals, a direction looks at the position along one angle and at the normal along that
+    angle plus a twist.
+    """
+    angles = 2 * np.pi * np.arange(N_ANGLES)[:, None] / N_ANGLES
+    if dim == 2:
+        return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    angles, twisted = np.broadcast_arrays(
+        angles, angles + 2 * np.pi * np.arange(N_TWISTS) / N_TWISTS
+    )
+    parts = [np.cos(angles), np.sin(angles), np.cos(twisted), np.sin(twisted)]
+    return np.stack(parts, axis=-1) / np.sqrt(2)
+
+
+class QuantileTables:
+    """The quantiles of a shape's projections and, with `stretch`, the roots of their slopes.
+
+    The squared gap between quantiles is how far the monotone map moves mass: sliced W2. That
+    between the roots of their slopes is how much it stretches mass, the mean of (1 - sqrt(T'))².
+    Opposite directions see the same projection backwards, so only upper quantiles are kept.
+    """
+
+    def __init__(self, dim: int, stretch: float) -> None:
+        self.directions = ring_directions(dim)[: N_ANGLES // 2].reshape(-1, dim)
+        self.stretch, self.half = stretch, 12 if stretch else 8
+
+    def table(self, shape: Measure) -> np.ndarray:
+        quantiles = bin_means(self.directions @ shape.points.T, shape.weights, 2 * self.half)
+        quantiles = quantiles.reshape(N_ANGLES // 2, -1, 2 * self.half)
+        quantiles = np.vstack([quantiles, -quantiles[..., ::-1]])
+        upper = quantiles[..., self.half :]
+        if not self.stretch:
+            return upper
+        slopes = np.diff(quantiles[..., self.half - 1 :]).clip(0) * 2 * self.half
+        # The radius makes each root a length, and the factor undoes the doubled number of entries.
+        roots = self.stretch * np.sqrt(_radius(shape) * slopes)
+        return np.sqrt(2) * np.concatenate([upper, roots], axis=2)
+
+    def bend(self, shape: Measure, table: np.ndarray) -> Measure:
+        """Bend a shape smoothly, until its quantiles are nearest to those of `table`."""
+        upper, lower = np.split(table[..., : self.half] / (np.sqrt(2) if self.stretch else 1), 2)
+        whole = np.concatenate([-lower[..., ::-1], upper], axis=2).reshape(-1, 2 * self.half)
+        places, reach = shape.points[:, :2], (STIFFNESS * _radius(shape)) ** 2 or 1
+        neighbours = softmax(-cdist(places, places, "sqeuclidean") / (2 * reach), axis=1)
+        return fit_measure(
+            whole,
+            self.directions,
+            shape,
+            max_iter=15,
+            # Points left to move one by one would fray the outline into a cloud.
+            constrain=lambda moves: np.hstack([neighbours @ moves[:, :2], moves[:, 2:]]),
+        )
+
+
+@dataclass(frozen=True)
+class PixelTables:
+    """The Euclidean baseline: a blurred image of a shape of radius 1, on a polar grid.
+
+    Normals give it a channel for each way in which the outline may face, as in a histogram of
+    oriented gradients (Dalal and Triggs, 2005).
+    """
+
+    blur: float
+    is_filled: bool
+
+    def table(self, shape: Measure) -> np.ndarray:
+        radii, around = np.arange(self.blur / 2, REACH, self.blur), ring_directions(2)
+        pixels = (around * radii[:, None]).reshape(-1, 2)
+        ink = np.exp(-cdist(pixels, shape.points[:, :2], "sqeuclidean") / (2 * self.blur**2))
+        channels = np.ones((N_ANGLES, 1, len(shape)))
+        if shape.dim == 4:
+            normals = shape.points[:, 2:] / np.linalg.norm(shape.points[0, 2:])
+            facing = ((1 + around[:, 0] @ normals.T) / 2) ** SHARPNESS
+            twists = np.arange(0, N_ANGLES, N_ANGLES // N_FACINGS)
+            channels = facing[(np.arange(N_ANGLES)[:, None] + twists) % N_ANGLES]
+        # A pixel's area grows with its radius.
+        image = channels @ ink.reshape(N_ANGLES, len(radii), -1).mT * np.sqrt(radii)
+        energy = np.mean(image**2)
+        # A filled shape has one brightness whatever its area. Outlines have one energy.
+        return image / (energy / len(shape) if self.is_filled else np.sqrt(energy))
+
+    def bend(self, shape: Measure, table: np.ndarray) -> Measure:
+        """A mean image is no outline, so the nearest member stands for it."""
+        return shape
+
+
+def _radius(shape: Measure) -> float:
+    return np.sqrt(shape.points[:, :2].var(axis=0).sum())
