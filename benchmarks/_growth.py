@@ -40,9 +40,17 @@ def measure(work: Callable[[Path, str], float], root: Path, n: int) -> tuple[flo
 
 
 def growth(
-    what: str, work: Callable[[Path, str], float], root: Path, n: int, unit: str
+    what: str,
+    work: Callable[[Path, str], float],
+    root: Path,
+    n: int,
+    unit: str,
+    most_gb: float | None = None,
 ) -> list[Row]:
-    """`work` takes the name of its input: "warm-up", or the number of cases."""
+    """`work` takes the name of its input: "warm-up", or the number of cases.
+
+    Memory should stay flat, unless the work must hold its input and so has a limit, `most_gb`.
+    """
     tenth = round(n / 10)
     (short, low), (long, high) = (measure(work, root, count) for count in (tenth, n))
     return [
@@ -51,8 +59,8 @@ def growth(
             f"{high / 1e9:.2f} GB",
             f"{low / 1e9:.2f} GB, {tenth:,} {unit}",
             f"{high / low:.2f}× the memory",
-            "flat: at most 1.5×, and under 4 GB",
-            high < 4e9 and high / low <= 1.5,
+            f"under {most_gb:g} GB" if most_gb else "flat: at most 1.5×, and under 4 GB",
+            high < most_gb * 1e9 if most_gb else high < 4e9 and high / low <= 1.5,
         ),
         Row(
             "The same: time",

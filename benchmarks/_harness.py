@@ -1,9 +1,11 @@
 """What every benchmark shares: a row of the table, and a fair clock."""
 
 import importlib
+import time
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Row:
 def measure(topic: str) -> list[Row]:
     """Here, because a spawned process cannot import from a package's ``__main__``."""
     return importlib.import_module(f"benchmarks.{topic}").run()
+
+
+def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(*arguments, **options), time.perf_counter() - start
 
 
 def best_time(call: Callable[[], object], *, repeat: int = 5, number: int = 1) -> float:

@@ -1,20 +1,17 @@
-"""K-means on shapes and on many measures, beside POT. It takes about four minutes."""
+"""K-means on shapes and on many measures, beside POT and scikit-learn. It takes minutes."""
 
 import multiprocessing
 import re
 import sys
-import time
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import wtools as wt
-from benchmarks._harness import Row, duration
+from benchmarks._harness import Row, duration, timed
 
 K = 9
 
@@ -24,22 +21,13 @@ def run() -> list[Row]:
         shapes = wt.datasets.kimia99()
     except wt.datasets.DataNotFound:
         shapes = wt.datasets.synthetic_shapes()
-    return [*default_rows(shapes), exact_row(shapes), *scale_rows()]
-
-
-def timed(call: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return call(*arguments, **options), time.perf_counter() - start
+    return [*default_rows(shapes), exact_row(shapes), sliced_row(), *scale_rows()]
 
 
 def pixel_score(shapes: wt.datasets.Shapes) -> float:
-    """The mean ARI of scikit-learn's k-means on 0/1 pixels, with the images on one canvas."""
-    canvas = np.max([mask.shape for mask in shapes.masks], axis=0)
-    pixels = [
-        np.pad(mask, [(gap // 2, gap - gap // 2) for gap in canvas - mask.shape]).ravel()
-        for mask in shapes.masks
-    ]
-    fits = [KMeans(K, n_init=10, random_state=seed).fit(pixels) for seed in range(5)]
+    """The mean ARI of the same pipeline with a Euclidean distance."""
+    options = {"method": "euclidean", "progress": False}
+    fits = [wt.cluster_shapes(shapes.masks, K, random_state=seed, **options) for seed in range(5)]
     return float(np.mean([adjusted_rand_score(shapes.labels, fit.labels_) for fit in fits]))
 
 
@@ -64,7 +52,7 @@ def default_rows(shapes: wt.datasets.Shapes) -> list[Row]:
         Row(
             f"`cluster_shapes` on {shapes.name}, k = 9: mean ARI over seeds 0 to 4",
             f"{ari:.3f}",
-            f"Euclidean k-means on pixels: {euclidean:.3f}",
+            f"pixels with the same poses, normals and search: {euclidean:.3f}",
             f"{ari - euclidean:+.3f}",
             "at least 0.88; aim for 0.95",
             bool(ari >= 0.88),
@@ -101,7 +89,7 @@ def plain_kmeans(clouds: list[np.ndarray], centres: list[np.ndarray]) -> float:
 def exact_row(shapes: wt.datasets.Shapes, seed: int = 0) -> Row:
     measures = [wt.shape_measure(mask, outline=False, n_points=256) for mask in shapes.masks]
     start = [measures[i] for i in np.random.default_rng(seed).permutation(len(measures))[:K]]
-    wt.distance(*start[:2])  # Imports POT.
+    wt.WassersteinKMeans(1, method="exact", n_init=1).fit(start[:2])  # Loads the compiled loop.
     model = wt.WassersteinKMeans(K, method="exact", init=start, progress=False)
     _, ours = timed(model.fit, measures)
     objective, plain = timed(plain_kmeans, [m.points for m in measures], [m.points for m in start])
@@ -111,19 +99,44 @@ def exact_row(shapes: wt.datasets.Shapes, seed: int = 0) -> Row:
         duration(ours),
         f"plain loop over `emd2` and `free_support_barycenter`: {duration(plain)}",
         f"{plain / ours:.1f}× faster, objective {excess:+.2%}",
-        "at least 4×, objective within 1%",
-        bool(plain / ours >= 4 and abs(excess) <= 0.01),
+        "at least 15×, objective within 1%",
+        bool(plain / ours >= 15 and abs(excess) <= 0.01),
+    )
+
+
+def gaussian_clouds(n: int) -> list[wt.Measure]:
+    """Gaussian clouds of 100 points, of 20 kinds."""
+    rng = np.random.default_rng(0)
+    stretches, shifts = rng.normal(size=(20, 2, 2)), rng.normal(size=(20, 2))
+    return [
+        wt.Measure(rng.normal(size=(100, 2)) @ stretches[kind] + shifts[kind])
+        for kind in rng.integers(20, size=n)
+    ]
+
+
+def sliced_row(n: int = 20_000, k: int = 20) -> Row:
+    """Our time includes the slicing and the real centres. The peer is handed the tables."""
+    measures, directions = gaussian_clouds(n), wt.slicing_directions(2, 32)
+    tables = np.array([wt.quantile_table(measure, directions).ravel() for measure in measures]) / 32
+    fit, ours = timed(
+        wt.WassersteinKMeans(k, n_init=10, random_state=0, progress=False).fit, measures
+    )
+    peer, theirs = timed(KMeans(k, n_init=10, random_state=0).fit, tables)
+    means = np.array([tables[fit.labels_ == cluster].mean(axis=0) for cluster in range(k)])
+    excess = np.square(tables - means[fit.labels_]).sum() / peer.inertia_ - 1
+    return Row(
+        f"Sliced k-means, {n:,} generated measures of 100 points, k = {k}, 10 restarts",
+        duration(ours),
+        f"scikit-learn's `KMeans` on the finished tables: {duration(theirs)}",
+        f"{theirs / ours:.1f}× faster, objective {excess:+.3%}",
+        "at least 3×, objective as low",
+        bool(theirs / ours >= 3 and excess <= 1e-9),
     )
 
 
 def fit_many(n: int) -> tuple[float, int]:
-    """Seconds to fit `n` clouds of 20 kinds, and the peak memory of the process, data included."""
-    rng = np.random.default_rng(0)
-    stretches, shifts = rng.normal(size=(20, 2, 2)), rng.normal(size=(20, 2))
-    measures = [
-        wt.Measure(rng.normal(size=(100, 2)) @ stretches[kind] + shifts[kind])
-        for kind in rng.integers(20, size=n)
-    ]
+    """Seconds to fit `n` clouds, and the peak memory of the process, data included."""
+    measures = gaussian_clouds(n)
     _, seconds = timed(wt.WassersteinKMeans(20, random_state=0, progress=False).fit, measures)
     (peak,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return seconds, 1024 * int(peak)

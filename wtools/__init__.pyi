@@ -2,7 +2,9 @@ from . import datasets as datasets
 from .clustering import ShapeKMeans as ShapeKMeans
 from .clustering import SitePlan as SitePlan
 from .clustering import WassersteinKMeans as WassersteinKMeans
+from .clustering import choose_k as choose_k
 from .clustering import cluster_shapes as cluster_shapes
+from .clustering import load_clustering as load_clustering
 from .clustering import place_sites as place_sites
 from .clustering import shape_distances as shape_distances
 from .clustering import shape_measure as shape_measure
@@ -33,7 +35,10 @@ from .ordinal import qwk as qwk
 from .ordinal import tnr_at_tpr as tnr_at_tpr
 from .readers import GradedFeatures as GradedFeatures
 from .readers import GradedImages as GradedImages
+from .readers import read_candidates as read_candidates
 from .readers import read_cases as read_cases
+from .readers import read_costs as read_costs
+from .readers import read_distributions as read_distributions
 from .readers import read_graded_images as read_graded_images
 from .readers import read_graded_table as read_graded_table
 from .readers import read_shapes as read_shapes

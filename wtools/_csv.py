@@ -6,6 +6,7 @@ import pandas as pd
 
 # What a spreadsheet would run. A negative number, such as the grade -1, runs nothing.
 _FORMULA = r"(?!-[1-9][0-9]*\Z)\s*[=+@-]"
+_NEGATIVE_FRACTION = r"-[0-9]+\.[0-9]+"  # `unguarded` still meets these guarded, in older files.
 
 
 def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
@@ -13,7 +14,9 @@ def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
 
     def inert(cell: object) -> object:
         is_formula = isinstance(cell, str) and re.match(_FORMULA, cell)
-        return f"'{cell}" if is_formula else cell
+        return (
+            f"'{cell}" if is_formula and not re.fullmatch(_NEGATIVE_FRACTION, str(cell)) else cell
+        )
 
     cells = table.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(inert))
     # With this line ending, the writer quotes a cell that holds either of its characters.

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from wtools._messages import some
 
@@ -24,6 +25,16 @@ def unit_vectors(degrees: np.ndarray) -> np.ndarray:
     """For rows of latitude and longitude."""
     lat, lon = np.radians(degrees).T
     return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+
+def degrees_of(vectors: np.ndarray) -> np.ndarray:
+    x, y, z = vectors.T
+    return np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T
+
+
+def angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Between unit vectors, from the chord, which unlike a dot product is precise over metres."""
+    return 2 * np.arcsin(np.minimum(cdist(a, b) / 2, 1))
 
 
 def warn_of_strays(names: Sequence[object], degrees: np.ndarray, others: np.ndarray) -> None:

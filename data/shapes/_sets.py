@@ -1,7 +1,6 @@
 """The collections of shapes that are scored. A seed draws another set of the same kind."""
 
 from pathlib import Path
-from string import ascii_uppercase
 
 import matplotlib as mpl
 import numpy as np
@@ -21,7 +20,7 @@ def _glyph(character: str, font: ImageFont.FreeTypeFont) -> np.ndarray:
     return np.array(page.crop(page.getbbox())) > 0
 
 
-def letters(alphabet: str = ascii_uppercase[:9]) -> Collection:
+def letters(alphabet: str) -> Collection:
     """Letters in the 16 DejaVu and STIX text faces that matplotlib ships."""
     paths = sorted([*FONTS.glob("DejaVu*.ttf"), *FONTS.glob("STIXGeneral*.ttf")])
     fonts = [ImageFont.truetype(path, 110) for path in paths if "Display" not in path.name]
@@ -34,7 +33,9 @@ def symbols(seed: int, n_classes: int = 30, n_each: int = 12) -> Collection:
     rng, font = np.random.default_rng(seed), ImageFont.truetype(FONTS / "DejaVuSans.ttf", 130)
     masks = []
     for character in rng.choice(list(SYMBOLS), n_classes, replace=False):
-        solid = ndimage.binary_fill_holes(ndimage.binary_dilation(np.pad(_glyph(character, font), 4)))
+        solid = ndimage.binary_fill_holes(
+            ndimage.binary_dilation(np.pad(_glyph(character, font), 4))
+        )
         strength = rng.uniform(0.6, 1.5)  # Real classes are not equally varied.
         masks += [_hidden(_warped(solid, strength, rng), rng) for _ in range(n_each)]
     return masks, np.arange(n_classes).repeat(n_each)
@@ -49,7 +50,9 @@ def creatures(seed: int, n_classes: int = 30, n_each: int = 12) -> Collection:
         low, high = [-1, 0, 0.2, -0.7, 0.05, 0.02], [1, 2 * np.pi, 0.45, 0.7, 0.13, 0.1]
         limbs, swing = rng.uniform(low, high, (rng.integers(2, 7), 6)), rng.uniform(0.08, 0.3)
         for _ in range(n_each):
-            posed = limbs + rng.normal(0, [0.05, swing, 0.02, 1.5 * swing, 0.005, 0.005], limbs.shape)
+            posed = limbs + rng.normal(
+                0, [0.05, swing, 0.02, 1.5 * swing, 0.005, 0.005], limbs.shape
+            )
             masks.append(_hidden(_warped(_creature(body, posed), 0.5, rng), rng))
     return masks, np.arange(n_classes).repeat(n_each)
 
@@ -60,7 +63,10 @@ def _creature(body: np.ndarray, limbs: np.ndarray) -> np.ndarray:
         start = place * body[0]
         joint = start + (length + 0.1) * np.exp(1j * angle)
         end = joint + length * np.exp(1j * (angle + bend))
-        strokes += [((start, root), (joint, (root + tip) / 2)), ((joint, (root + tip) / 2), (end, tip))]
+        strokes += [
+            ((start, root), (joint, (root + tip) / 2)),
+            ((joint, (root + tip) / 2), (end, tip)),
+        ]
     page = Image.new("1", (SIDE, SIDE))
     pen, scale = ImageDraw.Draw(page), SIDE / 3.2
     for centre, radius in np.concatenate([np.linspace(a, b, 40) for a, b in strokes]) * scale:
@@ -88,5 +94,5 @@ def _hidden(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return mask
     edge = np.argwhere(mask & ~ndimage.binary_erosion(mask))
     radius = rng.uniform(0.25, 0.5) * np.sqrt(edge.var(axis=0).sum())
-    disc = np.linalg.norm(np.indices(mask.shape).T - rng.choice(edge), axis=2).T < radius
+    disc = radius > np.linalg.norm(np.indices(mask.shape).T - rng.choice(edge), axis=2).T
     return mask | disc if rng.random() < 0.4 else mask & ~disc

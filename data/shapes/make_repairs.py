@@ -1,24 +1,26 @@
-"""Write repairs.csv and normals.csv: ``python data/shapes/make_repairs.py``."""
+"""Write the three tables of this folder: ``python data/shapes/make_repairs.py``."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
+from string import ascii_uppercase
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw, ImageFont
+from _sets import Collection, creatures, letters, symbols
+from scipy import ndimage
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import wtools as wt
 
-K = 9
-SEEDS = range(5)
+NAMES = ("Kimia 99", "synthetic", "synthetic, bent", "symbols", "creatures", "letters")
 # Each step keeps all those before it, and the last arrives at the defaults.
 STEPS: dict[str, dict] = {
     "the talk: sliced, filled, one random start": {
         "outline": False,
         "normals": 0,
+        "stretch": 0,
         "ignore_position": False,
         "ignore_size": False,
         "ignore_rotation": False,
@@ -33,36 +35,25 @@ STEPS: dict[str, dict] = {
     "+ best rotation": {"ignore_rotation": True},
     "+ best mirror": {"ignore_mirror": True},
     "+ outlines": {"outline": True},
-    "+ normals": {"normals": 1.25},
-    "+ single moves, 30 restarts": {"algorithm": "hartigan", "n_init": 30},
+    "+ normals": {"normals": 0.7},
+    "+ single moves, Ward's start": {"algorithm": "hartigan", "init": "ward"},
+    "+ stretch": {"stretch": 1.5},
 }
 
 
-def letters() -> tuple[list[np.ndarray], np.ndarray]:
-    """The capitals A to I, in the 16 DejaVu and STIX text faces that matplotlib ships."""
-    folder = Path(mpl.get_data_path(), "fonts", "ttf")
-    paths = sorted([*folder.glob("DejaVu*.ttf"), *folder.glob("STIXGeneral*.ttf")])
-    fonts = [ImageFont.truetype(path, 110) for path in paths if "Display" not in path.name]
-    masks = []
-    for letter in "ABCDEFGHI":
-        for font in fonts:
-            page = Image.new("1", (200, 200))
-            ImageDraw.Draw(page).text((100, 100), letter, fill=1, font=font, anchor="mm")
-            masks.append(np.array(page.crop(page.getbbox())) > 0)
-    return masks, np.arange(K).repeat(len(fonts))
-
-
-def collections() -> Iterator[tuple[str, list[np.ndarray], np.ndarray]]:
-    """The defaults were chosen with Kimia 99 in view, and other seeds of the synthetic shapes."""
-    sets = {
-        "Kimia 99": wt.datasets.kimia99(),
-        "synthetic": wt.datasets.synthetic_shapes(random_state=100),
-        "synthetic, bent": wt.datasets.synthetic_shapes(deformation=2, random_state=101),
-    }
-    for name, shapes in sets.items():
-        yield name, on_one_canvas(shapes.masks), shapes.labels
-    masks, labels = letters()
-    yield "letters", on_one_canvas(masks), labels
+def collection(name: str, seed: int) -> Collection:
+    """Generated sets are drawn anew for each seed, and none had a part in choosing the defaults."""
+    if name in ("symbols", "creatures"):
+        return (symbols if name == "symbols" else creatures)(100 + seed)
+    if name == "letters":
+        return letters(ascii_uppercase)
+    if name == "Kimia 99":
+        shapes = wt.datasets.kimia99()
+    else:
+        shapes = wt.datasets.synthetic_shapes(
+            deformation=1 + ("bent" in name), random_state=100 + seed
+        )
+    return shapes.masks, shapes.labels
 
 
 def on_one_canvas(masks: list[np.ndarray]) -> list[np.ndarray]:
@@ -70,30 +61,61 @@ def on_one_canvas(masks: list[np.ndarray]) -> list[np.ndarray]:
     return [np.pad(m, [(gap // 2, gap - gap // 2) for gap in canvas - m.shape]) for m in masks]
 
 
-def clusterings(masks: list[np.ndarray], seed: int) -> Iterator[tuple[str, np.ndarray]]:
-    pixels = np.reshape(masks, (len(masks), -1)).astype(np.float32)
-    baseline = KMeans(K, n_init=10, random_state=seed)
-    yield "Euclidean, 0/1 pixels", baseline.fit_predict(pixels)
-    yield "Euclidean, mass 1", baseline.fit_predict(pixels / pixels.sum(axis=1, keepdims=True))
-    model = wt.ShapeKMeans(K, random_state=seed)
+def raw_pixels(masks: list[np.ndarray], centred: bool = False) -> np.ndarray:
+    """Every second pixel of each row and column."""
+    if centred:
+        shifts = [np.divide(m.shape, 2) - ndimage.center_of_mass(m) for m in masks]
+        masks = [
+            np.roll(m, by.round().astype(int), (0, 1)) for m, by in zip(masks, shifts, strict=True)
+        ]
+    return np.array(masks)[:, ::2, ::2].reshape(len(masks), -1).astype(np.float32)
+
+
+def by_pixels(model: wt.ShapeKMeans, masks: list[np.ndarray]) -> np.ndarray:
+    """The labels of Euclidean k-means, with all of `model`'s repairs that apply to pixels."""
+    options = model.get_params()
+    if model.ignore_size:
+        return wt.ShapeKMeans(**options | {"method": "euclidean", "stretch": 0}).fit_predict(masks)
+    search = {name: options[name] for name in ("n_clusters", "init", "n_init", "random_state")}
+    return KMeans(**search).fit_predict(raw_pixels(masks, centred=model.ignore_position))
+
+
+def repairs(masks: list[np.ndarray], k: int, seed: int) -> Iterator[tuple]:
+    """Each step, with the labels by transport and by pixels."""
+    pixels, baseline = raw_pixels(masks), KMeans(k, n_init=10, random_state=seed)
+    for step, scale in {"0/1 pixels": 1, "mass 1": pixels.sum(axis=1, keepdims=True)}.items():
+        labels = baseline.fit_predict(pixels / scale)
+        yield f"Euclidean, {step}", labels, labels
+    model = wt.ShapeKMeans(k, random_state=seed, progress=False)
     defaults = model.get_params()
     for step, change in STEPS.items():
-        yield step, model.set_params(**change).fit_predict(masks)
+        model.set_params(**change)
+        if step != "+ stretch":  # Pixels have no map that could stretch.
+            rival = by_pixels(model, masks)
+        yield step, model.fit_predict(masks), rival
     if model.get_params() != defaults:
         raise RuntimeError("the last step must arrive at ShapeKMeans's defaults; update STEPS")
 
 
 def main() -> None:
-    repairs, normals = [], []
-    for name, masks, classes in collections():
-        for seed in SEEDS:
-            for step, labels in clusterings(masks, seed):
-                repairs.append((name, step, seed, adjusted_rand_score(classes, labels)))
-            for weight in 0.5, 1, 1.25, 2:
-                labels = wt.cluster_shapes(masks, K, normals=weight, random_state=seed).labels_
-                normals.append((name, weight, seed, adjusted_rand_score(classes, labels)))
-    for stem, column, rows in ("repairs", "step", repairs), ("normals", "normals", normals):
-        table = pd.DataFrame(rows, columns=["collection", column, "seed", "ari"])
+    columns = {"repairs": "step", "normals": "normals", "share": "method"}
+    rows: dict[str, list] = {stem: [] for stem in columns}
+    for seed, name in product(range(10), NAMES):
+        masks, classes = collection(name, seed)
+        masks, k = on_one_canvas(masks), classes.max() + 1
+        variants = [("share", method, {"method": method}) for method in ("sliced", "euclidean")]
+        if seed < 3:
+            variants += [("normals", weight, {"normals": weight}) for weight in (0.5, 0.7, 1, 1.25)]
+            for step, *both in repairs(masks, k, seed):
+                scores = [adjusted_rand_score(classes, labels) for labels in both]
+                rows["repairs"].append((name, step, seed, *scores))
+        for stem, value, options in variants:
+            fit = wt.cluster_shapes(masks, k, random_state=seed, progress=False, **options)
+            rows[stem].append((name, value, seed, adjusted_rand_score(classes, fit.labels_)))
+        print(name, seed, flush=True)
+    for stem, column in columns.items():
+        headings = ["collection", column, "seed", "ari", *["pixels"] * (stem == "repairs")]
+        table = pd.DataFrame(rows[stem], columns=headings)
         table.round(4).to_csv(Path(__file__).with_name(f"{stem}.csv"), index=False)
 
 

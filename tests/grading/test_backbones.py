@@ -11,8 +11,8 @@ from PIL import Image
 
 import wtools as wt
 from tools.pin_release import write_backbones
-from wtools.grading import _features
 from wtools._archive import read_archive
+from wtools.grading import _features
 from wtools.grading._module import UserBackbone
 from wtools.grading._pretrained import Pretrained
 

@@ -1,11 +1,11 @@
-"""``wtools cluster``: group a folder of silhouettes."""
+"""``wtools cluster``: group a folder of silhouettes, or the distributions in a table."""
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import wtools as wt
-from wtools.cli._output import add_output, output_folder, recorded
+from wtools.cli._output import add_output, numbers, output_folder, recorded
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,65 +13,169 @@ if TYPE_CHECKING:
 
 _POSES = ("position", "size", "rotation", "mirror")
 _MAX_ROWS, _MAX_MEMBERS = 40, 20  # In the figure.
+_FOR_SHAPES = ("keep", "filled", "background")
+_FOR_TABLES = ("by", "values", "weights", "scales", "decimal", "encoding", "sheet")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "cluster",
-        help="group a folder of silhouettes by shape",
-        description="Group silhouettes by Wasserstein k-means, and write tables and figures.",
+        help="group silhouettes by shape, or a table's groups by their distributions",
+        description="Group silhouettes, or the distributions in a table, by Wasserstein k-means, "
+        "and write tables and figures. Without -k, show how each number of clusters fares.",
     )
     add = parser.add_argument
-    add("folder", type=Path, metavar="FOLDER", help="PNG, GIF, PGM, BMP, JPEG or TIFF files")
-    add("-k", "--n-clusters", type=int, required=True, metavar="K", help="how many groups")
+    add("folder", type=Path, metavar="INPUT", help="a folder of silhouettes, or a long table")
+    add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters")
+    add("--max-k", type=int, default=8, metavar="K", help="without -k, try from 2 to this (8)")
     add_output(parser, "wtools-cluster")
+    add("--n-init", type=int, help="restarts, of which the best is kept (10)")
+    add("--seed", type=int, default=0, help="(0)")
+    add("--n-jobs", type=int, help="restarts at a time (1)")
+    add = parser.add_argument_group("for a table").add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "HEADING"}
+    add("--by", **many, help="the columns that name a row's group")
+    add("--values", **many, help="the columns that were measured")
+    add("--weights", metavar="HEADING", help="how much each row counts")
+    add("--scales", type=numbers, help="what to divide each value by, as in 10,0.5")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal point or comma")
+    add("--encoding", help="of a text table (utf-8)")
+    add("--sheet", help="of a workbook in which several fit")
+    add = parser.add_argument_group("for silhouettes").add_argument
     add("--keep", nargs="+", choices=_POSES, default=[], help="let these count (all are ignored)")
     add("--filled", action="store_true", help="compare filled shapes, not outlines")
     add("--background", choices=["black", "white"], help="(the colour of each image's border)")
-    add("--n-init", type=int, help="restarts, of which the best is kept")
-    add("--seed", type=int, default=0, help="(0)")
-    add("--n-jobs", type=int, help="restarts at a time (1)")
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
-    import pandas as pd
-
-    shapes = wt.read_shapes(options.folder, background=options.background)
-    settings = {f"ignore_{pose}": pose not in options.keep for pose in _POSES}
+    is_table = options.folder.is_file() or bool(options.by and not options.folder.exists())
+    for name in _FOR_SHAPES if is_table else _FOR_TABLES:
+        if getattr(options, name):
+            kinds = ("a table", "silhouettes") if is_table else ("not a table", "a table")
+            raise ValueError(f"{options.folder} is {kinds[0]}, and --{name} is for {kinds[1]}")
+    model: wt.WassersteinKMeans | wt.ShapeKMeans
+    if is_table:
+        items, model = _read_table(options), wt.WassersteinKMeans()
+    else:
+        items = wt.read_shapes(options.folder, background=options.background)
+        poses: dict[str, Any] = {f"ignore_{pose}": pose not in options.keep for pose in _POSES}
+        model = wt.ShapeKMeans(outline=not options.filled, **poses)
+    model.set_params(random_state=options.seed, n_jobs=options.n_jobs, progress=not options.quiet)
     if options.n_init is not None:
-        settings["n_init"] = options.n_init
-    with output_folder(options, ["members", "clusters"]) as out:
-        fit = wt.cluster_shapes(
-            shapes,
-            options.n_clusters,
-            outline=not options.filled,
-            random_state=options.seed,
-            n_jobs=options.n_jobs,
-            progress=not options.quiet,
-            **settings,
-        )
-        distances = fit.transform(shapes).min(axis=1)
-        members = pd.DataFrame(
-            {"file": list(shapes), "cluster": fit.labels_, "distance": distances}
-        )
-        nearest_first = members.sort_values("distance", kind="stable")
-        clusters = nearest_first.groupby("cluster").agg(
-            shapes=("file", "size"), mean_distance=("distance", "mean"), nearest=("file", "first")
-        )
-        figure = _picture(options.folder.resolve().name, shapes, nearest_first, fit)
+        model.set_params(n_init=options.n_init)
+    if options.n_clusters is None:
+        return _show_choice(options, items, model)
+    with output_folder(options, ["members", "clusters", "centres", "clustering"]) as out:
+        model.set_params(n_clusters=options.n_clusters).fit(items)
+        tables, figure = (_of_table if is_table else _of_shapes)(options, items, model)
         with recorded(options):
-            wt.plots.save_table(members, out / "members")
-            wt.plots.save_table(clusters, out / "clusters")
+            for name, table in tables.items():
+                wt.plots.save_table(table, out / name)
             wt.plots.save_figure(figure, out / "clusters")
-    print(clusters.reset_index().to_string(index=False, float_format="{:.3f}".format))
+            model.save(out / "clustering.npz")
+    print(tables["clusters"].reset_index().to_string(index=False, float_format="{:.3f}".format))
     print(f"Tables and figures are in {out}")
 
 
-def _picture(name: str, shapes: dict, members: "pd.DataFrame", fit: "wt.ShapeKMeans") -> "Figure":
+def _read_table(options: argparse.Namespace) -> dict:
+    from wtools.readers import table_headings
+
+    given = {name: value for name in _FOR_TABLES if (value := getattr(options, name))}
+    hoped = ",".join(given.get("by", []) + given.get("values", [])).split(",")
+    headings = table_headings(options.folder, options.encoding or "utf-8", options.sheet, hoped)
+    for role in ("by", "values"):
+        if role not in given:
+            raise ValueError(
+                f"a table needs --by and --values; {options.folder.name} has the columns "
+                f"{', '.join(headings)}"
+            )
+        # A comma parts headings, unless the heading has one.
+        parted = ([each] if each in headings else each.split(",") for each in given[role])
+        given[role] = [heading for each in parted for heading in each]
+        setattr(options, role, given[role])
+    return wt.read_distributions(options.folder, **given)
+
+
+def _show_choice(options: argparse.Namespace, items: dict, model: Any) -> None:
     from matplotlib.figure import Figure
 
-    drawn, centres = members[members["cluster"] < _MAX_ROWS], fit.cluster_centers_[:_MAX_ROWS]
+    if not (ks := range(2, min(options.max_k, len(items) - 1) + 1)):
+        raise ValueError(
+            "a choice of k needs three items or more and --max-k of 2 or more; give -k"
+        )
+    with output_folder(options, ["choice"]) as out:
+        table = wt.choose_k(items, ks, estimator=model)
+        figure = Figure((9, 3))
+        wt.plots.choice_of_k(figure.subplots(1, 3), table)
+        figure.suptitle(options.folder.resolve().name)
+        with recorded(options):
+            wt.plots.save_table(table, out / "choice")
+            wt.plots.save_figure(figure, out / "choice")
+    print(table.reset_index().to_string(index=False, float_format="{:.3f}".format))
+    if table["silhouette"].notna().any():
+        print(f"The silhouette is highest at k = {table['silhouette'].idxmax()}.")
+    print(f"The table and its figure are in {out}. To cluster, run this again with -k.")
+
+
+def _sizes(members: "pd.DataFrame", count: str, names: list[str]) -> "pd.DataFrame":
+    grouped = members.assign(name=names).sort_values("distance", kind="stable").groupby("cluster")
+    sizes = {count: ("name", "size"), "mean_distance": ("distance", "mean")}
+    return grouped.agg(**sizes, nearest=("name", "first"))
+
+
+def _of_table(options: argparse.Namespace, measures: dict, fit: Any) -> tuple[dict, "Figure"]:
+    import numpy as np
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from wtools.transport import quantiles
+
+    def in_own_units(measure: wt.Measure) -> wt.Measure:
+        return (
+            wt.Measure(measure.points * options.scales, measure.weights)
+            if options.scales
+            else measure
+        )
+
+    keys = [name if isinstance(name, tuple) else (name,) for name in measures]
+    distances, k = fit.transform(measures), fit.n_clusters
+    members = pd.DataFrame({"cluster": fit.labels_, "distance": distances.min(axis=1)})
+    members["rows"] = [len(measure) for measure in measures.values()]
+    clusters = _sizes(members, "groups", [", ".join(key) for key in keys])
+    members[[f"to_{cluster}" for cluster in range(k)]] = distances
+    # A user's heading may be one of ours, such as "cluster".
+    by = [f"{heading} (given)" if heading in members else heading for heading in options.by]
+    members = pd.concat([pd.DataFrame(keys, columns=by), members], axis=1)
+    centres, levels = list(map(in_own_units, fit.cluster_centers_)), np.arange(1, 100) / 100
+    if centres[0].dim == 1:
+        own, parts = "level", [np.column_stack([levels, quantiles(c, levels)]) for c in centres]
+    else:
+        own, parts = "mass", [np.column_stack([c.weights, c.points]) for c in centres]
+    values = [f"{h} (given)" if h in ("cluster", own) else h for h in options.values]
+    numbered = pd.Index(np.arange(k).repeat(list(map(len, parts))), name="cluster")
+    table = pd.DataFrame(np.vstack(parts), numbered, [own, *values])
+
+    shown = min(k, _MAX_ROWS)
+    n_rows = -(-shown // 4)
+    n_columns = -(-shown // n_rows)
+    figure = Figure((max(6, 0.6 + 2.6 * n_columns), 0.7 + 2.4 * n_rows))
+    axes = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
+    drawn = map(in_own_units, measures.values())
+    wt.plots.distribution_clusters(axes, drawn, fit.labels_, centres[:shown], values=options.values)
+    first = f" (the first {shown})" * (k > shown)
+    figure.suptitle(f"{options.folder.name}, by {', '.join(options.by)}\n{k} clusters{first}")
+    return {"members": members, "clusters": clusters, "centres": table}, figure
+
+
+def _of_shapes(options: argparse.Namespace, shapes: dict, fit: Any) -> tuple[dict, "Figure"]:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    distances = fit.transform(shapes).min(axis=1)
+    members = pd.DataFrame({"file": list(shapes), "cluster": fit.labels_, "distance": distances})
+    drawn = members[members["cluster"] < _MAX_ROWS].sort_values("distance", kind="stable")
+    centres, name = fit.cluster_centers_[:_MAX_ROWS], options.folder.resolve().name
     largest = drawn["cluster"].value_counts().max()
     figure = Figure((max(6, 2.5 + 0.5 * min(largest, _MAX_MEMBERS)), 1.2 + 0.5 * len(centres)))
     masks = [shapes[file] for file in drawn["file"]]
@@ -81,4 +185,4 @@ def _picture(name: str, shapes: dict, members: "pd.DataFrame", fit: "wt.ShapeKMe
     rows = f" (the first {_MAX_ROWS})" * (fit.n_clusters > _MAX_ROWS)
     order = f"the {_MAX_MEMBERS} nearest" if largest > _MAX_MEMBERS else "nearest first"
     figure.suptitle(f"{name}\n{fit.n_clusters} clusters{rows}, with their members, {order}")
-    return figure
+    return {"members": members, "clusters": _sizes(members, "shapes", list(shapes))}, figure

@@ -3,7 +3,7 @@
 import argparse
 
 _NAMES: tuple[str, ...] = ("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct")
-_NAMES += ("tables", "knees", "lidc")
+_NAMES += ("tables", "knees", "lidc", "weather")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:

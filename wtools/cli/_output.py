@@ -17,6 +17,15 @@ def add_output(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")
 
 
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not numbers with a comma between each two, as in 2,1,1"
+        ) from None
+
+
 @contextmanager
 def output_folder(options: argparse.Namespace, names: Collection[str]) -> Iterator[Path]:
     """Claim the folder before the work, to write files called `names` with any extension."""

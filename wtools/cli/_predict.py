@@ -64,7 +64,11 @@ def run(options: argparse.Namespace) -> None:
     reading = _graded.given(options, "case", "encoding", "sheet", "decimal")
     if model.settings["kind"] != "table":
         warn_unused("A grader of images", **dict.fromkeys(reading, True))
-        if tables := [p for p in options.cases if p.suffix.lower() in (".csv", ".tsv", ".xlsx")]:
+        if tables := [
+            p
+            for p in options.cases
+            if {".csv", ".tsv", ".xlsx"} & set(map(str.lower, p.suffixes[-2:]))
+        ]:
             raise ValueError(f"{options.model} grades images: give their folder, not {tables[0]}")
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")

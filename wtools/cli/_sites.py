@@ -1,25 +1,35 @@
 """``wtools sites``: place sites among counts of cases."""
 
 import argparse
+import re
 from pathlib import Path
+from typing import Any
 
 import wtools as wt
-from wtools.cli._output import add_output, output_folder, recorded
+from wtools.cli._output import add_output, numbers, output_folder, recorded
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "sites",
         help="place sites among counts of cases",
-        description="Place sites so that the mean squared journey of a case is least, and write "
-        "tables and a map.",
+        description="Place sites, anywhere or among candidates, so that the journeys of the "
+        "cases are short, and write tables, a map and GeoJSON.",
     )
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a JHU report, or a table: place, lat, lon, count")
     add("-n", "--n-sites", type=int, required=True, metavar="N", help="with any existing ones")
     add("--state", help='such as "New York" or NY; a JHU report needs one')
     add_output(parser, "wtools-sites")
-    add("--capacity", type=capacity, default="equal", help="equal (the default), free, or 2,1,1")
+    add("--candidates", type=Path, metavar="FILE", help="where sites can be: name, lat, lon")
+    add("--cost", type=Path, metavar="FILE", help="such as minutes: a matrix, or place, site, cost")
+    add("--objective", choices=["rms", "mean", "worst"], default="rms", help="which journey (rms)")
+    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free with --max-load)")
+    add(
+        "--max-load",
+        metavar="LIMIT",
+        help="cases a site: 500, or 500,200, or a candidates' heading",
+    )
     add(
         "--existing",
         type=float,
@@ -28,6 +38,8 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         metavar=("LAT", "LON"),
         help="a site that stays where it is; repeat for more",
     )
+    add("--open", action="append", metavar="NAME", help="a candidate that is open already; repeat")
+    add("--time-limit", type=float, metavar="SECONDS", help="for the choice among candidates (10)")
     add("--since", type=Path, metavar="FILE", help="an earlier file, to leave only the new cases")
     add(
         "--falls",
@@ -60,6 +72,40 @@ def column(text: str) -> tuple[str, str]:
     return role, heading
 
 
+def _choices(options: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `place_sites` that come from the planner's other files."""
+    reading = {"decimal": options.decimal, "encoding": options.encoding}
+    choices: dict[str, Any] = {"existing": options.existing}
+    heading = None
+    if options.max_load is not None:
+        try:
+            limits = numbers(options.max_load)
+        except argparse.ArgumentTypeError:
+            if not options.candidates:
+                raise ValueError(
+                    f"--max-load {options.max_load} is no number, and there is no --candidates "
+                    "file in which it could be a heading"
+                ) from None
+            heading = options.max_load
+        else:
+            if re.fullmatch(r"[1-9]\d{0,2}(,0\d\d)+", options.max_load):
+                raise ValueError(f"write --max-load {options.max_load} without its commas")
+            choices["max_load"] = limits if len(limits) > 1 else limits[0]
+    if options.candidates:
+        choices["candidates"] = wt.read_candidates(options.candidates, max_load=heading, **reading)
+    if heading:
+        choices["max_load"] = choices["candidates"]["max_load"].to_numpy()
+    if options.cost:
+        if not options.candidates:
+            raise ValueError("--cost needs --candidates, which says where its sites are")
+        choices["cost"] = wt.read_costs(options.cost, **reading)
+    if options.open:
+        if not options.candidates:
+            raise ValueError("--open names one of --candidates; for another site, give --existing")
+        choices["existing"] = (options.existing or []) + options.open
+    return choices | ({} if options.time_limit is None else {"time_limit": options.time_limit})
+
+
 def run(options: argparse.Namespace) -> None:
     import pandas as pd
     from matplotlib.figure import Figure
@@ -76,34 +122,48 @@ def run(options: argparse.Namespace) -> None:
         repeats=options.repeats,
         falls=options.falls,
     )
-    with output_folder(options, ["sites", "journeys", "summary", "left_out", "map"]) as out:
+    choices = _choices(options)
+    options.capacity = options.capacity or ("equal" if options.max_load is None else "free")
+    results = ["sites", "journeys", "assignments", "summary", "left_out", "map", "plan"]
+    with output_folder(options, results) as out:
         plan = wt.place_sites(
             cases,
             options.n_sites,
             capacity=options.capacity,
-            existing=options.existing,
+            objective=options.objective,
             random_state=options.seed,
             progress=not options.quiet,
+            **choices,
         )
         journeys = {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
+        if options.cost:
+            journeys |= {f"{name}_cost": value for name, value in plan.costs.items()}
+        if plan.bound is not None and plan.gap is not None:
+            journeys |= {"bound": plan.bound, "gap": plan.gap}
         summary = pd.DataFrame([{"places": len(cases), "cases": cases["cases"].sum()} | journeys])
         falls = [fall | {"reason": "the count fell by this"} for fall in cases.attrs["falls"]]
         left_out = pd.DataFrame(
             cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"]
         )
         figure = Figure((7, 6.5))
-        wt.plots.site_map(figure.subplots(), cases, plan)
+        wt.plots.site_map(figure.subplots(), cases, plan, candidates=choices.get("candidates"))
         source = ", ".join(filter(None, [cases.attrs["state"], options.file.stem]))
         since = f" minus {options.since.stem}" if options.since else ""
         sites = f"{options.n_sites} site{'s' * (options.n_sites > 1)}"
-        figure.suptitle(f"{source}{since}\n{sites}, mean journey {plan.mean_km:.1f} km")
+        kind = "worst" if options.objective == "worst" else "mean"
+        unit = f"({options.cost.name})" if options.cost else "km"
+        figure.suptitle(f"{source}{since}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
         with recorded(options):
             wt.plots.save_table(plan.sites, out / "sites")
             wt.plots.save_table(plan.journeys, out / "journeys")
+            wt.plots.save_table(plan.assignments, out / "assignments")
+            plan.to_geojson(out / "plan.geojson")
             wt.plots.save_table(summary, out / "summary")
             wt.plots.save_table(left_out, out / "left_out")
             wt.plots.save_figure(figure, out / "map")
     print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
     for table in (plan.sites.reset_index(), summary):
         print(table.round(3).to_string(index=False))
+    if options.candidates and options.capacity == "equal":
+        print("Each site takes an equal share. To send all to their nearest, give --capacity free.")
     print(f"Tables and figures are in {out}")

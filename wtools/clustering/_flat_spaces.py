@@ -183,12 +183,15 @@ class LineSpace(MeasureSpace):
         return squared_gaps(self.norms, np.array(products).T, norms)
 
     def update(self, centres: list[Steps], labels: np.ndarray) -> list[Steps]:
-        updated = list(centres)
+        updated, means = list(centres), sharing(labels, len(centres)).tocsr() @ self.jumps
+        means.sort_indices()
         for cluster in np.unique(labels):
-            members = self.jumps[np.flatnonzero(labels == cluster)]
-            mean = members.sum(axis=0) / members.shape[0]
-            used = np.append(0, np.flatnonzero(mean[1:]) + 1)
-            updated[cluster] = mean[used], self.levels[used]
+            own = slice(*means.indptr[cluster : cluster + 2])
+            # The product drops a first jump of 0, so one is put in front.
+            updated[cluster] = (
+                np.append(0, means.data[own]),
+                np.append(0, self.levels[means.indices[own]]),
+            )
         return updated
 
     def measure(self, centre: Steps) -> Measure:
@@ -204,4 +207,4 @@ class LineSpace(MeasureSpace):
 
 
 def _norm(jumps: np.ndarray, levels: np.ndarray) -> float:
-    return jumps.cumsum() ** 2 @ np.diff(levels, append=1)
+    return float(jumps.cumsum() ** 2 @ (np.append(levels[1:], 1) - levels))

@@ -141,7 +141,7 @@ class WassersteinKMeans(KMeansBase):
             unused = self.bins is not None and columns is None
             warn_unused("A fit of measures, which have positions,", stacklevel=3, bins=unused)
             self._bins, self.n_features_in_ = columns, len(columns) if columns else measures[0].dim
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if is_table and all(isinstance(heading, str) for heading in X.columns):
                 self.feature_names_in_ = np.array(X.columns, object)
         elif columns and self._bins:

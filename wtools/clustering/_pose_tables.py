@@ -86,7 +86,8 @@ class PixelTables:
     def table(self, shape: Measure) -> np.ndarray:
         radii, around = np.arange(self.blur / 2, REACH, self.blur), ring_directions(2)
         pixels = (around * radii[:, None]).reshape(-1, 2)
-        ink = np.exp(-cdist(pixels, shape.points[:, :2], "sqeuclidean") / (2 * self.blur**2))
+        gaps = cdist(pixels, shape.points[:, :2], "sqeuclidean") / (2 * self.blur**2)
+        ink = np.exp(-gaps, out=np.zeros(gaps.shape), where=gaps < 20)
         channels = np.ones((N_ANGLES, 1, len(shape)))
         if shape.dim == 4:
             normals = shape.points[:, 2:] / np.linalg.norm(shape.points[0, 2:])
@@ -95,7 +96,7 @@ class PixelTables:
             channels = facing[(np.arange(N_ANGLES)[:, None] + twists) % N_ANGLES]
         # A pixel's area grows with its radius.
         image = channels @ ink.reshape(N_ANGLES, len(radii), -1).mT * np.sqrt(radii)
-        energy = np.mean(image**2)
+        energy = np.mean(image**2) or 1.0
         # A filled shape has one brightness whatever its area. Outlines have one energy.
         return image / (energy / len(shape) if self.is_filled else np.sqrt(energy))
 

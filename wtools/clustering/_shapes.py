@@ -15,7 +15,7 @@ from wtools.clustering._pose_tables import PixelTables, QuantileTables
 from wtools.transport import Measure
 
 NORMALS, STRETCH = 0.7, 1.5
-BLURS = {"filled": 0.1, "outline": 0.1, "normals": 0.16}  # Of the baseline's pixels, in radii.
+BLURS = {"filled": 0.05, "outline": 0.1, "normals": 0.16}  # Of the baseline's pixels, in radii.
 
 
 class ShapeKMeans(KMeansBase):

@@ -1,84 +1,45 @@
-"""Placing sites among cases: a free-support barycenter on the sphere."""
+"""Placing sites among cases: anywhere on the sphere, or among candidates."""
 
-import warnings
-from dataclasses import dataclass
-from numbers import Integral
-from operator import itemgetter
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
-from tqdm.auto import tqdm
 
-from wtools._arrays import as_vector
-from wtools._geography import EARTH_RADIUS_KM, unit_vectors, warn_of_strays
-from wtools._messages import some
-from wtools.transport import Measure
+from wtools._geography import angles, degrees_of, unit_vectors, warn_of_strays
+from wtools._messages import some, warn_unused
+from wtools.clustering import _site_inputs as inputs
+from wtools.clustering._candidates import Choice, Problem
+from wtools.clustering._estimator import check_choice
+from wtools.clustering._routing import POWERS, route, route_worst
+from wtools.clustering._site_plan import SitePlan
+from wtools.clustering._site_search import least_total, least_worst
+from wtools.clustering._site_space import SiteSpace, best_sites
 
-MAX_SITES = 5000
-MAX_PAIRS = 20_000_000
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SitePlan:
-    """Where the sites are, and who goes to which. Journeys are great circles.
-
-    Attributes
-    ----------
-    sites : DataFrame
-        Each site's lat, lon and share of all the cases. Existing sites come first.
-    shares : DataFrame
-        The share of each place (rows) that is sent to each site (columns). Rows sum to 1; a
-        place with no cases is given to its nearest site.
-    journeys : DataFrame
-        A row for each route that is used: place, lat, lon, site, share (of the place), cases, km.
-    n_existing : int
-        How many of the sites were held fixed.
-    """
-
-    sites: pd.DataFrame
-    shares: pd.DataFrame
-    journeys: pd.DataFrame
-    n_existing: int
-
-    @property
-    def mean_km(self) -> float:
-        """The mean journey of a case."""
-        return float(np.average(self.journeys.km, weights=self.journeys.cases))
-
-    @property
-    def rms_km(self) -> float:
-        """The root mean square journey: the W2 distance, which `place_sites` minimises."""
-        return float(np.average(self.journeys.km**2, weights=self.journeys.cases) ** 0.5)
-
-    @property
-    def worst_km(self) -> float:
-        """The longest journey that any case makes."""
-        return float(self.journeys.km.max())
-
-    def __repr__(self) -> str:
-        return (
-            f"SitePlan({len(self.sites)} sites; journeys: mean {self.mean_km:.1f} km, "
-            f"root mean square {self.rms_km:.1f} km, worst {self.worst_km:.1f} km)"
-        )
+TIME_LIMIT = 10.0
+MAX_TRIED_PLACES = 1000  # Up to this many, the places serve as candidates for one more start.
 
 
 def place_sites(
     cases: pd.DataFrame,
     n_sites: int,
     *,
-    capacity: Literal["equal", "free"] | ArrayLike = "equal",
+    candidates: pd.DataFrame | ArrayLike | None = None,
+    cost: pd.DataFrame | ArrayLike | None = None,
+    objective: Literal["rms", "mean", "worst"] = "rms",
+    capacity: Literal["equal", "free"] | ArrayLike | None = None,
+    max_load: float | ArrayLike | None = None,
     existing: pd.DataFrame | ArrayLike | None = None,
     n_init: int = 32,
+    time_limit: float = TIME_LIMIT,
     random_state: int | np.random.Generator | None = None,
     progress: bool = False,
 ) -> SitePlan:
-    """Place sites so that the mean squared journey of a case, in kilometres, is least.
+    """Place sites so that the journeys of the cases are short.
 
-    The search alternates between the best plan for the sites and the best sites for the plan.
-    The plan is exact; the sites are the best of `n_init` local optima.
+    With no candidates, sites may stand anywhere, and are the best of `n_init` local optima. Among
+    candidates, a swap search and SciPy's `milp` choose, and the result's `gap` says how far from
+    the best they could be. Either way the plan for the sites is exact, and may split a place.
 
     Parameters
     ----------
@@ -86,206 +47,213 @@ def place_sites(
         With the columns lat, lon and cases, and optionally place, as `read_cases` gives.
     n_sites : int
         The number of sites **including** the existing ones.
+    candidates : DataFrame with lat, lon and optionally name, or array of shape (m, 2)
+        Where a site can be built, one at most at each.
+    cost : DataFrame or array of shape (places, candidates), optional
+        Such as minutes by road; by default kilometres. A DataFrame is matched by its names. NaN
+        or infinity means that there is no route.
+    objective : {"rms", "mean", "worst"}
+        The root mean square journey (W2), the mean (W1; the p-median problem), or the longest
+        (the p-centre problem).
     capacity : "equal", "free" or array of shape (n_sites,)
-        Each site takes an equal share of the cases; or whoever is nearest, which is weighted
-        k-means; or a share in proportion to its capacity, existing sites first.
-    existing : DataFrame with lat and lon, or array of shape (n, 2), optional
-        Sites that must stay where they are. Give all `n_sites` to score a placement.
+        Each site takes an equal share of the cases; or whatever share is best; or a share in
+        proportion to its capacity, existing sites first. The default is "equal", or "free" if
+        `max_load` is given.
+    max_load : number or array, optional
+        The most cases that a site may take: one number, or one for each candidate, or with no
+        candidates one for each site.
+    existing : DataFrame with lat and lon, array of shape (n, 2), or candidates' names, optional
+        Sites that must stay where they are. Give all `n_sites` to score a placement. With `cost`,
+        each must be one of the candidates.
     n_init : int
+        Restarts.
+    time_limit : float
+        Roughly the most seconds to spend among candidates. A search that reaches it may end
+        differently on another machine.
     random_state : int, Generator or None
     progress : bool
-        Show a bar over the restarts.
+        Show a bar over the restarts, where there are no candidates.
+
+    Examples
+    --------
+    >>> towns = pd.DataFrame({"lat": 0, "lon": [0, 1, 3], "cases": [3, 1, 1]})
+    >>> plan = place_sites(towns, 1, candidates=towns, objective="mean")
+    >>> plan.sites.candidate.tolist(), plan.gap
+    ([0], 0.0)
     """
-    places = _unit_vectors(cases, "cases")
-    counts = _checked_counts(cases)
-    fixed = np.empty((0, 3)) if existing is None else _unit_vectors(existing, "existing")
-    _check_sizes(n_sites, n_init, len(places), len(fixed))
-    capacities = _checked_capacities(capacity, n_sites)
-    if not isinstance(capacity, str):
-        _warn_if_meant_as_limits(as_vector(capacity, float), counts.sum())
-    degrees = _lat_lon(cases, "cases")
-    warn_of_strays(list(cases.get("place", cases.index)), degrees, degrees)
-    if existing is not None:
-        names = [f"existing site {number}" for number in range(len(fixed))]
-        warn_of_strays(names, _lat_lon(existing, "existing"), degrees)
-    demand = Measure(places[counts > 0], counts[counts > 0])
-    n_distinct = len(np.unique(demand.points, axis=0))
-    if capacities is None and n_sites - len(fixed) > n_distinct:
+    check_choice("objective", objective, *POWERS)
+    if not time_limit > 0:
+        raise ValueError(f"time_limit must be a positive number of seconds, got {time_limit!r}")
+    places = inputs.located(cases, "cases", needs_position=cost is None)
+    places["cases"] = counts = inputs.checked_counts(cases)
+    is_discrete = candidates is not None or cost is not None
+    if is_discrete:
+        if candidates is None:
+            options = inputs.candidates_of(cost, places)
+        else:
+            options = inputs.located(candidates, "candidates", needs_position=cost is None)
+        options = options[["lat", "lon", "name"]].assign(candidate=np.arange(len(options)))
+        has_own_figures = cost is not None or np.ndim(max_load) > 0  # type: ignore[arg-type]
+        options, fixed = inputs.with_existing(existing, options, has_own_figures)
+    else:
+        options = inputs.located(
+            [] if existing is None else existing, "existing", needs_position=True
+        )
+        options["name"], fixed = (
+            [f"existing site {j}" for j in range(len(options))],
+            np.arange(len(options)),
+        )
+    inputs.check_sizes(
+        n_sites, n_init, len(places), len(fixed), len(options) if is_discrete else None
+    )
+    if capacity is None:
+        capacity = "equal" if max_load is None else "free"
+    shares = inputs.checked_shares(capacity, n_sites, counts.sum())
+    degrees = places[["lat", "lon"]].dropna().to_numpy()
+    for table in (
+        (places.dropna(subset="lat"), options.dropna(subset="lat")) if len(degrees) else ()
+    ):
+        warn_of_strays(list(table["name"]), table[["lat", "lon"]].to_numpy(), degrees)
+
+    search: dict[str, Any] = {
+        "objective": objective,
+        "n_init": n_init,
+        "rng": np.random.default_rng(random_state),
+    }
+    if not is_discrete:
+        warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
+        return _anywhere(places, options, n_sites, shares, max_load, progress, **search)
+    matrix = None if cost is None else inputs.checked_costs(cost, places, options)
+    loads = inputs.checked_loads(max_load, options, "candidate")
+    return _among(places, options, matrix, fixed, n_sites, shares, loads, time_limit, **search)
+
+
+def _anywhere(
+    places: pd.DataFrame,
+    existing: pd.DataFrame,
+    n_sites: int,
+    shares: np.ndarray | None,
+    max_load: Any,
+    progress: bool,
+    *,
+    objective: str,
+    n_init: int,
+    rng: np.random.Generator,
+) -> SitePlan:
+    served, total, n_fixed = places[places["cases"] > 0], places["cases"].sum(), len(existing)
+    loads = inputs.checked_loads(max_load, pd.DataFrame({"name": range(n_sites)}), "site")
+    inputs.check_room(loads, n_sites, shares, total)
+    room = shares if shares is not None or max_load is None else np.minimum(loads / total, 1)
+    points, fixed = (unit_vectors(t[["lat", "lon"]].to_numpy()) for t in (served, existing))
+    if room is None and n_sites - n_fixed > (n_distinct := len(np.unique(points, axis=0))):
         raise ValueError(
-            f"only {n_distinct} places have cases, so with free capacity {n_sites - len(fixed)} "
+            f"only {n_distinct} places have cases, so with free capacity {n_sites - n_fixed} "
             'new sites are too many; ask for fewer, or use capacity="equal" (--capacity equal)'
         )
+    space = SiteSpace(points, served["cases"].to_numpy() / total, fixed, room, objective)
+    best = best_sites(space, n_sites, n_init, rng, progress)
+    if (
+        objective != "rms"
+        and room is None
+        and n_sites > n_fixed
+        and len(points) <= MAX_TRIED_PLACES
+    ):
+        # These objectives have many more local optima, and the best places are a far better start.
+        spots = np.vstack([fixed, points])
+        problem = Problem(
+            angles(points, spots), space.demand, np.arange(n_fixed), np.zeros(n_sites, int), None
+        )
+        choice, _ = _search(problem, objective, n_init, rng, TIME_LIMIT)
+        best = min(best, space.settle(spots[choice.sites]), key=lambda run: run.objective)
+    sites = pd.DataFrame(degrees_of(np.array(best.centres)), columns=["lat", "lon"])
+    sites.iloc[:n_fixed] = existing[["lat", "lon"]].to_numpy()  # To the last digit.
+    return _describe(places, sites, best.labels, None, n_fixed, objective, None)
 
-    rng = np.random.default_rng(random_state)
-    restarts = tqdm(range(n_init if n_sites > len(fixed) else 1), "Restarts", disable=not progress)
-    starts = (_seed(demand, fixed, n_sites, capacities, run % 2 == 0, rng) for run in restarts)
-    runs = (_improve(demand, start, len(fixed), capacities) for start in starts)
-    best = min(runs, key=itemgetter(0))
-    if capacities is not None and len(set(capacities[len(fixed) :])) > 1:
-        # Moving never finds that a large site and a small one should change places.
-        for _ in range(8 * n_init):
-            pair, swapped = rng.choice(range(len(fixed), n_sites), 2, replace=False), best[1].copy()
-            swapped[pair] = swapped[pair[::-1]]
-            best = min(best, _improve(demand, swapped, len(fixed), capacities), key=itemgetter(0))
-    return _describe(cases, counts, places, *best[1:], existing)
 
-
-def _seed(
-    demand: Measure,
+def _among(
+    places: pd.DataFrame,
+    options: pd.DataFrame,
+    matrix: np.ndarray | None,
     fixed: np.ndarray,
     n_sites: int,
-    capacities: np.ndarray | None,
-    spread_out: bool,
+    shares: np.ndarray | None,
+    loads: np.ndarray,
+    time_limit: float,
+    *,
+    objective: str,
+    n_init: int,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Start by greedy k-means++ or, since full sites crowd into cities, where the cases are."""
-    sites = list(fixed)
-    costs = (_angles(demand.points, fixed) ** 2).min(axis=1, initial=np.pi**2)
-    while len(sites) < n_sites:
-        odds = demand.weights * costs
-        greedy = (spread_out or capacities is None) and odds.any()
-        n_trials = 3 if greedy and sites else 1
-        drawn = rng.choice(len(demand), n_trials, p=odds / odds.sum() if greedy else demand.weights)
-        outcomes = np.minimum(costs, _angles(demand.points[drawn], demand.points) ** 2)
-        best = (outcomes @ demand.weights).argmin()
-        sites.append(demand.points[drawn[best]])
-        costs = outcomes[best]
-    return np.vstack([fixed, rng.permutation(np.array(sites)[len(fixed) :])])
+) -> SitePlan:
+    has_cases, total = places["cases"].to_numpy() > 0, places["cases"].sum()
+    names, demand = places["name"][has_cases], places["cases"].to_numpy()[has_cases] / total
+    costs = (inputs.km_between(places, options) if matrix is None else matrix)[has_cases]
+    if (is_cut_off := np.isinf(costs).all(axis=1)).any():
+        raise ValueError(
+            f"no candidate reaches {some(names[is_cut_off], 5)}: every cost is empty or infinite; "
+            "add a route, or leave the place out"
+        )
+    largest = np.sort(np.delete(loads, fixed))[::-1][: n_sites - len(fixed)]
+    inputs.check_room(np.append(loads[fixed], largest), len(fixed), shares, total)
+    levels, sizes = np.unique(np.ones(n_sites) if shares is None else shares, return_inverse=True)
+    room = np.minimum(levels[:, None], loads / total * (1 + 1e-13))
+    problem = Problem(
+        costs ** POWERS[objective], demand, fixed, sizes, None if (room == 1).all() else room
+    )
+    choice, bound = _search(problem, objective, n_init, rng, time_limit)
+    if choice.routes.unserved:
+        left = names[choice.routes.plan.sum(axis=1) < demand * (1 - 1e-9)]
+        limits = "" if problem.room is None else " within the sites' shares or max_load"
+        verdict = (
+            "there is no choice" if choice.value == np.inf else "time_limit= ran out with no choice"
+        )
+        raise ValueError(
+            f"{verdict} of {n_sites} sites that reaches every place{limits}: the best found leaves "
+            f"{choice.routes.unserved * total:,.6g} cases unserved, in {some(left, 5)}; ask for "
+            "more sites, or add routes"
+        )
+    chosen = np.append(
+        fixed, choice.sites[len(fixed) :] if sizes.any() else np.sort(choice.sites[len(fixed) :])
+    )
+    routing = route_worst if objective == "worst" else route
+    plan = routing(problem.costs[:, chosen], demand, problem.room_of(chosen)).plan
+    sites = options.iloc[chosen][["lat", "lon", "candidate", "name"]].assign(
+        cases=total * plan.sum(axis=0)
+    )
+    sites["candidate"] = sites["candidate"].astype("Int64" if sites["candidate"].hasnans else int)
+    own = None if matrix is None else matrix[:, chosen]
+    return _describe(
+        places, sites, plan, own, len(fixed), objective, float(bound ** (1 / POWERS[objective]))
+    )
 
 
-def _improve(
-    demand: Measure, sites: np.ndarray, n_fixed: int, capacities: np.ndarray | None
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The objective, the sites and their plan, once neither step lowers the objective."""
-    best = np.inf, sites, np.empty(0)
-    for _ in range(300):
-        angles = _angles(demand.points, sites)
-        plan = _best_plan(angles**2, demand.weights, capacities)
-        objective = float(np.vdot(plan, angles**2))
-        if objective >= best[0] * (1 - 1e-9):
-            break
-        best = objective, sites, plan
-        # Average the journeys in the plane that touches the sphere at the site, and go there.
-        pulls = (plan / np.maximum(np.sinc(angles / np.pi), 1e-9)).T @ demand.points
-        pulls -= sites * (pulls * sites).sum(axis=1, keepdims=True)
-        steps = pulls / np.maximum(plan.sum(axis=0), 1e-300)[:, None]
-        lengths = np.linalg.norm(steps, axis=1, keepdims=True)
-        moved = np.cos(lengths) * sites + np.sinc(lengths / np.pi) * steps
-        moved /= np.linalg.norm(moved, axis=1, keepdims=True)
-        sites = np.vstack([sites[:n_fixed], moved[n_fixed:]])
-    return best
-
-
-def _best_plan(costs: np.ndarray, demand: np.ndarray, capacities: np.ndarray | None) -> np.ndarray:
-    if capacities is None:
-        return demand[:, None] * (costs.argmin(axis=1)[:, None] == np.arange(costs.shape[1]))
-    import ot
-
-    # The problems are small and many, so POT's checks and its unused dual are a real cost.
-    bare = {"center_dual": False, "check_marginals": False, "numItermax": 10**9}
-    return ot.emd(demand.copy(), capacities.copy(), costs / (costs.max() or 1), **bare)
+def _search(
+    problem: Problem, objective: str, n_init: int, rng: np.random.Generator, seconds: float
+) -> tuple[Choice, float]:
+    if objective == "worst":
+        return least_worst(problem, seconds)
+    return least_total(problem, n_init, rng, seconds)
 
 
 def _describe(
-    cases: pd.DataFrame,
-    counts: np.ndarray,
-    places: np.ndarray,
-    sites: np.ndarray,
+    places: pd.DataFrame,
+    sites: pd.DataFrame,
     plan: np.ndarray,
-    existing: pd.DataFrame | ArrayLike | None,
+    costs: np.ndarray | None,
+    n_existing: int,
+    objective: str,
+    bound: float | None,
 ) -> SitePlan:
-    x, y, z = sites.T
-    degrees = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]).T
-    given = np.empty((0, 2)) if existing is None else _lat_lon(existing, "existing")
-    degrees[: len(given)] = given  # To the last digit.
-    km = EARTH_RADIUS_KM * _angles(places, sites)
-    shares = _best_plan(km, np.ones(len(places)), None)
+    counts, km = places["cases"].to_numpy(), inputs.km_between(places, sites)
+    shares = route(km if costs is None else costs, np.ones(len(places)), None).plan
     shares[counts > 0] = plan / plan.sum(axis=1, keepdims=True)
     shares[shares < 1e-9] = 0  # What rounding left of a tie must not pass for the worst journey.
-    names = pd.Index(cases.get("place", cases.index), name="place")
-    numbers = pd.RangeIndex(len(sites), name="site")
+    names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")
     i, j = np.nonzero(shares * counts[:, None])
-    lat, lon = _lat_lon(cases, "cases")[i].T
+    lat, lon = places[["lat", "lon"]].to_numpy()[i].T
     journeys = {"place": names[i], "lat": lat, "lon": lon, "site": j, "share": shares[i, j]}
     journeys |= {"cases": shares[i, j] * counts[i], "km": km[i, j]}
-    table = pd.DataFrame(degrees, numbers, ["lat", "lon"]).assign(share=plan.sum(axis=0))
-    return SitePlan(table, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys), len(given))
-
-
-def _angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """From the chord, which keeps its precision over metres where a dot product does not."""
-    return 2 * np.arcsin(np.minimum(cdist(a, b) / 2, 1))
-
-
-def _lat_lon(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
-    if isinstance(table, pd.DataFrame):
-        if not {"lat", "lon"} <= set(table):
-            raise ValueError(f"{name} needs the columns lat and lon, and has {list(table)}")
-        table = table[["lat", "lon"]].to_numpy(dtype=float, na_value=np.nan)
-    degrees = np.atleast_2d(np.asarray(table, dtype=float))
-    if degrees.size and degrees.shape[1:] != (2,):
-        raise ValueError(f"{name} must be (lat, lon) pairs, got shape {degrees.shape}")
-    degrees = degrees.reshape(-1, 2)
-    for row in np.flatnonzero(~(np.abs(degrees) <= [90, 360]).all(axis=1)):
-        raise ValueError(
-            f"row {row} of {name} has lat, lon = {degrees[row].tolist()}; give degrees, not NaN, "
-            "and check that the two are not swapped"
-        )
-    return degrees
-
-
-def _unit_vectors(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
-    return unit_vectors(_lat_lon(table, name))
-
-
-def _checked_counts(cases: pd.DataFrame) -> np.ndarray:
-    if not isinstance(cases, pd.DataFrame) or "cases" not in cases:
-        raise ValueError("cases must be a DataFrame of lat, lon and cases, as read_cases gives")
-    counts = cases["cases"].to_numpy(dtype=float, na_value=np.nan)
-    for row in np.flatnonzero(~np.isfinite(counts) | (counts < 0)):
-        raise ValueError(f"row {row} has {counts[row]:g} cases; a count must be 0 or more")
-    if not counts.any():
-        raise ValueError("there are no cases to serve; choose another date or region")
-    return counts
-
-
-def _check_sizes(n_sites: int, n_init: int, n_places: int, n_fixed: int) -> None:
-    for name, count in {"n_sites": n_sites, "n_init": n_init}.items():
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a whole number, at least 1, got {count!r}")
-    if n_sites < n_fixed:
-        raise ValueError(
-            f"n_sites= (-n) counts the {n_fixed} existing sites too; to add {n_sites}, "
-            f"ask for {n_fixed + n_sites}"
-        )
-    if n_sites > MAX_SITES or n_places * n_sites > MAX_PAIRS:
-        raise ValueError(
-            f"{n_sites:,} sites for {n_places:,} places is too large (the limits are {MAX_SITES:,} "
-            f"sites and {MAX_PAIRS:,} pairs); merge nearby places, or take one region at a time"
-        )
-
-
-def _checked_capacities(capacity: str | ArrayLike, n_sites: int) -> np.ndarray | None:
-    """Each site's share, or None if shares are free."""
-    if isinstance(capacity, str):
-        if capacity not in ("equal", "free"):
-            raise ValueError(f'capacity must be "equal", "free" or numbers, got {capacity!r}')
-        return np.full(n_sites, 1 / n_sites) if capacity == "equal" else None
-    sizes = as_vector(capacity, float)
-    if sizes.shape != (n_sites,):
-        raise ValueError(f"got {sizes.size} capacities for {n_sites} sites; give one each")
-    if not (np.isfinite(sizes) & (sizes > 0)).all():
-        raise ValueError(f"capacities must be positive and finite, got {sizes.tolist()}")
-    return sizes / sizes.sum()
-
-
-def _warn_if_meant_as_limits(sizes: np.ndarray, n_cases: float) -> None:
-    """Small numbers, such as 2, 1, 1, are plainly proportions."""
-    if sizes.max() >= 10 and not np.isclose(sizes.sum(), n_cases):
-        loads = sizes / sizes.sum() * n_cases
-        warnings.warn(
-            f"capacities are proportions, not limits: they add up to {sizes.sum():,.10g} for "
-            f"{n_cases:,.10g} cases, so the sites take {some(f'{load:,.0f}' for load in loads)}. "
-            "To mean just that, give shares that add up to 1.",
-            stacklevel=3,
-        )
+    journeys |= {} if costs is None else {"cost": costs[i, j]}
+    sites = sites.set_axis(numbers)
+    sites.insert(2, "share", plan.sum(axis=0))
+    tables = sites, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys)
+    return SitePlan(*tables, n_existing, objective, bound)

@@ -20,3 +20,5 @@ from ._synthetic_scans import synthetic_knees as synthetic_knees
 from ._synthetic_scans import synthetic_lungs as synthetic_lungs
 from ._synthetic_scans import synthetic_retinas as synthetic_retinas
 from ._synthetic_shapes import synthetic_shapes as synthetic_shapes
+from ._weather import synthetic_weather as synthetic_weather
+from ._weather import weather as weather

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from wtools.datasets import _lungs, _medical, _nodules, _ordinal_tables, _shapes, _sources
+from wtools.datasets import _lungs, _medical, _nodules, _ordinal_tables, _shapes, _sources, _weather
 from wtools.datasets._sources import DataNotFound, GetByHand, no_downloads
 
 # For each set, a call that gets all of it and returns its folder.
@@ -17,6 +17,7 @@ _FINDERS: dict[str, Callable[[], Path]] = {
     "tables": lambda: [*map(_ordinal_tables.table_file, _ordinal_tables.CHECKSUMS)][-1].parent,
     "knees": _medical.knees_folder,
     "lidc": lambda: _nodules.lidc_file().parent,
+    "weather": lambda: _weather.weather_file().parent,
 }
 
 

@@ -28,11 +28,14 @@ from ._preparation import FirstPreparation as FirstPreparation
 from ._preparation import Preparation as Preparation
 from ._preparation import Source as Source
 from ._preparation import restored_preparation as restored_preparation
+from ._read_distributions import read_distributions as read_distributions
 from ._read_graded import read_graded_images as read_graded_images
 from ._read_graded import rows_of_table as rows_of_table
 from ._read_graded_table import read_graded_table as read_graded_table
 from ._read_predictions import read_predictions as read_predictions
 from ._read_shapes import read_shapes as read_shapes
+from ._read_sites import read_candidates as read_candidates
+from ._read_sites import read_costs as read_costs
 from ._rows import UnusableRows as UnusableRows
 from ._table_kind import lists_images as lists_images
 from ._table_kind import table_headings as table_headings

@@ -58,7 +58,7 @@ def case_rows(
     cases = _counts(text, decimal)
     is_total = text.place.map(plain_name).isin(["total", "totals", "grandtotal"])
     text, cases = text[~is_total], cases[~is_total]
-    lat, lon = _degrees(text.lat, "latitude", "NS", 90), _degrees(text.lon, "longitude", "EW", 360)
+    lat, lon = degrees(text.lat, "latitude", "NS", 90), degrees(text.lon, "longitude", "EW", 360)
     places = [place or f"line {line}" for line, place in text.place.items()]
     rows = pd.DataFrame({"place": places, "lat": lat, "lon": lon, "cases": cases}, text.index)
     reasons = {
@@ -220,7 +220,7 @@ def _is_missing(cell: str) -> bool:
     return is_blank(cell) or plain_name(cell) in ("", "none", "unknown")
 
 
-def _degrees(cells: pd.Series, kind: str, hemispheres: str, limit: int) -> pd.Series:
+def degrees(cells: pd.Series, kind: str, hemispheres: str, limit: int) -> pd.Series:
     def parse(line: object, cell: str) -> float:
         if _is_missing(cell):
             return np.nan

@@ -1,5 +1,6 @@
 """Whether a table lists images or holds features."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from wtools.readers._file_index import FileIndex
@@ -7,8 +8,10 @@ from wtools.readers._roles import USUAL, hoped_for
 from wtools.readers._tables import open_table, plain_name
 
 
-def table_headings(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> list[str]:
-    return open_table(path, hoped_for({}, USUAL), encoding=encoding, sheet=sheet).headings
+def table_headings(
+    path: Path, encoding: str = "utf-8", sheet: str | None = None, hoped: Sequence[str] = ()
+) -> list[str]:
+    return open_table(path, hoped or hoped_for({}, USUAL), encoding=encoding, sheet=sheet).headings
 
 
 def lists_images(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> bool:

@@ -1,16 +1,20 @@
 """Reading tables as people save them. Every cell comes back as text."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
 import unicodedata
 import zipfile
+import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import TextIO
 
@@ -21,6 +25,10 @@ from wtools._messages import warn_unused
 
 Rows = dict[int, list[str]]  # By line number, without the empty ones.
 Line = tuple[int, list[str]]
+
+_COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# A spreadsheet quotes a comment and pads it with delimiters. "#,name" is a header.
+_COMMENT = re.compile(r'\ufeff?(\s*$|"?#(?!"?[,;\t|]\s*[^,;|\s]))')
 
 
 def plain_name(name: str) -> str:
@@ -101,8 +109,12 @@ def open_table(
     *,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    may_lack_corner: bool = False,
 ) -> Table:
-    """Find the header as `read_table` does. Of a text file, only the start is read."""
+    """Find the header as `read_table` does. Of a text file, only the start is read.
+
+    With `may_lack_corner`, the header's first cell may be empty, as that of a matrix is.
+    """
     path = Path(path).expanduser()
     if not path.is_file():
         raise FileNotFoundError(f"there is no table {path}")
@@ -114,11 +126,12 @@ def open_table(
         delimiter, lines = None, _read_workbook(path, hoped, sheet).items
     else:
         warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
-        delimiter = _find_delimiter(path, hoped, encoding)
-        lines = partial(_read_text, path, encoding, delimiter)
+        delimiter, n_comments = _find_layout(path, hoped, encoding)
+        lines = partial(_read_text, path, encoding, delimiter, n_comments)
     if not (start := dict(islice(lines(), 200))):
         raise ValueError(f"{path.name} is empty")
-    header_line = _find_header(start, hoped)[1]
+    cornered = {line: [row[0] or "?", *row[1:]] for line, row in start.items()}
+    header_line = _find_header(cornered if may_lack_corner else start, hoped)[1]
     return Table(path.name, start[header_line], header_line, lines, delimiter)
 
 
@@ -141,13 +154,38 @@ def _tidy(numbered: Iterable[tuple[int, Iterable[object]]]) -> Rows:
 @contextmanager
 def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
-        with path.open(encoding=encoding) as file:
-            yield file
+        with ExitStack() as stack:
+            suffix = path.suffix.lower()
+            if suffix == ".zip":
+                file = _only_file(stack.enter_context(zipfile.ZipFile(path))).open(
+                    encoding=encoding
+                )
+            else:
+                file = _COMPRESSED.get(suffix, open)(path, "rt", encoding=encoding)
+            yield stack.enter_context(file)
+    except (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, OSError) as error:
+        if getattr(error, "errno", None):  # The system's own, and not a decompressor's.
+            raise
+        raise ValueError(
+            f"{path.name} is damaged, or is not compressed as its ending says ({error})"
+        ) from error
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path.name} cannot be read as {encoding}; save it as UTF-8, or give encoding= "
             "(--encoding), such as cp1252 (Excel on Windows) or utf-16"
         ) from error
+
+
+def _only_file(archive: zipfile.ZipFile) -> zipfile.Path:
+    names = [name for name in archive.namelist() if not re.search(r"^__MACOSX|(^|/)\.|/$", name)]
+    if len(names) != 1:
+        raise ValueError(f"{archive.filename} holds {len(names)} files; unpack it, and give one")
+    return zipfile.Path(archive, names[0])
+
+
+def _without_comments(text: Iterable[str], n_comments: int) -> Iterator[str]:
+    """They become empty lines, which keeps the numbers of the rest."""
+    return chain(repeat("\n", n_comments), islice(text, n_comments, None))
 
 
 def _split(
@@ -166,25 +204,33 @@ def _split(
         raise ValueError(f"{name}, line {line}: is a quote left open? ({error})") from None
 
 
-def _find_delimiter(path: Path, hoped: set[str], encoding: str) -> str:
+def _find_layout(path: Path, hoped: set[str], encoding: str) -> tuple[str, int]:
+    """The delimiter, and how many leading lines are comments. The last may be the header."""
     # Only the start: under a wrong delimiter, a stray quote could overrun csv's limit on a cell.
     with _opened(path, encoding) as file:
-        start = file.read(100_000)
+        # If every line starts with a hash, they are names such as #12.
+        n_comments = next((n for n, line in enumerate(file) if not _COMMENT.match(line)), 0)
+    with _opened(path, encoding) as file:
+        start = "".join(islice(file, max(n_comments - 1, 0), n_comments)) + file.read(100_000)
 
-    def merit(mark: str) -> tuple[int, bool]:
-        return _find_header(dict(_split(path.name, io.StringIO(start), mark)), hoped)[0]
+    def merit(layout: tuple[str, int]) -> tuple[int, bool]:
+        text = _without_comments(io.StringIO(start), int(0 < layout[1] == n_comments))
+        return _find_header(dict(_split(path.name, text, layout[0])), hoped)[0]
 
-    return max([mark for mark in ",;\t|" if mark in start] or [","], key=merit)
+    marks = [mark for mark in ",;\t|" if mark in start] or [","]
+    counts = [n_comments, n_comments - 1] if n_comments else [0]
+    return max([(mark, count) for count in counts for mark in marks], key=merit)
 
 
-def _read_text(path: Path, encoding: str, delimiter: str) -> Iterator[Line]:
+def _read_text(path: Path, encoding: str, delimiter: str, n_comments: int) -> Iterator[Line]:
     are_quotes_closed = False
     with _opened(path, encoding) as file:
-        for line, row in _split(path.name, file, delimiter):
+        for line, row in _split(path.name, _without_comments(file, n_comments), delimiter):
             # A quote left open would swallow the rows below it into one cell.
             if not are_quotes_closed and "\n" in "".join(row):
                 with _opened(path, encoding) as again:
-                    deque(_split(path.name, again, delimiter, strict=True), maxlen=0)
+                    text = _without_comments(again, n_comments)
+                    deque(_split(path.name, text, delimiter, strict=True), maxlen=0)
                 are_quotes_closed = True
             yield line, row
 

@@ -32,6 +32,7 @@ from ._sliced import bin_means as bin_means
 from ._sliced import fit_measure as fit_measure
 from ._sliced import quantile_steps as quantile_steps
 from ._sliced import quantile_table as quantile_table
+from ._sliced import quantiles as quantiles
 from ._sliced import slicing_directions as slicing_directions
 from ._solvers import check_iteration as check_iteration
 from ._solvers import exact_plan as exact_plan

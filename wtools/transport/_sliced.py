@@ -97,6 +97,12 @@ def quantile_steps(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray
     return values, np.broadcast_to(ends, values.shape)
 
 
+def quantiles(measure: Measure, levels: np.ndarray) -> np.ndarray:
+    """For a measure on a line, the least value with at least each share at or below it."""
+    (values,), (ends,) = quantile_steps(measure.points.T, measure.weights)
+    return values[ends.searchsorted(levels - 1e-12)]
+
+
 def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.ndarray) -> np.ndarray:
     """The mean squared W2 between shadows, with no binning. With no `columns`, among `rows`."""
     from wtools.transport._compiled import sweep_quantiles

@@ -64,7 +64,7 @@ def sites(
         elif rule == "free":
             n_sites = min(n_sites, len(table.drop_duplicates(["lat", "lon"])))
         plan = place_sites(table, n_sites, capacity=capacity, n_init=6, random_state=0)
-        drawn.extend(site_map(ax, table, plan, legend=ax.get_legend() is None))
+        drawn.extend(site_map(ax, table, plan, legend=ax.get_legend() is None, labels=False))
         return {
             "cases": int(table.cases.sum()),
             "sites": n_sites,

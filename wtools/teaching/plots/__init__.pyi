@@ -4,6 +4,8 @@ from ._clusters import shape_map as shape_map
 from ._comparison import intervals as intervals
 from ._cuts import reliability as reliability
 from ._cuts import roc as roc
+from ._distributions import choice_of_k as choice_of_k
+from ._distributions import distribution_clusters as distribution_clusters
 from ._grading import confusion as confusion
 from ._grading import spread as spread
 from ._grading import trend as trend

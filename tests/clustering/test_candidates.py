@@ -1,0 +1,239 @@
+"""Sites among candidates, against trying every choice with SciPy's linear program."""
+
+import json
+from itertools import combinations, permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog, minimize
+from sklearn.metrics.pairwise import haversine_distances
+
+import wtools as wt
+from wtools.clustering import _candidates
+
+OBJECTIVES = ["rms", "mean", "worst"]
+
+
+def region(seed, n=9, m=6):
+    rng = np.random.default_rng(seed)
+    cases = pd.DataFrame(rng.normal([50, 10], 1, (n, 2)), columns=["lat", "lon"])
+    cases = cases.assign(place=[f"town {i}" for i in range(n)], cases=rng.integers(1, 60, n))
+    clinics = pd.DataFrame(rng.normal([50, 10], 1, (m, 2)), columns=["lat", "lon"])
+    return cases, clinics.assign(name=[f"clinic {j}" for j in range(m)]), rng.uniform(1, 90, (n, m))
+
+
+def km(a, b):
+    return 6371.0088 * haversine_distances(*(np.radians(t[["lat", "lon"]]) for t in (a, b)))
+
+
+def by_lp(costs, demand, room, objective):
+    """The value of one choice, or infinity if it cannot serve everyone."""
+    n, p = costs.shape
+
+    def solve(prices, is_open):
+        columns = np.kron(np.ones(n), np.eye(p))
+        rows, bounds = np.kron(np.eye(n), np.ones(p)), [(0, int(ok)) for ok in is_open.ravel()]
+        result = linprog(np.where(is_open, prices, 0).ravel(), columns, room, rows, demand, bounds)
+        return result.fun if result.success else np.inf
+
+    if objective != "worst":
+        power = {"rms": 2, "mean": 1}[objective]
+        return solve(costs**power, np.isfinite(costs)) ** (1 / power)
+    radii = np.unique(costs[np.isfinite(costs) & (costs >= costs.min(axis=1).max())])
+    return next((radius for radius in radii if solve(costs, costs <= radius) < np.inf), np.inf)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("rule", ["free", "equal", "shares", "one limit", "own limits"])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_choice_is_the_best_of_all(objective, rule, seed):
+    cases, clinics, minutes = region(seed, m=5 if rule == "shares" else 6)
+    minutes[minutes > 75] = np.inf
+    total, m, n_fixed = cases.cases.sum(), len(clinics), seed
+    loads = total * np.linspace(0.2, 0.6, m)
+    options, room = {
+        "free": ({"capacity": "free"}, lambda sites: np.ones(3)),
+        "equal": ({}, lambda sites: np.full(3, 1 / 3)),
+        "shares": ({"capacity": [1, 5, 2]}, lambda sites: np.array([1, 5, 2]) / 8),
+        "one limit": ({"max_load": 0.36 * total}, lambda sites: np.full(3, 0.36)),
+        "own limits": ({"max_load": loads}, lambda sites: loads[sites] / total),
+    }[rule]
+    options |= {"existing": clinics[:n_fixed], "objective": objective, "random_state": 0}
+    plan = wt.place_sites(cases, 3, candidates=clinics, cost=minutes, **options)
+
+    demand, every = cases.cases / total, permutations if rule == "shares" else combinations
+    choices = [[*range(n_fixed), *rest] for rest in every(range(n_fixed, m), 3 - n_fixed)]
+    best = min(by_lp(minutes[:, sites], demand, room(sites), objective) for sites in choices)
+    assert (plan.value, plan.bound, plan.gap) == pytest.approx((best, best, 0))
+    chosen = plan.sites.candidate.to_numpy()
+    assert list(chosen[:n_fixed]) == [0] * n_fixed and len(set(chosen)) == 3
+    assert plan.sites.name.tolist() == clinics.name[chosen].tolist()
+    flows = demand.to_numpy()[:, None] * plan.shares.to_numpy()
+    assert flows.sum() == pytest.approx(1) and (flows.sum(axis=0) <= room(chosen) + 1e-9).all()
+    assert plan.costs["mean"] == pytest.approx(flows[flows > 0] @ minutes[:, chosen][flows > 0])
+    assert plan.mean_km == pytest.approx(np.vdot(flows, km(cases, plan.sites)))
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("options", [{"capacity": "free"}, {}])
+def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
+    cases, clinics, minutes = region(3, 30, 16)
+    options = options | {"candidates": clinics, "cost": minutes, "objective": objective}
+    best = wt.place_sites(cases, 4, random_state=0, **options)
+    monkeypatch.setattr(_candidates, "MAX_MILP_PAIRS", 0)
+    found = wt.place_sites(cases, 4, random_state=0, **options)
+    assert best.gap == 0 and found.bound <= best.value * (1 + 1e-9)
+    assert found.gap == pytest.approx(1 - found.bound / found.value)
+    assert found.value <= best.value * (1.15 if objective == "worst" else 1.01)
+    assert found.bound > (0.3 if objective == "worst" else 0.85) * best.value
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_milp_mends_a_search_that_does_nothing(seed, monkeypatch):
+    """What the bound rules out must never include the best choice."""
+    cases, clinics, minutes = region(seed, 25, 14)
+    monkeypatch.setattr(_candidates.Problem, "neighbours", lambda *_: iter(()))
+    options = {"capacity": "free", "objective": "mean", "n_init": 1, "random_state": 0}
+    plan = wt.place_sites(cases, 4, candidates=clinics, cost=minutes, **options)
+    means = [minutes[:, sites].min(axis=1) @ cases.cases for sites in combinations(range(14), 4)]
+    assert plan.value == pytest.approx(min(means) / cases.cases.sum())
+
+
+def test_a_table_of_costs_is_matched_by_its_names():
+    cases, clinics, minutes = region(0)
+    named = pd.DataFrame(minutes, cases.place, clinics.name).iloc[::-1, ::-1]
+    loads = pd.Series([60, 70, 80, 90, 100, 200], clinics.name)
+    plans = [
+        wt.place_sites(cases, 3, candidates=clinics, cost=cost, max_load=most, existing=fixed)
+        for cost, most, fixed in [
+            (minutes, loads.to_numpy(), clinics[4:5]),
+            (named, loads[::-1], "clinic 4"),
+        ]
+    ]
+    pd.testing.assert_frame_equal(*(plan.journeys for plan in plans))
+    bare = wt.place_sites(
+        cases[["place", "cases"]], 3, cost=named, max_load=loads, existing="clinic 4"
+    )
+    assert bare.value == pytest.approx(plans[0].value) and bare.sites.lat.isna().all()
+    with pytest.warns(UserWarning, match="1 rows of cost name no place: town 0"):
+        wt.place_sites(cases[1:], 3, candidates=clinics, cost=named)
+
+
+def test_kilometres_are_the_default_and_an_existing_site_need_be_no_candidate():
+    cases, clinics, _ = region(1)
+    options = {"capacity": "free", "existing": [[50.5, 10.5], "clinic 2"]}
+    plan = wt.place_sites(cases, 3, candidates=clinics, objective="mean", **options)
+    assert plan.sites.name[:2].tolist() == ["existing 1", "clinic 2"]
+    assert plan.sites.candidate.isna().tolist() == [True, False, False]
+    kept = km(cases, plan.sites[:2]).min(axis=1, keepdims=True)
+    assert plan.mean_km == pytest.approx(
+        (cases.cases @ np.minimum(kept, km(cases, clinics))).min() / cases.cases.sum()
+    )
+
+
+def test_a_tiny_place_is_served_and_one_with_no_cases_needs_no_route():
+    cases = pd.DataFrame({"place": list("abcd"), "cases": [1e9, 1e9, 1, 0]})
+    minutes = np.array([[0, 50, 60], [50, 0, 70], [np.nan, np.nan, 5], [np.nan] * 3])
+    plan = wt.place_sites(cases, 2, cost=minutes, capacity="free")
+    assert 2 in plan.sites.candidate.tolist()
+    assert plan.assignments.place.tolist() == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("objective", ["mean", "worst"])
+def test_one_site_anywhere_is_the_geometric_median_or_the_smallest_circle(objective):
+    cases = region(2, 30)[0]
+
+    def value(site):
+        journeys = km(cases, pd.DataFrame([site], columns=["lat", "lon"]))[:, 0]
+        return journeys.max() if objective == "worst" else np.average(journeys, weights=cases.cases)
+
+    best = minimize(value, [50, 10], method="Nelder-Mead", options={"xatol": 1e-7, "fatol": 1e-7})
+    plan = wt.place_sites(cases, 1, objective=objective, n_init=1, random_state=0)
+    assert plan.value == pytest.approx(best.fun, rel=1e-4) and plan.gap is None
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_sites_anywhere_keep_their_limits_and_beat_the_places(objective):
+    cases = region(4, 20)[0]
+    limits = cases.cases.sum() * np.array([0.2, 0.3, 0.6])
+    options = {"objective": objective, "n_init": 8, "random_state": 0}
+    plan = wt.place_sites(cases, 3, max_load=limits, **options)
+    demand, room = cases.cases / cases.cases.sum(), limits / cases.cases.sum()
+    assert (plan.sites.share <= room + 1e-9).all()
+    assert plan.value == pytest.approx(by_lp(km(cases, plan.sites), demand, room, objective))
+    free, among = (
+        wt.place_sites(cases, 3, capacity="free", candidates=where, **options)
+        for where in (None, cases)
+    )
+    assert free.value <= among.value * (1 + 1e-9)
+
+
+def test_merged_places_give_way_to_an_exact_plan():
+    cases = region(0, 900)[0]
+    plan = wt.place_sites(cases, 3, n_init=2, random_state=0)
+    demand = cases.cases / cases.cases.sum()
+    assert plan.rms_km == pytest.approx(by_lp(km(cases, plan.sites), demand, [1 / 3] * 3, "rms"))
+    for site, routes in plan.journeys.groupby("site"):
+        assert np.average(routes.lon, weights=routes.cases) == pytest.approx(
+            plan.sites.lon[site], abs=0.02
+        )
+
+
+def test_geojson_has_longitude_first_and_is_cut_at_the_antimeridian(tmp_path):
+    cases = pd.DataFrame(
+        {"place": ["Suva", 'é "x"'], "lat": [-18, -14], "lon": [178, 182], "cases": [3, 1]}
+    )
+    plan = wt.place_sites(cases, 1, candidates=cases, objective="mean")
+    plan.to_geojson(tmp_path / "plan.geojson")
+    site, near, far = json.loads((tmp_path / "plan.geojson").read_bytes())["features"]
+    assert site["geometry"] == {"type": "Point", "coordinates": [178, -18]}
+    assert site["properties"] == {
+        "kind": "site",
+        "site": 0,
+        "share": 1,
+        "candidate": 0,
+        "name": "Suva",
+        "cases": 4,
+    }
+    assert near["geometry"]["type"] == "LineString" and far["properties"]["place"] == 'é "x"'
+    assert far["geometry"]["coordinates"] == [[[-178, -14], [-180, -16]], [[180, -16], [178, -18]]]
+
+
+CASES, CLINICS, MINUTES = region(0)
+NAMED = pd.DataFrame(MINUTES, CASES.place, CLINICS.name)
+ISLANDS = np.where(np.arange(9)[:, None] % 6 == np.arange(6), 1, np.nan)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"cost": NAMED.drop("town 3").reindex(NAMED.index)}, "no candidate reaches town 3"),
+        (
+            {"cost": ISLANDS, "capacity": "free"},
+            "there is no choice of 3 sites that reaches every place:",
+        ),
+        ({"cost": ISLANDS, "objective": "worst"}, "there is no choice.*within the sites' shares"),
+        ({"max_load": 10}, "3 sites can hold 30 cases at most"),
+        ({"max_load": 10, "candidates": None}, "3 sites can hold 30 cases at most"),
+        ({"max_load": [999, 1, 1, 1, 1, 1], "capacity": "equal"}, "max_load lets it hold 1;"),
+        ({"max_load": [1, 2]}, "2 limits for 6 candidates"),
+        ({"max_load": -1}, "max_load is -1"),
+        ({"cost": MINUTES[1:]}, r"shape \(8, 6\), and needs \(9, 6\)"),
+        ({"cost": MINUTES.T}, "transpose it"),
+        ({"cost": NAMED.T}, "transpose it"),
+        ({"cost": NAMED[1:]}, "no row for the place names town 0; its shape is wrong"),
+        ({"cost": NAMED.rename(columns={"clinic 1": "ward"})}, "no column.*clinic 1.*such as ward"),
+        ({"cost": NAMED.reset_index()}, "numbers alone"),
+        ({"cost": -MINUTES}, "from town 0 to clinic 0 is negative"),
+        ({"cost": MINUTES, "existing": [[50, 10]]}, "at 50, 10 is not among the candidates"),
+        ({"existing": ["clinic 9"]}, "clinic 9 is not among"),
+        ({"existing": ["clinic 1"] * 2}, "given twice"),
+        ({"candidates": CLINICS[:2]}, "3 sites from 2 candidates"),
+        ({"objective": "max"}, "objective must be"),
+        ({"time_limit": 0}, "time_limit"),
+    ],
+)
+def test_bad_input_names_its_cause(options, message):
+    with pytest.raises(ValueError, match=message):
+        wt.place_sites(CASES, 3, **{"candidates": CLINICS} | options)

@@ -1,0 +1,91 @@
+"""How many clusters: three curves that need no true classes."""
+
+import warnings
+from collections.abc import Iterable
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.utils import check_random_state
+
+from wtools.clustering._estimator import KMeansBase, check_count
+from wtools.clustering._kmeans import WassersteinKMeans
+from wtools.clustering._lloyd import progress_bar
+
+MAX_SCORED = 1000  # The silhouette needs all pairs, and stability many fits.
+RESAMPLED = 0.8
+
+
+def choose_k(
+    X: Any,
+    ks: Iterable[int] = range(2, 9),
+    *,
+    estimator: KMeansBase | None = None,
+    n_resamples: int = 10,
+    random_state: int | np.random.RandomState | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Fit k-means for each number of clusters, and score the fits without any true classes.
+
+    Parameters
+    ----------
+    X : measures or histograms, as for `WassersteinKMeans.fit`
+    ks : list of int
+    estimator : WassersteinKMeans or ShapeKMeans, optional
+        Give ``ShapeKMeans()`` if `X` holds masks.
+    n_resamples : int
+    random_state : int, RandomState or None
+        With a number, each row's fit is the one that the estimator gives with that seed.
+    **options
+        The estimator's, such as ``bins=`` or ``method=``.
+
+    Returns
+    -------
+    DataFrame indexed by k, for `plots.choice_of_k`
+        - inertia: the objective. It falls with k whatever the data, so look for an elbow.
+        - silhouette: the mean of ``(b - a) / max(a, b)``, where a and b are an item's mean
+          distances to its own cluster and to the nearest other (Rousseeuw, 1987). NaN for k = 1.
+        - stability: the mean adjusted Rand index between the fit's labels and those that a fit
+          to a random 80% of the items gives them all (after Ben-Hur et al., 2002). NaN for k = 1.
+
+        Beyond 1,000 items, the last two are computed on a random 1,000.
+    """
+    ks = list(dict.fromkeys(ks)) if isinstance(ks, Iterable) else []
+    if not ks:
+        raise ValueError("ks must list the numbers of clusters to try, such as range(2, 9)")
+    for k in ks:
+        check_count("each k", k, 1)
+    check_count("n_resamples", n_resamples, 1)
+    model = clone(WassersteinKMeans() if estimator is None else estimator).set_params(**options)
+    if not isinstance(model.init, str):
+        raise ValueError("given centres fix the number of clusters; leave out init=")
+    if random_state is not None:
+        model.set_params(random_state=random_state)
+    shows_progress, model.progress = model.progress, False
+    model._check_options()
+    measures, rng = model._measures(X), check_random_state(model.random_state)
+    if max(ks) > len(measures):
+        raise ValueError(
+            f"cannot make {max(ks)} clusters of {len(measures)} items; lower the largest k"
+        )
+    chosen = np.sort(rng.permutation(len(measures))[: max(MAX_SCORED, 2 * max(ks))])
+    scored = [measures[index] for index in chosen]
+    orders = [rng.permutation(len(scored)) for _ in range(n_resamples)]
+    distances, rows = model._distances(scored), []
+    for k in progress_bar(ks, "choosing k", shows_progress):
+        model.set_params(n_clusters=k)._fit(measures)
+        inertia, labels = model.inertia_, model.labels_[chosen]
+        silhouette = stability = np.nan
+        if 1 < len(set(labels)) < len(scored):
+            silhouette = silhouette_score(distances, labels, metric="precomputed")
+            size = max(min(ceil(RESAMPLED * len(scored)), len(scored) - 1), k)
+            with warnings.catch_warnings():  # A resample may hold too few distinct items.
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                fits = (model._fit([scored[i] for i in order[:size]]) for order in orders)
+                stability = np.mean([adjusted_rand_score(labels, f._predict(scored)) for f in fits])
+        rows.append((inertia, silhouette, stability))
+    return pd.DataFrame(rows, pd.Index(ks, name="k"), ["inertia", "silhouette", "stability"])

@@ -1,0 +1,258 @@
+"""Checking what a planner gives: places, candidates, costs and loads."""
+
+import warnings
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from wtools._arrays import as_array, as_vector
+from wtools._geography import EARTH_RADIUS_KM, angles, unit_vectors
+from wtools._messages import some
+
+MAX_SITES = 5000
+MAX_PAIRS = 20_000_000
+SAME_SPOT_KM = 0.002
+
+
+def lat_lon(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
+    if isinstance(table, pd.DataFrame):
+        if not {"lat", "lon"} <= set(table):
+            raise ValueError(f"{name} needs the columns lat and lon, and has {list(table)}")
+        table = table[["lat", "lon"]].to_numpy(dtype=float, na_value=np.nan)
+    degrees = np.atleast_2d(np.asarray(table, dtype=float))
+    if degrees.size and degrees.shape[1:] != (2,):
+        raise ValueError(f"{name} must be (lat, lon) pairs, got shape {degrees.shape}")
+    degrees = degrees.reshape(-1, 2)
+    for row in np.flatnonzero(~(np.abs(degrees) <= [90, 360]).all(axis=1)):
+        raise ValueError(
+            f"row {row} of {name} has lat, lon = {degrees[row].tolist()}; give degrees, not NaN, "
+            "and check that the two are not swapped"
+        )
+    return degrees
+
+
+def checked_counts(cases: pd.DataFrame) -> np.ndarray:
+    if not isinstance(cases, pd.DataFrame) or "cases" not in cases:
+        raise ValueError("cases must be a DataFrame of lat, lon and cases, as read_cases gives")
+    counts = cases["cases"].to_numpy(dtype=float, na_value=np.nan)
+    for row in np.flatnonzero(~np.isfinite(counts) | (counts < 0)):
+        raise ValueError(f"row {row} has {counts[row]:g} cases; a count must be 0 or more")
+    if not counts.any():
+        raise ValueError("there are no cases to serve; choose another date or region")
+    return counts
+
+
+def check_sizes(
+    n_sites: int, n_init: int, n_places: int, n_fixed: int, n_options: int | None
+) -> None:
+    for name, count in {"n_sites": n_sites, "n_init": n_init}.items():
+        if not isinstance(count, Integral) or count < 1:
+            raise ValueError(f"{name} must be a whole number, at least 1, got {count!r}")
+    if n_sites < n_fixed:
+        raise ValueError(
+            f"n_sites= (-n) counts the {n_fixed} existing sites too; to add {n_sites}, "
+            f"ask for {n_fixed + n_sites}"
+        )
+    if n_options is not None and n_sites > n_options:
+        raise ValueError(
+            f"cannot choose {n_sites} sites from {n_options} candidates; each holds one at most"
+        )
+    if n_places * (n_options or 0) > MAX_PAIRS:
+        raise ValueError(
+            f"{n_options:,} candidates for {n_places:,} places is too large (the limit is "
+            f"{MAX_PAIRS:,} pairs); merge nearby places, or take one region at a time"
+        )
+    if n_sites > MAX_SITES or n_places * n_sites > MAX_PAIRS:
+        raise ValueError(
+            f"{n_sites:,} sites for {n_places:,} places is too large (the limits are {MAX_SITES:,} "
+            f"sites and {MAX_PAIRS:,} pairs); merge nearby places, or take one region at a time"
+        )
+
+
+def checked_shares(capacity: str | ArrayLike, n_sites: int, n_cases: float) -> np.ndarray | None:
+    """Each site's share, or None if shares are free."""
+    if isinstance(capacity, str):
+        if capacity not in ("equal", "free"):
+            raise ValueError(f'capacity must be "equal", "free" or numbers, got {capacity!r}')
+        return np.full(n_sites, 1 / n_sites) if capacity == "equal" else None
+    sizes = as_vector(capacity, float)
+    if sizes.shape != (n_sites,):
+        raise ValueError(f"got {sizes.size} capacities for {n_sites} sites; give one each")
+    if not (np.isfinite(sizes) & (sizes > 0)).all():
+        raise ValueError(f"capacities must be positive and finite, got {sizes.tolist()}")
+    # Small numbers, such as 2, 1, 1, are plainly proportions.
+    if sizes.max() >= 10 and not np.isclose(sizes.sum(), n_cases):
+        loads = sizes / sizes.sum() * n_cases
+        warnings.warn(
+            f"capacities are proportions, not limits: they add up to {sizes.sum():,.10g} for "
+            f"{n_cases:,.10g} cases, so the sites take {some(f'{load:,.0f}' for load in loads)}. "
+            "To mean just that, give shares that add up to 1; for limits, give max_load=.",
+            stacklevel=3,
+        )
+    return sizes / sizes.sum()
+
+
+def located(table: Any, name: str, *, needs_position: bool) -> pd.DataFrame:
+    """The name, lat and lon of each row. Beside a matrix of costs, positions may be unknown."""
+    is_frame = isinstance(table, pd.DataFrame)
+    if is_frame and not needs_position and not {"lat", "lon"} & set(table):
+        degrees = np.full((len(table), 2), np.nan)
+    else:
+        degrees = lat_lon(table, name)
+    rows = pd.DataFrame(degrees, table.index if is_frame else None, ["lat", "lon"])
+    usual = ["place"] if name == "cases" else ["name", "site", "candidate", "clinic", "place"]
+    headings = [heading for heading in usual if is_frame and heading in table]
+    return rows.assign(
+        name=np.asarray(table[headings[0]] if headings else rows.index.to_flat_index())
+    )
+
+
+def km_between(a: pd.DataFrame, b: pd.DataFrame) -> np.ndarray:
+    return EARTH_RADIUS_KM * angles(*(unit_vectors(t[["lat", "lon"]].to_numpy()) for t in (a, b)))
+
+
+def candidates_of(cost: Any, places: pd.DataFrame) -> pd.DataFrame:
+    """With no table of candidates, the columns of `cost`: at the places of their names, if any."""
+    if np.ndim(cost) != 2:
+        raise ValueError(f"cost must be a matrix of places by candidates, got {np.shape(cost)}")
+    width = np.shape(cost)[1]
+    names = cost.columns if isinstance(cost, pd.DataFrame) else pd.RangeIndex(width)
+    if width == len(places) and list(names) == list(range(width)):
+        return places
+    spots = places.set_index(places["name"].map(str))[["lat", "lon"]]
+    spots = spots[~spots.index.duplicated(keep=False) & (list(names) != list(range(width)))]
+    return spots.reindex(names.map(str)).set_axis(names).assign(name=names)
+
+
+def checked_costs(cost: Any, places: pd.DataFrame, options: pd.DataFrame) -> np.ndarray:
+    """The matrix in the order of the two tables, with infinity where there is no route."""
+    shape = len(places), len(options)
+    try:
+        is_frame = isinstance(cost, pd.DataFrame)
+        matrix = cost.to_numpy(float, na_value=np.nan) if is_frame else as_array(cost, float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"cost must hold numbers alone, with the places' names as its index ({error})"
+        ) from None
+    is_turned = matrix.shape == shape[::-1] != shape
+    if is_frame and not is_turned:
+        rows = _positions(cost.index, places, "cost", "row", "place")
+        matrix = matrix[rows][:, _positions(cost.columns, options, "cost", "column", "candidate")]
+    if matrix.shape != shape:
+        raise ValueError(
+            f"cost has the shape {matrix.shape}, and needs {shape}: a row for each place and a "
+            "column for each candidate" + "; transpose it" * is_turned
+        )
+    for i, j in np.argwhere(matrix < 0)[:1]:
+        raise ValueError(
+            f"the cost from {places['name'].iloc[i]} to {options['name'].iloc[j]} is negative, "
+            f"{matrix[i, j]:g}; where there is no route, leave it empty or infinite"
+        )
+    return np.where(np.isnan(matrix), np.inf, matrix)
+
+
+def _positions(labels: pd.Index, table: pd.DataFrame, source: str, axis: str, kind: str) -> Any:
+    """Where each row of `table` is among `labels`: by its name, by its index, or else in order."""
+    given, names = (pd.Index([str(x).strip() for x in each]) for each in (labels, table["name"]))
+    if given.equals(names):
+        return slice(None)
+    for keys in names, table.index.map(str):
+        is_numbering = keys is not names and len(keys) != len(given)
+        if given.is_unique and keys.is_unique and keys.isin(given).all() and not is_numbering:
+            if len(spare := given.difference(keys)):
+                warnings.warn(
+                    f"{len(spare):,} {axis}s of {source} name no {kind}: {some(spare)}",
+                    stacklevel=5,
+                )
+            return given.get_indexer(keys)
+    if list(labels) == list(range(len(labels))):
+        return slice(None)
+    if not len(missing := names.difference(given, sort=False)):
+        twice = names[names.duplicated()].union(given[given.duplicated()]).unique()
+        raise ValueError(
+            f"the names {some(twice)} come more than once, so the {axis}s of {source} cannot be "
+            f"matched to {kind}s; rename them, or give both in one order"
+        )
+    spare = given.difference(names, sort=False)
+    raise ValueError(
+        f"{source} has no {axis} for the {kind} names {some(missing, 5)}"
+        + f"; it has other names, such as {some(spare)}" * bool(len(spare))
+        + f"; its shape is wrong, with {len(given):,} {axis}s for {len(names):,} {kind}s"
+        * (len(given) < len(names))
+    )
+
+
+def with_existing(
+    existing: Any, options: pd.DataFrame, needs_candidate: bool
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The candidates, followed by existing sites that are none of them; and each one's row."""
+    if existing is None:
+        return options, np.empty(0, int)
+    listed = [existing] if isinstance(existing, str) else existing
+    if isinstance(listed, pd.DataFrame) or not any(isinstance(each, str) for each in listed):
+        sites = located(listed, "existing", needs_position=False)
+    else:  # Names, perhaps among positions.
+        singles = [pd.DataFrame({"name": [x]}) if isinstance(x, str) else x for x in listed]
+        sites = pd.concat([located(each, "existing", needs_position=False) for each in singles])
+    apart = km_between(sites, options)
+    is_namesake = np.array(list(sites["name"]), str)[:, None] == np.array(
+        list(options["name"]), str
+    )
+    # Where a position is unknown the name decides, and of several on one spot it goes first.
+    fits = (apart < SAME_SPOT_KM) * (1 + is_namesake) + (np.isnan(apart) & is_namesake)
+    rows: list[int] = []
+    others: list[dict] = []
+    for (_, site), fit in zip(sites.iterrows(), fits, strict=True):
+        if fit.any():
+            rows.append(fit.argmax())
+            fits[:, rows[-1]] = 0
+        elif needs_candidate or np.isnan(site["lat"]):
+            where = (
+                site["name"] if np.isnan(site["lat"]) else f"at {site['lat']:g}, {site['lon']:g}"
+            )
+            raise ValueError(
+                f"the existing site {where} is not among the candidates ({some(options['name'])}), "
+                "or is given twice; add it to them, with its costs and its limit if they have such"
+            )
+        else:
+            rows.append(len(options) + len(others))
+            is_named = isinstance(site["name"], str)
+            others.append({**site, "name": site["name"] if is_named else f"existing {len(rows)}"})
+    return pd.concat([options, pd.DataFrame(others)]) if others else options, np.array(rows, int)
+
+
+def checked_loads(max_load: Any, table: pd.DataFrame, kind: str) -> np.ndarray:
+    """The most cases that each row of `table` may take."""
+    if isinstance(max_load, pd.Series) and kind == "candidate":
+        max_load = max_load.iloc[_positions(max_load.index, table, "max_load", "limit", kind)]
+    loads = as_vector(np.inf if max_load is None else max_load, float)
+    if loads.ndim and loads.shape != (len(table),):
+        raise ValueError(
+            f"max_load has {loads.size} limits for {len(table)} {kind}s; give one each, or just one"
+        )
+    loads = np.broadcast_to(loads, len(table))
+    for row in np.flatnonzero(~(loads >= 0)):
+        raise ValueError(
+            f"max_load is {loads[row]:g} for the {kind} {table['name'].iloc[row]}; give a number "
+            "of cases, or infinity for no limit"
+        )
+    return loads
+
+
+def check_room(loads: np.ndarray, n_fixed: int, shares: np.ndarray | None, n_cases: float) -> None:
+    """`loads` are those of the existing sites, and then the largest that new ones can have."""
+    if loads.sum() < n_cases * (1 - 1e-12):
+        raise ValueError(
+            f"{len(loads)} sites can hold {loads.sum():,.10g} cases at most under max_load, and "
+            f"there are {n_cases:,.10g}; ask for more sites, or raise max_load= (--max-load)"
+        )
+    if shares is not None:
+        needs = np.append(shares[:n_fixed], np.sort(shares[n_fixed:])[::-1]) * n_cases
+        for site in np.flatnonzero(needs > loads * (1 + 1e-12)):
+            raise ValueError(
+                f"capacity= gives a site {needs[site]:,.10g} cases, and max_load lets it hold "
+                f"{loads[site]:,.10g}; leave out capacity= (--capacity) to make the shares free"
+            )

@@ -1,0 +1,106 @@
+"""A fitted estimator as JSON and arrays. Nothing in the file is code."""
+
+import datetime
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wtools._archive import read_archive, write_archive
+from wtools.clustering._estimator import KMeansBase
+from wtools.clustering._kmeans import WassersteinKMeans
+from wtools.clustering._shapes import ShapeKMeans
+from wtools.transport import Measure
+
+_KINDS: dict[str, type[WassersteinKMeans | ShapeKMeans]] = {
+    "measures": WassersteinKMeans,
+    "shapes": ShapeKMeans,
+}
+_FITTED = (
+    *("cluster_centers_", "center_normals_", "labels_", "names_", "inertia_", "history_"),
+    *("n_iter_", "reg_", "n_features_in_", "feature_names_in_", "_bins", "_tables", "_means"),
+)
+
+
+def save_clustering(fit: KMeansBase, path: str | PathLike) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    fitted = {name: value for name, value in vars(fit).items() if name in _FITTED}
+    settings = {
+        "kind": "shapes" if isinstance(fit, ShapeKMeans) else "measures",
+        "options": {name: _encoded(value, arrays) for name, value in fit.get_params().items()},
+        "fitted": {name: _encoded(value, arrays) for name, value in fitted.items()},
+    }
+    write_archive(path, "clustering", settings, arrays)
+
+
+def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
+    """Open what the `save` of a `WassersteinKMeans` or a `ShapeKMeans` wrote.
+
+    The file holds no pickle, so opening one runs no code. Names that are text, numbers, dates or
+    tuples of those come back as they were, and any others as their text.
+    """
+    settings, arrays = read_archive(path, "clustering")
+    options = {name: _decoded(value, arrays) for name, value in settings["options"].items()}
+    fit = _KINDS[settings["kind"]](**options)
+    for name in settings["fitted"].keys() & _FITTED:
+        setattr(fit, name, _decoded(settings["fitted"][name], arrays))
+    return fit
+
+
+def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """What JSON lacks becomes a dictionary of one entry, whose key is the type."""
+
+    def each(items: Any) -> list:
+        return [_encoded(item, arrays) for item in items]
+
+    match value:
+        case np.generic():
+            return _encoded(value.item(), arrays)
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | range():
+            return each(value)
+        case tuple():
+            return {"tuple": each(value)}
+        case Mapping():
+            return {"dict": each(value.items())}
+        case Measure():
+            return {"measure": each([value.points, value.weights])}
+        case np.random.RandomState():
+            return {"generator": each(value.get_state())}
+        case datetime.date():
+            return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
+    if not hasattr(value, "__array__"):
+        return str(value)
+    array = np.asarray(getattr(value, "mid", value))
+    if array.dtype == object:
+        return {"objects": each(array.tolist())}
+    arrays[name := str(len(arrays))] = array
+    return {"array": name}
+
+
+def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    makers: dict[str, Any] = {
+        "tuple": tuple,
+        "dict": dict,
+        "measure": lambda parts: Measure(*parts),
+        "generator": _generator,
+        "time": pd.Timestamp,
+        "date": datetime.date.fromisoformat,
+        "objects": lambda items: np.array(items, object),
+        "array": arrays.__getitem__,
+    }
+    return makers[kind](_decoded(content, arrays))
+
+
+def _generator(state: list) -> np.random.RandomState:
+    generator = np.random.RandomState()
+    generator.set_state(tuple(state))
+    return generator

@@ -1,0 +1,126 @@
+"""A planner's files: the candidates for sites, and the cost of each journey."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from wtools._csv import unguarded
+from wtools._messages import some
+from wtools.readers._case_rows import HEADINGS, degrees
+from wtools.readers._cells import NumberReader
+from wtools.readers._tables import Table, find_column, is_total, open_table
+
+_NAMES = ("name", "site name", "candidate", "site", "clinic", "facility", "place", "location", "id")
+_NO_ROUTE = {"inf", "infinity", "∞"}
+
+
+def read_candidates(
+    path: str | Path,
+    *,
+    max_load: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read the places where a site could stand, for `place_sites`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A table of latitude, longitude and name. With no usual heading, the first spare column
+        holds the names.
+    max_load : str, optional
+        The heading of the most cases that each can take. An empty cell is no limit.
+    decimal, encoding, sheet
+        As in `read_cases`.
+
+    Returns
+    -------
+    DataFrame with the columns name, lat, lon and, if it was asked for, max_load
+    """
+    wanted = {role: HEADINGS[role] for role in ("lat", "lon")}
+    wanted |= {"max_load": (max_load,)} if max_load else {}
+    file = open_table(path, [*_NAMES, *sum(wanted.values(), ())], encoding=encoding, sheet=sheet)
+    table, found = file.whole(), {}
+    for role, names in wanted.items():
+        if (cells := find_column(table, names)) is None:
+            raise ValueError(
+                f"{file.name}: no column is headed {' or '.join(names)}, only {list(table)}"
+            )
+        found[role] = cells
+    spare = table.drop(columns=[cells.name for cells in found.values()])
+    named = find_column(spare, _NAMES)
+    if named is None:
+        named = spare.iloc[:, 0] if len(spare.columns) else pd.Series("", table.index)
+    labels = [unguarded(name) or f"line {line}" for line, name in named.items()]
+    rows = pd.DataFrame({"name": labels}, table.index)
+    try:
+        rows["lat"] = degrees(found["lat"], "latitude", "NS", 90)
+        rows["lon"] = degrees(found["lon"], "longitude", "EW", 360)
+    except ValueError as error:
+        raise ValueError(f"{file.name}, {error}") from None
+    if max_load:
+        # The coordinates show the file's decimal mark.
+        loads = _numbers(file, pd.DataFrame(found), ["max_load"], decimal)
+        rows["max_load"] = np.nan_to_num(loads[:, 0], nan=np.inf)
+    rows = rows[~rows["name"].map(is_total)]
+    for line in rows.index[rows[["lat", "lon"]].isna().any(axis=1)]:
+        raise ValueError(f"{file.name}, line {line} has no coordinates; add them, or remove it")
+    return rows.reset_index(drop=True)
+
+
+def read_costs(
+    path: str | Path,
+    *,
+    decimal: Literal[".", ","] | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> pd.DataFrame:
+    """Read the cost of each journey, such as minutes by road, for `place_sites`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A matrix, with the places' names in its first column and the candidates' names as its
+        headings; or three columns of place, candidate and cost. An empty cell or a missing pair
+        means that there is no route.
+    decimal, encoding, sheet
+        As in `read_cases`.
+
+    Returns
+    -------
+    DataFrame with a row for each place and a column for each candidate
+    """
+    file = open_table(path, [], encoding=encoding, sheet=sheet, may_lack_corner=True)
+    table = file.whole()
+    if table.shape[1] < 2:
+        raise ValueError(f"{file.name} needs a column of places, and one for each candidate")
+    names = table.iloc[:, :2].map(unguarded).set_axis(["place", "candidate"], axis=1)
+    is_long = table.shape[1] == 3 and names["place"].duplicated().any()
+    headings = list(table)[1 + is_long :]
+    for line in table.index[names.duplicated(None if is_long else "place")]:
+        repeated = " to ".join(names.loc[line][: 1 + is_long])
+        raise ValueError(f"{file.name}, line {line}: {repeated} comes again; keep one of its rows")
+    if twice := [heading for heading in set(headings) if headings.count(heading) > 1]:
+        raise ValueError(f"{file.name} has several columns headed {some(twice)}; keep one of each")
+    cells = table[headings].map(lambda cell: "" if cell.casefold() in _NO_ROUTE else cell)
+    costs = _numbers(file, cells, headings, decimal)
+    if is_long:
+        return names.assign(cost=costs[:, 0]).pivot(index="place", columns="candidate")["cost"]
+    return pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, headings)))
+
+
+def _numbers(
+    file: Table, cells: pd.DataFrame, wanted: list[str], decimal: str | None
+) -> np.ndarray:
+    columns = {heading: cells[heading].tolist() for heading in cells}
+    reader = NumberReader(
+        lambda: [columns], "", decimal, point_is_usual=file.delimiter in (",", None)
+    )
+
+    def place(row: int) -> str:
+        return f"{file.name}, line {cells.index[row]}"
+
+    return np.column_stack([reader.read(heading, columns[heading], place) for heading in wanted])
