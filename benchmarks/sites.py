@@ -30,7 +30,7 @@ def growth_row() -> Row:
 
 
 def network(n: int) -> np.ndarray:
-    """Shortest paths along n² / 50 random roads of length 1 to 100, after Beasley's (1985) tests."""
+    """Shortest paths along n² / 50 random roads of length 1 to 100, as in the OR-Library."""
     rng = np.random.default_rng(n)
     roads = np.zeros((n, n))
     roads[np.arange(1, n), rng.integers(np.arange(1, n))] = rng.integers(1, 101, n - 1)

@@ -7,11 +7,12 @@
 # and a plan between the two says who goes where. So the best sites are the seven-point measure
 # nearest to the cases: a free-support barycenter of just one measure. This is Long's example.
 #
-# In about 45 minutes you will
+# In about an hour you will
 #
 # - repeat the talk's run, and then put New York City and kilometres back in;
 # - compare with the sites that existed, a greedy rule and weighted k-means;
-# - see that the rule for a site's capacity matters more than the search.
+# - see that the rule for a site's capacity matters more than the search;
+# - choose among sites that can be built, and prove the choice the best.
 #
 # You need the free method of [lesson 16](16_barycenters.ipynb) and k-means from
 # [lesson 18](18_barycenter_kmeans.ipynb).
@@ -88,7 +89,7 @@ ten = rest[rest.place.str.fullmatch(names)]
 fig, axes = plt.subplots(1, 2, figsize=(9, 4))
 for ax, sites, rule in zip(axes, [ten, fifty], ["free", "equal"], strict=True):
     plan = wt.place_sites(rest, len(sites), existing=sites, capacity=rule)
-    wt.plots.site_map(ax, rest, plan, legend=False)
+    wt.plots.site_map(ax, rest, plan, legend=False, labels=False)
 axes[0].set_title(f"The talk's ten original centres ({source})")
 axes[1].set_title(f"Its barycenter: 50 points of equal mass ({source})")
 print(f"{np.sum(fifty[:, 0] < 41.5)} of the 50 points lie near the city, south of latitude 41.5.")
@@ -167,7 +168,7 @@ scores.round(1)
 fig, axes = plt.subplots(2, 2, figsize=(8, 7.4))
 for ax, name, capacity in zip(axes.flat, placements, ["free"] * 3 + ["equal"], strict=True):
     plan = plans[name, capacity]
-    wt.plots.site_map(ax, cases, plan, legend=False)
+    wt.plots.site_map(ax, cases, plan, legend=False, labels=False)
     rule = {"free": "nearest site", "equal": "equal shares"}[capacity]
     ax.set_title(f"{name.capitalize()}\n{rule}: the busiest takes {plan.sites.share.max():.0%}")
 fig.suptitle(f"Seven sites (squares) for the cases (discs) of 1 April 2020 ({source})")
@@ -283,6 +284,110 @@ to_erie.round().astype(int)
 # %% [markdown]
 # Five free sites come nearer to Buffalo than fifty equal ones.
 #
+# ## Sites that can be built
+#
+# So far a site could stand anywhere, even in a lake. A planner has a list of **candidates**, such as
+# clinics, and a cost $c_{ij}$ for each journey, such as minutes by road. Choosing $p$ of them to make
+# the mean journey least is the **p-median problem** (Hakimi, 1964). It is the $W_1$ barycenter of the
+# cases, restricted to $p$ of the candidates. With $z_j = 1$ where candidate $j$ opens and 0 elsewhere,
+# it is our transport problem with one more condition (ReVelle and Swain, 1970):
+#
+# $$\min_{P,\,z} \sum_{i,j} P_{ij} \, c_{ij}, \qquad \sum_j P_{ij} = a_i, \quad 0 \le P_{ij} \le a_i z_j, \quad \sum_j z_j = p.$$
+#
+# Once $z$ is fixed, each place goes to its nearest open site. So a few candidates can be searched by
+# brute force. We try it on made-up travel times, and on the longest journey as well as the mean. That
+# is the **p-centre problem**.
+
+
+# %%
+def brute_force(minutes, counts, p):
+    choices = itertools.combinations(range(minutes.shape[1]), p)
+    journeys = np.array([minutes[:, chosen].min(axis=1) for chosen in choices])
+    return {"mean": (journeys @ counts).min() / counts.sum(), "worst": journeys.max(axis=1).min()}
+
+
+for _ in range(20):
+    minutes, table = rng.uniform(5, 60, (12, 8)), pd.DataFrame({"cases": rng.integers(1, 99, 12)})
+    for objective, best in brute_force(minutes, table.cases.to_numpy(), 3).items():
+        plan = wt.place_sites(table, 3, cost=minutes, objective=objective, capacity="free")
+        assert np.allclose([plan.value, plan.bound], best)
+print("Brute force and wtools agree on 20 problems, for both objectives.")
+
+# %% [markdown]
+# Brute force does not go far. `wt.place_sites` swaps one site at a time while that pays (Teitz and
+# Bart, 1968), and then asks how much better anything could be. Let each place offer a fee $\lambda_i$
+# a case for being served. A candidate would then make the profit
+# $g_j = \sum_i a_i \max(\lambda_i - c_{ij}, 0)$. A place's cost is at least its fee, less the profits
+# that the open sites make on it. So, whatever the fees, every choice has
+#
+# $$\text{mean journey} \ge \sum_i a_i \lambda_i - (\text{the sum of the } p \text{ largest } g_j).$$
+#
+# This is a **Lagrangian bound**. Good fees bring it close to the best choice, and an integer program
+# closes what is left, if it can in a few seconds. The result reports the **gap** that remains.
+
+# %%
+demand = table.cases.to_numpy() / table.cases.sum()
+fees = rng.uniform(5, 30, (5000, 12))
+profits = demand @ np.maximum(fees[:, :, None] - minutes, 0)
+bounds = fees @ demand - np.sort(profits)[:, -3:].sum(axis=1)
+best = brute_force(minutes, demand, 3)["mean"]
+print(
+    f"The best of 5,000 random sets of fees proves {bounds.max():.1f}; the optimum is {best:.1f}."
+)
+assert (bounds <= best).all()
+
+# %% [markdown]
+# **Where greed fails.** Three towns lie along a road, at 0, 50 and 100 km, with 45, 10 and 45 cases.
+# The best single site is in the middle. A greedy planner builds there first and is stuck with it, but
+# the best two sites are at the ends.
+
+# %%
+road = pd.DataFrame({"lat": 0, "lon": np.array([0, 50, 100]) / KM, "cases": [45, 10, 45]})
+options = {"candidates": road, "objective": "mean", "capacity": "free"}
+first = wt.place_sites(road, 1, **options).sites
+greedy, best = (wt.place_sites(road, 2, existing=kept, **options) for kept in (first, None))
+print(
+    f"mean journey, one site at a time: {greedy.mean_km:.1f} km; both at once: {best.mean_km:.1f} km"
+)
+assert np.allclose([greedy.mean_km, best.mean_km], [22.5, 5], atol=0.01)
+
+# %% [markdown]
+# Back to New York. We have no list of clinics, so each county's point is a candidate, and the cost is
+# in kilometres. The third plan also limits each site to 30% of the cases, with `max_load=`.
+
+# %% alt="Three maps with named sites. For the mean journey, five of seven sites are near the city. For the worst journey they are spread evenly over the state. With a limit on each site's load, the five near the city draw closer to it."
+aims = {
+    "least mean": {"objective": "mean", "capacity": "free"},
+    "least worst": {"objective": "worst", "capacity": "free"},
+    "least mean, 30% a site": {"objective": "mean", "max_load": 0.3 * cases.cases.sum()},
+}
+built = {
+    aim: wt.place_sites(cases, 7, candidates=cases, random_state=0, **how)
+    for aim, how in aims.items()
+}
+fig, axes = plt.subplots(1, 3, figsize=(11, 3.7))
+for ax, (aim, plan) in zip(axes, built.items(), strict=True):
+    wt.plots.site_map(ax, cases, plan, legend=False)
+    ax.set_title(aim.capitalize())
+fig.suptitle(f"Seven sites (triangles) among the counties' points ({source})")
+plt.show()
+
+# %%
+figures = {
+    aim: p.costs | {"busiest": p.sites.share.max(), "gap": p.gap} for aim, p in built.items()
+}
+figures = pd.DataFrame(figures).T
+ratios = figures.loc["least worst"] / figures.loc["least mean"]
+assert (figures.gap == 0).all() and figures.busiest.iloc[2] < 0.3 + 1e-9
+assert not real or (ratios["worst"] < 0.5 and ratios["mean"] > 5)
+figures.round(2)
+
+# %% [markdown]
+# Each gap is zero, so each plan is provably the best for its aim. But the aims disagree. Serving the
+# worst-off place cuts the longest journey by more than half, and makes the mean several times longer.
+# No solver can choose between them for you. `plan.assignments` lists which place goes where, and `plan.to_geojson`
+# writes the plan for a mapping program.
+#
 # ## Which states are alike?
 #
 # Each state's cases are a measure, so we can cluster the states themselves. We lay each on a flat map
@@ -324,12 +429,13 @@ plt.show()
 #
 # - **Roads.** A straight line crosses Long Island Sound and the Catskills at no charge. It knows
 #   nothing of traffic, or of the households that have no car. A site may even land in the water.
+#   Real candidates and a matrix of travel times mend this, if you have them.
 # - **The size of a county.** All its people live at one point, and New York City's five boroughs at
 #   one point between them. A site on that point seems to serve them with no journey at all. This
 #   flatters every optimiser against the real sites, which had to stand on real ground.
 # - **Untested people.** Confirmed cases are found where there are tests. Following them sends more
 #   sites to the places that already have some.
-# - **Fairness.** We minimised a mean. Look again at the column of worst journeys.
+# - **Fairness.** A mean hides the longest journeys, and the longest hides all the others.
 #
 # ## Exercises
 #
@@ -420,6 +526,8 @@ assert not check_compromise([5] * 7)
 # - Placing sites is a free-support barycenter of one measure, and a site's mass is its capacity.
 # - With free masses it is weighted k-means: short journeys, and one swamped site. With equal masses
 #   the sites follow the cases into the city. Given capacities lie between.
+# - Among candidates it is the p-median or the p-centre problem, and a lower bound tells how far from
+#   the best a choice can be.
 # - Work in kilometres, score every placement under the same rule, and say what the map leaves out.
 #
 # | Symbol | Meaning |
@@ -427,9 +535,15 @@ assert not check_compromise([5] * 7)
 # | $x_i$, $a_i$ | a place, and its share of the cases |
 # | $y_j$, $b_j$ | a site, and the share that it takes |
 # | $P_{ij}$ | share of all the cases that go from place $i$ to site $j$ |
+# | $c_{ij}$; $p$; $z_j$ | the cost of a journey; the number of sites; 1 if candidate $j$ opens |
+# | $\lambda_i$, $g_j$ | a place's fee (Lagrange multiplier); a candidate's profit at those fees |
 #
 # **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
 # University, advised by Y. Yang. Cases: the COVID-19 Data Repository of JHU CSSE (Dong, Du and
-# Gardner, 2020), CC BY 4.0. County outlines: US Census Bureau.
+# Gardner, 2020), CC BY 4.0. County outlines: US Census Bureau. S. L. Hakimi, "Optimum locations of
+# switching centers and the absolute centers and medians of a graph", *Operations Research* 12, 1964.
+# M. B. Teitz and P. Bart, "Heuristic methods for estimating the generalized vertex median of a weighted
+# graph", *Operations Research* 16, 1968. C. S. ReVelle and R. W. Swain, "Central facilities location",
+# *Geographical Analysis* 2, 1970.
 #
 # **Next:** [21. Lung CT](21_lung_ct.ipynb).

@@ -4,14 +4,15 @@
 # **When is moving mass the right way to compare two things?**
 #
 # Long's talk ends by asking for other suitable problems. Nearly anything can be scaled to sum to 1, so
-# the code will always run. This lesson tries three problems, with data that comes with scikit-learn,
-# and gives the plain, Euclidean method a fair chance at each.
+# the code will always run. This lesson tries four problems, and gives the plain, Euclidean method a
+# fair chance at each.
 #
-# In about 35 minutes you will
+# In about 50 minutes you will
 #
 # - prove that a barycenter ignores where its inputs were put, and use that to average handwriting;
 # - see the same property spoil the clustering of the same digits;
-# - meet a table of numbers for which the method means nothing.
+# - meet a table of numbers for which the method means nothing;
+# - cluster places by their weather, and find out when a mean and a spread would do as well.
 #
 # You need barycenters from [lesson 16](16_barycenters.ipynb) and k-means from
 # [lesson 18](18_barycenter_kmeans.ipynb).
@@ -68,8 +69,8 @@ for _ in range(50):
     moved = [wt.Measure(m.points + v, m.weights) for m, v in zip(shapes, shifts, strict=True)]
     a, b = moved[:2]
     centred = [wt.Measure(m.points - m.mean, m.weights) for m in (a, b)]
-    by_lp = ot.emd2(a.weights.copy(), b.weights.copy(), ot.dist(a.points, b.points))
-    assert np.isclose(by_lp, np.sum((a.mean - b.mean) ** 2) + wt.distance(*centred) ** 2)
+    cheapest = ot.emd2(a.weights.copy(), b.weights.copy(), ot.dist(a.points, b.points))
+    assert np.isclose(cheapest, np.sum((a.mean - b.mean) ** 2) + wt.distance(*centred) ** 2)
     centre = wt.barycenter(moved)
     moved_back = wt.Measure(centre.points - shifts.mean(axis=0), centre.weights)
     assert wt.distance(moved_back, wt.barycenter(shapes)) < 1e-5
@@ -247,6 +248,141 @@ plt.show()
 # The answer depends on an accident of the spreadsheet. This gives a quick test for your own data: if
 # shuffling the bins would lose nothing, there is nothing for transport to use.
 #
+# ## Where it is natural: groups of measurements
+#
+# The commonest distribution is a plain sample: the waiting times at a clinic, the prices in a shop,
+# the temperatures of a place. Such data comes as a long table, with a row for each measurement and a
+# column that names its group. Here are six years of monthly weather, seen from satellites, on a grid
+# over Central America. `wt.read_distributions` makes a measure of each place.
+
+# %%
+try:
+    weather, source = wt.datasets.weather(), "NASA Langley"
+except wt.datasets.DataNotFound as missing:
+    print(missing, "\nUsing synthetic weather instead. The prose describes the real table.")
+    weather, source = wt.datasets.synthetic_weather(), "synthetic weather"
+real = source == "NASA Langley"
+
+places = wt.read_distributions(weather, by=["lat", "long"], values="surftemp")
+print(f"{len(weather):,} rows: {len(places)} places of {len(weather) // len(places)} months each")
+
+# %% [markdown]
+# How many kinds of place are there? `wt.choose_k` gives the objective and the silhouette score of
+# [lesson 19](19_shapes_repaired.ipynb), and adds **stability**: leave out a fifth of the places, fit
+# again, and score the new clusters against the old by the ARI.
+
+# %% alt="Three curves against k. The inertia falls smoothly, the silhouette score is highest at two and changes little, and the stability is high throughout."
+choice = wt.choose_k(places, range(2, 8), n_resamples=5, random_state=0, progress=False)
+fig, axes = plt.subplots(1, 3, figsize=(9, 2.8))
+wt.plots.choice_of_k(axes, choice)
+fig.suptitle(f"Surface temperatures ({source})")
+assert not real or (choice.silhouette.idxmax() == 2 and np.ptp(choice.silhouette) < 0.15)
+plt.show()
+
+# %% [markdown]
+# No $k$ stands out, since climates shade into each other. The clusters will be a summary and not a
+# discovery, and we take four. On a line the distances are exact, and each centre is the mean of its
+# members' quantile functions.
+
+# %% alt="Four panels of cumulative distribution functions of temperature, each a blue centre among grey members. One cluster is cooler and far wider than the others."
+fit = wt.WassersteinKMeans(4, random_state=0).fit(places)
+fig, axes = plt.subplots(1, 4, figsize=(9.5, 2.8), sharey=True)
+wt.plots.distribution_clusters(axes, places, fit.labels_, fit.cluster_centers_, values=["kelvin"])
+fig.suptitle(f"Monthly surface temperatures of each place ({source})")
+plt.show()
+
+# %% [markdown]
+# ### The simple rival
+#
+# An analyst who had never heard of transport would take each place's mean $m$ and standard deviation
+# $\sigma$, and run k-means on those two numbers. How much would be missed? On a line the cheapest plan
+# pairs equal quantiles. Call a pair $(x, y)$, and let $\rho$ be their correlation. The mean square of
+# $x - y$ is its squared mean plus its variance, $\sigma_x^2 + \sigma_y^2 - 2 \rho \sigma_x \sigma_y$, so
+#
+# $$W_2^2 = (m_x - m_y)^2 + (\sigma_x - \sigma_y)^2 + 2 \sigma_x \sigma_y (1 - \rho).$$
+#
+# The terms are **location**, **spread** and **shape** (Irpino and Verde, 2015). The first two are
+# exactly the rival's squared distance. The third is zero when one sample is a shifted and stretched
+# copy of the other.
+
+
+# %%
+def three_terms(x, y):
+    rho = np.corrcoef(np.sort(x), np.sort(y))[0, 1]
+    return (x.mean() - y.mean()) ** 2, (x.std() - y.std()) ** 2, 2 * x.std() * y.std() * (1 - rho)
+
+
+def by_lp(x, y):
+    return ot.emd2([], [], np.subtract.outer(x, y) ** 2)
+
+
+for _ in range(100):
+    x, y = rng.gamma(rng.uniform(0.5, 5, (2, 1)), size=(2, 20))
+    ours = wt.distance(wt.Measure(x), wt.Measure(y)) ** 2
+    assert np.allclose([sum(three_terms(x, y)), ours], by_lp(x, y))
+print("The three terms, wtools and the linear program agree on 100 pairs.")
+
+# %% [markdown]
+# **Where the rival fails.** At one clinic, nine patients in ten wait 38 minutes and one waits 68. At
+# another, nine wait 44 and a lucky one waits 14. The means and the spreads are equal, so the rival
+# cannot tell the clinics apart.
+
+# %%
+x, y = np.repeat([38.0, 68.0], [9, 1]), np.repeat([44.0, 14.0], [9, 1])
+print("location {:.0f}, spread {:.0f}, shape {:.0f}".format(*three_terms(x, y)))
+assert np.allclose(three_terms(x, y), [0, 0, by_lp(x, y)]) and by_lp(x, y) > 100
+
+# %% [markdown]
+# Which case is the weather? For temperature and for high cloud, we find the share of the squared
+# distances between places that is due to shape, and the ARI between the two methods' four clusters.
+
+
+# %%
+def against_rival(measures, summaries, k=4):
+    fit = wt.WassersteinKMeans(k, random_state=0).fit(measures)
+    rival = KMeans(k, n_init=10, random_state=0).fit(summaries)
+    return fit, rival, adjusted_rand_score(fit.labels_, rival.labels_)
+
+
+found = {}
+for name, column in {"temperature": "surftemp", "high cloud": "cloudhigh"}.items():
+    measures = wt.read_distributions(weather, by=["lat", "long"], values=column)
+    moments = np.array([[m.points.mean(), m.points.std()] for m in measures.values()])
+    kept = np.sum(ot.dist(moments)) / np.sum(wt.pairwise_distances(measures.values()) ** 2)
+    found[name] = {"share of shape": 1 - kept, "ARI": against_rival(measures, moments)[2]}
+found = pd.DataFrame(found).T
+assert not real or ((found["share of shape"] < 0.06).all() and (found["ARI"] > 0.85).all())
+found.round(2)
+
+# %% [markdown]
+# **Here the simple rival does as well.** Places differ so much in level and in range that shape is a
+# few per cent of the distance, and the two methods find nearly the same clusters.
+#
+# Transport has something to add when shape is the question. So let us remove the other two terms, by
+# standardising each place's cloud cover, and ask how its cloudy months are spread. A fair rival now
+# gets the next summary, the **skewness**.
+
+# %% alt="Two maps of the grid, coloured by three clusters, by transport and by skewness. They show similar bands, with the most skewed places over the eastern Pacific."
+cloud = weather.groupby(["lat", "long"])["cloudhigh"]
+standard = weather.assign(z=(weather.cloudhigh - cloud.transform("mean")) / cloud.transform("std"))
+forms = wt.read_distributions(standard, by=["lat", "long"], values="z")
+skewness = np.array([np.mean(m.points**3) for m in forms.values()])
+*fits, agreement = against_rival(forms, skewness[:, None], k=3)
+fig, axes = plt.subplots(1, 2, figsize=(8, 3.9), sharey=True)
+for ax, each, name in zip(axes, fits, ["Transport", "K-means on skewness"], strict=True):
+    ranks = pd.Series(skewness).groupby(each.labels_).mean().rank().to_numpy()
+    dots = ax.scatter(*np.transpose(list(forms))[::-1], 62, ranks[each.labels_], marker="s", lw=0)
+    ax.set(title=name, xlabel="longitude", ylabel="latitude" * (ax is axes[0]), aspect="equal")
+fig.legend(dots.legend_elements()[0], ["even", "skewed", "rare peaks"], loc="outside right center")
+fig.suptitle(f"The shape of high cloud's distribution ({source}): ARI {agreement:.2f}")
+assert not real or 0.5 < agreement < 0.85
+plt.show()
+
+# %% [markdown]
+# The maps agree in outline and differ in detail, and with no true classes we cannot call either one
+# right. What transport spares you is choosing the summaries: it sees skew, heavy tails and two peaks
+# without being told to look, and its centres are whole distributions.
+#
 # ## Exercises
 #
 # **22.1 By hand.** Two clouds are a distance 13 apart, and their means are 12 apart. How far apart are
@@ -334,15 +470,20 @@ assert not check_design(np.repeat([[0.9, 0.1], [0.1, 0.9]], 3, axis=0))
 # 1. **Do the bins have positions?** Pixels, places, times and grades do. The columns of a table do not.
 # 2. **Is a short move a small change?** It is for things that drift or stretch. It is not where a fine
 #    detail decides the class, and a large turn is not a short move.
-# 3. **Does it beat the plain method after the obvious repair?** Centre and resize first.
+# 3. **Does it beat the plain method after the obvious repair?** Centre and resize first. For groups of
+#    measurements, try each group's mean and spread: they are all of $W_2$ but the shape.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $m_\mu$; $\bar\mu$ | the mean of $\mu$; $\mu$ moved to have mean 0 |
+# | $\sigma$; $\rho$ | a standard deviation; the correlation between two samples' quantiles |
 # | ARI | adjusted Rand index: 1 for the true classes, about 0 for chance |
 #
 # **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
 # University, advised by Y. Yang. The digits and the wines are scikit-learn's copies of two data sets
-# from the UCI Machine Learning Repository.
+# from the UCI Machine Learning Repository. The weather is from NASA's Langley Research Center, for the
+# ASA Data Expo 2006, by way of H. Wickham's `nasaweather`. A. Irpino and R. Verde, "Basic statistics
+# for distributional symbolic variables: a new metric-based approach", *Advances in Data Analysis and
+# Classification* 9, 2015.
 #
 # This ends the clustering track. [The tour](00_tour.ipynb) has the map of the course.

@@ -1,13 +1,16 @@
 # %% [markdown]
-# # Template: cluster your own shapes
+# # Template: cluster your own shapes or distributions
 #
-# You have a folder of silhouettes, one shape to a file. This notebook sorts them into groups,
-# draws each group beside its centre, and writes the table and the figure.
-# [Lesson 9](../09_clustering_shapes.ipynb) explains the idea, and
-# [lesson 19](../19_shapes_repaired.ipynb) the options and the choice of $k$.
+# You have a folder of silhouettes, one shape to a file, or a long table, such as waiting times with
+# the clinic of each. This notebook sorts the shapes or the table's groups into clusters, draws each
+# cluster with its centre, and writes the table, the figure and the fit.
+# [Lesson 9](../09_clustering_shapes.ipynb) explains the idea,
+# [lesson 19](../19_shapes_repaired.ipynb) the options for shapes, and
+# [lesson 22](../22_other_problems.ipynb) tables.
 #
 # Save a copy, fill in your paths below, and choose Run All. As it stands, it runs on a
-# synthetic example. In a terminal, `wtools cluster FOLDER -k 5` does the same job.
+# synthetic example. In a terminal, `wtools cluster FOLDER -k 5` does the same job, and so does
+# `wtools cluster TABLE --by clinic --values wait -k 5`.
 
 # %%
 import tempfile
@@ -27,17 +30,22 @@ plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathe
 
 # %%
 FOLDER = None  # Such as "silhouettes/": PNG, GIF, PGM, BMP, JPEG or TIFF, in any sizes and colours.
+TABLE = None  # Or a table, such as "visits.csv", with a row for each measurement.
 OUT = "wtools-cluster"  # Results go here. Paths start from this notebook's folder.
 
-K = 5  # How many groups.
+K = 5  # How many clusters. With None, they are scored from 2 to 8, and the best silhouette wins.
+BY, VALUES = "clinic", ["wait"]  # For a table: the heading of the groups, and those of the values.
+READING = {}  # For a table, such as {"weights": "patients"} or {"encoding": "cp1252"}.
 BACKGROUND = None  # "black" or "white", if shapes are cropped so tightly that they fill the border.
-OPTIONS = {}  # Such as {"ignore_rotation": False} if a 6 is not a 9, or {"ignore_size": False}.
+OPTIONS = {}  # Such as {"ignore_rotation": False} if a 6 is not a 9, or {"n_init": 50}.
 
 # %% [markdown]
-# With no folder given, we draw some shapes, and save them as you might have saved yours.
+# With no path given, we draw some shapes, and save them as you might have saved yours.
 
 # %%
-if FOLDER is None:
+if FOLDER is not None and TABLE is not None:
+    raise ValueError("Give FOLDER or TABLE, and leave the other as None.")
+if FOLDER is None and TABLE is None:
     scratch, drawn = tempfile.TemporaryDirectory(), wt.datasets.synthetic_shapes(5, 8)
     FOLDER, OUT = Path(scratch.name, "synthetic shapes"), Path(scratch.name, "results")
     FOLDER.mkdir()
@@ -46,44 +54,63 @@ if FOLDER is None:
     print("This is a SYNTHETIC example, in a temporary folder.")
 
 # %% [markdown]
-# ## Check the shapes
+# ## Check what was read
 #
 # Whatever the colours in your files, each shape should be black here, on white. If you see a black
-# box with a hole in it, the shape was taken for the background: set `BACKGROUND`.
+# box with a hole in it, the shape was taken for the background: set `BACKGROUND`. Of a table, check
+# the number of groups, and read any warning of rows that were left out.
 
 # %% alt="The first ten silhouettes in a row, black on white."
-shapes, title = wt.read_shapes(FOLDER, background=BACKGROUND), Path(FOLDER).resolve().name
-fig, axes = plt.subplots(1, 10, figsize=(9, 1.4))
-for ax, mask in zip(axes, shapes.values(), strict=False):
-    ax.imshow(mask, cmap="binary", vmin=0, vmax=1)
-for ax in axes:
-    ax.set_axis_off()
-fig.suptitle(f"{title}: a first look at {len(shapes)} files")
-plt.show()
+title = Path(TABLE or FOLDER).resolve().name
+if TABLE:
+    items, model = wt.read_distributions(TABLE, BY, VALUES, **READING), wt.WassersteinKMeans()
+    print(f"{title}: {sum(map(len, items.values())):,} rows in {len(items):,} groups")
+else:
+    items, model = wt.read_shapes(FOLDER, background=BACKGROUND), wt.ShapeKMeans()
+    fig, axes = plt.subplots(1, 10, figsize=(9, 1.4))
+    for ax, mask in zip(axes, items.values(), strict=False):
+        ax.imshow(mask, cmap="binary", vmin=0, vmax=1)
+    for ax in axes:
+        ax.set_axis_off()
+    fig.suptitle(f"{title}: a first look at {len(items)} files")
+    plt.show()
 
 # %% [markdown]
 # ## Cluster
 #
 # Unless `OPTIONS` says otherwise, a shape stays the same shape when it is moved, scaled, turned or
-# mirrored. Each row below starts with a cluster's centre. Its members follow, nearest first and
-# up to 20 of them, so look for strays on the right.
+# mirrored. Each cluster's centre is blue. Shapes follow it nearest first, up to 20 of them, so look
+# for strays on the right.
+
+# %% alt="If K is None, the inertia, the silhouette score and the stability against the number of clusters."
+model.set_params(**{"random_state": 0} | OPTIONS)
+k = K
+if K is None:
+    choice = wt.choose_k(items, range(2, min(9, len(items))), estimator=model)
+    wt.plots.choice_of_k(plt.subplots(1, 3, figsize=(9, 2.8))[1], choice)
+    k = choice["silhouette"].idxmax()
+    plt.show()
+fit = model.set_params(n_clusters=k).fit(items)
+members = pd.DataFrame({"group" if TABLE else "file": fit.names_, "cluster": fit.labels_})
+members["distance"] = fit.transform(items).min(axis=1)
 
 # %% alt="A row for each cluster: its centre as a blue outline, and then its members in black."
-fit = wt.cluster_shapes(shapes, K, **{"random_state": 0} | OPTIONS)
-distances = fit.transform(shapes).min(axis=1)
-members = pd.DataFrame({"file": list(shapes), "cluster": fit.labels_, "distance": distances})
-ordered = members.sort_values("distance")
-
-figure, ax = plt.subplots(figsize=(9, 1 + 0.6 * K))
-masks = [shapes[file] for file in ordered["file"]]
-wt.plots.shape_clusters(ax, masks, ordered["cluster"], fit.cluster_centers_)
-ax.set_title(f"{title}: {K} clusters")
+if TABLE:
+    rows, names = -(-k // 4), [VALUES] if isinstance(VALUES, str) else VALUES
+    figure, axes = plt.subplots(rows, min(k, 4), figsize=(9, 0.4 + 2.4 * rows), sharey=True)
+    wt.plots.distribution_clusters(axes, items, fit.labels_, fit.cluster_centers_, values=names)
+else:
+    figure, ax = plt.subplots(figsize=(9, 1 + 0.6 * k))
+    ordered = members.sort_values("distance")
+    masks = [items[file] for file in ordered["file"]]
+    wt.plots.shape_clusters(ax, masks, ordered["cluster"], fit.cluster_centers_)
+figure.suptitle(f"{title}: {k} clusters")
 plt.show()
 
 # %% [markdown]
-# k-means returns `K` groups whether or not your shapes fall into that many. Two rows that look
-# alike call for a smaller `K`, and a row with two kinds of shape for a larger one. These are the
-# files farthest from their centres, and so the first to doubt.
+# k-means returns `K` clusters whether or not your data falls into that many. Two that look alike
+# call for a smaller `K`, and one with two kinds of member for a larger one. These are the members
+# farthest from their centres, and so the first to doubt.
 
 # %%
 members.nlargest(5, "distance").round(3)
@@ -91,9 +118,11 @@ members.nlargest(5, "distance").round(3)
 # %% [markdown]
 # ## Save
 #
-# To sort further shapes into the same groups, call `fit.predict(wt.read_shapes(other_folder))`.
+# To sort further shapes or groups into the same clusters, read them as above, and give them to the
+# `predict` of `wt.load_clustering("wtools-cluster/clustering.npz")`.
 
 # %%
 wt.plots.save_table(members, Path(OUT, "members"))
 wt.plots.save_figure(figure, Path(OUT, "clusters"))
-print(*sorted(path.name for path in Path(OUT).iterdir()))
+fit.save(Path(OUT, "clustering.npz"))
+print(*sorted(path.name for path in Path(OUT).expanduser().iterdir()))

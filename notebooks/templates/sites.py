@@ -1,10 +1,10 @@
 # %% [markdown]
 # # Template: place sites among your own cases
 #
-# You have counts by place: patients, pupils, parcels. This notebook places sites so that the mean
-# squared journey is as small as it can find, and writes the tables and the map.
-# [Lesson 20](../20_testing_sites.ipynb) explains the method. Journeys are straight lines from one
-# point in each place, so roads, rivers and travel within a place do not count.
+# You have counts by place: patients, pupils, parcels. This notebook places sites so that their
+# journeys are short, anywhere or among your candidates, and writes the tables and the map.
+# [Lesson 20](../20_testing_sites.ipynb) explains the method. Unless you give their costs, journeys are
+# straight lines from one point in each place, so roads and rivers do not count.
 #
 # Save a copy, fill in your paths below, and choose Run All. As it stands, it runs on a
 # synthetic example. In a terminal, `wtools sites FILE -n 7` does the same job.
@@ -34,6 +34,11 @@ N_SITES = 7  # Including the existing ones.
 CAPACITY = "equal"  # Or "free", where all go to their nearest site; or sizes, such as [2, 1, 1].
 EXISTING = None  # Such as [(40.889, -73.782)]: latitude and longitude of sites that must stay.
 
+CANDIDATES = None  # Such as "clinics.csv", with name, latitude and longitude.
+COST = None  # Such as "minutes.csv": a row for each place, and a column for each candidate.
+OBJECTIVE = "rms"  # The root mean square journey; or "mean"; or "worst".
+MAX_LOAD = None  # The most cases that a site can take. With it, set CAPACITY to "free".
+
 # %% [markdown]
 # With no file given, we make up a report, and write the results to a temporary folder.
 
@@ -62,12 +67,18 @@ cases.nlargest(5, "cases")
 # site are sent past it. Several sites on one spot mean that the place fills them all.
 
 # %% alt="A map with a disc for each place's cases, a triangle for each site, and a line for each journey."
-plan = wt.place_sites(cases, N_SITES, capacity=CAPACITY, existing=EXISTING, random_state=0)
+candidates, cost = CANDIDATES and wt.read_candidates(CANDIDATES), COST and wt.read_costs(COST)
+choices = {"candidates": candidates, "cost": cost, "objective": OBJECTIVE, "max_load": MAX_LOAD}
+plan = wt.place_sites(
+    cases, N_SITES, capacity=CAPACITY, existing=EXISTING, random_state=0, **choices
+)
 source = ", ".join(filter(None, [cases.attrs["state"], Path(FILE).stem]))
 
 figure, ax = plt.subplots(figsize=(6, 5.5))
-wt.plots.site_map(ax, cases, plan)
-ax.set_title(f"{source}\n{N_SITES} sites, mean journey {plan.mean_km:.1f} km")
+wt.plots.site_map(ax, cases, plan, candidates=candidates)
+ax.set_title(
+    f"{source}\n{N_SITES} sites, mean journey {plan.costs['mean']:.1f}{'' if COST else ' km'}"
+)
 plt.show()
 
 # %%
@@ -78,7 +89,7 @@ plan.sites.round(3)
 # A short mean can hide a few very long journeys. These are the longest.
 
 # %%
-plan.journeys.nlargest(5, "km").round(2)
+plan.journeys.nlargest(5, "cost" if COST else "km").round(2)
 
 # %% [markdown]
 # ## Save
@@ -86,6 +97,8 @@ plan.journeys.nlargest(5, "km").round(2)
 # %%
 wt.plots.save_table(plan.sites, Path(OUT, "sites"))
 wt.plots.save_table(plan.journeys, Path(OUT, "journeys"))
+wt.plots.save_table(plan.assignments, Path(OUT, "assignments"))
+plan.to_geojson(Path(OUT, "plan.geojson"))
 wt.plots.save_table(left_out, Path(OUT, "left_out"))
 wt.plots.save_figure(figure, Path(OUT, "map"))
-print(*sorted(path.name for path in Path(OUT).iterdir()))
+print(*sorted(path.name for path in Path(OUT).expanduser().iterdir()))

@@ -98,7 +98,12 @@ def test_cluster(wtools, shapes):
     status, _, err = wtools("cluster", shapes, "-k", 2, "--n-init", 2, "-q", "-o", shapes / "out")
     assert (status, err) == (0, "")
     tables = {f"{t}.{end}" for t in ("members", "clusters") for end in ("csv", "html", "tex")}
-    assert written(shapes / "out") == tables | {"clusters.png", "clusters.pdf", "settings.json"}
+    assert written(shapes / "out") == tables | {
+        "clusters.png",
+        "clusters.pdf",
+        "clustering.npz",
+        "settings.json",
+    }
     members = pd.read_csv(shapes / "out/members.csv")
     assert sorted(members.groupby("cluster")["file"].agg(" ".join)) == [
         "'=disc_0.png '=disc_1.png '=disc_2.png",

@@ -139,3 +139,34 @@ def test_duplicates():
 def test_bad_input(masks, options, message):
     with pytest.raises(ValueError, match=message):
         wt.cluster_shapes(masks, 2, **options)
+
+
+def test_stretch_is_the_mean_squared_gap_between_the_roots_of_slopes():
+    options = {"ignore_rotation": False, "ignore_mirror": False, "n_points": 24, "normals": 1}
+    angles = 2 * np.pi * np.indices((64, 4)).reshape(2, -1).T / [64, 4] @ [[1, 1], [0, 1]]
+    directions = np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(-1, 4) / np.sqrt(2)
+    a, b = (
+        np.sort(directions @ wt.shape_measure(mask, normals=1, n_points=24).points.T)
+        for mask in (HORSE, FISH)
+    )
+    a, b = (table - table.mean(axis=1, keepdims=True) for table in (a, b))
+    stretches = (np.sqrt(24 * np.diff(a)) - np.sqrt(24 * np.diff(b)))[:, 11:]
+    expected = np.mean((a - b) ** 2) + 2**2 * np.mean(stretches**2)
+    found = wt.shape_distances([HORSE, FISH], stretch=2, **options)[0, 1]
+    assert found**2 == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("style", [{}, {"normals": 0}, {"outline": False}])
+def test_the_pixel_baseline_has_the_same_poses(style):
+    masks = [HORSE, np.kron(np.rot90(HORSE), np.ones((2, 2))), HORSE[:, ::-1], FISH]
+    posed = wt.shape_distances(masks, method="euclidean", **style)[0]
+    upright = wt.shape_distances(masks, method="euclidean", ignore_rotation=False, **style)[0]
+    assert posed[1:3].max() < 0.2 * min(posed[3], upright[1])
+    with pytest.raises(ValueError, match="centres and scales"):
+        wt.cluster_shapes(masks, 2, method="euclidean", ignore_size=False)
+
+
+def test_fair_pixels_solve_kimia_99_too(real_data):
+    shapes = wt.datasets.kimia99()
+    fit = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)
+    assert adjusted_rand_score(shapes.labels, fit.labels_) >= 0.94

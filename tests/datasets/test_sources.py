@@ -7,6 +7,7 @@ import sys
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ import pytest
 import wtools as wt
 from wtools._cache import digest
 from wtools.cli import main
-from wtools.datasets import _medical, _shapes, _sources
+from wtools.datasets import _medical, _nodules, _ordinal_tables, _shapes, _sources, _weather
 from wtools.datasets._sources import DataNotFound, find_file, find_files, find_folder
 
 BODY = bytes(range(256)) * 1024
@@ -57,10 +58,14 @@ def server(cache, monkeypatch):
             (_medical, "TCIA_URL"),
             (_shapes, "KIMIA_URL"),
             (_sources, "JHU_URL"),
+            (_nodules, "URL"),
+            (_ordinal_tables, "URL"),
+            (_weather, "URL"),
         ]:
             monkeypatch.setattr(module, constant, server.url)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("WTOOLS_OFFLINE")
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.done.set()
@@ -111,6 +116,11 @@ def test_a_download_cut_short_is_tried_again_even_with_no_checksum(server):
     server.files["05-05-2021.csv"], server.faults = BODY, ["cut"]
     assert wt.datasets.jhu_report("05-05-2021").read_bytes() == BODY
     assert len(server.requests) == 2
+
+
+def test_a_download_is_as_readable_as_any_other_file(server, cache):
+    (other := get(server).with_name("other")).touch()
+    assert get(server).stat().st_mode == other.stat().st_mode
 
 
 def test_a_wrong_checksum_keeps_nothing(server, cache):

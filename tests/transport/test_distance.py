@@ -7,6 +7,7 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import wtools as wt
+from wtools.transport import exact_with_potential
 
 METHODS = ["exact", "sinkhorn", "sliced"]
 
@@ -158,3 +159,32 @@ def test_bad_input(other, options, message):
     a = wt.Measure([[0, 0]])
     with pytest.raises((ValueError, TypeError), match=message):
         wt.distance(a, a if other is None else other, **options)
+
+
+def test_all_distances_on_a_line_with_ties_weights_and_unequal_sizes():
+    rng = np.random.default_rng(0)
+    measures = [
+        wt.Measure(1e6 + rng.integers(9, size=n), rng.integers(1, 4, n) if n % 2 else None)
+        for n in rng.integers(1, 12, 20)
+    ]
+    expected = [
+        [
+            ot.emd2(a.weights.copy(), b.weights.copy(), (a.points - b.points.T) ** 2)
+            for b in measures
+        ]
+        for a in measures
+    ]
+    np.testing.assert_allclose(wt.pairwise_distances(measures) ** 2, expected, atol=1e-12)
+    some = wt.pairwise_distances(measures[:7], measures[4:]) ** 2
+    np.testing.assert_allclose(some, np.array(expected)[:7, 4:], atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 9, 40])
+def test_a_guessed_potential_changes_no_cost(n):
+    rng = np.random.default_rng(n)
+    for _ in range(10):
+        a, b = (wt.Measure(rng.integers(4, size=(n, 2))) for _ in "ab")
+        cost, plan, v = exact_with_potential(a, b, rng.normal(0, 5, n))
+        assert cost == pytest.approx(ot.emd2([], [], ot.dist(a.points, b.points)), abs=1e-9)
+        reduced = ot.dist(a.points - a.mean, b.points - b.mean) - v
+        assert np.vdot(plan, reduced) == pytest.approx(reduced.min(axis=1).mean(), abs=1e-9)

@@ -11,7 +11,7 @@ from scipy.optimize import Bounds, LinearConstraint, linear_sum_assignment, milp
 
 from wtools.clustering._routing import ROUNDING, Routes, route
 
-MAX_MILP_PAIRS = 50_000  # Beyond this many routes, the solver seldom gets past its first program.
+MAX_MILP_PAIRS = 25_000  # Beyond this many routes, the solver seldom gets past its first program.
 
 
 @dataclass(frozen=True, order=True)

@@ -21,7 +21,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from wtools._messages import warn_unused
-from wtools.clustering._lloyd import MeasureSpace, Run, Space, lloyd, plus_plus, progress_bar, ward
+from wtools.clustering._flat_spaces import split_and_merge
+from wtools.clustering._lloyd import (
+    MeasureSpace,
+    Run,
+    Space,
+    lloyd,
+    plus_plus,
+    progress_bar,
+    ward,
+)
 from wtools.clustering._plan_spaces import ExactSpace
 from wtools.transport import Measure
 
@@ -173,6 +182,10 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         best = min(shown, key=lambda run: run.objective)
         if sketch is None:
             return best
+        if n_init > 1:
+            best = split_and_merge(sketch, best, **quiet)
+            quiet["tol"] /= 100  # Steps on the sketch cost next to nothing.
+            best = lloyd(sketch, best.centres, **quiet)
         return lloyd(space, space.update([space.seed(0)] * self.n_clusters, best.labels), **options)
 
 

@@ -1,11 +1,13 @@
 """Spaces in which a measure is a vector and a centre is a mean: weights, tables and the line."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
-from wtools.clustering._lloyd import MeasureSpace, Space, progress_bar
+from wtools.clustering._lloyd import MeasureSpace, Run, Space, lloyd, progress_bar
 from wtools.transport import Measure, bin_means, fit_measure, quantile_steps, without_dust
 
 MANY_TABLES = 2000  # From here on, restarts run on the tables' leading principal components...
@@ -63,6 +65,39 @@ class VectorSpace(Space):
         ]
 
 
+def split_and_merge(space: VectorSpace, run: Run, **options: Any) -> Run:
+    """Merge the two nearest clusters and halve the one that gains most, for as long as that pays.
+
+    Lloyd's steps never carry a centre from a group that has two to one that has none.
+    """
+    while len(run.centres) > 2 and np.bincount(run.labels, minlength=len(run.centres)).all():
+        sizes, centres = np.bincount(run.labels), np.array(space.update(run.centres, run.labels))
+        merging = cdist(centres, centres, "sqeuclidean") / (1 / sizes[:, None] + 1 / sizes)
+        np.fill_diagonal(merging, np.inf)
+        pair = list(np.unravel_index(merging.argmin(), merging.shape))
+        halves = {
+            j: _halves(space.rows[run.labels == j]) for j in range(len(sizes)) if j not in pair
+        }
+        split = max(halves, key=lambda j: halves[j][0])
+        centres[pair[0]] = np.average(centres[pair], axis=0, weights=sizes[pair])
+        centres[[pair[1], split]] = halves[split][1]
+        trial = lloyd(space, list(centres), **options)
+        if trial.objective >= (1 - 1e-4) * run.objective:
+            break
+        run = trial
+    return run
+
+
+def _halves(rows: np.ndarray) -> tuple[float, np.ndarray]:
+    """What a cut across the principal axis saves, and the means of its two sides."""
+    offsets = rows - rows.mean(axis=0)
+    side = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0
+    if side.all() or not side.any():
+        return 0.0, rows[[0, 0]]
+    means = np.array([rows[side].mean(axis=0), rows[~side].mean(axis=0)])
+    return len(rows) * side.var() * np.square(means[0] - means[1]).sum(), means
+
+
 def _dense(rows: np.ndarray | sparse.sparray) -> np.ndarray:
     return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
@@ -116,7 +151,7 @@ class TableSpace(VectorSpace, MeasureSpace):
             rows[index] = self.centre(measure)
         super().__init__(rows)
 
-    def sketch(self) -> Space | None:
+    def sketch(self) -> VectorSpace | None:
         """Neighbouring entries of a table are nearly equal, so few components hold most of it."""
         if len(self) < MANY_TABLES:
             return None
@@ -197,7 +232,7 @@ class LineSpace(MeasureSpace):
     def measure(self, centre: Steps) -> Measure:
         return without_dust(centre[0].cumsum() + self.origin, np.diff(centre[1], append=1))
 
-    def sketch(self) -> Space | None:
+    def sketch(self) -> VectorSpace | None:
         if self.jumps.nnz < MANY_STEPS:
             return None
         tables = [

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
@@ -11,6 +11,9 @@ from scipy.spatial.distance import squareform
 from tqdm.auto import tqdm
 
 from wtools.transport import Measure
+
+if TYPE_CHECKING:
+    from wtools.clustering._flat_spaces import VectorSpace
 
 MAX_WARD = 2000
 
@@ -80,7 +83,7 @@ class MeasureSpace(Space):
     def seed(self, index: int) -> Any:
         return self.start(self.measures[index])
 
-    def sketch(self) -> Space | None:
+    def sketch(self) -> "VectorSpace | None":
         """The same items, roughly and far more cheaply, if restarts would be slow here."""
         return None
 

@@ -213,13 +213,15 @@ def _find_layout(path: Path, hoped: set[str], encoding: str) -> tuple[str, int]:
     with _opened(path, encoding) as file:
         start = "".join(islice(file, max(n_comments - 1, 0), n_comments)) + file.read(100_000)
 
-    def merit(layout: tuple[str, int]) -> tuple[int, bool]:
-        text = _without_comments(io.StringIO(start), int(0 < layout[1] == n_comments))
-        return _find_header(dict(_split(path.name, text, layout[0])), hoped)[0]
+    def merit(mark: str, n_skipped: int) -> tuple[tuple[int, bool], int]:
+        """That of the header, and how many rows are as long as it is."""
+        rows = dict(_split(path.name, _without_comments(io.StringIO(start), n_skipped), mark))
+        found, line = _find_header(rows, hoped)
+        return found, sum(len(row) == len(rows[line]) for row in rows.values())
 
-    marks = [mark for mark in ",;\t|" if mark in start] or [","]
-    counts = [n_comments, n_comments - 1] if n_comments else [0]
-    return max([(mark, count) for count in counts for mark in marks], key=merit)
+    marks, n_skipped = [mark for mark in ",;\t|" if mark in start] or [","], min(n_comments, 1)
+    mark = max(marks, key=lambda mark: merit(mark, n_skipped))
+    return mark, n_comments - (merit(mark, 0)[0] > merit(mark, n_skipped)[0])
 
 
 def _read_text(path: Path, encoding: str, delimiter: str, n_comments: int) -> Iterator[Line]:

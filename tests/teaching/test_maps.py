@@ -1,0 +1,34 @@
+from itertools import combinations
+
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import wtools as wt
+
+
+def drawn(lat, lon, state, **options):
+    cases = pd.DataFrame({"place": ["Town", "Port", "Hill", "Far"], "cases": [5, 4, 3, 1]})
+    cases = cases.assign(lat=[lat, lat, lat + 0.05, lat + 1], lon=[lon, lon + 0.06, lon, lon + 1])
+    cases.attrs["state"] = state
+    figure = Figure()
+    ax = figure.subplots()
+    wt.plots.site_map(ax, cases, wt.place_sites(cases, 3, candidates=cases[:3]), **options)
+    figure.draw_without_rendering()
+    return {text.get_text(): text for text in ax.texts}
+
+
+@pytest.mark.parametrize(
+    ("lat", "lon", "state", "line"),
+    [(42, 44, "Georgia", "42°N"), (-32, 116, "WA", "116°E"), (-17, 179.5, None, "180°W")],
+)
+def test_outside_the_us_a_map_has_a_graticule_and_its_own_scale(lat, lon, state, line):
+    texts = drawn(lat, lon, state)
+    assert {line, "20 km", "Far"} <= set(texts)
+    boxes = [texts[name].get_bbox_patch().get_window_extent() for name in ("Town", "Port", "Hill")]
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_a_us_state_keeps_its_outline_and_labels_can_be_left_out():
+    assert not any("°" in text for text in drawn(33, -84, "Georgia"))
+    assert "Town" not in drawn(42, 44, None, labels=False)
