@@ -113,7 +113,7 @@ plt.show()
 # | [16. Barycenters](16_barycenters.ipynb) | What is the average of two distributions? |
 # | [17. Sliced distances](17_sliced_distances.ipynb) | How much can shadows on a line tell us? |
 # | [18. Barycenter k-means](18_barycenter_kmeans.ipynb) | Why does the loop settle? |
-# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does the talk's method lose, and how can it win? |
+# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does the talk's method lose, and what repairs it? |
 # | [20. Testing sites](20_testing_sites.ipynb) | Where should a state put seven sites? |
 # | [21. Lung CT](21_lung_ct.ipynb) | Do two groups of scans differ? |
 # | [22. Other problems](22_other_problems.ipynb) | When does the method help, and when not? |

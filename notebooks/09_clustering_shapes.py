@@ -11,7 +11,7 @@
 #
 # - carry transport from a line of grades into the plane;
 # - make it fast, by comparing shadows;
-# - cluster the shapes three ways, and see the obvious use of transport lose.
+# - cluster the shapes four ways, and find out how much of a win is transport's own.
 #
 # You need plans from [lesson 1](01_linear_program.ipynb) and the monotone plan from
 # [lesson 5](05_convex_costs.ipynb). Lessons 16 to 19 go deeper into each step.
@@ -250,27 +250,37 @@ show("outlines in their best pose", repaired.labels_, repaired.cluster_centers_)
 plt.show()
 
 # %% [markdown]
-# One run could be luck, so here are three seeds of each.
+# ### And a fair rival
+#
+# Before we cheer, notice what we did. We gave transport the outlines, their directions, a common size
+# and the best pose, and we gave the pixels none of them. All of these can be done to an image too.
+# `method="euclidean"` does so, with the same search, and then compares pixel by pixel. One run could
+# be luck, so here are three seeds of all four methods.
 
 # %%
+fair = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)
 methods = {
     "Euclidean, on pixels": (euclidean, pixels),
     "sliced, on filled shapes": (transport, measures),
     "sliced, on posed outlines": (repaired, shapes.masks),
+    "Euclidean, on posed outlines": (fair, shapes.masks),
 }
+
+# %%
 scores = []
 for name, (model, data) in methods.items():
     runs = [model.labels_] + [model.set_params(random_state=s).fit_predict(data) for s in (1, 2)]
     scores.append([ari(shapes.labels, labels) for labels in runs])
-    print(f"{name:>26}: ARI", *(f"{score:.2f}" for score in scores[-1]))
-on_pixels, on_filled, on_outlines = np.mean(scores, axis=1)
+    print(f"{name:>28}: ARI", *(f"{score:.2f}" for score in scores[-1]))
+on_pixels, on_filled, on_outlines, on_fair_pixels = np.mean(scores, axis=1)
 assert shapes.synthetic or on_filled + 0.1 < on_pixels < on_outlines - 0.1
+assert shapes.synthetic or abs(on_outlines - on_fair_pixels) < 0.03
 
 # %% [markdown]
-# The order is clear. The talk gives no score, and its method, as it stands, loses to plain pixels.
-# Repaired, it wins. Take that last score with some salt, because we chose the repairs while looking
-# at these very shapes. [Lesson 19](19_shapes_repaired.ipynb) adds them one at a time, tries them on
-# other collections, and finds one where they do harm.
+# The talk gives no score, and its method, as it stands, loses to plain pixels. Repaired, it sorts
+# these shapes perfectly. But so do the repaired pixels: **here the whole gain comes from the repairs,
+# and none of it is transport's own.** [Lesson 19](19_shapes_repaired.ipynb) adds the repairs one at a
+# time, to both methods, and tries harder collections, on which the two do differ.
 #
 # ## Exercises
 #
@@ -357,8 +367,8 @@ assert not check_impostor(np.pad(np.ones((15, 5)), ((0, 0), (0, 10))))
 # - A shape is a measure, and $W_2$ is the root of the cheapest squared cost between two measures. It
 #   is in the points' own units, and it keeps growing when shapes no longer overlap.
 # - The plane has no monotone plan. The sliced distance gets the sort back by comparing shadows.
-# - On filled shapes, transport sees bulk and pose, and loses to pixels on Kimia 99. What we move
-#   matters as much as how we move it.
+# - On filled shapes, transport sees bulk and pose, and loses to pixels on Kimia 99. Posed outlines
+#   repair both alike: what we compare matters more than how we compare it.
 #
 # | Symbol | Meaning |
 # |---|---|

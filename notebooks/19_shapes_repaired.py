@@ -1,16 +1,16 @@
 # %% [markdown]
 # # 19. Shapes, repaired
 #
-# **Why does the talk's method lose, and how can it win?**
+# **Why does the talk's method lose, and what repairs it?**
 #
 # In lesson 9, sliced k-means sorted silhouettes worse than plain pixels did. When a good idea
 # loses, it pays to find out which part is at fault before changing anything. We have three
 # suspects: the slicing, the search, and the question that the distance asks.
 #
-# In about 45 minutes you will
+# In about an hour you will
 #
 # - repeat the talk's experiment, and clear two of the suspects;
-# - derive the repairs, and price each one, on these shapes and on others;
+# - derive the repairs, and price each one, for transport and for pixels, on these shapes and others;
 # - choose $k$ without the true classes, and draw a map of the whole set.
 #
 # You need the ARI from [lesson 9](09_clustering_shapes.ipynb), tables from
@@ -20,10 +20,11 @@
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+from scipy import stats
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.manifold import TSNE
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 import wtools as wt
 
@@ -257,6 +258,45 @@ fig.suptitle("Three ways to place 128 grains on a synthetic horse")
 plt.show()
 
 # %% [markdown]
+# ## Repair 4: charge for stretching
+#
+# When a limb swings, its mass moves a long way, but moves together. When a limb is missing, mass has to
+# be torn apart or squeezed. $W_2$ charges for the move alone, so a bent horse can be further from a
+# straight one than a dog is. On a line we can charge for the tearing too. The cheapest plan keeps the
+# points in order, so it takes the gap between two neighbours, $\Delta x_i$, to the gap of the same
+# rank, $\Delta y_i$, and stretches it by $s_i = \Delta y_i / \Delta x_i$. Charge each gap by its length:
+#
+# $$S^2 = \sum_i \Delta x_i \, (1 - \sqrt{s_i})^2 = \sum_i \big(\sqrt{\Delta x_i} - \sqrt{\Delta y_i}\big)^2.$$
+#
+# The square root, which is that of elastic shape analysis (Srivastava et al., 2011), makes this one
+# more Euclidean distance between tables. So the FFT and the means work as before, and
+# `wt.cluster_shapes` adds it for every shadow, with the weight `stretch`.
+
+
+# %%
+def stretch_cost(x, y):
+    return np.sum((np.sqrt(np.diff(np.sort(x))) - np.sqrt(np.diff(np.sort(y)))) ** 2)
+
+
+masses = np.full(8, 1 / 8)
+for _ in range(100):
+    x, y = np.sort(rng.normal(size=8)), rng.normal(size=8)
+    goes_to = y[wt.solve_lp(masses, masses, np.subtract.outer(x, y) ** 2).plan.argmax(axis=1)]
+    s = np.diff(goes_to) / np.diff(x)
+    assert np.isclose(stretch_cost(x, y), np.diff(x) @ (1 - np.sqrt(s)) ** 2)
+print("The roots of the gaps agree with the stretches of the linear program's plan, on 100 pairs.")
+
+# %% [markdown]
+# **Where it fails.** Alone, it is no distance: a shift stretches nothing, and costs nothing. That is
+# why it stands beside $SW_2$ and not in its place. The sum is no longer a Wasserstein distance, though
+# it is read off the same plans.
+
+# %%
+x, y = np.array([0.0, 1, 3]), np.array([10.0, 11, 13])
+print(f"stretch: {stretch_cost(x, y):.0f}    squared distance: {squared(x, y):.0f}")
+assert stretch_cost(x, y) == 0 < squared(x, y)
+
+# %% [markdown]
 # ## Predict, then move the slider
 #
 # The strip shows one shape and its ten nearest neighbours. A perfect distance would show its ten
@@ -269,34 +309,71 @@ wt.explore.shape_neighbours(images[order], shapes.labels[order], name=shapes.nam
 
 # %% [markdown]
 # As they lie, this spanner's neighbours are mostly rabbits, whose bulk slopes the same way. The best
-# rotation brings the spanners home. The average over all shapes goes on falling with outlines and
-# with normals.
+# rotation brings the spanners home. The average over all shapes goes on falling with outlines, and
+# with the last choice, which has both normals and stretch.
 #
 # ## Each repair, priced
 #
-# Each row from the talk's down keeps all the repairs above it. The last adds a better search: more
-# restarts, and trying to move single shapes when the loop stalls. That row is `wt.cluster_shapes`.
+# A repair is no credit to transport if it helps pixels as much. So each one goes to both. The pixels
+# are those of a blurred image of the shape, or of its outline, on a grid that turns with it. With
+# normals, the image has a channel for each way that the outline can face. Both get the same search,
+# whose last step adds a start from Ward's hierarchical clustering, and moves of single shapes. Only
+# stretch has no counterpart, since pixels have no plan.
 #
-# We chose these repairs with Kimia 99 in view, so its column flatters them. The other three are
-# fairer: two fresh sets of synthetic shapes in random poses, and the capitals A to I in 16
-# typefaces. Each entry is the mean ARI of five seeds, stored by `python data/shapes/make_repairs.py`.
+# Kimia 99 flatters both, because we chose most repairs with it in view. The other five collections are
+# fairer: synthetic shapes in random poses; 30 kinds of pictogram and 30 of jointed creature, all
+# generated, bent and partly hidden; and the 26 capitals in 16 typefaces. Each point is the mean ARI of
+# three seeds, stored by `python data/shapes/make_repairs.py`.
+
+# %% alt="Six panels, one for each collection, of the ARI after each repair. Transport and pixels rise together, pixels mostly a little ahead, until stretch brings transport level."
+runs = wt.datasets.results("shapes/repairs").query("not step.str.startswith('Euclidean')")
+table = runs.pivot_table(["ari", "pixels"], "step", "collection", sort=False)
+steps = ["as in the talk", *table.index[1:]]
+fig, axes = plt.subplots(2, 3, figsize=(9.5, 5.6), sharex=True, sharey=True)
+for ax, name in zip(axes.flat, table["ari"], strict=True):
+    ax.plot(table["ari", name], steps, "o-", ms=4, label="transport", clip_on=False)
+    ax.plot(table["pixels", name], steps, "s--", ms=4, label="pixels", clip_on=False)
+    ax.set(title=name + " (generated)" * (name in ("symbols", "creatures")), xlim=(0, 1))
+axes[0, 0].invert_yaxis()
+axes[0, 0].legend(loc="lower left")
+fig.supxlabel("ARI, with each repair and all those above it")
+plt.show()
 
 # %%
-runs = wt.datasets.results("shapes/repairs")
-table = runs.pivot_table("ari", "step", "collection", sort=False)
-gains = table.iloc[2:].diff()
-assert gains["Kimia 99"].nlargest(3).index.str.contains("rotation|outlines|normals").all()
-assert table["letters"].idxmax() == "+ best rotation" and gains["letters"]["+ outlines"] < -0.15
-table.round(2)
+before = table.iloc[-2]
+assert (before["ari"] <= before["pixels"]).all()
+assert (table.diff().loc["+ outlines", (slice(None), "letters")] < -0.1).all()
+table.xs("Kimia 99", axis=1, level="collection").set_axis(["transport", "pixels"], axis=1).round(2)
 
 # %% [markdown]
-# On Kimia 99, three repairs do most of the work: rotation, outlines and normals. A better search adds
-# little. The synthetic shapes tell the same story, and in random poses they leave pixels helpless.
+# The two curves climb together. Rotation, outlines and normals do most of the work, for pixels as for
+# transport, and up to the last step sliced $W_2$ ends ahead on no collection. The letters are a
+# warning: a serif is a thin part too, so outlines alone do harm there. And never ignore what carries
+# the meaning: turn a 6, and it is a 9.
 #
-# The letters are a warning. Filled, they sort well, and outlines throw that gain away. A serif is a
-# thin part too. The repair that lets a finger count lets a serif count, and no distance can know that
-# we care about the one and not the other. For such shapes, pass `outline=False`. And never ignore
-# what carries the meaning: turn a 6, and it is a 9.
+# ### Transport's own share
+#
+# What is left for transport is the gap in the last row. Here it is over ten seeds, with a 95% confidence
+# interval. Each seed draws a new generated collection. For Kimia 99 and the letters it changes only
+# the search, so their intervals say nothing about other shapes.
+
+# %%
+share = wt.datasets.results("shapes/share").pivot(index=["collection", "seed"], columns="method")[
+    "ari"
+]
+gaps = (share["sliced"] - share["euclidean"]).groupby("collection")
+margin = stats.t.ppf(0.975, gaps.size() - 1) * gaps.sem()
+own = share.groupby("collection").mean().set_axis(["pixels", "transport"], axis=1)
+own = own.assign(share=gaps.mean(), low=gaps.mean() - margin, high=gaps.mean() + margin)
+assert own.index[own.low > 0].tolist() == ["symbols"] and own.share["Kimia 99"] == 0
+assert own.index[own.high < 0].tolist() == ["letters", "synthetic, bent"]
+own.rename_axis(columns=None).round(3)
+
+# %% [markdown]
+# Transport wins on the pictograms, and loses a little on the letters and the bent synthetic shapes.
+# On Kimia 99, none of the rise from the talk's score is its own. This is the usual fate of a headline
+# gain once the baseline gets the same care. What transport keeps is a centre that is an outline, and
+# not a blur.
 #
 # ## How many clusters?
 #
@@ -304,41 +381,25 @@ table.round(2)
 # can always lower it. One looks for an **elbow**, where it stops falling fast. Or one asks of each
 # shape how far it is, on average, from its own cluster ($a$) and from the nearest other one ($b$).
 # The mean of $(b - a) / \max(a, b)$ is the **silhouette score**; its name has nothing to do with our
-# silhouettes. Neither needs the true classes.
+# silhouettes. Or one leaves out a fifth of the shapes, fits again, and scores the new clusters against
+# the old by the ARI. That is their **stability**. None of the three needs the true classes.
 
-# %%
-distances = wt.shape_distances(shapes.masks)
-ks = range(4, 15)
-fits = {k: wt.cluster_shapes(shapes.masks, k, n_init=15, random_state=0) for k in ks}
-curves = {
-    "objective $J$": [fit.inertia_ for fit in fits.values()],
-    "silhouette score": [
-        silhouette_score(distances, fit.labels_, metric="precomputed") for fit in fits.values()
-    ],
-    "ARI (needs the classes)": [adjusted_rand_score(shapes.labels, fits[k].labels_) for k in ks],
-}
-
-# %%
-best_k = ks[np.argmax(curves["silhouette score"])]
-largest = fits[best_k].labels_ == np.bincount(fits[best_k].labels_).argmax()
-together = {shapes.class_names[label] for label in shapes.labels[largest]}
-print(f"The silhouette score prefers k = {best_k}. Its largest cluster:", *sorted(together))
-assert shapes.synthetic or (best_k == 8 and together == {"rabbit", "greeble"})
-
-# %% alt="Three curves against k. The objective falls with only a gentle bend, the silhouette score peaks at eight, and the ARI peaks at nine."
+# %% alt="Three curves against k. The objective bends at nine, the silhouette score is nearly flat from eight on, and the stability peaks at nine."
+search = wt.ShapeKMeans(n_init=2, progress=False)
+choice = wt.choose_k(shapes.masks, range(6, 14), estimator=search, n_resamples=4, random_state=0)
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.8))
-for ax, (name, curve) in zip(axes, curves.items(), strict=True):
-    ax.axvline(9, color="grey", lw=1, ls=":")
-    ax.plot(ks, curve, "o-", ms=4)
-    ax.set(title=name, xlabel="k", xticks=ks[::2])
+wt.plots.choice_of_k(axes, choice)
 fig.suptitle(f"{shapes.name}: the true number of classes is 9")
+if not shapes.synthetic:
+    assert choice.stability.idxmax() == choice.inertia.diff().diff().idxmax() - 1 == 9
+    assert np.ptp(choice.silhouette.loc[8:]) < 0.02 and choice.silhouette.idxmax() != 9
 plt.show()
 
 # %% [markdown]
-# The elbow is near nine, but so gentle that you would hardly bet on it. The silhouette score says
-# eight: it would put the rabbits with the greebles, the set's round-bodied imaginary creatures. Both
-# are a lump with small things sticking out, so that is not foolish. Such scores narrow the choice,
-# and then you must look at the clusters.
+# The elbow is at nine, but so gentle that you would hardly bet on it. The silhouette score is all but
+# flat from eight on, so its highest point, which the dotted line marks, means little. Stability finds
+# nine: with any other number, which classes get merged or split depends on the shapes that are there.
+# Such scores narrow the choice, and then you must look at the clusters.
 #
 # ## A map of all 99
 #
@@ -347,6 +408,7 @@ plt.show()
 # problem. Trust who is next to whom on such a map, and not the long distances.
 
 # %% alt="All the shapes on one map, coloured and numbered by cluster. Each kind forms its own patch."
+distances = wt.shape_distances(shapes.masks)
 spots = TSNE(metric="precomputed", init="random", perplexity=15, random_state=0).fit_transform(
     distances
 )
@@ -452,15 +514,20 @@ assert not check_options({"ignore_mirror": False})
 #   Outlines and normals let thin parts count.
 # - Each repair is a claim about what matters. They suit silhouettes of objects, and not all of them
 #   suit letters.
+# - Give the baseline every repair too. Pixels gain as much as transport does, and what is left between
+#   them is small, and of either sign.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\bar x$, $\mu'$ | a cloud's centre of mass; the cloud, centred |
 # | $E$, $F$; $L$, $Q$ | two tables of quantiles; their numbers of rows and columns |
 # | $r$ | a turn, in steps of $1/L$ of the circle |
+# | $\Delta x_i$, $s_i$; $S^2$ | a gap between neighbours, and its stretch; the cost of stretching |
 # | $J$, $k$ | the k-means objective; the number of clusters |
 #
 # **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
 # University, advised by Y. Yang. The shapes are from T. Sebastian, P. Klein and B. Kimia, 2004.
+# A. Srivastava, E. Klassen, S. Joshi and I. Jermyn, "Shape analysis of elastic curves in Euclidean
+# spaces", *IEEE Transactions on Pattern Analysis and Machine Intelligence* 33, 2011.
 #
 # **Next:** [20. Testing sites](20_testing_sites.ipynb).

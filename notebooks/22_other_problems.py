@@ -267,9 +267,9 @@ places = wt.read_distributions(weather, by=["lat", "long"], values="surftemp")
 print(f"{len(weather):,} rows: {len(places)} places of {len(weather) // len(places)} months each")
 
 # %% [markdown]
-# How many kinds of place are there? `wt.choose_k` gives the objective and the silhouette score of
-# [lesson 19](19_shapes_repaired.ipynb), and adds **stability**: leave out a fifth of the places, fit
-# again, and score the new clusters against the old by the ARI.
+# How many kinds of place are there? `wt.choose_k` gives the three curves of
+# [lesson 19](19_shapes_repaired.ipynb): the objective, how well apart the clusters lie, and how well
+# they survive leaving out a fifth of the places.
 
 # %% alt="Three curves against k. The inertia falls smoothly, the silhouette score is highest at two and changes little, and the stability is high throughout."
 choice = wt.choose_k(places, range(2, 8), n_resamples=5, random_state=0, progress=False)

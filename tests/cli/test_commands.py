@@ -155,7 +155,7 @@ def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtoo
     ("command", "status", "cause"),
     [
         ("", 2, "COMMAND"),
-        ("cluster shapes", 2, "-k"),
+        ("sites sites.csv", 2, "-n"),
         ("sites sites.csv -n 1 --capacity lots", 2, "'lots'"),
         ("sites sites.csv -n 2 --capacity 2,1,", 2, "a comma between each two"),
         ("grade $a^$.csv scans --grades 0,1,2,", 2, "remove the spare comma"),

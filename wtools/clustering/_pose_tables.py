@@ -36,8 +36,9 @@ class QuantileTables:
     """The quantiles of a shape's projections and, with `stretch`, the roots of their slopes.
 
     The squared gap between quantiles is how far the monotone map moves mass: sliced W2. That
-    between the roots of their slopes is how much it stretches mass, the mean of (1 - sqrt(T'))².
-    Opposite directions see the same projection backwards, so only upper quantiles are kept.
+    between the roots of their slopes is how much it stretches the line, the integral of
+    (1 - sqrt(T'))². Opposite directions see one projection backwards, so only the upper quantiles
+    are kept.
     """
 
     def __init__(self, dim: int, stretch: float) -> None:
