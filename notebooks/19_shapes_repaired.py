@@ -372,8 +372,8 @@ own.rename_axis(columns=None).round(3)
 # %% [markdown]
 # Transport wins on the pictograms, and loses a little on the letters and the bent synthetic shapes.
 # On Kimia 99, none of the rise from the talk's score is its own. This is the usual fate of a headline
-# gain once the baseline gets the same care. What transport keeps is a centre that is an outline, and
-# not a blur.
+# gain once the baseline gets the same care. What transport keeps is its averages: a mean table can
+# be drawn as one outline, where a mean image is a blur.
 #
 # ## How many clusters?
 #
@@ -397,9 +397,9 @@ plt.show()
 
 # %% [markdown]
 # The elbow is at nine, but so gentle that you would hardly bet on it. The silhouette score is all but
-# flat from eight on, so its highest point, which the dotted line marks, means little. Stability finds
-# nine: with any other number, which classes get merged or split depends on the shapes that are there.
-# Such scores narrow the choice, and then you must look at the clusters.
+# flat from eight on, so its highest point, which the dotted line marks, means little. Stability peaks
+# at nine, with ten close behind: with too few clusters or too many, which classes get merged or split
+# depends on the shapes that are there. Such scores narrow the choice, and then you must look.
 #
 # ## A map of all 99
 #
