@@ -355,7 +355,7 @@ assert np.allclose([greedy.mean_km, best.mean_km], [22.5, 5], atol=0.01)
 # Back to New York. We have no list of clinics, so each county's point is a candidate, and the cost is
 # in kilometres. The third plan also limits each site to 30% of the cases, with `max_load=`.
 
-# %% alt="Three maps with named sites. For the mean journey, five of seven sites are near the city. For the worst journey they are spread evenly over the state. With a limit on each site's load, the five near the city draw closer to it."
+# %%
 aims = {
     "least mean": {"objective": "mean", "capacity": "free"},
     "least worst": {"objective": "worst", "capacity": "free"},
@@ -365,6 +365,8 @@ built = {
     aim: wt.place_sites(cases, 7, candidates=cases, random_state=0, **how)
     for aim, how in aims.items()
 }
+
+# %% alt="Three maps with named sites. For the mean journey, five of seven sites are near the city. For the worst journey they are spread evenly over the state. With a limit on each site's load, the five near the city draw closer to it."
 fig, axes = plt.subplots(1, 3, figsize=(11, 3.7))
 for ax, (aim, plan) in zip(axes, built.items(), strict=True):
     wt.plots.site_map(ax, cases, plan, legend=False)

@@ -81,6 +81,8 @@ def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):
         (["--max-load", "staff"], "no column is headed staff"),
         (["--open", "w"], "w is not among the candidates"),
         (["--cost", "clinics.csv"], "no row for the place names A"),
+        (["--cost", "minutes.csv", "--cost-columns", "z", "=y", "km"], "no column is headed km"),
+        (["--cost-columns", "a", "b", "c"], "give it with --cost"),
     ],
 )
 def test_a_planners_mistake_is_named(wtools, planner, options, message):

@@ -128,3 +128,10 @@ def test_the_weather_file(real_data):
         )
     means = wt.datasets.weather().groupby(["lat", "long"]).cloudlow.mean()
     np.testing.assert_allclose([measure.mean[0] for measure in places.values()], means)
+
+
+@pytest.mark.parametrize("other", ["St Mary\u2019s", "st mary's", "St\u00a0Mary's"])
+def test_names_that_look_alike_are_kept_apart_with_a_warning(other):
+    table = pd.DataFrame({"clinic": ["St Mary's", other] * 5, "wait": range(10)})
+    with pytest.warns(UserWarning, match="spelt nearly alike"):
+        assert set(wt.read_distributions(table, "clinic", "wait")) == {"St Mary's", other}

@@ -52,7 +52,7 @@ def test_sites_for_a_plain_table_across_the_date_line():
 
 
 def test_a_map_keeps_east_on_the_right_and_its_scale_bar_is_true():
-    _, discs, bar, label = wt.plots.site_map(Figure().subplots(), TOWNS)
+    _, discs, bar, label, *_ = wt.plots.site_map(Figure().subplots(), TOWNS)
     west, east = discs.get_offsets()[:, 0]
     km_per_unit = float(label.get_text().removesuffix(" km")) / np.ptp(bar.get_xdata())
     assert (east - west) * km_per_unit == pytest.approx(111.195, abs=1e-3)

@@ -23,8 +23,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add_output(parser, "wtools-sites")
     add("--candidates", type=Path, metavar="FILE", help="where sites can be: name, lat, lon")
     add("--cost", type=Path, metavar="FILE", help="such as minutes: a matrix, or place, site, cost")
+    add(
+        "--cost-columns",
+        nargs=3,
+        metavar=("PLACE", "SITE", "COST"),
+        help="the headings to read, in a list of routes",
+    )
     add("--objective", choices=["rms", "mean", "worst"], default="rms", help="which journey (rms)")
-    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free with --max-load)")
+    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free if loads are set)")
     add(
         "--max-load",
         metavar="LIMIT",
@@ -98,7 +104,9 @@ def _choices(options: argparse.Namespace) -> dict[str, Any]:
     if options.cost:
         if not options.candidates:
             raise ValueError("--cost needs --candidates, which says where its sites are")
-        choices["cost"] = wt.read_costs(options.cost, **reading)
+        choices["cost"] = wt.read_costs(options.cost, columns=options.cost_columns, **reading)
+    elif options.cost_columns:
+        raise ValueError("--cost-columns names the headings of a file; give it with --cost")
     if options.open:
         if not options.candidates:
             raise ValueError("--open names one of --candidates; for another site, give --existing")

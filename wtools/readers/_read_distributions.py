@@ -22,6 +22,9 @@ from wtools.transport import Measure
 TINY = 5  # A group with fewer rows is mostly noise.
 UNLIKE = 5  # A column with a spread this many times another's has 25 times its weight.
 _CELLS_AT_ONCE = 100_000
+_TYPED = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--"
+)  # Undoes a word processor.
 
 Headings = Hashable | Sequence[Hashable]
 
@@ -269,7 +272,8 @@ def _doubts(
         )
     spellings = defaultdict(list)
     for name in measures:
-        spellings[tuple(map(category, name if isinstance(name, tuple) else [name]))].append(name)
+        cells = name if isinstance(name, tuple) else [name]
+        spellings[tuple(category(str(cell).translate(_TYPED)) for cell in cells)].append(name)
     if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
         notes.append(f"these names are spelt nearly alike, and were kept apart: {some(alike)}")
     if unknown := [repr(names[0]) for key, names in spellings.items() if None in key]:
