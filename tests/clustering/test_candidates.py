@@ -10,7 +10,7 @@ from scipy.optimize import linprog, minimize
 from sklearn.metrics.pairwise import haversine_distances
 
 import wtools as wt
-from wtools.clustering import _candidates
+from wtools.clustering import _candidates, _site_search
 
 OBJECTIVES = ["rms", "mean", "worst"]
 
@@ -237,3 +237,18 @@ ISLANDS = np.where(np.arange(9)[:, None] % 6 == np.arange(6), 1, np.nan)
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         wt.place_sites(CASES, 3, **{"candidates": CLINICS} | options)
+
+
+@pytest.mark.parametrize("room", [None, np.full((1, 9), 0.4)])
+def test_the_bound_rules_out_no_route_of_a_better_choice(monkeypatch, room):
+    rng, n_ruled_out = np.random.default_rng(0), 0
+    for n_fixed in [0, 1] * 5:
+        parts = rng.random((15, 9)), rng.dirichlet(np.full(15, 5)), np.arange(n_fixed)
+        problem = _candidates.Problem(*parts, np.zeros(3, int), room)
+        others = combinations(range(n_fixed, 9), 3 - n_fixed)
+        ranked = sorted(problem.choice(np.r_[problem.fixed, new]) for new in others)
+        monkeypatch.setattr(_site_search, "swap_search", lambda *_, fifth=ranked[4]: fifth)
+        _, _, pairs = _site_search._relax(problem, ranked[4], np.inf)
+        assert all(pairs[:, each.sites][each.routes.plan > 0].all() for each in ranked[:5])
+        n_ruled_out += np.sum(~pairs)
+    assert n_ruled_out
