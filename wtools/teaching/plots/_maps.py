@@ -278,7 +278,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
                 parse_math=False,
                 zorder=5,
                 arrowprops=line if ring else None,
-                bbox={"fc": "w", "lw": 0, "pad": 0.5, "alpha": 0.9},
+                bbox={"fc": "w", "lw": 0, "pad": 0.5, "alpha": 0.9 if ring else 0.5 * is_site},
             )
         )
     return drawn
