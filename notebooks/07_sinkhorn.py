@@ -332,11 +332,12 @@ def milliseconds(method, n):
     return 1000 * min(timeit.repeat(lambda: method(s, t), number=1, repeat=3))
 
 
-# %% alt="Time against the number of grades, on logarithmic axes. The monotone plan is the fastest and nearly flat, the linear program is next, and Sinkhorn is the slowest."
+# %% alt="Time against the number of grades, on logarithmic axes. The monotone plan is the fastest and nearly flat. Sinkhorn is the slowest on few grades, and the linear program climbs to meet it at 200."
 fig, ax = plt.subplots(figsize=(5.5, 3))
 for (name, method), line in zip(methods.items(), ["o-", "s--", "^:"], strict=True):
     ax.loglog(sizes, [milliseconds(method, n) for n in sizes], line, label=name)
 ax.set_xticks(sizes, sizes)
+ax.set_yticks([0.1, 1, 10], ["0.1", "1", "10"])
 ax.set(
     xlabel="number of grades $N$", ylabel="milliseconds", title="One pair of histograms, on a CPU"
 )
@@ -345,8 +346,8 @@ plt.show()
 
 # %% [markdown]
 # On a line, the exact formula is both right and fast: its time here is nearly all the overhead of a
-# call. In our run even the linear program beat Sinkhorn, though that race is not quite fair, since
-# its solver is compiled and our iteration is NumPy.
+# call. On few grades even the linear program beats Sinkhorn, though that race is not quite fair,
+# since its solver is compiled and our iteration is NumPy. By 200 grades the two are about level.
 #
 # Sinkhorn earns its place elsewhere. It needs no line, its answer changes smoothly with the
 # histograms, and it is made of the array operations that a graphics card does in bulk.

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -203,7 +204,7 @@ def test_two_commands_do_not_mix_their_results(wtools, towns):
 def test_the_manual_has_every_option(wtools, command):
     status, usage, _ = wtools(command, "--help")
     manual = (Path(__file__).parents[2] / "docs/command-line.md").read_text(encoding="utf-8")
-    flags = {word.strip("[],") for word in usage.split() if word.lstrip("[").startswith("--")}
+    flags = set(re.findall(r"--[\w-]+", usage))
     assert status == 0
     assert [flag for flag in flags if flag not in manual] == []
 

@@ -30,7 +30,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         help="the headings to read, in a list of routes",
     )
     add("--objective", choices=["rms", "mean", "worst"], default="rms", help="which journey (rms)")
-    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free if loads are set)")
+    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free with --max-load)")
     add(
         "--max-load",
         metavar="LIMIT",

@@ -22,9 +22,8 @@ from wtools.transport import Measure
 TINY = 5  # A group with fewer rows is mostly noise.
 UNLIKE = 5  # A column with a spread this many times another's has 25 times its weight.
 _CELLS_AT_ONCE = 100_000
-_TYPED = str.maketrans(
-    "\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--"
-)  # Undoes a word processor.
+# Curly quotes and dashes, back to what was typed before a word processor changed them.
+_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 Headings = Hashable | Sequence[Hashable]
 
