@@ -135,3 +135,9 @@ def test_names_that_look_alike_are_kept_apart_with_a_warning(other):
     table = pd.DataFrame({"clinic": ["St Mary's", other] * 5, "wait": range(10)})
     with pytest.warns(UserWarning, match="spelt nearly alike"):
         assert set(wt.read_distributions(table, "clinic", "wait")) == {"St Mary's", other}
+
+
+def test_a_row_with_several_faults_is_counted_once():
+    table = pd.DataFrame({"clinic": ["north"] * 5 + [None], "wait": [1, 2, 3, 4, 5, None]})
+    with pytest.warns(UserWarning, match="left out 1 of 6 rows: 1 with no clinic$"):
+        wt.read_distributions(table, by="clinic", values="wait")
