@@ -15,6 +15,7 @@ from wtools.readers._tables import Table, find_column, is_total, open_table
 
 _NAMES = ("name", "site name", "candidate", "site", "clinic", "facility", "place", "location", "id")
 _COLUMNS = "columns= (--cost-columns)"
+_ROUTES_HINT = f". If each row is one route, name its place, candidate and cost with {_COLUMNS}"
 _NO_ROUTE = {"inf", "infinity", "∞"}
 
 
@@ -110,8 +111,7 @@ def read_costs(
     for kind in names:
         for line in names.index[names[kind] == ""]:
             raise ValueError(f"{file.name}, line {line} names no {kind}; name it, or remove it")
-    hint = f". If each row is one route, name its place, candidate and cost with {_COLUMNS}"
-    hint *= not columns
+    hint = "" if columns else _ROUTES_HINT
     for line in names.index[names.duplicated()]:
         raise ValueError(
             f"{file.name}, line {line}: {' to '.join(names.loc[line])} comes again; keep one of "
