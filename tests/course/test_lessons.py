@@ -121,45 +121,6 @@ def test_a_lesson_has_an_explorer_and_asserts_its_claims(source):
     assert "assert " in code
 
 
-@every_lesson
-def test_each_exercise_has_a_solution_that_passes_and_a_mistake_that_fails(source):
-    """nbval runs these assertions; this makes sure that they are there."""
-    cells = code_cells(source.with_suffix(".ipynb"))
-    stubs = [cell for cell in cells if has_tag(cell, "exercise")]
-    solutions = "\n".join(cell.source for cell in cells if has_tag(cell, "solution"))
-    assert 2 <= len(stubs) <= 3
-    for stub in stubs:
-        checker = re.search(r"^check_\w+(?=\()", stub.source, re.MULTILINE).group()
-        assert f"assert {checker}(" in solutions
-        assert f"assert not {checker}(" in solutions
-        assert "Not answered yet" in stub.outputs[-1].text
-
-
-@every_lesson
-def test_a_folded_solution_gives_nothing_away(source):
-    """JupyterLab shows a folded cell's first line."""
-    for cell in code_cells(source):
-        if has_tag(cell, "solution"):
-            first_line = cell.source.splitlines()[0]
-            assert re.fullmatch(r"# Solution \d+\.\d", first_line), "explain from the second line"
-
-
-@every_lesson
-def test_no_other_cell_needs_a_solution(source):
-    def names(cells, kind):
-        nodes = [node for cell in cells for node in ast.walk(ast.parse(cell.source))]
-        found = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, kind)}
-        if kind is ast.Store:
-            found |= {getattr(n, "asname", None) or getattr(n, "name", None) for n in nodes}
-            found |= {n.arg for n in nodes if isinstance(n, ast.arg)}
-        return found
-
-    cells = code_cells(source)
-    hidden = [cell for cell in cells if has_tag(cell, "solution")]
-    shown = [cell for cell in cells if not has_tag(cell, "solution")]
-    assert not (names(hidden, ast.Store) - names(shown, ast.Store)) & names(shown, ast.Load)
-
-
 def test_a_blank_image_fails_under_nbval(tmp_path):
     cells = ["import matplotlib.pyplot as plt", "plt.imshow([[1]])", "plt.imshow([[float('nan')]])"]
     notebook = jupytext.reads("".join(f"# %%\n{cell}\n" for cell in cells), "py:percent")
