@@ -35,7 +35,7 @@ def test_regularisation_spreads_the_barycenter_unless_it_is_debiased():
     assert explorer.set(debias=True)[key] ** 2 == pytest.approx(10.5, rel=0.01)
 
 
-def test_a_shift_is_seen_through_its_shadow():
+def test_a_shift_is_seen_through_its_projection():
     explorer = wt.explore.slicing(wt.Measure([[0, 0]]), wt.Measure([[3, 4]]))
     for angle, gap in (0, 3), (90, 4), (180, 3):
         assert list(explorer.set(angle=angle).values()) == pytest.approx([gap, 12.5**0.5, 5])

@@ -10,7 +10,7 @@ from wtools.transport import Linear, checked_histograms, solve_lp
 
 
 def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
-    """Slide a bump along the scale, and watch the area between its cumulative sum and `t`'s.
+    """Slide a bump along the scale, and watch the area between its CDF and the CDF of `t`.
 
     Parameters
     ----------
@@ -27,16 +27,16 @@ def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
         left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="Two histograms")
         left.legend(ncols=2, loc="upper center")
         plots.cumulative_gap(right, target, target)
-        right.set_title("The area between their cumulative sums")
-        gap, s_stairs, t_stairs = right.patches
+        right.set_title("The area between their CDFs")
+        gap, s_cdf, t_cdf = right.patches
 
     def update(centre: float, width: float) -> Numbers:
         exponent = -0.5 * ((grades - centre) / width) ** 2
         s = np.exp(exponent - np.logaddexp.reduce(exponent))
         for bar, mass in zip(bars, s, strict=True):
             bar.set_height(mass)
-        for stairs in gap, s_stairs:
-            stairs.set_data(s.cumsum())
+        for patch in gap, s_cdf:
+            patch.set_data(s.cumsum())
         return {
             "shaded area": np.abs(np.cumsum(s - target)).sum(),
             "linear program": float(solve_lp(s, target, Linear()).value),
@@ -47,5 +47,5 @@ def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
         "centre": slider("centre of the prediction", 1.0, 0, len(target) - 1, 0.05),
         "width": slider("width of the prediction", 0.8, 0.2, len(target), 0.05),
     }
-    alt = "A prediction beside a target, and the shaded area between their cumulative sums."
-    return Explorer(figure, controls, update, [*bars, gap, s_stairs, t_stairs], alt=alt)
+    alt = "A prediction beside a target, and the shaded area between their CDFs."
+    return Explorer(figure, controls, update, [*bars, gap, s_cdf, t_cdf], alt=alt)

@@ -23,6 +23,8 @@ _WEIGHT = "weight of the second"
 def barycenter_weights(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     """Shift the weight from one measure to another, and compare centroid and exact barycenter.
 
+    The centroid is the mixture of the two. Their barycenter is the displacement interpolation.
+
     Parameters
     ----------
     a, b : Measure
@@ -82,7 +84,7 @@ def _in_plane(a: Measure, b: Measure) -> Explorer:
             dots.set(offsets=centre.points, sizes=ink * centre.weights)
         return _numbers(*centres, weight * length, (1 - weight) * length)
 
-    alt = "The centroid overlays two shapes; the barycenter is one shape, part way between them."
+    alt = "The centroid overlays two shapes; the barycenter is their displacement interpolation."
     controls = {"weight": slider(_WEIGHT, 0.5, 0, 1, 0.01)}
     return Explorer(figure, controls, update, shown, alt=alt)
 

@@ -17,7 +17,7 @@ MAX_GRADES = 8  # The search tries every subset of them.
 
 
 def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
-    """Reward a prediction's spread, and see when the best prediction becomes the truth.
+    """Reward a prediction's spread, and see when the loss becomes a proper scoring rule.
 
     The loss is ``s @ C @ q - reward * s @ C @ s / 2`` for the cost ``d ** p``. A reward of 0 is
     `WassersteinLoss`, and 1 is `EnergyLoss`.
@@ -25,7 +25,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     Parameters
     ----------
     q : array of shape (N,)
-        The chance of each label, over 2 to 8 grades.
+        The distribution of the label, over 2 to 8 grades.
     """
     q = one_pair(q, q)[0]
     if len(q) > MAX_GRADES:
@@ -35,7 +35,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     with new_figure() as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2])
         bars, _ = plots.histograms(left, q, q, labels=("best $s$", "labels $q$"))
-        left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="A prediction of least mean loss")
+        left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="A minimiser of the expected loss")
         left.legend(ncols=2, loc="upper center")
         right.plot(powers, list(eigenvalues.values()), color=COLOURS["plan"])
         right.axhline(0, color=COLOURS["neutral"], lw=0.8)
@@ -58,12 +58,15 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
         "reward": choice("reward for spread", rewards, slide=True),
         "power": choice("exponent p of the cost", powers, index=9, slide=True),
     }
-    alt = "The best prediction beside the labels' chances, and each exponent's largest eigenvalue."
+    alt = "The best prediction beside the label distribution, and each exponent's top eigenvalue."
     return Explorer(figure, controls, update, [*bars, dot], alt=alt)
 
 
 def _minimum(costs: np.ndarray, spread: np.ndarray) -> tuple[np.ndarray, float]:
-    """Of ``s @ costs - s @ spread @ s / 2``. It need not be convex, so every face is tried."""
+    """Minimise ``s @ costs - s @ spread @ s / 2`` over the simplex.
+
+    The function need not be convex, so the stationary point of every face is tried.
+    """
     n, best, least = len(costs), costs, np.inf
     for size in range(1, n + 1):
         for support in map(list, itertools.combinations(range(n), size)):

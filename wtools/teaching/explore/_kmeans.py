@@ -1,4 +1,4 @@
-"""K-means, one step at a time."""
+"""Lloyd's algorithm for k-means, one step at a time."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -27,13 +27,13 @@ def kmeans_steps(
     method: Any = "sliced",
     image: bool | None = None,
 ) -> Explorer:
-    """Step through k-means from three starts, and watch members, centres and the objective.
+    """Step through Lloyd's algorithm from three starts, and watch the clusters and objective.
 
     Parameters
     ----------
     measures : list of Measure, or array of histograms, optional
         By default, the outlines of 24 synthetic shapes. All are clustered and the first 120
-        drawn: on a line as cumulative sums, and otherwise by their first two coordinates.
+        drawn: on a line as CDFs, and otherwise by their first two coordinates.
     n_clusters : int
     method : str
         As in `WassersteinKMeans`. Every step is computed ahead.

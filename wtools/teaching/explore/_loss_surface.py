@@ -23,7 +23,7 @@ _FLOOR = 1e-4  # The least mass in a prediction, whose logits must be finite.
 def loss_surface(
     s: ArrayLike = (0.7, 0.2, 0.1), t: ArrayLike = (0.1, 0.2, 0.7), cost: CostLike | None = None
 ) -> Explorer:
-    """Map a loss over the triangle of all predictions, and read its gradient at one of them.
+    """Map a loss over the simplex of all predictions, and read its gradient at one of them.
 
     Arrows show which way a small step of gradient descent on the logits moves a prediction.
 
@@ -53,7 +53,7 @@ def loss_surface(
         values = losses[loss](logits, torch.tensor(t).expand_as(logits))
         return values.detach().numpy(), torch.autograd.grad(values.sum(), logits)[0].numpy()
 
-    # Arrows stand off the round numbers, where kinks lie and the gradient has no one direction.
+    # Arrows avoid round numbers, where the loss has kinks and is not differentiable.
     fine, coarse = _lattice(50, 0.15), _lattice(7, np.array([0.53, 0.61, 0.57]))
     mesh = Triangulation(*(fine @ _CORNERS).T)
     with new_figure(height=3.4) as figure:
@@ -94,7 +94,7 @@ def loss_surface(
     controls = {f"logit_{k}": slider(f"logit of grade {k}", z[k], -5, 5, 0.05) for k in range(3)}
     controls["loss"] = choice("loss", list(losses), index=list(losses).index(cost_name(first)))
     moving = [*(bands for bands, _ in maps.values()), arrows, star, dot, *bars]
-    alt = "A loss as shades over the triangle of predictions, with arrows downhill, and a gradient."
+    alt = "A loss over the simplex of predictions, with directions of descent, and one gradient."
     return Explorer(figure, controls, update, moving, alt=alt)
 
 
@@ -105,7 +105,7 @@ def _lattice(steps: int, margin: float | np.ndarray) -> np.ndarray:
 
 
 def _descent(s: np.ndarray, gradients: np.ndarray) -> np.ndarray:
-    """The direction on the page in which each prediction moves as its logits step downhill."""
+    """The direction on the page in which each prediction moves under gradient descent."""
     motion = -s * (gradients - (s * gradients).sum(1, keepdims=True)) @ _CORNERS
     return motion / np.linalg.norm(motion, axis=1, keepdims=True).clip(1e-12)
 

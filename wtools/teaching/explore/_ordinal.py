@@ -1,4 +1,4 @@
-"""What a head can say, what a loss asks for, and what a metric can hide."""
+"""A Poisson head, the Bayes decision under a ground cost, and the spacing of the grades."""
 
 import numpy as np
 from matplotlib.container import BarContainer
@@ -49,23 +49,25 @@ def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
 
 
 def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
-    """See which prediction each transport loss likes best when an image's label is uncertain.
+    """See the prediction of least expected transport loss: all mass on the Bayes decision.
 
     Parameters
     ----------
     q : array of shape (N,)
-        The chance of each label. One slider tilts it towards either end of the scale, and
+        The distribution of the label. One slider tilts it towards either end of the scale, and
         another then replaces a share of the labels by random ones.
     """
     start = one_pair(q, q)[0]
     grades = np.arange(len(start))
     with new_figure() as figure:
         left, right = figure.subplots(1, 2)
-        best, chances = plots.histograms(left, start, start, labels=("best $s$", "labels $q$"))
+        best, label_bars = plots.histograms(left, start, start, labels=("best $s$", "labels $q$"))
         left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="The best prediction")
         left.legend(ncols=2, loc="upper center")
-        prices = right.bar(grades, 1, color=COLOURS["plan"])
-        right.set(ylim=(0, 1.05), ylabel="share of the highest", title="Each answer's mean cost")
+        risk_bars = right.bar(grades, 1, color=COLOURS["plan"])
+        right.set(
+            ylim=(0, 1.05), ylabel="share of the highest", title="Each answer's expected cost"
+        )
         grade_axis(right)
 
     def update(cost: str, eta: float, tilt: float = 0) -> Numbers:
@@ -74,8 +76,8 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
         labels = (1 - eta) * labels + eta / len(grades)
         risks = COSTS[cost].matrix(len(grades)) @ labels
         _set_heights(best, grades == risks.argmin())
-        _set_heights(chances, labels)
-        _set_heights(prices, risks / risks.max())
+        _set_heights(label_bars, labels)
+        _set_heights(risk_bars, risks / risks.max())
         return {
             "best answer": int(risks.argmin()),
             "its mean cost": risks.min(),
@@ -89,12 +91,12 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     }
     if np.count_nonzero(start) == 1:  # A certain label cannot be tilted.
         del controls["tilt"]
-    alt = "The chances of each label, a best prediction with all its mass on one grade, and why."
-    return Explorer(figure, controls, update, [*best, *chances, *prices], alt=alt)
+    alt = "A label distribution, a best prediction on one grade, and each answer's expected cost."
+    return Explorer(figure, controls, update, [*best, *label_bars, *risk_bars], alt=alt)
 
 
 def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
-    """Stretch the gaps between grades, at a fixed total length, and watch a grader's linear cost.
+    """Change the gaps between grades, at a fixed total length, and watch a grader's linear cost.
 
     Parameters
     ----------
@@ -107,14 +109,14 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
         raise ValueError(f"counts must be square, over 3 to 12 grades; got {table.shape}")
     if not (np.isfinite(table) & (table >= 0)).all() or not table.any():
         raise ValueError("counts must be finite, not negative and not all zero")
-    gates = np.arange(n - 1)
-    traffic = np.array([(table + table.T)[: k + 1, k + 1 :].sum() for k in gates]) / table.sum()
+    cuts = np.arange(n - 1)
+    crossing = np.array([(table + table.T)[: k + 1, k + 1 :].sum() for k in cuts]) / table.sum()
     with new_figure() as figure:
         left, right = figure.subplots(1, 2, width_ratios=[1, 1.7])
         plots.matrix(left, table, rows="true grade", columns="predicted grade")
-        left.set_title("The mistakes stay the same")
-        tolls = right.bar(gates, traffic, 1, align="edge", color=COLOURS["plan"], ec="white")
-        height = traffic.max() or 1
+        left.set_title("A fixed confusion matrix")
+        bars = right.bar(cuts, crossing, 1, align="edge", color=COLOURS["plan"], ec="white")
+        height = crossing.max() or 1
         marks = [right.text(k, -0.07 * height, str(k), ha="center", va="center") for k in range(n)]
         right.set(xlim=(-0.2, n - 0.8), ylim=(-0.15 * height, 1.1 * height), xticks=[])
         right.set(xlabel="each grade at its position", ylabel="share that crosses the gap")
@@ -124,15 +126,15 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
         gaps = np.array(list(widths.values()))
         gaps /= gaps.mean()
         positions = np.append(0, gaps.cumsum())
-        for toll, position, gap in zip(tolls, positions, gaps, strict=False):
-            toll.set(x=position, width=gap)
+        for bar, position, gap in zip(bars, positions, gaps, strict=False):
+            bar.set(x=position, width=gap)
         for mark, position in zip(marks, positions, strict=True):
             mark.set_x(position)
-        return {"mean cost": traffic @ gaps, "with even gaps": traffic.sum()}
+        return {"mean cost": crossing @ gaps, "with even gaps": crossing.sum()}
 
-    controls = {f"gap{k}": slider(f"from grade {k} to {k + 1}", 1, 0.02, 3, 0.02) for k in gates}
+    controls = {f"gap{k}": slider(f"from grade {k} to {k + 1}", 1, 0.02, 3, 0.02) for k in cuts}
     alt = "A confusion matrix, and a bar over each gap whose area is what crossing it costs."
-    return Explorer(figure, controls, update, [*tolls, *marks], alt=alt)
+    return Explorer(figure, controls, update, [*bars, *marks], alt=alt)
 
 
 def _set_heights(bars: BarContainer, heights: np.ndarray) -> None:

@@ -1,4 +1,4 @@
-"""Where the monotone plan stops being the cheapest."""
+"""Where the monotone coupling stops being optimal."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +15,7 @@ from wtools.transport import Linear, Power, transport_plan
 def power_cost(
     s: ArrayLike = (0.4, 0.3, 0.2, 0.1, 0.0), t: ArrayLike = (0.0, 0.4, 0.3, 0.2, 0.1)
 ) -> Explorer:
-    """Move the exponent p of the cost ``d ** p``, and compare the monotone plan with the cheapest.
+    """Move the exponent p of the cost ``d ** p``, and see when the monotone plan is optimal.
 
     Parameters
     ----------
@@ -31,8 +31,8 @@ def power_cost(
     }
     with new_figure() as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2])
-        ribbons = plots.flows(left, monotone)
-        left.set_title("A cheapest plan")
+        flows = plots.flows(left, monotone)
+        left.set_title("An optimal plan")
         in_order, cheapest = np.transpose(list(costs.values()))
         right.plot(powers, cheapest, color=COLOURS["plan"], label="cheapest plan")
         right.plot(powers, in_order, "--", color=COLOURS["contrast"], label="monotone plan")
@@ -43,7 +43,7 @@ def power_cost(
         (dots,) = right.plot([], [], "ko")
 
     def update(power: float) -> Numbers:
-        set_flows(ribbons, plans[power])
+        set_flows(flows, plans[power])
         dots.set_data([power, power], costs[power])
         return {
             "monotone plan": costs[power][0],
@@ -52,5 +52,5 @@ def power_cost(
         }
 
     controls = {"power": choice("exponent p of the cost", powers, index=29, slide=True)}
-    alt = "A cheapest plan as ribbons, and its cost beside the monotone plan's for each exponent."
-    return Explorer(figure, controls, update, [ribbons, dots], alt=alt)
+    alt = "An optimal plan, and its cost beside that of the monotone plan for each exponent."
+    return Explorer(figure, controls, update, [flows, dots], alt=alt)

@@ -38,7 +38,7 @@ def moving_shape(mask: ArrayLike | None = None) -> Explorer:
     still = np.pad(thumbnail(checked_mask(mask)), ((0, 0), (0, 2 * CELL))).astype(float)
     shifts = np.arange(2 * CELL + 1)
     pixel = np.array([np.linalg.norm(np.roll(still, shift, axis=1) - still) for shift in shifts])
-    # A shift moves every crumb alike, so W2 is the distance between the centres of mass.
+    # Between a measure and its translate, W2 is the distance between their means.
     mean = Measure.from_image(still).mean
     means = [Measure.from_image(np.roll(still, shift, axis=1)).mean for shift in shifts]
     moved = np.linalg.norm(means - mean, axis=1)

@@ -1,4 +1,4 @@
-"""Rules fixed in one synthetic clinic, and used in another."""
+"""Decision rules calibrated in one synthetic clinic, and used under distribution shift."""
 
 import numpy as np
 from scipy.special import ndtr, softmax
@@ -35,7 +35,7 @@ def population_shift() -> Explorer:
         left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1.25, 1])
         left.plot([0, 1], [0, 1], ":", color=COLOURS["neutral"], lw=1)
         (reliability,) = left.plot(risk, risk, color=COLOURS["prediction"])
-        left.set(title="Calibration", xlabel="predicted P(grade ≥ 2)", ylabel="true share")
+        left.set(title="Calibration", xlabel="predicted P(grade ≥ 2)", ylabel="true probability")
         densities = [
             *middle.plot([], [], "--", color=COLOURS["neutral"], lw=1.5, label="grade < 2"),
             *middle.plot([], [], color=COLOURS["target"], label="grade ≥ 2"),
@@ -47,7 +47,7 @@ def population_shift() -> Explorer:
         middle.legend(loc="upper center", ncols=2, borderaxespad=0, columnspacing=1)
         colours = [COLOURS["plan"]] * len(MIX) + [COLOURS["prediction"]]
         bars = right.bar([*GRADES, len(MIX) + 0.4], 1, color=colours, tick_label=[*GRADES, "all"])
-        promise = right.axhline(COVERAGE, color="black", lw=1, ls="--")
+        nominal = right.axhline(COVERAGE, color="black", lw=1, ls="--")
         right.set(title="Conformal intervals", xlabel="true grade", ylabel="coverage")
         right.set(ylim=(0, 1.02), yticks=[0, 0.3, 0.6, COVERAGE])
         figure.suptitle("A synthetic clinic")
@@ -87,9 +87,9 @@ def population_shift() -> Explorer:
         "odds": log_slider("odds of grade ≥ 2, times", 1, 0.1, 10),
         "bias": slider("measurement's bias", 0, -1, 1, 0.05),
         "noise": slider("measurement's noise", NOISE, 0.5, 1.4, 0.05),
-        "refit": switch("fix both rules again, on the new population"),
+        "refit": switch("recalibrate both rules on the new population"),
     }
-    moving = [reliability, *densities, missed, threshold, *bars, promise]
+    moving = [reliability, *densities, missed, threshold, *bars, nominal]
     alt = "A reliability curve, the positives that a threshold misses, and coverage by true grade."
     return Explorer(figure, controls, update, moving, alt=alt)
 
@@ -99,7 +99,7 @@ def _grader(measurements: np.ndarray) -> np.ndarray:
 
 
 def _cell_masses(bias: float, noise: float) -> np.ndarray:
-    """The chance of each cell of the grid, for each grade."""
+    """The probability of each cell of the grid, for each grade."""
     # By symmetry every cell is taken in the lower tail, where no digits cancel.
     far = np.abs(MEASUREMENTS[:, None] - GRADES - bias)
     half = np.diff(EDGES)[:, None] / 2

@@ -1,4 +1,4 @@
-"""What Sinkhorn's regularisation buys, and what it costs."""
+"""Entropic regularisation: its bias, and the iterations that it saves."""
 
 import warnings
 

@@ -1,4 +1,4 @@
-"""Two clouds, seen along one direction at a time."""
+"""Two point clouds, projected on one direction at a time."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ _LEVELS = (np.arange(100) + 0.5) / 100
 
 
 def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
-    """Turn the direction on which two clouds are projected, and watch their shadows' distance.
+    """Turn the direction of projection, and watch the distance between the projected measures.
 
     Parameters
     ----------
@@ -38,22 +38,22 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     sliced, exact = np.sqrt(np.mean(gaps[:-1] ** 2)), distance(a, b)
 
     with new_figure(8.6, 3) as figure:
-        plane, shadows, profile = figure.subplots(1, 3)
+        plane, quantiles, profile = figure.subplots(1, 3)
         curves = []
         for measure, role, marker, line in ((a, "prediction", "o", "-"), (b, "target", "s", "--")):
             ink = min(1200, 40 * len(measure))
             cloud(plane, measure, image=False, ink=ink, color=COLOURS[role], marker=marker)
-            curves += shadows.plot(_LEVELS, _LEVELS, line, color=COLOURS[role])
+            curves += quantiles.plot(_LEVELS, _LEVELS, line, color=COLOURS[role])
         (axis,) = plane.plot([], [], color="black", lw=1.2, marker="o", ms=4, markevery=[1])
         x_limits, y_limits = middle[:, None] + [-reach, reach]
         plane.set(xlim=x_limits, ylim=y_limits, title="The direction")
-        shadows.set(ylim=(-reach, reach), title="The shadows' quantiles")
-        shadows.set(xlabel="share of the mass", ylabel="position along the direction")
+        quantiles.set(ylim=(-reach, reach), title="Quantile functions")
+        quantiles.set(xlabel="quantile level", ylabel="position along the direction")
         profile.plot(_STEP * np.arange(len(gaps)), gaps, color=COLOURS["plan"])
         profile.axhline(exact, color=COLOURS["neutral"], lw=1, label="exact")
         profile.axhline(sliced, color=COLOURS["neutral"], lw=1, ls=":", label="sliced")
         profile.set(xticks=[0, 45, 90, 135, 180], ylim=(0, 1.3 * exact or 1))
-        profile.set(xlabel="angle (degrees)", title="The shadows' distance")
+        profile.set(xlabel="angle (degrees)", title="Projected distance")
         profile.legend(loc="upper center", ncols=2, columnspacing=1)
         (dot,) = profile.plot([], [], "o", color="black")
 
@@ -65,6 +65,6 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
         dot.set_data([_STEP * k], [gaps[k]])
         return {"along this direction": gaps[k], "sliced": sliced, "exact": exact}
 
-    alt = "Two clouds with a line through them, their shadows' quantiles, and distance by angle."
+    alt = "Two clouds, the quantile functions of their projections, and the distance by angle."
     controls = {"angle": slider("angle (degrees)", 30, 0, 180, _STEP)}
     return Explorer(figure, controls, update, [axis, *curves, dot], alt=alt)

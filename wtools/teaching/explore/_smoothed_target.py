@@ -1,4 +1,4 @@
-"""The three parts of a smoothed target."""
+"""Label smoothing: the three parts of a smoothed target."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,19 +39,19 @@ def smoothed_target(
         raise ValueError(f"counts must be {n} x {n}, finite and not negative; got {seen.shape}")
     grades = np.arange(n)
     with new_figure() as figure:
-        whole, foot = figure.subplots(1, 2)
+        whole, magnified = figure.subplots(1, 2)
         stacks = [
             [ax.bar(grades, 1, color=COLOURS[role], label=name) for name, role in _PARTS.items()]
-            for ax in (whole, foot)
+            for ax in (whole, magnified)
         ]
         label = None if seen is None else "observed"
-        dots = [ax.plot([], [], "o", c="k", mec="w", label=label)[0] for ax in (whole, foot)]
+        dots = [ax.plot([], [], "o", c="k", mec="w", label=label)[0] for ax in (whole, magnified)]
         whole.set(
             ylabel="mass", ylim=(0, 1.2), yticks=[0, 0.5, 1], title="The target, in its parts"
         )
         whole.legend(ncols=4, loc="upper center", columnspacing=0.8, handlelength=1)
-        foot.set(ylim=(0, 0.12), title="Its foot, magnified ten times")
-        for ax in whole, foot:
+        magnified.set(ylim=(0, 0.12), title="The same, magnified ten times")
+        for ax in whole, magnified:
             grade_axis(ax)
 
     def update(grade: int, xi: float, eta: float, tau: float, reading: str) -> Numbers:
@@ -87,6 +87,6 @@ def smoothed_target(
         "reading": choice("reading of the paper", readings, index=readings.index(start.reading)),
         "tau": log_slider("width τ", start.tau, min(0.1, start.tau), max(10, n, start.tau)),
     }
-    moving = [*whole.patches, *foot.patches, *dots]
+    moving = [*whole.patches, *magnified.patches, *dots]
     alt = "A smoothed target as stacked bars of kept, inlier and outlier mass, and magnified."
     return Explorer(figure, controls, update, moving, alt=alt)

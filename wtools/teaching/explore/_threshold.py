@@ -26,12 +26,12 @@ def threshold(
     """Flag the images that seem to be above a grade, and see who is missed. Not for clinical use.
 
     It shows sensitivity and specificity, the confusion matrix of the grades and that of the
-    decision, and the surest mistakes. With no arguments, images and scores are generated.
+    decision, and the most confident mistakes. With no arguments, images and scores are generated.
 
     Parameters
     ----------
     model : Model, or array of shape (n, N)
-        A trained model, or any model's probabilities, which are then read by their mode.
+        A trained model, or any model's probabilities, whose mode is then the predicted grade.
     data : GradedImages, or array of shape (n,)
         Images that the model did not train on, or only their true grades.
     """
@@ -150,13 +150,13 @@ def _scores(model: Model | ArrayLike, images: GradedImages | None) -> tuple[np.n
         if "output" in table:  # A regression has no probabilities; this keeps its order.
             cuts = np.arange(len(model.grade_names) - 1) + 0.5
             return expit(table[["output"]].to_numpy() - cuts), predicted
-        chances = table.drop(columns=["name", "grade"]).to_numpy()
+        probabilities = table.drop(columns=["name", "grade"]).to_numpy()
     else:
-        chances = checked_histograms(model, "probabilities")
-        if chances.ndim != 2:
-            raise ValueError(f"probabilities must have the shape (n, N), got {chances.shape}")
-        predicted = chances.argmax(1)
-    return chances[:, :0:-1].cumsum(1)[:, ::-1].clip(0, 1), predicted
+        probabilities = checked_histograms(model, "probabilities")
+        if probabilities.ndim != 2:
+            raise ValueError(f"probabilities must have the shape (n, N), got {probabilities.shape}")
+        predicted = probabilities.argmax(1)
+    return probabilities[:, :0:-1].cumsum(1)[:, ::-1].clip(0, 1), predicted
 
 
 def _share_below(scores: np.ndarray) -> np.ndarray:

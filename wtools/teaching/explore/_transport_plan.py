@@ -1,4 +1,4 @@
-"""The cheapest plan between two histograms that the learner edits."""
+"""An optimal transport plan between two histograms that the learner edits."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ _MAX_SLIDERS = 10  # For each histogram.
 def transport_plan(
     s: ArrayLike = (0.7, 0.2, 0.1), t: ArrayLike = (0.1, 0.2, 0.7), cost: CostLike | None = None
 ) -> Explorer:
-    """Edit both histograms, pick the cost, and see a cheapest plan as a matrix and as ribbons.
+    """Edit both histograms, pick the cost, and see an optimal plan as a matrix and as flows.
 
     The sliders are weights, and each histogram is divided by its sum. Beyond ten grades, a
     slider sets the weight of a band of neighbouring grades.
@@ -36,8 +36,8 @@ def transport_plan(
     bands = np.array_split(np.arange(n), min(n, _MAX_SLIDERS))
     with new_figure(height=3.3) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[2, 3])
-        table, ribbons = MovingPlan(left, n), plots.flows(right, np.eye(n) / n)
-        left.set_title("A cheapest plan, as a matrix")
+        table, flows = MovingPlan(left, n), plots.flows(right, np.eye(n) / n)
+        left.set_title("An optimal plan, as a matrix")
         right.set_title("The same plan, as moving mass")
 
     def update(cost: str, **weights: float) -> Numbers:
@@ -52,7 +52,7 @@ def transport_plan(
         s, t = edited
         plan = transport.transport_plan(s, t, costs[cost])
         table.show(plan)
-        set_flows(ribbons, plan)
+        set_flows(flows, plan)
         return {
             "cost of this plan": (plan * costs[cost].matrix(n)).sum(),
             "linear program": float(solve_lp(s, t, costs[cost]).value),
@@ -65,8 +65,8 @@ def transport_plan(
         for role, histogram in given.items():
             controls[f"{role}_{k}"] = slider(f"{role}, {grades}", histogram[band].sum(), 0, 1, 0.01)
     controls["cost"] = choice("ground cost", list(costs), index=list(costs).index(cost_name(first)))
-    alt = "A cheapest plan, as a matrix between its two histograms and as ribbons of moving mass."
-    return Explorer(figure, controls, update, [*table.artists, ribbons], alt=alt)
+    alt = "An optimal plan, as a matrix between its two marginals and as flows of mass."
+    return Explorer(figure, controls, update, [*table.artists, flows], alt=alt)
 
 
 def _shares(masses: np.ndarray) -> np.ndarray:
