@@ -23,23 +23,22 @@ HEAD = """\
 
 `make bench` writes this page; `python -m benchmarks TOPIC` measures one topic again. Each row is
 measured beside its peer in the same run, and `benchmarks/TOPIC.py` has the method.
-Ratios vary between runs: the small network's training step by about 0.02, which can take it
-past its target, and the loss against POT and the batch of heads by up to a factor of two.
+Ratios vary between runs: the small network's training step by about 0.02, and the loss against
+POT and the batch of heads by up to a factor of two.
 """
 SECTION = """
 ## {topic}
 
 {machine}
 
-| What | wtools | Peer | Result | Target | Met |
-|---|---|---|---|---|---|
+| What | wtools | Peer | Result |
+|---|---|---|---|
 {lines}
 """
 
 
 def table_line(row: Row) -> str:
-    met = {True: "yes", False: "**no**", None: ""}[None if row.met is None else bool(row.met)]
-    return f"| {' | '.join([row.what, row.ours, row.peer, row.result, row.target, met])} |"
+    return f"| {' | '.join([row.what, row.ours, row.peer, row.result])} |"
 
 
 def machine() -> str:
@@ -65,11 +64,15 @@ def main() -> None:
     for topic in topics:
         # A fresh process, so that no topic inherits another's threads, caches or memory.
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            lines = "\n".join(map(table_line, process.submit(measure, topic).result()))
-        if not lines:
+            rows = process.submit(measure, topic).result()
+        if not rows:
             print(f"{topic} cannot be measured here, and keeps its section.")
             continue
+        lines = "\n".join(map(table_line, rows))
         print(lines, flush=True)
+        for row in rows:
+            if row.target and not row.met:
+                print(f"Misses its target ({row.target}): {row.what}", flush=True)
         sections[topic] = SECTION.format(topic=topic, machine=machine(), lines=lines)
         with atomic_path(PAGE) as partial:
             body = "".join(sections.get(each, "") for each in TOPICS)

@@ -13,7 +13,8 @@ class Row:
     """One measurement beside its peer from the same run.
 
     `ours` and `peer` are text with units, such as ``duration(0.0012)``; `peer` also names the
-    peer. `result` is the comparison, such as "4.1× faster". `met` is None if there is no target.
+    peer. `result` is the comparison, such as "4.1× faster". A missed `target` is printed, to
+    catch a slowdown; the page holds only what was measured.
     """
 
     what: str
