@@ -1,4 +1,4 @@
-"""Pictures of a comparison's table."""
+"""Forest plots of a comparison's scores."""
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ LABELS = {
 def intervals(
     ax: Axes, table: pd.DataFrame, score: str = "qwk", *, published: pd.Series | None = None
 ) -> None:
-    """Draw one score for each method as a dot, with its 95% interval as a line.
+    """Draw one score for each method as a dot, with its 95% confidence interval as a line.
 
     Parameters
     ----------
@@ -35,7 +35,9 @@ def intervals(
     label = LABELS.get(name, name.replace("tnr_", "TNR at cut "))
     colour = COLOURS["prediction"]
     ax.hlines(places, table[f"{score}_low"], table[f"{score}_high"], colour, linewidth=1.5)
-    ax.plot(table[score], places, "o", color=colour, markersize=5, label="ours, 95% interval")
+    ax.plot(
+        table[score], places, "o", color=colour, markersize=5, label="ours, 95% confidence interval"
+    )
     if published is not None:
         values = published.reindex(table.index)
         ax.plot(values, places, "D", color=COLOURS["target"], fillstyle="none", label="published")

@@ -1,4 +1,4 @@
-"""A grader at each cut of its scale: how well it ranks the cases, and how true its chances are."""
+"""Discrimination (ROC curves) and calibration (reliability diagrams) at each cut of a scale."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -31,8 +31,9 @@ def roc(
     r"""Draw the ROC curve of each question "is the grade at least k?", with its AUC in the legend.
 
     A curve is the sensitivity against one minus the specificity, as a threshold on
-    :math:`P(\mathrm{grade} \ge k)` falls. The area under it (AUC) is the chance that a positive
-    case outscores a negative one. A cut with no case on one side is listed, and has no curve.
+    :math:`P(\mathrm{grade} \ge k)` falls. The area under it (AUC) is the probability that a
+    positive case outscores a negative one, with ties counted as half. A cut with no case on one
+    side is listed, and has no curve.
 
     Parameters
     ----------
@@ -66,12 +67,12 @@ def roc(
             side = "below" if positive.any() else "this high"
             ax.plot([], [], " ", label=f"{label}: no case {side}")
             continue
-        alarms, hits, _ = roc_curve(positive, scores[:, cut], drop_intermediate=False)
+        fpr, tpr, _ = roc_curve(positive, scores[:, cut], drop_intermediate=False)
         # Markers tell curves apart, and are staggered since those often run close together.
-        marked = np.searchsorted(alarms + hits, 0.5 * (np.arange(3) + cut / len(names)) + 0.25)
-        label += f": AUC {auc(alarms, hits):.3f}"
+        marked = np.searchsorted(fpr + tpr, 0.5 * (np.arange(3) + cut / len(names)) + 0.25)
+        label += f": AUC {auc(fpr, tpr):.3f}"
         markevery = marked.tolist() if at_least is None else []
-        ax.plot(alarms, hits, markevery=markevery, label=label, **_look(cut))
+        ax.plot(fpr, tpr, markevery=markevery, label=label, **_look(cut))
     if referral is not None:
         referred, positive = referral.refers(probabilities), truth >= referral.at_least
         if positive.any() and not positive.all():
@@ -91,10 +92,10 @@ def reliability(
 ) -> None:
     r"""Draw a reliability diagram of :math:`P(\mathrm{grade} \ge k)`, for each cut or for one.
 
-    Cases are sorted into tenths of predicted probability, and a tenth with under 20 cases joins the
-    next. Each bin's share of positives is drawn against its mean prediction, so a calibrated grader
-    follows the diagonal. The bars are exact 95% intervals (Clopper and Pearson) for independent
-    cases: a small bin has a long one. With several cases for each patient they are too short.
+    Cases are sorted by predicted probability into ten bins of equal width, and a bin with under 20
+    cases joins the next. Each bin's frequency of positives is drawn against its mean prediction, so
+    a calibrated grader follows the diagonal. The bars are exact (Clopper-Pearson) 95% confidence
+    intervals for independent cases. With several cases for each patient they are too short.
 
     Parameters
     ----------
@@ -131,7 +132,7 @@ def reliability(
         bars = [binomtest(k, n).proportion_ci() for k, n in zip(hits, sizes, strict=True)]
         low, high = np.transpose(bars)
         ax.vlines(predicted, low, high, colors=look["color"], lw=1, alpha=len(cuts) ** -0.5)
-    _frame(ax, "predicted probability", "observed share, with 95% interval", "best")
+    _frame(ax, "predicted probability", "observed frequency (95% CI)", "best")
 
 
 def _cuts(
@@ -173,9 +174,9 @@ def _n_grades(grades: ArrayLike) -> int:
     return int(ranks.max(initial=1)) + 1
 
 
-def _bins(chances: np.ndarray) -> np.ndarray:
-    """Each case's bin, from 0. The last may be small, lest a few high risks be averaged away."""
-    tenths = np.minimum(chances * BINS, BINS - 1).astype(int)
+def _bins(risks: np.ndarray) -> np.ndarray:
+    """Each case's bin, from 0. The last may be small, so that a few high risks still show."""
+    tenths = np.minimum(risks * BINS, BINS - 1).astype(int)
     bin_of_tenth, current, held = [], 0, 0
     for size in np.bincount(tenths).tolist():
         bin_of_tenth.append(current)
@@ -193,10 +194,10 @@ def _look(cut: int) -> dict[str, Any]:
 def _frame(ax: Axes, xlabel: str, ylabel: str, legend_place: Any) -> None:
     ax.plot([0, 1], [0, 1], ":", color=COLOURS["neutral"], linewidth=1, zorder=0)
     ax.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    if len(ax.get_legend_handles_labels()[1]) > 6:  # So long a legend would cover the curves.
+    if len(ax.get_legend_handles_labels()[1]) > 6:  # A long legend would cover the curves.
         legend = ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8)
     else:
-        # A white ground keeps the diagonal from striking the words through.
+        # A white background keeps the diagonal out of the text.
         legend = ax.legend(loc=legend_place, frameon=True, edgecolor="none", handlelength=1.4)
     for text in legend.get_texts():
         text.set_parse_math(False)

@@ -77,7 +77,7 @@ def distribution_clusters(
         ax.set_title(f"Cluster {cluster} (n = {len(group):,})")
         ax.set_xlabel(names[0], parse_math=False)
         if ax.get_subplotspec() is None or ax.get_subplotspec().is_first_col():
-            ax.set_ylabel("share at or below" if is_line else names[1], parse_math=False)
+            ax.set_ylabel("CDF" if is_line else names[1], parse_math=False)
     used = panels[: len(centres)]
     for limits, set_limits in (Axes.get_xlim, Axes.set_xlim), (Axes.get_ylim, Axes.set_ylim):
         ends = [limits(ax) for ax in used]

@@ -1,6 +1,7 @@
-"""A grader's mistakes, and scores that vary from seed to seed."""
+"""Confusion matrices, and the spread of scores over seeds."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,41 @@ from wtools.teaching.plots._comparison import LABELS
 from wtools.teaching.plots._histograms import matrix
 from wtools.teaching.plots._style import COLOURS
 
+_LETTERS_ACROSS = 24  # About as many as fit side by side under a matrix three inches wide.
 
-def confusion(ax: Axes, y_true: ArrayLike, y_pred: ArrayLike, n_grades: int) -> np.ndarray:
-    """Draw and return the confusion matrix. The colour is a cell's share of its row."""
+
+def confusion(
+    ax: Axes,
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    n_grades: int,
+    *,
+    grade_names: Sequence[str] | None = None,
+) -> np.ndarray:
+    """Draw and return the confusion matrix. The colour is a cell's share of its row.
+
+    The grades are ranks from 0. `grade_names` labels them, slanted where they would overlap.
+    """
+    if grade_names is not None and len(grade_names) != n_grades:
+        raise ValueError(f"there are {len(grade_names)} grade_names for {n_grades} grades")
     counts = confusion_matrix(y_true, y_pred, labels=np.arange(n_grades))
     if counts.sum() != np.size(y_true):
         raise ValueError(f"grades must be integers from 0 to {n_grades - 1}")
     image = matrix(ax, counts, rows="true grade", columns="predicted grade")
     image.set(data=counts / counts.sum(1, keepdims=True).clip(1), clim=(0, 1))
+    if grade_names is not None:
+        _name_grades(ax, grade_names)
     return counts
+
+
+def _name_grades(ax: Axes, grade_names: Sequence[str]) -> None:
+    ticks = range(0, len(grade_names), 1 + len(grade_names) // 13)
+    names = [str(grade_names[tick]) for tick in ticks]
+    ax.set_xticks(ticks, names, parse_math=False)
+    ax.set_yticks(ticks, names, parse_math=False)
+    if len(names) * max(map(len, names)) > _LETTERS_ACROSS:
+        for label in ax.get_xticklabels():
+            label.set(rotation=45, ha="right", va="center", rotation_mode="anchor")
 
 
 def spread(ax: Axes, runs: pd.DataFrame, score: str = "qwk", *, by: str = "method") -> None:

@@ -1,4 +1,4 @@
-"""Histograms on an ordered scale, and plans between them."""
+"""Histograms on an ordered scale, and couplings (transport plans) between them."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,14 +38,14 @@ def histograms(
 
 
 def cumulative_gap(ax: Axes, s: ArrayLike, t: ArrayLike) -> None:
-    """Draw both cumulative sums as staircases, and shade the area between them."""
+    """Draw both cumulative distribution functions (CDFs), and shade the area between them."""
     upper, lower = np.cumsum(s), np.cumsum(t)
     edges = np.append(np.arange(len(upper)), len(upper) - 0.6)
     ax.stairs(upper, edges, baseline=lower, fill=True, color=COLOURS["plan"], alpha=0.3, lw=0)
     ax.stairs(upper, edges, baseline=None, color=COLOURS["prediction"], lw=2, label="$S$")
     ax.stairs(lower, edges, baseline=None, color=COLOURS["target"], lw=2, ls="--", label="$T$")
     grade_axis(ax)
-    ax.set(ylabel="cumulative mass", ylim=(-0.02, 1.05))
+    ax.set(ylabel="CDF", ylim=(-0.02, 1.05))
     ax.legend(loc="lower right")
 
 
@@ -85,14 +85,14 @@ def plan(ax: Axes, plan: ArrayLike, *, vmax: float | None = None) -> AxesImage:
         x, y = (far, near) if name == "$s$" else (near, far)
         ax.text(x, y, name, color=COLOURS[role], ha="center", va="center")
     ax.set(xlim=(margin - room, n - 0.45), ylim=(n - 0.45, margin - room))
-    for axis in ax.xaxis, ax.yaxis:  # The margins that hold the bars are no grades.
+    for axis in ax.xaxis, ax.yaxis:  # No ticks beside the marginals' bars.
         axis.set_ticks([k for k in axis.get_ticklocs() if k in range(n)])
     ax.spines[:].set_visible(False)
     return image
 
 
 def flows(ax: Axes, plan: ArrayLike) -> PolyCollection:
-    """Draw a plan as moving mass: a ribbon for each entry, as wide as the mass that it carries."""
+    """Draw a plan as a Sankey diagram: a band for each entry, as wide as its mass."""
     plan = np.asarray(plan, dtype=float)
     drawn = PolyCollection([], edgecolor="white", linewidth=0.5)
     set_flows(drawn, plan)
@@ -106,7 +106,7 @@ def flows(ax: Axes, plan: ArrayLike) -> PolyCollection:
 
 
 def set_flows(drawn: PolyCollection, plan: np.ndarray) -> None:
-    """Shape the ribbons, and the blocks at their ends, to `plan`."""
+    """Redraw the bands, and the marginals at their ends, for `plan`."""
     grades = np.arange(len(plan))
     s, t = plan.sum(1), plan.sum(0)
     width = 0.9 / max(s.max(), t.max())

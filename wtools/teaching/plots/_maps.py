@@ -15,7 +15,9 @@ from wtools.clustering import SitePlan
 from wtools.datasets import county_outlines
 from wtools.teaching.plots._style import COLOURS
 
-_HALF_SIZE = np.array([1.3, 1.0])  # Every map is scaled into this frame, so axes hold still.
+_HALF_SIZE = np.array(
+    [1.3, 1.0]
+)  # Every map is scaled into this frame, so the axis limits are fixed.
 _BREAK = np.full((1, 2), np.nan)
 _MAX_LABELS, _MAX_LETTERS = 40, 22
 
@@ -241,12 +243,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
     turns = np.exp(2j * np.pi * np.array([0, 6, 3, 9, 1, 11, 5, 7, 2, 10, 4, 8]) / 12)
     ways = np.column_stack([turns.real, turns.imag])
     ways /= np.abs(ways).max(axis=1, keepdims=True)
-    gaps = (
-        4,
-        14,
-        26,
-        40,
-    )  # In points, so that a later change of layout parts no label from its site.
+    gaps = 4, 14, 26, 40  # In points, so that labels stay by their sites if the layout changes.
     for spot, text, is_site in texts:
         if (np.abs(spot) > _HALF_SIZE).any():
             continue
@@ -262,7 +259,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
         place, (ring, way) = choices[overlaps.argmin()], divmod(overlaps.argmin(), len(ways))
         across, up = ways[way].round().astype(int)
         centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
-        # The label's box covers the line's end, which spares a slow search for where to cut it.
+        # The label's box covers the line's end, so the slow clipping of the line is not needed.
         line = {"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": 3, "patchA": None}
         drawn.append(
             ax.annotate(

@@ -66,7 +66,7 @@ def upright(points: np.ndarray, image: bool) -> np.ndarray:
 def on_grid(
     measure: Measure, corner: np.ndarray, step: float, shape: tuple[int, ...]
 ) -> np.ndarray:
-    """Share each point's mass among the grid nodes round it, which keeps the mean."""
+    """Linear binning: split each point's mass among the nodes round it, which keeps the mean."""
     positions = (measure.points - corner) / step
     below = np.floor(positions)
     masses = np.zeros(shape)

@@ -1,4 +1,4 @@
-"""Tables and figures for a paper, in which users' text stays text."""
+"""Saving tables and figures for a paper, with users' text escaped for each format."""
 
 import re
 from collections.abc import Collection
@@ -14,7 +14,7 @@ from wtools._files import atomic_path
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
-    | {mark: f"{{{mark}}}" for mark in "[]*"}  # Or the line break before them would take them.
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # Or a preceding \\ reads them as its options.
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
     | {"\n": " ", "\r": " "}
