@@ -24,6 +24,7 @@ from ._histograms import check_plan_size as check_plan_size
 from ._histograms import checked_histograms as checked_histograms
 from ._histograms import checked_pair as checked_pair
 from ._histograms import sum_tolerance as sum_tolerance
+from ._labelled import in_grade_order as in_grade_order
 from ._line import transport_cost as transport_cost
 from ._line import transport_plan as transport_plan
 from ._measure import Measure as Measure

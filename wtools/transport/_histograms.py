@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array, precision_of
+from wtools.transport._labelled import in_grade_order
 
 # One plan over this many grades takes 200 MB.
 MAX_PLAN_GRADES = 5000
@@ -18,6 +19,10 @@ def sum_tolerance(eps: float) -> float:
 
 def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
     """Return float64 histograms along the last axis, with the rounding in their sums removed."""
+    return _normalised(in_grade_order(**{name: values})[0], name)
+
+
+def _normalised(values: ArrayLike, name: str) -> np.ndarray:
     given = as_array(values)
     if given.ndim == 0 or given.shape[-1] == 0:
         raise ValueError(f"{name} must be a histogram of shape (..., N), got shape {given.shape}")
@@ -40,7 +45,8 @@ def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
 
 def checked_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Check both histograms and broadcast them to one shape."""
-    s, t = checked_histograms(_flat(s), "s"), checked_histograms(_flat(t), "t")
+    s, t = in_grade_order(s=_flat(s), t=_flat(t))
+    s, t = _normalised(s, "s"), _normalised(t, "t")
     if s.shape[-1] != t.shape[-1]:
         raise ValueError(f"s has {s.shape[-1]} grades and t has {t.shape[-1]}")
     try:
@@ -55,6 +61,8 @@ def _flat(values: Any) -> Any:
     array = as_array(values)
     if array.shape[1:] != (1,) or np.isclose(array, 1).all():
         return values
+    if hasattr(values, "columns") and hasattr(values, "iloc"):
+        return values.iloc[:, 0]
     return values.reshape(-1) if hasattr(values, "reshape") else array[:, 0]
 
 

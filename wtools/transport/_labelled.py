@@ -1,0 +1,118 @@
+"""Histograms that come as pandas objects, whose labels may say which grade each entry is.
+
+``value_counts`` sorts by frequency and leaves out the grades that never occur, so its entries
+cannot be read by position. Other labels may be mere row numbers, and are never used to reorder.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from wtools._messages import some
+
+_ADVICE = (
+    "list every grade from lowest to highest, as in "
+    "{0}.reindex(grades, {1}fill_value=0).to_numpy(), which sorts them and fills missing ones"
+)
+
+
+class _Labelled(NamedTuple):
+    name: str
+    values: Any
+    labels: list
+    are_grades: bool  # The labels come from value_counts, groupby or crosstab.
+    is_ordered: bool  # They are numbers, intervals or ordered categories.
+
+
+def in_grade_order(**histograms: Any) -> list[Any]:
+    """The histograms, with those that pandas has labelled by grade sorted by grade.
+
+    Missing or mismatched grades are an error, and labels that leave room for doubt a warning.
+    """
+    found: list[_Labelled] = []
+
+    def visit(name: str, values: Any) -> Any:
+        if isinstance(values, list | tuple) and values and hasattr(values[0], "iloc"):
+            return [visit(f"{name}[{k}]", row) for k, row in enumerate(values)]
+        if not hasattr(values, "iloc") or not values.size:
+            return values
+        found.append(_sorted(name, values))
+        return found[-1].values
+
+    ordered = [visit(name, values) for name, values in histograms.items()]
+    for each in found:
+        _check_same_grades(found[0], each)
+        _check_spacing(each)
+    if found and all(each.are_grades and not each.is_ordered for each in found):
+        first = found[0]
+        if first.labels == sorted(first.labels, key=str):
+            _doubt(first, "are in alphabetical order")
+        elif all(each.values.ndim == 1 and each.values.is_monotonic_decreasing for each in found):
+            _doubt(first, "are in order of frequency")
+    return ordered
+
+
+def _sorted(name: str, values: Any) -> _Labelled:
+    axis = values.axes[-1].get_level_values(-1)
+    is_counted = values.ndim == 1 and values.name in ("proportion", "count")
+    are_grades = is_counted or axis.name is not None
+    if are_grades and axis.hasnans:
+        raise ValueError(f"{name} has an entry for missing values, which are no grade; drop them")
+    if hasattr(axis, "mid"):
+        keys, labels = axis.mid, list(axis)
+    elif getattr(axis, "ordered", False):
+        keys, labels = axis.codes, list(axis)
+    else:
+        try:
+            keys = [float(label) for label in axis]
+        except (TypeError, ValueError):
+            return _Labelled(name, values, list(axis), are_grades, False)
+        labels = [int(key) if key.is_integer() else key for key in keys]
+    if are_grades:
+        order = np.argsort(keys, kind="stable")
+        values, labels = values.take(order, axis=values.ndim - 1), [labels[k] for k in order]
+    elif (np.diff(keys) < 0).any():
+        _doubt(_Labelled(name, values, labels, False, True), "are not sorted")
+    return _Labelled(name, values, labels, are_grades, True)
+
+
+def _check_same_grades(a: _Labelled, b: _Labelled) -> None:
+    if a.labels == b.labels:
+        return
+    places = {label: k for k, label in enumerate(a.labels)}
+    is_displaced = any(places.get(label, k) != k for k, label in enumerate(b.labels))
+    if (a.are_grades and b.are_grades) or (is_displaced and not a.is_ordered):
+        raise ValueError(
+            f"{a.name} has the grades {some(a.labels, 8)}, but {b.name} has {some(b.labels, 8)}; "
+            f"for both, {_advice(a)}"
+        )
+    if is_displaced and list(range(len(a.labels))) not in (a.labels, b.labels):
+        _doubt(b, f"differ from those of {a.name}")
+
+
+def _check_spacing(found: _Labelled) -> None:
+    if not found.are_grades or not all(isinstance(label, int) for label in found.labels):
+        return
+    if hasattr(found.values.axes[-1], "categories") and found.values.axes[-1].ordered:
+        return
+    steps = np.diff(found.labels)
+    if len(steps) > 1 and steps.min() == steps.max() > 2:  # Such as a scale of 10, 20, 30.
+        _doubt(found, "count as one grade apart")
+    elif (steps != 1).any():
+        raise ValueError(
+            f"{found.name} has the grades {some(found.labels, 8)}, which are not consecutive; "
+            + _advice(found)
+        )
+
+
+def _doubt(found: _Labelled, reason: str) -> None:
+    warnings.warn(
+        f"{found.name} is read by position, and its labels {some(found.labels, 8)} {reason}. If "
+        f"that is right, pass {found.name}.to_numpy(); if not, {_advice(found)}",
+        stacklevel=2,
+    )
+
+
+def _advice(found: _Labelled) -> str:
+    return _ADVICE.format(found.name, "axis=1, " if found.values.ndim == 2 else "")
