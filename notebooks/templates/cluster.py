@@ -14,7 +14,9 @@
 
 # %%
 import tempfile
+from itertools import count
 from pathlib import Path
+from pprint import pformat
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -31,7 +33,7 @@ plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathe
 # %%
 FOLDER = None  # Such as "silhouettes/": PNG, GIF, PGM, BMP, JPEG or TIFF, in any sizes and colours.
 TABLE = None  # Or a table, such as "visits.csv", with a row for each measurement.
-OUT = "wtools-cluster"  # Results go here. Paths start from this notebook's folder.
+OUT = "wtools-cluster"  # Each study gets a new folder in here. Paths start from this notebook's.
 
 K = 5  # How many clusters. With None, they are scored from 2 to 8, and the best silhouette wins.
 BY, VALUES = "clinic", ["wait"]  # For a table: the heading of the groups, and those of the values.
@@ -118,11 +120,34 @@ members.nlargest(5, "distance").round(3)
 # %% [markdown]
 # ## Save
 #
-# To sort further shapes or groups into the same clusters, read them as above, and give them to the
-# `predict` of `wt.load_clustering("wtools-cluster/clustering.npz")`.
+# Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
+# so on. Nothing is overwritten.
 
 # %%
-wt.plots.save_table(members, Path(OUT, "members"))
-wt.plots.save_figure(figure, Path(OUT, "clusters"))
-fit.save(Path(OUT, "clustering.npz"))
-print(*sorted(path.name for path in Path(OUT).expanduser().iterdir()))
+study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
+study.mkdir(parents=True)
+(study / ".wtools-output").touch()  # So that its figures are never read as your images.
+options = "FOLDER TABLE K BY VALUES READING BACKGROUND OPTIONS"
+settings = {name: globals()[name] for name in options.split()}
+(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
+
+wt.plots.save_table(members, study / "members")
+wt.plots.save_figure(figure, study / "clusters")
+fit.save(study / "clustering.npz")
+print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+
+# %% [markdown]
+# ## On another day: sort new shapes or groups into the same clusters
+#
+# This cell needs none of the others. Fill in its two settings and run it alone.
+
+# %%
+import wtools as wt  # noqa: E402
+
+CLUSTERING = None  # Such as "wtools-cluster/study-1/clustering.npz".
+NEW = None  # Such as wt.read_shapes("more/"), or what wt.read_distributions gives.
+
+clusters = "Fill in CLUSTERING and NEW."
+if CLUSTERING and NEW:
+    clusters = dict(zip(NEW, wt.load_clustering(CLUSTERING).predict(NEW).tolist(), strict=True))
+clusters

@@ -3,7 +3,7 @@
 #
 # You have cases, each with a grade on an ordered scale: images, or rows of features such as ages
 # and test results. This notebook checks them, trains cross-entropy and our recommended method on
-# equal terms, and writes the tables and figures.
+# equal terms, and writes the tables, the figures and a grader for new cases.
 # [Lesson 8](../08_grading_retinas.ipynb) explains the scores. None of this is for clinical use.
 #
 # Save a copy, fill in your paths below, and choose Run All. As it stands, it runs on a
@@ -11,7 +11,10 @@
 
 # %%
 import tempfile
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from pprint import pformat
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -30,11 +33,12 @@ plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathe
 INPUTS = "images"  # Or "features", to grade from the table's other columns.
 TABLE = None  # Such as "grades.xlsx": a row for each case. None if each grade has its own folder.
 FOLDER = None  # Such as "scans/": the images, at any depth. None for features.
-OUT = "wtools-grade"  # Results go here. Paths start from this notebook's folder.
+OUT = "wtools-grade"  # Each study gets a new folder in here. Paths start from this notebook's.
 
 READING = {}  # Such as {"grade": "Reader 1", "patient": "MRN", "grades": ["none", "mild", "severe"]}
-METHODS = ["ce", "recommended"]  # wt.method_names() lists them all.
+METHODS = ["ce", "recommended"]  # wt.method_names() lists all. The last is saved as your grader.
 TRAINING = {}  # Such as {"preset": "quick", "seeds": 1} for a first look.
+CALIBRATION = 0  # Such as 0.2: the share of patients kept from the grader, to fix referrals on.
 
 # %% [markdown]
 # With no paths given, we draw some retinas or invent some patients, and save them as you might have
@@ -98,64 +102,107 @@ print(data.audit())
 # %% [markdown]
 # ## Train and compare
 #
-# Each method gets the same folds, seeds and recipe. Finished runs are kept in `OUT`, so if this
-# cell is interrupted, run it again and it carries on.
+# Each method gets the same folds, seeds and recipe. Finished runs are kept in the `cache` folder
+# of `OUT`, so if this cell is interrupted, run it again and it carries on.
 
 # %%
-comparison = wt.compare(data, METHODS, folder=OUT, **TRAINING)
+comparison = wt.compare(data, METHODS, folder=Path(OUT, "cache"), **TRAINING)
 table, summary = comparison.table(), comparison.summary()
 summary
 
 # %% [markdown]
 # Higher is better for accuracy, QWK and AUC, and lower for MAE and log-loss (`nll`). To compare two
 # methods, read the middle panel below. It scores both on the same cases, so the luck of an easy
-# or a hard sample largely cancels. The summary's `verdict` says what that interval allows.
+# or a hard sample largely cancels. The summary's `verdict` says what that confidence interval
+# allows.
 
-# %% alt="Three panels with a dot and an interval for each method: QWK, its difference from the baseline's, and MAE."
+# %% alt="Three panels with a dot and a confidence interval for each method: QWK, its difference from the baseline's, and MAE."
 scores, axes = plt.subplots(1, 3, figsize=(9, 1.4 + 0.3 * len(table)), sharey=True)
 for ax, score in zip(axes, ["qwk", "qwk_diff", "mae"], strict=True):
     wt.plots.intervals(ax, table, score)
-scores.suptitle(f"{data.name}: means and 95% intervals")
+scores.suptitle(f"{data.name}: means and 95% confidence intervals")
 plt.show()
 
 # %% [markdown]
 # A score can hide a grade that is never predicted. Look below for an empty column.
 
 # %% alt="A confusion matrix for each method, with true grades down the side and predicted grades along the bottom."
-confusion, axes = plt.subplots(1, len(table), figsize=(3.6 * len(table), 3.7), squeeze=False)
+names = data.grade_names
+side = 3.6 + 0.08 * max(map(len, names))
+confusion, axes = plt.subplots(1, len(table), figsize=(side * len(table), side), squeeze=False)
 for ax, method in zip(axes[0], table.index, strict=True):
     rows = comparison.predictions(method)
-    wt.plots.confusion(ax, rows["grade"], rows["predicted"], data.n_grades)
-    ax.set_xticks(range(data.n_grades), data.grade_names)
-    ax.set_yticks(range(data.n_grades), data.grade_names)
+    wt.plots.confusion(ax, rows["grade"], rows["predicted"], data.n_grades, grade_names=names)
     ax.set_title(method)
 confusion.suptitle(f"{data.name}: counts, summed over seeds")
 plt.show()
 
 # %% [markdown]
-# ## Save
+# ## Train your grader
 #
-# A name with no extension gives a table as CSV, HTML and LaTeX, and a figure as PNG and PDF. In
-# `predictions.csv` grades count from 0, in the order of `data.grade_names`.
+# Each model above was trained on part of the data, so that the rest could score it. Your grader is
+# the last of `METHODS`, trained once more on all the cases, those of any test split too. As in
+# every run, it sets some of them aside to decide when to stop. The scores above estimate how well
+# it does on new cases: its scores on its own would flatter it.
+#
+# Referral thresholds and prediction intervals ([lesson 23](../23_decisions.ipynb)) need cases that
+# the grader has never seen. To keep some for them, raise `CALIBRATION`.
 
 # %%
-wt.plots.save_table(data.audit().table(), Path(OUT, "audit"))
-wt.plots.save_table(summary, Path(OUT, "summary.html"))
-wt.plots.save_table(summary, Path(OUT, "summary.tex"))
-wt.plots.save_table(table, Path(OUT, "table.csv"))
-wt.plots.save_table(comparison.predictions(), Path(OUT, "predictions.csv"))
-wt.plots.save_figure(scores, Path(OUT, "scores"))
-wt.plots.save_figure(confusion, Path(OUT, "confusion"))
-print(*sorted(path.name for path in Path(OUT).iterdir()))
+of_comparing = {"seeds", "folds", "train_size", "test", "n_jobs", "threads"}
+recipe = {option: value for option, value in TRAINING.items() if option not in of_comparing}
+model = wt.train(replace(data, split=None), METHODS[-1], calibration=CALIBRATION, **recipe)
+
+headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(names)}
+model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 
 # %% [markdown]
-# ## Grade new cases
+# ## Save
 #
-# Every run's model is in `OUT`, for use on another day. For images, `grade` takes a folder, a file
-# or a list of files. For features, it takes a file or a DataFrame with the same headings. Here it
-# gets three cases from the set itself, only to show the call.
-# [Lesson 23](../23_decisions.ipynb) goes on to referrals and intervals of grades.
+# Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
+# so on. Nothing is overwritten.
+#
+# A name with no extension gives a table as CSV, HTML and LaTeX, and a figure as PNG and PDF.
 
 # %%
-model = wt.load_comparison(OUT).model(table.index[-1])
-model.grade(data.subset(slice(3))).round(2)
+study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
+study.mkdir(parents=True)
+(study / ".wtools-output").touch()  # So that its figures are never read as your images.
+options = "INPUTS TABLE FOLDER READING METHODS TRAINING CALIBRATION"
+settings = {name: globals()[name] for name in options.split()}
+(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
+
+predictions = comparison.predictions().rename(columns=headings)
+for column in "grade", "predicted":
+    predictions[column] = np.array(names)[predictions[column]]
+
+# %%
+wt.plots.save_table(data.audit().table(), study / "audit")
+wt.plots.save_table(summary, study / "summary.html")
+wt.plots.save_table(summary, study / "summary.tex")
+wt.plots.save_table(table, study / "table.csv")
+wt.plots.save_table(predictions, study / "predictions.csv")
+wt.plots.save_figure(scores, study / "scores")
+wt.plots.save_figure(confusion, study / "confusion")
+comparison.save(study / "comparison.npz")
+model.save(study / "grader.npz")
+print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+
+# %% [markdown]
+# ## On another day: grade new cases
+#
+# This cell needs none of the others. Fill in its two paths and run it alone. For images, `NEW` is a
+# folder, a file or a list of files. For features, it is a table with the same headings as before.
+
+# %%
+import wtools as wt  # noqa: E402
+
+GRADER = None  # Such as "wtools-grade/study-1/grader.npz".
+NEW = None  # Such as "new-scans/" or "new-visits.csv".
+
+graded = "Fill in GRADER and NEW."
+if GRADER and NEW:
+    grader = wt.load_model(GRADER)
+    headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(grader.grade_names)}
+    graded = grader.grade(NEW).rename(columns=headings)
+graded

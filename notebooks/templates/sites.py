@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Template: place sites among your own cases
 #
-# You have counts by place: patients, pupils, parcels. This notebook places sites so that their
+# You have counts by place: patients, pupils, customers. This notebook places sites so that their
 # journeys are short, anywhere or among your candidates, and writes the tables and the map.
 # [Lesson 20](../20_testing_sites.ipynb) explains the method. Unless you give their costs, journeys are
 # straight lines from one point in each place, so roads and rivers do not count.
@@ -11,7 +11,9 @@
 
 # %%
 import tempfile
+from itertools import count
 from pathlib import Path
+from pprint import pformat
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -27,7 +29,7 @@ plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathe
 # %%
 FILE = None  # Such as "cases.xlsx", with place, latitude, longitude and count; or a JHU report.
 STATE = None  # Such as "New York". A JHU report needs one.
-OUT = "wtools-sites"  # Results go here. Paths start from this notebook's folder.
+OUT = "wtools-sites"  # Each study gets a new folder in here. Paths start from this notebook's.
 
 READING = {}  # Such as {"columns": {"cases": "Deaths"}}, or {"since": "last-week.csv"} for new cases.
 N_SITES = 7  # Including the existing ones.
@@ -93,12 +95,36 @@ plan.journeys.nlargest(5, "cost" if COST else "km").round(2)
 
 # %% [markdown]
 # ## Save
+#
+# Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
+# so on. Nothing is overwritten.
 
 # %%
-wt.plots.save_table(plan.sites, Path(OUT, "sites"))
-wt.plots.save_table(plan.journeys, Path(OUT, "journeys"))
-wt.plots.save_table(plan.assignments, Path(OUT, "assignments"))
-plan.to_geojson(Path(OUT, "plan.geojson"))
-wt.plots.save_table(left_out, Path(OUT, "left_out"))
-wt.plots.save_figure(figure, Path(OUT, "map"))
-print(*sorted(path.name for path in Path(OUT).expanduser().iterdir()))
+study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
+study.mkdir(parents=True)
+(study / ".wtools-output").touch()  # So that its figures are never read as your images.
+options = "FILE STATE READING N_SITES CAPACITY EXISTING CANDIDATES COST OBJECTIVE MAX_LOAD"
+settings = {name: globals()[name] for name in options.split()}
+(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
+
+wt.plots.save_table(plan.sites, study / "sites")
+wt.plots.save_table(plan.journeys, study / "journeys")
+wt.plots.save_table(plan.assignments, study / "assignments")
+plan.to_geojson(study / "plan.geojson")
+wt.plots.save_table(left_out, study / "left_out")
+wt.plots.save_figure(figure, study / "map")
+print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+
+# %% [markdown]
+# ## On another day: add to these sites
+#
+# This cell needs none of the others. It lists a saved study's sites. Paste the list into
+# `EXISTING`, raise `N_SITES`, and choose Run All.
+
+# %%
+import pandas as pd  # noqa: E402
+
+SITES = None  # Such as "wtools-sites/study-1/sites.csv".
+
+existing = pd.read_csv(SITES)[["lat", "lon"]].to_numpy().tolist() if SITES else "Fill in SITES."
+existing

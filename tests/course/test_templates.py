@@ -1,9 +1,13 @@
 """The templates, with their one cell edited as a user would. nbval runs them unedited."""
 
+from types import SimpleNamespace
+
 import jupytext
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import wtools as wt
 from wtools.teaching._course import notebook_folder
@@ -12,36 +16,121 @@ pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interacti
 SCALE = ["none", "mild", "severe"]
 
 
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """The folder that `~` stands for. The working folder is another, and must stay empty."""
+    for name in "home", "here":
+        (tmp_path / name).mkdir()
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path / "here")
+    yield tmp_path / "home"
+    assert not list((tmp_path / "here").iterdir())
+
+
+def code(name):
+    cells = jupytext.read(notebook_folder() / "templates" / f"{name}.py").cells
+    return [cell.source for cell in cells if cell.cell_type == "code"]
+
+
 def run_template(name="grade", **edits):
     names = {}
     try:
         with plt.rc_context():
-            for cell in jupytext.read(notebook_folder() / "templates" / f"{name}.py").cells:
-                if cell.cell_type == "code":
-                    exec(cell.source, names)
-                    if cell.source.startswith(("INPUTS = ", "FOLDER = ", "FILE = ")):
-                        assert edits.keys() <= names.keys()
-                        names |= edits
+            for source in code(name):
+                exec(source, names)
+                if source.startswith(("INPUTS = ", "FOLDER = ", "FILE = ")):
+                    assert edits.keys() <= names.keys()
+                    names |= edits
     finally:
         plt.close("all")
     return names
 
 
-def test_a_table_of_features_gives_scores_figures_and_a_grader(tmp_path, clinic):
-    clinic(200).assign(treatment="rest").to_csv(tmp_path / "visits.csv", index=False)
-    names = run_template(
-        INPUTS="features",
-        TABLE=tmp_path / "visits.csv",
-        OUT=tmp_path / "out",
-        READING={"grades": SCALE, "ignore": ["treatment"]},
-        TRAINING={"preset": "quick", "seeds": 1},
-    )
+def run_last_cell(name, **typed):
+    """With no other cell's names, as in a new kernel."""
+    source, names = code(name)[-1], {}
+    for setting, text in typed.items():
+        assert f"{setting} = None" in source
+        source = source.replace(f"{setting} = None", f"{setting} = {text}")
+    exec(source, names)
+    return names
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_a_table_of_features_gives_scores_figures_and_a_grader(home, clinic):
+    visits = clinic(200).assign(treatment="rest", split=["train"] * 150 + ["test"] * 50)
+    visits.to_csv(home / "visits.csv", index=False)
+    edits = {
+        "INPUTS": "features",
+        "TABLE": "~/visits.csv",
+        "OUT": "~/out",
+        "READING": {"grades": SCALE, "ignore": ["treatment"]},
+        "TRAINING": {"preset": "quick", "seeds": 1},
+    }
+    names = run_template(**edits)
     assert list(names["data"].features) == ["marker", "age", "smoker"]
-    written = {path.name for path in (tmp_path / "out").iterdir()}
-    assert written >= {"audit.csv", "summary.html", "scores.png", "confusion.pdf", "table.csv"}
-    assert len(pd.read_csv(tmp_path / "out" / "predictions.csv")) == 2 * 200
+    study = home / "out" / "study-1"
+    written = contents(study)
+    assert {"audit.csv", "summary.html", "scores.png", "confusion.pdf"} <= written.keys()
+    predictions, headings = pd.read_csv(study / "predictions.csv"), [f"p({s})" for s in SCALE]
+    assert list(predictions)[-3:] == headings
+    assert predictions["grade"].tolist() == 2 * visits["stage"][150:].tolist()
+    assert set(predictions["predicted"]) <= set(SCALE)
+
+    run_template(**edits, METHODS=["ce"])
+    assert contents(study) == written
+    assert set(pd.read_csv(home / "out" / "study-2" / "predictions.csv")["method"]) == {"ce"}
+    assert "'METHODS': ['ce']" in (home / "out" / "study-2" / "settings.txt").read_text("utf-8")
+
     new = clinic(200, seed=1)
-    assert (names["model"].grade(new)["grade"] == new["stage"]).mean() > 0.65
+    new.to_csv(home / "new.csv", index=False)
+    later = run_last_cell("grade", GRADER="'~/out/study-1/grader.npz'", NEW="'~/new.csv'")
+    assert (later["graded"]["grade"] == new["stage"]).mean() > 0.65
+    assert list(later["graded"])[-3:] == headings
+    whole = wt.read_graded_table(home / "visits.csv", grades=SCALE, ignore=["treatment", "split"])
+    of_all = wt.train(whole, preset="quick", calibration=0, progress=False)
+    assert whole.split is None
+    assert later["graded"][headings].to_numpy() == pytest.approx(of_all.predict_proba(new))
+
+
+@pytest.mark.parametrize("name", ["grade", "cluster", "sites"])
+def test_the_last_cell_runs_alone_before_it_is_filled_in(name):
+    assert run_last_cell(name)[code(name)[-1].splitlines()[-1]].startswith("Fill in")
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        ["no retinopathy", "mild", "moderate", "severe non-proliferative", "proliferative"],
+        [f"stage {number}" for number in range(12)],
+        [*"01234"],
+    ],
+)
+def test_the_names_of_grades_do_not_overlap(scale):
+    ranks = pd.DataFrame({"grade": range(len(scale)), "predicted": range(len(scale))})
+    names = {
+        "data": SimpleNamespace(grade_names=scale, n_grades=len(scale), name=""),
+        "comparison": SimpleNamespace(predictions=lambda method: ranks),
+        "table": pd.DataFrame(index=["ce"]),
+    }
+    with plt.rc_context():
+        exec(code("grade")[0], names)
+        exec(next(source for source in code("grade") if "plots.confusion" in source), names)
+    figure, ax = names["confusion"], names["ax"]
+    plt.close(figure)
+    figure.draw_without_rendering()
+    for labels in ax.get_xticklabels(), ax.get_yticklabels():
+        assert [label.get_text() for label in labels] == scale
+    labels, step = ax.get_xticklabels(), ax.get_window_extent().width / len(scale)
+    slant = np.radians(labels[0].get_rotation())
+    plt.setp(labels, rotation=0)
+    boxes = [label.get_window_extent() for label in labels]
+    # Neighbours are clear of each other if they are apart along their baseline, or across it.
+    assert all(b.width < step * np.cos(slant) or b.height < step * np.sin(slant) for b in boxes)
 
 
 def test_with_no_table_the_features_are_a_labelled_example(capsys):
@@ -65,23 +154,36 @@ def test_a_wrong_edit_is_named(edits, message):
         run_template(**edits)
 
 
-@pytest.mark.parametrize("k", [1, None])
-def test_the_cluster_template_takes_a_table(tmp_path, k):
+def test_the_cluster_template_takes_a_table(home):
     waits = [wait + start for start in (0, 1, 50, 51) for wait in range(5)]
-    pd.DataFrame({"clinic": sorted("abcd" * 5), "wait": waits}).to_csv(tmp_path / "t.csv")
-    run_template("cluster", TABLE=tmp_path / "t.csv", OUT=tmp_path, K=k)
-    members = pd.read_csv(tmp_path / "members.csv")
-    assert sorted(members.groupby("cluster")["group"].sum()) == (["abcd"] if k else ["ab", "cd"])
-    assert wt.load_clustering(tmp_path / "clustering.npz").names_ == list("abcd")
+    pd.DataFrame({"clinic": sorted("abcd" * 5), "wait": waits}).to_csv(home / "t.csv")
+    for k in 1, None:
+        run_template("cluster", TABLE="~/t.csv", OUT="~", K=k)
+    for study, groups in ("study-1", ["abcd"]), ("study-2", ["ab", "cd"]):
+        members = pd.read_csv(home / study / "members.csv")
+        assert sorted(members.groupby("cluster")["group"].sum()) == groups
+    new = "wt.read_distributions('~/t.csv', 'clinic', 'wait')"
+    later = run_last_cell("cluster", CLUSTERING="'~/study-2/clustering.npz'", NEW=new)
+    assert later["clusters"] == members.set_index("group")["cluster"].to_dict()
 
 
-def test_the_sites_template_takes_candidates_and_costs(tmp_path):
-    (tmp_path / "t.csv").write_text("place,lat,lon,cases\nA,42,43,60\nB,42,44,30\n", "utf-8")
-    (tmp_path / "m.csv").write_text(",A,B\nA,5,9\nB,90,1\n", "utf-8")
-    files = {
-        "FILE": tmp_path / "t.csv",
-        "CANDIDATES": tmp_path / "t.csv",
-        "COST": tmp_path / "m.csv",
-    }
-    run_template("sites", OUT=tmp_path, N_SITES=1, **files)
-    assert pd.read_csv(tmp_path / "assignments.csv").name.tolist() == ["B", "B"]
+def test_a_study_among_the_shapes_is_not_read_as_shapes(home):
+    for number, mask in enumerate(wt.datasets.synthetic_shapes(2, 2).masks):
+        Image.fromarray(mask).save(home / f"{number}.png")
+    run_template("cluster", FOLDER="~", OUT="~/out", K=2, OPTIONS={"n_init": 1})
+    assert (home / "out" / "study-1" / "clusters.png").exists()
+    new = "wt.read_shapes('~')"
+    later = run_last_cell("cluster", CLUSTERING="'~/out/study-1/clustering.npz'", NEW=new)
+    assert list(later["clusters"]) == ["0.png", "1.png", "2.png", "3.png"]
+
+
+def test_the_sites_template_takes_candidates_and_costs(home):
+    (home / "t.csv").write_text("place,lat,lon,cases\nA,42,43,60\nB,42,44,30\n", "utf-8")
+    (home / "m.csv").write_text(",A,B\nA,5,9\nB,90,1\n", "utf-8")
+    files = {"FILE": "~/t.csv", "CANDIDATES": "~/t.csv", "COST": "~/m.csv", "OUT": "~/out"}
+    run_template("sites", N_SITES=1, **files)
+    existing = run_last_cell("sites", SITES="'~/out/study-1/sites.csv'")["existing"]
+    assert existing == [[42, 44]]
+    run_template("sites", N_SITES=2, EXISTING=existing, CAPACITY="free", **files)
+    for study, sites in ("study-1", ["B", "B"]), ("study-2", ["A", "B"]):
+        assert pd.read_csv(home / "out" / study / "assignments.csv").name.tolist() == sites
