@@ -1,4 +1,4 @@
-"""The k-means loop over distributions, and its uses on shapes and sites.
+"""K-means for distributions by Lloyd's algorithm, and its uses on shapes and facility location.
 
 ``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
 """

@@ -1,4 +1,4 @@
-"""The choice among candidates as a problem: its routes, its swaps and its integer program."""
+"""The p-median problem: a choice's cost, its swap neighbourhood and the integer program."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,12 +11,12 @@ from scipy.optimize import Bounds, LinearConstraint, linear_sum_assignment, milp
 
 from wtools.clustering._routing import ROUNDING, Routes, route
 
-MAX_MILP_PAIRS = 25_000  # Beyond this many routes, the solver seldom gets past its first program.
+MAX_MILP_PAIRS = 25_000  # Beyond this many routes, milp seldom gets past the root relaxation.
 
 
 @dataclass(frozen=True, order=True)
 class Choice:
-    """A candidate for each site. The value has a heavy fine for cases that are not served."""
+    """A candidate for each site. The value includes a large penalty for unserved cases."""
 
     value: float
     sites: np.ndarray = field(compare=False)
@@ -25,19 +25,20 @@ class Choice:
 
 @dataclass(frozen=True)
 class Problem:
-    """The p-median problem (Hakimi, 1964), with capacities and with sites that are open already.
+    """The p-median problem (Hakimi, 1965), with capacities and with sites that are open already.
 
     Attributes
     ----------
     costs : array of shape (places, candidates)
         Infinite where there is no route.
-    demand : array that sums to 1
+    demand : array
+        Each place's share of the cases.
     fixed : array
         The candidates of the first sites.
     sizes : array
-        For each site, its row of `room`. Sites of equal shares have one size.
+        For each site, its row of `room`. Sites with equal shares have the same size.
     room : array of shape (sizes, candidates), or None
-        The most that a site of each size can take at each candidate.
+        The capacity of a site of each size at each candidate, as a share of the cases.
     """
 
     costs: np.ndarray
@@ -48,7 +49,7 @@ class Problem:
 
     @cached_property
     def fine(self) -> float:
-        """For each case that is not served: more than any choice could save."""
+        """The penalty for an unserved case, which is more than any choice could save."""
         highest = self.costs.max(where=np.isfinite(self.costs), initial=0) or 1.0
         return 10 * highest / self.demand.min()
 
@@ -78,7 +79,7 @@ class Problem:
         return np.array(sites)
 
     def cheapest(self, prices: np.ndarray) -> np.ndarray:
-        """Distinct candidates for the sites, given a price for each site at each candidate."""
+        """Assign the sites to distinct candidates, given each site's cost at each candidate."""
         prices = prices[len(self.fixed) :].copy()
         prices[:, self.fixed] = np.inf
         return np.append(self.fixed, linear_sum_assignment(prices)[1])
@@ -112,7 +113,7 @@ class Problem:
                 yield exchanged
 
     def _swap_changes(self, choice: Choice) -> np.ndarray:
-        """What moving each site to each candidate would add, all at once (Whitaker, 1983)."""
+        """The change in cost for every swap of a site and a candidate (Whitaker, 1983)."""
         priced = self.fined[:, choice.sites] + choice.routes.prices
         nearest, n = priced.argmin(axis=1), len(priced)
         two = np.partition(np.c_[priced, np.full(n, np.inf)], 1, axis=1)
@@ -128,18 +129,18 @@ class Problem:
     ) -> tuple[np.ndarray | None, float]:
         """The best sites that `milp` finds using only the routes in `pairs`, and its lower bound.
 
-        The bound is infinite if there are none. `scale` is the rough size of the optimum; with
-        none, any sites that serve everyone will do. The program is ReVelle and Swain's (1970).
+        The bound is infinite if the program is infeasible. `scale` is the rough size of the
+        optimum; at 0, any feasible choice will do. The program is from ReVelle and Swain (1970).
         """
         (n, m), counts = pairs.shape, np.bincount(self.sizes)
-        is_cover = self.room is None and not scale  # Then the flows need no variables.
+        is_cover = self.room is None and not scale  # A covering problem needs no flow variables.
         if seconds <= 0 or pairs.sum() > MAX_MILP_PAIRS * (20 if is_cover else 1):
             return None, -np.inf
         i, j = np.nonzero(pairs & (not is_cover))
         opened = sparse.hstack([sparse.eye_array(m)] * len(counts), "csr")
         each = np.arange(len(i))
         leaving = sparse.csr_array((np.ones(len(i)), (i, each)), (n, len(i)))
-        # Each row of blocks: its terms in the flows and in the openings, and its two limits.
+        # Each constraint: coefficients of the flows and of the open sites, lower and upper bound.
         rows: list[tuple] = [
             (None, sparse.kron(sparse.eye_array(len(counts)), np.ones((1, m))), counts, counts),
             (None, opened, 0, 1),
@@ -163,7 +164,7 @@ class Problem:
         )
         is_fixed = np.zeros((len(counts), m))
         is_fixed[self.sizes[: len(self.fixed)], self.fixed] = 1
-        unit = scale / 1e4  # HiGHS has absolute tolerances.
+        unit = scale / 1e4  # Rescaled, because the tolerances of HiGHS are absolute.
         prices = self.demand[i] * self.costs[i, j] / unit if scale else np.zeros(len(i))
         result = milp(
             np.append(prices, 0 * is_fixed),

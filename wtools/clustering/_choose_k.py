@@ -1,4 +1,4 @@
-"""How many clusters: three curves that need no true classes."""
+"""Choosing the number of clusters, by three scores that need no true classes."""
 
 import warnings
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from wtools.clustering._estimator import KMeansBase, check_count
 from wtools.clustering._kmeans import WassersteinKMeans
 from wtools.clustering._lloyd import progress_bar
 
-MAX_SCORED = 1000  # The silhouette needs all pairs, and stability many fits.
+MAX_SCORED = 1000  # The silhouette score needs all pairs, and stability needs many fits.
 RESAMPLED = 0.8
 
 
@@ -29,30 +29,54 @@ def choose_k(
     random_state: int | np.random.RandomState | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Fit k-means for each number of clusters, and score the fits without any true classes.
+    r"""Fit k-means for each number of clusters, and score the fits without any true classes.
+
+    With :math:`a_i` the mean distance from item :math:`i` to the rest of its cluster, and
+    :math:`b_i` that to the nearest other cluster, the silhouette score is
+
+    .. math:: \frac{1}{n} \sum_i \frac{b_i - a_i}{\max(a_i, b_i)}.
 
     Parameters
     ----------
     X : measures or histograms, as for `WassersteinKMeans.fit`
     ks : list of int
+        The numbers of clusters to try.
     estimator : WassersteinKMeans or ShapeKMeans, optional
         Give ``ShapeKMeans()`` if `X` holds masks.
     n_resamples : int
+        The number of fits to random subsets, for the stability.
     random_state : int, RandomState or None
         With a number, each row's fit is the one that the estimator gives with that seed.
     **options
-        The estimator's, such as ``bins=`` or ``method=``.
+        The estimator's options, such as ``bins=`` or ``method=``.
 
     Returns
     -------
     DataFrame indexed by k, for `plots.choice_of_k`
         - inertia: the objective. It falls with k whatever the data, so look for an elbow.
-        - silhouette: the mean of ``(b - a) / max(a, b)``, where a and b are an item's mean
-          distances to its own cluster and to the nearest other (Rousseeuw, 1987). NaN for k = 1.
-        - stability: the mean adjusted Rand index between the fit's labels and those that a fit
-          to a random 80% of the items gives them all (after Ben-Hur et al., 2002). NaN for k = 1.
+        - silhouette: the silhouette score, in the estimator's distance. NaN for k = 1.
+        - stability: the mean adjusted Rand index between the fit's labels and those predicted
+          by a fit to a random 80% of the items (after Ben-Hur et al., 2002). NaN for k = 1.
 
         Beyond 1,000 items, the last two are computed on a random 1,000.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> starts = [0, 1, 2, 20, 21, 22, 40, 41, 42]
+    >>> measures = [wt.Measure([start, start + 1]) for start in starts]
+    >>> scores = wt.choose_k(measures, [2, 3, 4], n_resamples=2, n_init=2, random_state=0)
+    >>> int(scores.silhouette.idxmax()), round(float(scores.inertia[3]), 3)
+    (3, 6.0)
+
+    References
+    ----------
+    Rousseeuw (1987). Silhouettes: a graphical aid to the interpretation and validation of cluster
+    analysis.
+
+    Ben-Hur et al. (2002). A stability based method for discovering structure in clustered data.
+
+    Hubert and Arabie (1985). Comparing partitions.
     """
     ks = list(dict.fromkeys(ks)) if isinstance(ks, Iterable) else []
     if not ks:

@@ -36,7 +36,7 @@ from wtools.transport import Measure
 
 
 class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
-    """Restarts and scikit-learn's methods. A subclass says how to read `X` and in which space."""
+    """Restarts and scikit-learn's methods. A subclass reads `X` and chooses the `Space`."""
 
     n_clusters: int
     init: Any
@@ -116,7 +116,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         return len(self.cluster_centers_)
 
     def _distances(self, measures: list[Measure]) -> np.ndarray:
-        """Between all the measures, as this estimator sees them."""
+        """The matrix of this estimator's distances between all the measures."""
         costs = self._space(measures, [], fitting=False).seeding_costs(range(len(measures)))
         np.fill_diagonal(costs, 0)
         return np.sqrt((costs + costs.T) / 2)
@@ -172,8 +172,8 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_init).tolist()
         sketch = space.sketch() if self.max_iter else None
         quiet = options | {"progress": self.progress and n_init == 1}
-        # The data travels inside the task. As an argument, joblib might leave its only copy
-        # on one Dask worker, and lose it with that worker.
+        # The data is bound into the function. If it were an argument, joblib might keep its only
+        # copy on one Dask worker, and lose it if that worker died.
         restart = partial(_restart, sketch or space, self.init, self.n_clusters, **quiet)
         if self.init == "ward":
             seeds[0] = None
@@ -184,7 +184,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
             return best
         if n_init > 1:
             best = split_and_merge(sketch, best, **quiet)
-            quiet["tol"] /= 100  # Steps on the sketch cost next to nothing.
+            quiet["tol"] /= 100  # Iterations on the sketch are cheap.
             best = lloyd(sketch, best.centres, **quiet)
         return lloyd(space, space.update([space.seed(0)] * self.n_clusters, best.labels), **options)
 

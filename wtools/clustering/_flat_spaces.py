@@ -1,4 +1,4 @@
-"""Spaces in which a measure is a vector and a centre is a mean: weights, tables and the line."""
+"""Spaces in which a measure is a vector, of weights or of quantiles, and a centre is a mean."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,15 +10,15 @@ from scipy.spatial.distance import cdist
 from wtools.clustering._lloyd import MeasureSpace, Run, Space, lloyd, progress_bar
 from wtools.transport import Measure, bin_means, fit_measure, quantile_steps, without_dust
 
-MANY_TABLES = 2000  # From here on, restarts run on the tables' leading principal components...
-KEPT_VARIANCE = 0.999  # ...as many as hold this share of their variance.
-MANY_STEPS = 100_000  # From this many points on a line, they run on tables...
-SKETCH_BINS = 128  # ...of this many quantiles.
+MANY_TABLES = 2000  # From this many measures, restarts run on the tables' principal components.
+KEPT_VARIANCE = 0.999  # The share of the variance that those components hold.
+MANY_STEPS = 100_000  # From this many points on a line, restarts run on quantile tables.
+SKETCH_BINS = 128  # The number of quantiles in those tables.
 
 
 def squared_gaps(norms: np.ndarray, products: np.ndarray, centre_norms: np.ndarray) -> np.ndarray:
     """|x|² - 2 x.c + |c|², with what is only rounding error set to zero."""
-    # A centre to a row: operations along the long axis are the faster.
+    # One row for each centre, because NumPy is faster when the long axis is last.
     scale = centre_norms.reshape(-1, 1) + norms
     gaps = scale - 2 * products.T
     gaps *= gaps > 1e-13 * scale
@@ -32,7 +32,7 @@ def sharing(labels: np.ndarray, k: int) -> sparse.csc_array:
 
 
 def split_atoms(measure: Measure, n_points: int) -> Measure:
-    """The same measure with no atom above 1 / n_points, so that a centre is free to spread."""
+    """The same measure with no atom above 1 / n_points, so that a centre's mass can spread."""
     copies = np.ceil(measure.weights * n_points * (1 - 1e-9)).astype(int)
     weights = measure.weights / np.maximum(copies, 1)
     return Measure(measure.points.repeat(copies, axis=0), weights.repeat(copies))
@@ -66,9 +66,9 @@ class VectorSpace(Space):
 
 
 def split_and_merge(space: VectorSpace, run: Run, **options: Any) -> Run:
-    """Merge the two nearest clusters and halve the one that gains most, for as long as that pays.
+    """Merge the two nearest clusters and split another, for as long as the objective falls.
 
-    Lloyd's steps never carry a centre from a group that has two to one that has none.
+    Lloyd's algorithm does not move a centre from a group that has two to a distant one with none.
     """
     while len(run.centres) > 2 and np.bincount(run.labels, minlength=len(run.centres)).all():
         sizes, centres = np.bincount(run.labels), np.array(space.update(run.centres, run.labels))
@@ -89,7 +89,7 @@ def split_and_merge(space: VectorSpace, run: Run, **options: Any) -> Run:
 
 
 def _halves(rows: np.ndarray) -> tuple[float, np.ndarray]:
-    """What a cut across the principal axis saves, and the means of its two sides."""
+    """The gain from a split across the first principal axis, and the means of the two parts."""
     offsets = rows - rows.mean(axis=0)
     side = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0
     if side.all() or not side.any():
@@ -127,9 +127,10 @@ class WeightSpace(VectorSpace, MeasureSpace):
 
 
 class TableSpace(VectorSpace, MeasureSpace):
-    """Sliced W2: each measure is embedded once, as its table of quantiles.
+    """Sliced W2: each measure is embedded once, as its quantile table.
 
-    A real centre is fitted from the nearest member, or from one of `visitors` if that is nearer.
+    A mean table need not be that of any measure. The measure that is reported is fitted to it,
+    starting from the nearest member, or from one of `visitors` (given centres) if that is nearer.
     """
 
     approximates = True
@@ -152,10 +153,10 @@ class TableSpace(VectorSpace, MeasureSpace):
         super().__init__(rows)
 
     def sketch(self) -> VectorSpace | None:
-        """Neighbouring entries of a table are nearly equal, so few components hold most of it."""
+        """Neighbouring entries of a table are nearly equal, so a few components suffice."""
         if len(self) < MANY_TABLES:
             return None
-        # The longest rows are added, or a rare kind of measure could be missed.
+        # The rows of largest norm are added, or the sample could miss a rare kind of measure.
         picked = np.append(
             np.linspace(0, len(self) - 1, 500, dtype=int), self.norms.argsort()[-50:]
         )
@@ -169,8 +170,8 @@ class TableSpace(VectorSpace, MeasureSpace):
         return VectorSpace(self.rows @ axes - middle @ axes)
 
     def centre(self, measure: Measure) -> np.ndarray:
-        shadows = self.directions @ (measure.points - self.origin).T
-        return bin_means(shadows, measure.weights, self.shape[1]).ravel() / self.scale
+        projections = self.directions @ (measure.points - self.origin).T
+        return bin_means(projections, measure.weights, self.shape[1]).ravel() / self.scale
 
     def measure(self, centre: np.ndarray) -> Measure:
         nearest = self.measures[self.costs([centre]).argmin()]
@@ -187,7 +188,7 @@ Steps = tuple[np.ndarray, np.ndarray]  # A quantile function's jumps, and the le
 class LineSpace(MeasureSpace):
     """Exact W2 on a line, where the vector is the quantile function itself.
 
-    Each is a sparse row of its jumps, at the levels where any of the measures has one.
+    Each is stored as a sparse row of its jumps, with a column for every level at which any jumps.
     """
 
     def __init__(self, measures: list[Measure]) -> None:
@@ -208,7 +209,7 @@ class LineSpace(MeasureSpace):
         return jumps[is_kept], levels[is_kept]
 
     def costs(self, centres: list[Steps]) -> np.ndarray:
-        """The product of two quantile functions: each jump of one, by the other's area beyond."""
+        """Each inner product is the sum of one function's jumps times the other's tail integral."""
         products = []
         for jumps, levels in centres:
             edges = np.append(levels, 1)
@@ -222,7 +223,7 @@ class LineSpace(MeasureSpace):
         means.sort_indices()
         for cluster in np.unique(labels):
             own = slice(*means.indptr[cluster : cluster + 2])
-            # The product drops a first jump of 0, so one is put in front.
+            # The sparse product drops a first jump of 0, so one is put in front.
             updated[cluster] = (
                 np.append(0, means.data[own]),
                 np.append(0, self.levels[means.indices[own]]),

@@ -27,7 +27,14 @@ MAX_TABLE_ENTRIES = 2_000_000_000  # 16 GB of tables.
 
 
 class WassersteinKMeans(KMeansBase):
-    """K-means in which the items are measures, the distance is W2 and centres are barycenters.
+    r"""K-means in which the items are measures, the distance is W2 and centres are barycenters.
+
+    Lloyd's algorithm alternates between the labels :math:`c_i` and the centres :math:`\nu_j` to
+    lower the objective, and may stop short of its minimum:
+
+    .. math:: J = \sum_i W_2^2(\mu_i, \nu_{c_i}).
+
+    The default method puts the sliced Wasserstein distance in the place of :math:`W_2`.
 
     `X` is a list of `Measure`, the dictionary that `read_distributions` returns, or an array of
     shape (n, N) whose rows are histograms. On a line the three transport methods are one, and
@@ -36,9 +43,10 @@ class WassersteinKMeans(KMeansBase):
     Parameters
     ----------
     n_clusters : int
+        The number of clusters.
     method : {"sliced", "exact", "sinkhorn", "euclidean"}
-        "sliced" compares tables of quantiles (see `quantile_table`). It iterates on mean tables
-        and fits a real measure to each at the end. "exact" and "sinkhorn" use the `distance` of
+        "sliced" compares quantile tables (see `quantile_table`). It iterates on mean tables
+        and fits a measure to each at the end. "exact" and "sinkhorn" use the `distance` of
         that name, and move the points of each centre. "euclidean" is the baseline: it compares
         and averages weights point by point, so it is for measures on a shared grid. Each has
         mass 1, so a small silhouette is a bright one; plain 0/1 pixels may be a stronger baseline.
@@ -64,12 +72,14 @@ class WassersteinKMeans(KMeansBase):
     progress : bool
         Show a bar for work that lasts more than two seconds.
     random_state : int, RandomState or None
+        The seed of the restarts.
 
     Attributes
     ----------
     cluster_centers_ : list of Measure
         `labels_`, `inertia_`, `predict`, `transform` and `score` all use these centres.
     labels_ : array of shape (n,)
+        Each measure's cluster.
     names_ : list or None
         The keys of a dictionary or the index of a DataFrame, in the order of `labels_`.
     n_features_in_ : int
@@ -80,20 +90,38 @@ class WassersteinKMeans(KMeansBase):
         The sum of squared distances from each measure to its centre.
     history_ : array, one longer than `n_iter_`
         The winning restart's objective after each assignment; it never rises. For "sliced" it
-        is that of the mean tables, and so ends a little below `inertia_`. For large data, it
-        starts where the restarts, which ran on a cheap sketch, left off.
+        is that of the mean tables, and so usually ends below `inertia_`. For large data the
+        restarts run on an approximation, and it covers only the final run on the whole data.
     n_iter_ : int
+        The number of updates in `history_`.
 
     Examples
     --------
-    >>> waits = {"a": Measure([1, 2, 3]), "b": Measure([1, 3]), "c": Measure([20, 30])}
-    >>> fit = WassersteinKMeans(2, init=[waits["a"], waits["c"]]).fit(waits)
+    >>> import wtools as wt
+    >>> waits = {"a": wt.Measure([1, 3]), "b": wt.Measure([3, 5]), "c": wt.Measure([20, 30])}
+    >>> fit = wt.WassersteinKMeans(2, init=[waits["a"], waits["c"]]).fit(waits)
     >>> dict(zip(fit.names_, fit.labels_.tolist()))
     {'a': 0, 'b': 0, 'c': 1}
+    >>> fit.cluster_centers_[0].points.ravel().round(3).tolist(), round(fit.inertia_, 3)
+    ([2.0, 4.0], 2.0)
+
+    References
+    ----------
+    Lloyd (1982). Least squares quantization in PCM.
+
+    Agueh and Carlier (2011). Barycenters in the Wasserstein space.
+
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Cuturi and Doucet (2014). Fast computation of Wasserstein barycenters.
+
+    Arthur and Vassilvitskii (2007). k-means++: the advantages of careful seeding.
+
+    Long. Wasserstein barycenter applied to k-means clustering.
     """
 
-    bins: ArrayLike | None = None  # For a pickle from before this option.
-    _bins: list | None = None  # The positions or headings of histograms, if the fit had such.
+    bins: ArrayLike | None = None  # The default for old pickles, which lack this option.
+    _bins: list | None = None  # The positions or headings of histograms, if fitted to those.
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The one k-means loop. A `Space` gives it distances and centres, for measures or sites."""
+"""Lloyd's (1982) algorithm. A `Space` gives it distances and centres, for measures or sites."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ MAX_WARD = 2000
 
 
 class Space(ABC):
-    """Some items, with a distance and a centre rule. A centre is whatever suits the space."""
+    """Items, a distance and a rule for updating centres. Each space has its own type of centre."""
 
     @abstractmethod
     def __len__(self) -> int:
@@ -27,7 +27,7 @@ class Space(ABC):
 
     @abstractmethod
     def seed(self, index: int) -> Any:
-        """The centre that stands exactly at one of the items."""
+        """A centre equal to one of the items."""
 
     @abstractmethod
     def costs(self, centres: list) -> np.ndarray:
@@ -35,18 +35,18 @@ class Space(ABC):
 
     @abstractmethod
     def update(self, centres: list, labels: np.ndarray) -> list:
-        """Centres that serve their members no worse. One with no members stays."""
+        """New centres that do not raise the objective. An empty cluster keeps its centre."""
 
     def shortlist(self, centres: list) -> np.ndarray:
         """Like `costs`, but only each row's least entry need be exact."""
         return self.costs(centres)
 
     def seeding_costs(self, indices: Iterable[int]) -> np.ndarray:
-        """The squared distances by which k-means++ draws."""
+        """Squared distances to the given items, which k-means++ samples by; may be approximate."""
         return self.costs([self.seed(index) for index in indices])
 
     def assign(self, centres: list, history: Iterable[float] = ()) -> "Run":
-        """Give each item to its nearest centre. An empty cluster takes the worst-served item."""
+        """Assign each item to its nearest centre. An empty cluster takes the costliest item."""
         centres, refilled = list(centres), {}
         for attempts_left in reversed(range(len(centres))):
             costs = self.shortlist(centres)
@@ -60,31 +60,31 @@ class Space(ABC):
 
 
 class MeasureSpace(Space):
-    """A space whose items are measures, and whose centres stand for measures."""
+    """A space whose items are measures, and whose centres represent measures."""
 
     measures: list[Measure]
-    approximates = False  # Whether `measure` gives a centre that the items must be assigned anew.
+    approximates = False  # If so, `measure` changes the centre, and items are assigned again.
 
     def __len__(self) -> int:
         return len(self.measures)
 
     @abstractmethod
     def centre(self, measure: Measure) -> Any:
-        """The centre that stands exactly at `measure`."""
+        """The centre that represents `measure`."""
 
     @abstractmethod
     def measure(self, centre: Any) -> Measure:
-        """The real measure to show for a centre."""
+        """The measure to report for a centre."""
 
     def start(self, measure: Measure) -> Any:
-        """Like `centre`, for one that is going to move."""
+        """Like `centre`, for an initial centre that will be updated."""
         return self.centre(measure)
 
     def seed(self, index: int) -> Any:
         return self.start(self.measures[index])
 
     def sketch(self) -> "VectorSpace | None":
-        """The same items, roughly and far more cheaply, if restarts would be slow here."""
+        """A low-dimensional approximation of the items, if restarts would be slow without it."""
         return None
 
 
@@ -114,8 +114,9 @@ def plus_plus(
     weights: np.ndarray | None = None,
     closest: np.ndarray | None = None,
 ) -> list[int]:
-    """Greedy k-means++: draw a few items by squared distance, keep the one that helps most.
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007): the indices of `k` initial centres.
 
+    Each step samples a few items by squared distance, and keeps the one that helps most.
     `closest` holds each item's cost to the nearest of some centres that are there already.
     """
     n, chosen = len(space), []
@@ -136,7 +137,7 @@ def plus_plus(
 def ward(space: Space, k: int) -> list:
     """The centres of Ward's (1963) hierarchical clusters, of `MAX_WARD` items at most.
 
-    With many small clusters, k-means++ nearly always misses one, and merging does not.
+    With many small clusters, k-means++ tends to miss one, which merging from below avoids.
     """
     n = len(space)
     sample = np.linspace(0, n - 1, min(n, max(MAX_WARD, k)), dtype=int)
@@ -183,9 +184,10 @@ def lloyd(
 
 
 def _single_moves(costs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Hartigan's rule: move a measure if that pays once both means have followed it.
+    """Hartigan's (1975) rule: move an item if that lowers the objective once both means update.
 
-    A member pulls its own mean towards itself, which in a small cluster hides a better home.
+    An item pulls its own cluster's mean towards itself, so in a small cluster Lloyd's algorithm
+    can miss such a move.
     Each cluster takes part in one move at most, so that the gains add up.
     """
     rows, sizes = np.arange(len(labels)), np.bincount(labels, minlength=costs.shape[1])

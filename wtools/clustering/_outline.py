@@ -1,4 +1,4 @@
-"""From a silhouette to a measure, and from an outline back to a silhouette."""
+"""From a silhouette to a measure on its outline or its area."""
 
 import numpy as np
 from contourpy import contour_generator
@@ -11,8 +11,8 @@ from wtools.clustering._estimator import check_count
 from wtools.transport import Measure, variance
 
 MAX_POINTS = 8000
-SPECK = 0.03  # A contour below this share of the longest is dirt.
-SMOOTHING = 0.08  # Of the radius. A normal is a derivative, and would magnify every pixel's step.
+MIN_CONTOUR = 0.03  # A contour shorter than this share of the longest is dropped as noise.
+SMOOTHING = 0.08  # In radii. Normals are derivatives, so pixel edges would make them noisy.
 
 
 def shape_measure(
@@ -24,13 +24,21 @@ def shape_measure(
     ignore_position: bool = True,
     ignore_size: bool = True,
 ) -> Measure:
-    """Spread points of equal weight evenly along a silhouette's outline, or over its area.
+    r"""Spread points of equal weight evenly along a silhouette's outline, or over its area.
+
+    By default the :math:`n` points :math:`x_i` are centred on their mean :math:`\bar x`, and
+    divided by their radius :math:`r`:
+
+    .. math::
+
+        \mu = \frac{1}{n} \sum_i \delta_{(x_i - \bar x) / r}, \qquad
+        r^2 = \frac{1}{n} \sum_i |x_i - \bar x|^2.
 
     Parameters
     ----------
     mask : 2-D array
         True, or not zero, on the shape. Holes and separate parts count, but an outline
-        leaves out specks: contours under 3% as long as the longest.
+        leaves out contours under 3% as long as the longest.
     outline : bool
         The outline, or else the filled shape.
     normals : float
@@ -45,6 +53,20 @@ def shape_measure(
     -------
     Measure
         Its first two coordinates are (row, column).
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> square = wt.shape_measure(np.ones((20, 20), bool), n_points=64)
+    >>> square.points.shape, round(float(square.points.var(axis=0).sum()), 3)
+    ((64, 2), 1.0)
+    >>> wt.shape_measure(np.ones((20, 20), bool), n_points=64, normals=0.7).points.shape
+    (64, 4)
+
+    References
+    ----------
+    Long. Wasserstein barycenter applied to k-means clustering.
     """
     shape = checked_mask(mask)
     n_points = (256 if outline else 1024) if n_points is None else n_points
@@ -66,7 +88,7 @@ def shape_measure(
 
 
 def checked_mask(mask: ArrayLike, name: str = "the mask") -> np.ndarray:
-    """A boolean mask with something in it."""
+    """The mask as a 2-D boolean array, which must not be empty."""
     array = as_array(mask)
     if array.ndim != 2 or array.dtype.kind not in "biuf":
         raise ValueError(
@@ -94,7 +116,7 @@ def _along_outline(mask: np.ndarray, n_points: int) -> np.ndarray:
     # Just under a half, so that pixels which touch at a corner are joined.
     lines = contour_generator(z=np.pad(box, 1), name="serial").lines(0.499)
     contours = [np.asarray(line) for line in lines]
-    shortest = SPECK * max(map(len, contours))
+    shortest = MIN_CONTOUR * max(map(len, contours))
     contours = [contour for contour in contours if len(contour) >= shortest]
     # Smoothing along the curve keeps thin parts, and the cap keeps small loops from vanishing.
     curves = [

@@ -1,4 +1,4 @@
-"""Spaces in which every distance is a transport problem, so the work is in solving few of them."""
+"""Spaces in which every distance is a transport problem, so the aim is to solve few of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -24,18 +24,21 @@ CENTRE_TOL = 2e-3  # An update stops once a step gains less than this share of t
 
 @dataclass
 class Centre:
-    """A measure, and what has been learnt about it. Dictionaries are keyed by member."""
+    """A measure, with its cached transport results. Dictionaries are keyed by member."""
 
     measure: Measure
     bounds: np.ndarray  # Squared distances where `targets` has the member, lower bounds elsewhere.
-    targets: dict[int, np.ndarray] = field(default_factory=dict)  # Where the plan sends each point.
-    potentials: dict[int, np.ndarray] = field(default_factory=dict)  # Of this centre or a forebear.
+    targets: dict[int, np.ndarray] = field(default_factory=dict)  # Barycentric projections.
+    potentials: dict[int, np.ndarray] = field(default_factory=dict)  # Kept across updates.
     settled_for: frozenset[int] = frozenset()  # Members for which a further update gains nothing.
     own_plan: tuple[float, np.ndarray] | None = None
 
 
 class ExactSpace(MeasureSpace):
-    """Exact W2 with free-support barycenters. Lower bounds spare most of the solves."""
+    """Exact W2 with free-support barycenters (Cuturi and Doucet, 2014).
+
+    Lower bounds avoid most of the solves. `visitors` are measures that will serve as centres.
+    """
 
     def __init__(self, measures: list[Measure], visitors: list[Measure]) -> None:
         self.measures = measures
@@ -75,7 +78,7 @@ class ExactSpace(MeasureSpace):
         return centre.measure
 
     def _improve(self, centre: Centre, members: list[int]) -> Centre:
-        """Move each point to the mean of where the plans send it, for as long as that pays."""
+        """Move each point to the mean of where the plans send it, while the cost falls."""
         if not members or centre.settled_for == set(members):
             return centre
         cost = sum(self._cost(centre, index) for index in members)
@@ -95,7 +98,7 @@ class ExactSpace(MeasureSpace):
     def _cost(self, centre: Centre, index: int) -> float:
         if index not in centre.targets:
             cost, centre.targets[index] = self._solve(centre, index)
-            # What is left of a perfect match is the rounding of the coordinates.
+            # A cost this small is rounding error in the coordinates of identical measures.
             centre.bounds[index] = cost if cost > 1e-13 * self.tables.norms[index] else 0
         return centre.bounds[index]
 
@@ -112,8 +115,8 @@ class ExactSpace(MeasureSpace):
     def _is_beyond(self, centre: Centre, index: int, best: float) -> bool:
         """Whether a lower bound already exceeds `best`.
 
-        Weak duality: any potential on the member's points gives a bound, and the one that was
-        optimal before the centre moved gives a close one.
+        By weak duality, any Kantorovich potential on the member's points gives a bound. The one
+        that was optimal before the centre moved gives a close one.
         """
         if centre.bounds[index] <= best * (1 + 1e-9) and index in centre.potentials:
             a, b, g = centre.measure, self.measures[index], centre.potentials[index]
@@ -126,7 +129,7 @@ class ExactSpace(MeasureSpace):
 
 
 class SinkhornSpace(ExactSpace):
-    """The debiased Sinkhorn divergence, with centres that descend its gradient."""
+    """The Sinkhorn divergence (Feydy et al., 2019), with centres updated by gradient descent."""
 
     def __init__(self, measures: list[Measure], visitors: list[Measure], reg: float) -> None:
         check_size(*[max(map(len, measures + visitors))] * 2)

@@ -15,7 +15,7 @@ MAX_KEPT_SEEDS = 2000  # Up to this many shapes, restarts share the distances be
 
 @dataclass
 class Centre:
-    """A table about the centre of mass. What is computed for it is kept, as most centres rest."""
+    """A centred shape's table, and its mean. Results are cached, as most centres do not move."""
 
     table: np.ndarray
     mean: np.ndarray
@@ -25,7 +25,10 @@ class Centre:
 
 
 class PoseSpace(MeasureSpace):
-    """Tables of shape (angle, twist, entry), compared at every cyclic shift by one FFT."""
+    """Tables of shape (angle, offset, entry), compared at every cyclic shift by one FFT.
+
+    A pose is a rotation, with or without a reflection. `ring_directions` defines the offset.
+    """
 
     def __init__(
         self,
@@ -46,7 +49,7 @@ class PoseSpace(MeasureSpace):
 
     def centre(self, measure: Measure) -> Centre:
         table = self.kind.table(Measure(measure.points - measure.mean))
-        # Sums follow the layout in memory, which old versions of Dask make contiguous on the way.
+        # Rounding depends on memory layout, and old versions of Dask make arrays contiguous.
         return Centre(np.ascontiguousarray(table), measure.mean)
 
     def seed(self, index: int) -> Centre:
@@ -65,7 +68,7 @@ class PoseSpace(MeasureSpace):
         ]
 
     def measure(self, centre: Centre) -> Measure:
-        """Bend the nearest member towards the mean table, turned to that member's pose."""
+        """Deform the nearest member towards the mean table, rotated to that member's pose."""
         nearest = centre.costs.argmin()
         flip, shift = divmod(centre.poses[nearest], self.shifts)
         table = np.roll(_mirrored(centre.table) if flip else centre.table, shift, axis=0)
@@ -86,7 +89,7 @@ class PoseSpace(MeasureSpace):
         centre.costs = gaps + np.where(offsets > 1e-24, offsets, 0)
 
     def _mean(self, centre: Centre, members: np.ndarray) -> Centre:
-        """Turn each member to face the old centre, and average."""
+        """Align each member with the old centre, and average."""
         recipe = np.array([members, centre.poses[members]])
         if not len(members) or (
             centre.recipe is not None and np.array_equal(recipe, centre.recipe)
@@ -104,5 +107,5 @@ def _spectra(tables: np.ndarray) -> np.ndarray:
 
 
 def _mirrored(table: np.ndarray) -> np.ndarray:
-    """Flipping left and right negates every angle and every twist."""
+    """Flipping left and right negates every angle and every offset."""
     return table[-np.arange(N_ANGLES)][:, -np.arange(table.shape[1])]

@@ -1,4 +1,4 @@
-"""A shape as a table of (angle, twist, entry), in which a rotation only shifts the first axis."""
+"""A shape as a table of (angle, offset, entry), in which a rotation shifts the first axis."""
 
 from dataclasses import dataclass
 
@@ -10,17 +10,17 @@ from wtools.transport import Measure, bin_means, fit_measure
 
 N_ANGLES = 64
 N_TWISTS = 4
-STIFFNESS = 0.25  # When a centre is bent, points within this share of its radius move together.
+STIFFNESS = 0.25  # In radii: the width of the kernel that smooths a centre's deformation.
 REACH = 2.4  # An image extends this many radii from the centre of mass.
 N_FACINGS = 16
-SHARPNESS = 48  # A normal's share in a channel is the cosine of half their angle, to twice this.
+SHARPNESS = 48  # A normal at an angle a to a channel has the weight cos(a / 2) ** (2 * SHARPNESS).
 
 
 def ring_directions(dim: int) -> np.ndarray:
-    """Directions of shape (angle, twist, dim), such that a rotation only shifts the first axis.
+    """Directions of shape (angle, offset, dim), such that a rotation only shifts the first axis.
 
-    With normals, a direction looks at the position along one angle and at the normal along that
-    angle plus a twist.
+    With normals, a direction projects the position along one angle, and the normal along that
+    angle plus an offset.
     """
     angles = 2 * np.pi * np.arange(N_ANGLES)[:, None] / N_ANGLES
     if dim == 2:
@@ -35,10 +35,10 @@ def ring_directions(dim: int) -> np.ndarray:
 class QuantileTables:
     """The quantiles of a shape's projections and, with `stretch`, the roots of their slopes.
 
-    The squared gap between quantiles is how far the monotone map moves mass: sliced W2. That
-    between the roots of their slopes is how much it stretches the line, the integral of
-    (1 - sqrt(T'))². Opposite directions see one projection backwards, so only the upper quantiles
-    are kept.
+    The squared distance between quantiles is sliced W2, squared. That between the roots of their
+    slopes is the elastic term (Srivastava et al., 2011): the integral of (1 - sqrt(T'))² for the
+    monotone map T. Opposite directions give one projection reversed, so only the upper half of
+    each direction's quantiles is kept.
     """
 
     def __init__(self, dim: int, stretch: float) -> None:
@@ -58,7 +58,7 @@ class QuantileTables:
         return np.sqrt(2) * np.concatenate([upper, roots], axis=2)
 
     def bend(self, shape: Measure, table: np.ndarray) -> Measure:
-        """Bend a shape smoothly, until its quantiles are nearest to those of `table`."""
+        """Deform a shape smoothly, until its quantiles are nearest to those of `table`."""
         upper, lower = np.split(table[..., : self.half] / (np.sqrt(2) if self.stretch else 1), 2)
         whole = np.concatenate([-lower[..., ::-1], upper], axis=2).reshape(-1, 2 * self.half)
         places, reach = shape.points[:, :2], (STIFFNESS * _radius(shape)) ** 2 or 1
@@ -68,7 +68,7 @@ class QuantileTables:
             self.directions,
             shape,
             max_iter=15,
-            # Points left to move one by one would fray the outline into a cloud.
+            # Neighbours move together, or the points would no longer form an outline.
             constrain=lambda moves: np.hstack([neighbours @ moves[:, :2], moves[:, 2:]]),
         )
 
@@ -98,11 +98,11 @@ class PixelTables:
         # A pixel's area grows with its radius.
         image = channels @ ink.reshape(N_ANGLES, len(radii), -1).mT * np.sqrt(radii)
         energy = np.mean(image**2) or 1.0
-        # A filled shape has one brightness whatever its area. Outlines have one energy.
+        # Filled shapes get equal brightness whatever their area, and outlines get equal norm.
         return image / (energy / len(shape) if self.is_filled else np.sqrt(energy))
 
     def bend(self, shape: Measure, table: np.ndarray) -> Measure:
-        """A mean image is no outline, so the nearest member stands for it."""
+        """A mean image is not an outline, so the nearest member represents it."""
         return shape
 
 

@@ -1,4 +1,4 @@
-"""Who goes to which site, once the sites are known."""
+"""The transport plan from places to sites, once the sites are known."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 from wtools.transport import exact_plan
 
 POWERS = {"rms": 2, "mean": 1, "worst": 1}  # Each objective's cost is the journey to this power.
-ROUNDING = 1e-12  # Of all the cases. A smaller flow is what rounding left of a tie.
+ROUNDING = 1e-12  # A flow below this share of the cases is rounding error.
 
 
 @dataclass(frozen=True)
@@ -16,20 +16,20 @@ class Routes:
 
     plan: np.ndarray
     cost: float
-    unserved: float  # The share that finds no route, or no room.
-    prices: np.ndarray  # What one more case at each full site would cost the others.
+    unserved: float  # The share that finds no route, or no capacity.
+    prices: np.ndarray  # The dual variables of the sites' capacities.
 
 
 def route(costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) -> Routes:
-    """The cheapest plan in which no site takes more than its `room`. An infinite cost is no route.
+    """The cheapest plan in which no site exceeds its capacity, `room`.
 
-    Fixed shares are the case in which the rooms add up to 1.
+    An infinite cost means no route. Fixed shares are capacities that add up to 1.
     """
     plan, prices = np.zeros(costs.shape), np.zeros(costs.shape[1])
     plan[np.arange(len(costs)), costs.argmin(axis=1)] = demand
     is_open = np.isfinite(costs)
     if room is not None and (plan.sum(axis=0) > room + ROUNDING).any():
-        # No chain of detours through the sites costs as much as this.
+        # More than any rerouting through the sites costs, so missing routes are a last resort.
         penalty = 2 * (len(room) + 1) * costs.max(where=is_open, initial=0) or 1.0
         priced, sent, taken = np.where(is_open, costs, penalty), demand, room
         if (spare := room.sum() - demand.sum()) > ROUNDING:
@@ -45,7 +45,7 @@ def route(costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) -> Rou
 
 
 def route_worst(costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) -> Routes:
-    """The plan whose longest journey is shortest, and of those the cheapest."""
+    """Bottleneck transport: of the plans whose longest journey is shortest, the cheapest."""
     best = route(costs, demand, room)
     if best.unserved:
         return best

@@ -15,18 +15,23 @@ from wtools.clustering._pose_tables import PixelTables, QuantileTables
 from wtools.transport import Measure
 
 NORMALS, STRETCH = 0.7, 1.5
-BLURS = {"filled": 0.05, "outline": 0.1, "normals": 0.16}  # Of the baseline's pixels, in radii.
+BLURS = {"filled": 0.05, "outline": 0.1, "normals": 0.16}  # The baseline's blur, in radii.
 
 
 class ShapeKMeans(KMeansBase):
-    """Sliced Wasserstein k-means for silhouettes. `X` is a list of masks, of any sizes.
+    r"""Sliced Wasserstein k-means for silhouettes. `X` is a list of masks, of any sizes.
 
-    Each mask becomes a `shape_measure`. The other parameters and attributes are those of
-    `WassersteinKMeans`.
+    Each mask becomes a `shape_measure`. With :math:`d` the distance of `shape_distances`, which
+    aligns each shape :math:`\mu_i` with its centre :math:`\nu_{c_i}`, Lloyd's algorithm lowers
+
+    .. math:: J = \sum_i d^2(\mu_i, \nu_{c_i}).
+
+    Parameters and attributes that are not listed here are those of `WassersteinKMeans`.
 
     Parameters
     ----------
     n_clusters : int
+        The number of clusters.
     method : {"sliced", "euclidean"}
         "euclidean" is the baseline: the same shapes, poses and search, compared pixel by pixel.
         With any positive `normals`, each pixel has 16 channels for the outline's direction.
@@ -34,15 +39,15 @@ class ShapeKMeans(KMeansBase):
         Compare outlines, or else filled shapes. Outlines let thin parts count, which helps with
         limbs and hinders with serifs.
     normals : float
-        How much the direction in which the outline faces counts, beside its position. At 1 the
-        two have equal variance; at 0 only position counts. Filled shapes have no normals.
+        The weight of the outline's outward normal, relative to its position. At 1 the two have
+        equal variance; at 0 only position counts. Filled shapes have no normals.
     stretch : float
-        With normals, how much it counts that transport stretches mass, beside moving it. Bending
-        a limb moves much and stretches little. At 0 the distance is sliced W2.
+        With normals, the weight of the elastic term in `shape_distances`: the distance between
+        the square roots of the quantile functions' slopes. At 0 the distance is sliced W2.
     ignore_position, ignore_size : bool
-        Whether a moved or a scaled copy is the same shape.
+        Whether a translated or a scaled copy is the same shape.
     ignore_rotation, ignore_mirror : bool
-        Whether a turned copy, or one flipped left to right, is the same shape. Shapes turn
+        Whether a rotated copy, or one flipped left to right, is the same shape. Shapes rotate
         about their centres of mass, in steps of 1/64 of a turn.
     n_points : int, optional
         As in `shape_measure`.
@@ -50,13 +55,34 @@ class ShapeKMeans(KMeansBase):
     Attributes
     ----------
     cluster_centers_ : list of Measure
-        Points (row, column): each cluster's nearest member, bent towards the cluster's mean
+        Points (row, column): each cluster's nearest member, deformed towards the cluster's mean
         table. `labels_`, `inertia_`, `predict`, `transform` and `score` use the mean tables.
     center_normals_ : list of arrays of shape (n_points, 2), or None
         The normals at those points.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> bar, square = np.ones((8, 40), bool), np.ones((20, 20), bool)
+    >>> model = wt.ShapeKMeans(2, init=[bar, square], n_points=64).fit([bar, square, bar.T])
+    >>> model.labels_.tolist(), model.predict([np.ones((50, 12), bool)]).tolist()
+    ([0, 1, 0], [0])
+
+    References
+    ----------
+    Lloyd (1982). Least squares quantization in PCM.
+
+    Ward (1963). Hierarchical grouping to optimize an objective function.
+
+    Hartigan (1975). Clustering Algorithms.
+
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Srivastava et al. (2011). Shape analysis of elastic curves in Euclidean spaces.
     """
 
-    # What a pickle from before these had in effect.
+    # Defaults for old pickles, which lack these attributes.
     method: str = "sliced"
     stretch: float = 0.0
     _tables: list[np.ndarray] | None = None
@@ -165,12 +191,15 @@ class ShapeKMeans(KMeansBase):
 def cluster_shapes(
     masks: Iterable[ArrayLike] | Mapping[str, ArrayLike], n_clusters: int, **options: Any
 ) -> ShapeKMeans:
-    """Group silhouettes by shape, whatever their position, size, rotation and handedness.
+    """Group silhouettes by shape, whatever their position, size, rotation and reflection.
+
+    This fits a `ShapeKMeans`, which gives the objective.
 
     Parameters
     ----------
     masks : list of 2-D boolean arrays, or the dictionary that `read_shapes` returns
     n_clusters : int
+        The number of clusters.
     **options
         Those of `ShapeKMeans`, such as ``random_state=0`` or ``ignore_rotation=False``.
 
@@ -178,6 +207,23 @@ def cluster_shapes(
     -------
     ShapeKMeans
         Fitted, with `labels_`, `cluster_centers_`, and a `predict` that takes new masks.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> bar, square = np.ones((8, 40), bool), np.ones((20, 20), bool)
+    >>> fit = wt.cluster_shapes([bar, bar.T, square], 2, n_points=64, random_state=0)
+    >>> (fit.labels_ == fit.labels_[0]).tolist()
+    [True, True, False]
+
+    References
+    ----------
+    Long. Wasserstein barycenter applied to k-means clustering.
+
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Srivastava et al. (2011). Shape analysis of elastic curves in Euclidean spaces.
     """
     return ShapeKMeans(n_clusters, **options).fit(masks)
 
@@ -185,6 +231,44 @@ def cluster_shapes(
 def shape_distances(
     masks: Iterable[ArrayLike] | Mapping[str, ArrayLike], **options: Any
 ) -> np.ndarray:
-    """The matrix of distances between silhouettes, as `cluster_shapes` with `options` sees them."""
+    r"""The distances between silhouettes that `cluster_shapes` uses with the same `options`.
+
+    Let :math:`p_\theta` and :math:`q_\theta` be the quantile functions of two shapes' projections
+    on the direction :math:`\theta`, after the second is rotated or reflected by :math:`g`. With
+    :math:`w` for `stretch`, and shapes scaled to a radius of 1,
+
+    .. math::
+
+        d^2 = \min_g \frac{1}{L} \sum_\theta \int_0^1 (p_\theta - q_\theta)^2
+        + w^2 \Big(\sqrt{p'_\theta} - \sqrt{q'_\theta}\Big)^2 \, du.
+
+    The first term is the squared sliced Wasserstein distance, over :math:`L` directions. The
+    second is the elastic (square-root velocity) term, which is used only with normals. Both are
+    approximated from bins of equal mass: 24 of them, or 16 without the elastic term.
+
+    Parameters
+    ----------
+    masks : list of 2-D boolean arrays, or the dictionary that `read_shapes` returns
+    **options
+        Those of `ShapeKMeans`, such as ``stretch=0`` or ``ignore_rotation=False``.
+
+    Returns
+    -------
+    array of shape (n, n)
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> bar, square = np.ones((8, 40), bool), np.ones((20, 20), bool)
+    >>> wt.shape_distances([bar, bar.T, square])[0].round(1).tolist()
+    [0.0, 0.0, 0.9]
+
+    References
+    ----------
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Srivastava et al. (2011). Shape analysis of elastic curves in Euclidean spaces.
+    """
     model = ShapeKMeans(**options)
     return model._distances(model._measures(masks))

@@ -83,7 +83,7 @@ def checked_shares(capacity: str | ArrayLike, n_sites: int, n_cases: float) -> n
         raise ValueError(f"got {sizes.size} capacities for {n_sites} sites; give one each")
     if not (np.isfinite(sizes) & (sizes > 0)).all():
         raise ValueError(f"capacities must be positive and finite, got {sizes.tolist()}")
-    # Small numbers, such as 2, 1, 1, are plainly proportions.
+    # Small numbers, such as 2, 1, 1, are clearly proportions, and need no warning.
     if sizes.max() >= 10 and not np.isclose(sizes.sum(), n_cases):
         loads = sizes / sizes.sum() * n_cases
         warnings.warn(
@@ -96,7 +96,7 @@ def checked_shares(capacity: str | ArrayLike, n_sites: int, n_cases: float) -> n
 
 
 def located(table: Any, name: str, *, needs_position: bool) -> pd.DataFrame:
-    """The name, lat and lon of each row. Beside a matrix of costs, positions may be unknown."""
+    """The name, lat and lon of each row. With a matrix of costs, positions are optional."""
     is_frame = isinstance(table, pd.DataFrame)
     if is_frame and not needs_position and not {"lat", "lon"} & set(table):
         degrees = np.full((len(table), 2), np.nan)
@@ -115,7 +115,7 @@ def km_between(a: pd.DataFrame, b: pd.DataFrame) -> np.ndarray:
 
 
 def candidates_of(cost: Any, places: pd.DataFrame) -> pd.DataFrame:
-    """With no table of candidates, the columns of `cost`: at the places of their names, if any."""
+    """Candidates from the columns of `cost`, each at the place of the same name, if any."""
     if np.ndim(cost) != 2:
         raise ValueError(f"cost must be a matrix of places by candidates, got {np.shape(cost)}")
     width = np.shape(cost)[1]
@@ -188,7 +188,7 @@ def _positions(labels: pd.Index, table: pd.DataFrame, source: str, axis: str, ki
 def with_existing(
     existing: Any, options: pd.DataFrame, needs_candidate: bool
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The candidates, followed by existing sites that are none of them; and each one's row."""
+    """The candidates with any other existing sites appended, and each existing site's row."""
     if existing is None:
         return options, np.empty(0, int)
     listed = [existing] if isinstance(existing, str) else existing
@@ -201,7 +201,7 @@ def with_existing(
     is_namesake = np.array(list(sites["name"]), str)[:, None] == np.array(
         list(options["name"]), str
     )
-    # Where a position is unknown the name decides, and of several on one spot it goes first.
+    # Match by position. The name breaks ties, and decides where a position is unknown.
     fits = (apart < SAME_SPOT_KM) * (1 + is_namesake) + (np.isnan(apart) & is_namesake)
     rows: list[int] = []
     others: list[dict] = []
@@ -243,7 +243,7 @@ def checked_loads(max_load: Any, table: pd.DataFrame, kind: str) -> np.ndarray:
 
 
 def check_room(loads: np.ndarray, n_fixed: int, shares: np.ndarray | None, n_cases: float) -> None:
-    """`loads` are those of the existing sites, and then the largest that new ones can have."""
+    """Check that the cases fit. `loads`: existing sites' limits, then the largest of the rest."""
     if loads.sum() < n_cases * (1 - 1e-12):
         raise ValueError(
             f"{len(loads)} sites can hold {loads.sum():,.10g} cases at most under max_load, and "

@@ -14,7 +14,16 @@ from wtools._files import atomic_path
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SitePlan:
-    """Where the sites are, and who goes to which. Kilometres are along great circles.
+    r"""The result of `place_sites`: where the sites are, and who goes to which.
+
+    With :math:`P_{ij}` the share of all the cases that go from place :math:`i` to site :math:`j`,
+    and :math:`c_{ij}` the length of that journey, in kilometres along a great circle by default,
+
+    .. math::
+
+        \mathrm{mean} = \sum_{i,j} P_{ij} c_{ij}, \qquad
+        \mathrm{rms}^2 = \sum_{i,j} P_{ij} c_{ij}^2, \qquad
+        \mathrm{worst} = \max_{P_{ij} > 0} c_{ij}.
 
     Attributes
     ----------
@@ -30,8 +39,25 @@ class SitePlan:
     n_existing : int
         How many of the sites were held fixed.
     objective : {"rms", "mean", "worst"}
+        Which of the three was minimised.
     bound : float or None
-        Among candidates, a number that no choice's `value` is below.
+        Among candidates, a lower bound on the `value` of every choice.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> towns = pd.DataFrame({"place": ["A", "B"], "lat": 0, "lon": [0, 1], "cases": [75, 25]})
+    >>> plan = wt.place_sites(towns, 2, existing=towns, capacity="equal")
+    >>> plan.shares.round(2).to_numpy().tolist()
+    [[0.67, 0.33], [0.0, 1.0]]
+    >>> round(plan.mean_km, 1), round(plan.rms_km, 1), round(plan.worst_km, 1)
+    (27.8, 55.6, 111.2)
+
+    References
+    ----------
+    Hakimi (1964). Optimum locations of switching centers and the absolute centers and medians of a
+    graph.
     """
 
     sites: pd.DataFrame
@@ -68,7 +94,7 @@ class SitePlan:
 
     @property
     def gap(self) -> float | None:
-        """``1 - bound / value``: the most that another choice could save. 0 proves it the best."""
+        """The optimality gap, ``1 - bound / value``. A gap of 0 proves the choice optimal."""
         if self.bound is None:
             return None
         return 1 - self.bound / self.value if self.bound < self.value * (1 - 1e-9) else 0.0
@@ -113,7 +139,7 @@ class SitePlan:
 
 
 def _positions(table: pd.DataFrame) -> list[list[float]]:
-    """Longitude first, and within 180 degrees of Greenwich, as RFC 7946 has it."""
+    """Longitude first, and within 180 degrees of Greenwich, as GeoJSON requires."""
     lon = table["lon"] - 360 * (table["lon"] / 360).round()
     return np.column_stack([lon, table["lat"]]).tolist()
 

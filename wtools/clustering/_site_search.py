@@ -1,4 +1,4 @@
-"""Choosing among candidates: a swap search, a lower bound, and `milp` on what the bound leaves."""
+"""Choosing among candidates: a swap search, a Lagrangian bound, and `milp` to close the gap."""
 
 from time import monotonic
 
@@ -7,13 +7,13 @@ import numpy as np
 from wtools.clustering._candidates import Choice, Problem
 from wtools.clustering._routing import ROUNDING, longest, route_worst
 
-CLOSED = 1e-7  # A relative gap that counts as none.
+CLOSED = 1e-7  # A relative optimality gap below this counts as 0.
 
 
 def least_total(
     problem: Problem, n_init: int, rng: np.random.Generator, seconds: float
 ) -> tuple[Choice, float]:
-    """The choice with the least mean cost that was found, and a bound below the true least."""
+    """The p-median problem: the best choice found, and a lower bound on the optimum."""
     start = monotonic()
     best = _feasible(problem, start + seconds / 3)
     if best.routes.unserved:
@@ -63,7 +63,7 @@ def least_worst(problem: Problem, seconds: float) -> tuple[Choice, float]:
 
 
 def swap_search(problem: Problem, sites: np.ndarray, deadline: float) -> Choice:
-    """Move one site at a time, for as long as that pays (Teitz and Bart, 1968)."""
+    """Swap one site at a time, while the cost falls (Teitz and Bart, 1968)."""
     best = problem.choice(sites)
     while monotonic() < deadline:
         trials = map(problem.choice, problem.neighbours(best))
@@ -87,7 +87,7 @@ def _feasible(problem: Problem, deadline: float) -> Choice:
 
 
 def _shaken(problem: Problem, choice: Choice, rng: np.random.Generator) -> np.ndarray:
-    """A few of the sites, moved at random."""
+    """The choice with a few sites moved at random, to escape a local minimum."""
     closed = np.setdiff1d(np.arange(problem.costs.shape[1]), choice.sites)
     movable, sites = np.arange(len(problem.fixed), len(choice.sites)), choice.sites.copy()
     count = min(len(closed), len(movable), int(rng.integers(2, 6)))
@@ -96,11 +96,11 @@ def _shaken(problem: Problem, choice: Choice, rng: np.random.Generator) -> np.nd
 
 
 def _relax(problem: Problem, best: Choice, deadline: float) -> tuple[Choice, float, np.ndarray]:
-    """The Lagrangian bound, by subgradient steps (Cornuéjols, Fisher and Nemhauser, 1977).
+    """The Lagrangian bound, by subgradient steps (Cornuéjols et al., 1977).
 
-    Each place offers a fee for being served, and need not be served just once. Each candidate then
-    has its own profit, and the most profitable open. They are also good starts for swaps. Returns
-    the best choice, the bound, and which routes could still be in a better choice.
+    The constraint that each place is served exactly once is relaxed, with the multipliers `fees`.
+    The problem then separates by candidate, and its solutions are also good starts for swaps.
+    Returns the best choice, the bound, and which routes could still be in a better choice.
     """
     costs, demand = problem.fined, problem.demand
     fees = top_fees = (best.routes.plan * costs[:, best.sites]).sum(axis=1) / demand
@@ -133,11 +133,11 @@ def _relax(problem: Problem, best: Choice, deadline: float) -> tuple[Choice, flo
 
 
 def _best_response(problem: Problem, fees: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sites that open, minus the profit of each size at each candidate, and who is served."""
+    """Solve the relaxation: open sites, each size's cost at each candidate, and demand served."""
     margins, demand = problem.fined - fees[:, None], problem.demand
     if problem.room is None:
         losses = (demand @ np.minimum(margins, 0))[None]
-    else:  # A site fills up with its most profitable places.
+    else:  # A continuous knapsack: a site fills with the places of lowest reduced cost.
         order = margins.T.argsort(axis=1)
         ranked, amounts = np.take_along_axis(margins.T, order, axis=1), demand[order]
         ahead, amounts = amounts.cumsum(axis=1) - amounts, amounts * (ranked < 0)

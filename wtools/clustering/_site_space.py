@@ -1,4 +1,4 @@
-"""Sites anywhere on the sphere: a free-support barycenter of one measure, by the k-means loop."""
+"""Sites anywhere on the sphere: alternating location and allocation (Cooper, 1964)."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -54,10 +54,10 @@ class SiteSpace(Space):
         return [*self.fixed, *sites]
 
     def _step(self, sites: np.ndarray, plan: np.ndarray) -> np.ndarray:
-        """Average the journeys in the plane that touches the sphere at the site, and go there.
+        """One step towards each site's Fréchet mean or median, taken in its tangent plane.
 
-        For the mean journey each counts in inverse to its length (Weiszfeld, 1937), and cases on
-        the site itself hold it back (Vardi and Zhang, 2000).
+        For the median, each journey is weighted by the inverse of its length (Weiszfeld, 1937),
+        and cases at the site itself shorten the step (Vardi and Zhang, 2000).
         """
         arcs, anchor = angles(self.places, sites), np.zeros(len(sites))
         if self.objective == "mean":
@@ -74,7 +74,7 @@ class SiteSpace(Space):
         return lloyd(self, list(sites), max_iter=300, tol=1e-9)
 
     def sketch(self, rng: np.random.Generator) -> "SiteSpace":
-        """Near places merged, since the time for a plan grows faster than their number."""
+        """The space with nearby places merged, since solving for a plan is slow with many."""
         size = max(SKETCH_PLACES * len(() if self.room is None else self.room), 400)
         is_slow = self.room is not None and self.objective != "worst"
         if not is_slow or len(np.unique(self.places, axis=0)) < 2 * size:
@@ -90,7 +90,7 @@ class SiteSpace(Space):
 def best_sites(
     space: SiteSpace, n_sites: int, n_init: int, rng: np.random.Generator, progress: bool
 ) -> Run:
-    """The best of `n_init` local optima."""
+    """The best of `n_init` runs from random starts."""
     n_fixed, by_objective = len(space.fixed), attrgetter("objective")
     if n_sites == n_fixed:
         return space.assign(list(space.fixed))
@@ -99,7 +99,7 @@ def best_sites(
     runs = [rough.settle(_start(rough, n_sites, run % 2 == 0, rng)) for run in restarts]
     runs.sort(key=by_objective)
     if space.room is not None and len(set(space.room[n_fixed:])) > 1:
-        # Moving never finds that a large site and a small one should change places.
+        # Local steps cannot exchange a large site and a small one, so exchanges are tried too.
         for _ in range(8 * n_init):
             pair, sites = (
                 rng.choice(range(n_fixed, n_sites), 2, replace=False),
@@ -113,7 +113,7 @@ def best_sites(
 
 
 def _start(space: SiteSpace, n_sites: int, spread_out: bool, rng: np.random.Generator) -> list:
-    """By k-means++ or, since full sites crowd into cities, where the cases are."""
+    """Initial sites: by k-means++, or in proportion to the cases, which suits fixed capacities."""
     n_new = n_sites - len(space.fixed)
     if spread_out or space.room is None:
         closest = space.costs(list(space.fixed)).min(axis=1) if len(space.fixed) else None
@@ -125,7 +125,7 @@ def _start(space: SiteSpace, n_sites: int, spread_out: bool, rng: np.random.Gene
 
 
 def _enclosing(points: np.ndarray, site: np.ndarray) -> np.ndarray:
-    """The centre of the smallest cap round `points`: towards the nearest point of their hull."""
+    """The centre of the smallest spherical cap round `points`: their hull's least-norm point."""
     if not len(points):
         return site
     nearest = nnls(np.vstack([points.T, np.ones(len(points))]), [0, 0, 0, 1])[0] @ points

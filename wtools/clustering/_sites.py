@@ -35,9 +35,20 @@ def place_sites(
     random_state: int | np.random.Generator | None = None,
     progress: bool = False,
 ) -> SitePlan:
-    """Place sites so that the journeys of the cases are short.
+    r"""Place sites so that the journeys of the cases are short: the facility location problem.
 
-    With no candidates, sites may stand anywhere, and are the best of `n_init` local optima. Among
+    Place :math:`x_i` has the share :math:`a_i` of the cases, and site :math:`y_j` takes the share
+    :math:`b_j`. Over the sites and the transport plan :math:`P \ge 0`, it seeks
+
+    .. math::
+
+        \min_{y, P} \sum_{i,j} P_{ij} \, c(x_i, y_j)^q, \qquad
+        \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j,
+
+    where :math:`q` is 2 for "rms" and 1 for "mean"; "worst" takes the largest cost in use. Free
+    capacity drops the last constraint, and `max_load` makes it an inequality.
+
+    With no candidates, sites may stand anywhere, and are the best of `n_init` local searches. Among
     candidates, a swap search and SciPy's `milp` choose, and the result's `gap` says how far from
     the best they could be. Either way the plan for the sites is exact, and may split a place.
 
@@ -66,20 +77,43 @@ def place_sites(
         Sites that must stay where they are. Give all `n_sites` to score a placement. With `cost`,
         each must be one of the candidates.
     n_init : int
-        Restarts.
+        The number of restarts.
     time_limit : float
         Roughly the most seconds to spend among candidates. A search that reaches it may end
         differently on another machine.
     random_state : int, Generator or None
+        The seed of the restarts.
     progress : bool
         Show a bar over the restarts, where there are no candidates.
 
+    Returns
+    -------
+    SitePlan
+
     Examples
     --------
+    >>> import wtools as wt
+    >>> import pandas as pd
     >>> towns = pd.DataFrame({"lat": 0, "lon": [0, 1, 3], "cases": [3, 1, 1]})
-    >>> plan = place_sites(towns, 1, candidates=towns, objective="mean")
+    >>> wt.place_sites(towns, 1, random_state=0).sites.lon.round(3).tolist()  # The mean.
+    [0.8]
+    >>> plan = wt.place_sites(towns, 1, candidates=towns, objective="mean")  # The median.
     >>> plan.sites.candidate.tolist(), plan.gap
     ([0], 0.0)
+
+    References
+    ----------
+    Cooper (1964). Heuristic methods for location-allocation problems.
+
+    Hakimi (1965). Optimum distribution of switching centers in a communication network and some
+    related graph theoretic problems.
+
+    Teitz and Bart (1968). Heuristic methods for estimating the generalized vertex median of a
+    weighted graph.
+
+    ReVelle and Swain (1970). Central facilities location.
+
+    Cornuéjols et al. (1977). Location of bank accounts to optimize float.
     """
     check_choice("objective", objective, *POWERS)
     if not time_limit > 0:
@@ -158,7 +192,7 @@ def _anywhere(
         and n_sites > n_fixed
         and len(points) <= MAX_TRIED_PLACES
     ):
-        # These objectives have many more local optima, and the best places are a far better start.
+        # These objectives have many local minima, and the best choice of places is a good start.
         spots = np.vstack([fixed, points])
         problem = Problem(
             angles(points, spots), space.demand, np.arange(n_fixed), np.zeros(n_sites, int), None
@@ -166,7 +200,7 @@ def _anywhere(
         choice, _ = _search(problem, objective, n_init, rng, TIME_LIMIT)
         best = min(best, space.settle(spots[choice.sites]), key=lambda run: run.objective)
     sites = pd.DataFrame(degrees_of(np.array(best.centres)), columns=["lat", "lon"])
-    sites.iloc[:n_fixed] = existing[["lat", "lon"]].to_numpy()  # To the last digit.
+    sites.iloc[:n_fixed] = existing[["lat", "lon"]].to_numpy()  # Avoids rounding them.
     return _describe(places, sites, best.labels, None, n_fixed, objective, None)
 
 
@@ -246,7 +280,7 @@ def _describe(
     counts, km = places["cases"].to_numpy(), inputs.km_between(places, sites)
     shares = route(km if costs is None else costs, np.ones(len(places)), None).plan
     shares[counts > 0] = plan / plan.sum(axis=1, keepdims=True)
-    shares[shares < 1e-9] = 0  # What rounding left of a tie must not pass for the worst journey.
+    shares[shares < 1e-9] = 0  # Or rounding error could be reported as the worst journey.
     names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")
     i, j = np.nonzero(shares * counts[:, None])
     lat, lon = places[["lat", "lon"]].to_numpy()[i].T

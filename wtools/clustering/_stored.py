@@ -1,4 +1,4 @@
-"""A fitted estimator as JSON and arrays. Nothing in the file is code."""
+"""A fitted estimator as JSON and arrays. The file holds no executable code."""
 
 import datetime
 from collections.abc import Mapping
@@ -40,6 +40,28 @@ def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
 
     The file holds no pickle, so opening one runs no code. Names that are text, numbers, dates or
     tuples of those come back as they were, and any others as their text.
+
+    Parameters
+    ----------
+    path : str or path
+        The saved file.
+
+    Returns
+    -------
+    WassersteinKMeans or ShapeKMeans
+        Fitted, with the options, names, labels and centres that were saved.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> short, long = wt.Measure([1, 3]), wt.Measure([20, 30])
+    >>> wt.WassersteinKMeans(2, init=[short, long]).fit([short, long]).save("waits.npz")
+    >>> wt.load_clustering("waits.npz").predict([wt.Measure([18, 25])]).tolist()
+    [1]
+
+    References
+    ----------
+    Lloyd (1982). Least squares quantization in PCM.
     """
     settings, arrays = read_archive(path, "clustering")
     options = {name: _decoded(value, arrays) for name, value in settings["options"].items()}
@@ -50,7 +72,7 @@ def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
 
 
 def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """What JSON lacks becomes a dictionary of one entry, whose key is the type."""
+    """A type that JSON lacks becomes a dictionary of one entry, whose key names the type."""
 
     def each(items: Any) -> list:
         return [_encoded(item, arrays) for item in items]
