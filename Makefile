@@ -11,9 +11,11 @@ PY := "$(ENV)/bin/python"
 
 .PHONY: lab test lint lessons student site bench install
 
+# It opens a copy, because saving a paired notebook writes the reader's answers into its source.
 # Containers run as root, which JupyterLab refuses by default. It keeps to loopback and its token.
 lab: install
-	$(PY) -m jupyterlab notebooks/00_tour.ipynb --ServerApp.root_dir=notebooks --allow-root $(LAB_FLAGS)
+	$(PY) -m wtools lab wtools-course --no-open
+	$(PY) -m jupyterlab wtools-course/00_tour.ipynb --ServerApp.root_dir=wtools-course --allow-root $(LAB_FLAGS)
 
 # Two workers of one thread each use two cores best.
 test: lint
@@ -28,10 +30,10 @@ lessons: install
 	$(PY) -m tools.lessons
 
 student: install
-	rm -rf build/student
-	$(PY) -m wtools lab build/student --student --no-open
+	$(PY) -m tools.student
 
 site: install
+	rm -rf build/site
 	$(PY) -m tools.site
 
 bench: install

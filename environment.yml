@@ -17,6 +17,7 @@ dependencies:
   - ipywidgets>=7.7.1
   - jinja2>=3.1
   - joblib>=1.4
+  - jupyter-server-mathjax>=0.2.6
   - jupyterlab>=4.2
   - jupytext>=1.16
   - lazy_loader>=0.4

@@ -5,7 +5,9 @@ It goes one way only, from ``.py`` to ``.ipynb``, and stores nothing that change
 
 import argparse
 import base64
+import hashlib
 import io
+import json
 import os
 import time
 from pathlib import Path
@@ -17,7 +19,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from wtools._files import atomic_path
-from wtools.teaching._course import has_tag, sources
+from wtools.teaching._course import has_tag, sources, stored
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
@@ -26,6 +28,43 @@ GUARDS = Path(__file__).parents[1] / "tests" / "kernel_guards.py"
 
 def build(source: Path) -> NotebookNode:
     """Execute `source`, and write the notebook beside it."""
+    notebook = execute(source)
+    with atomic_path(source.with_suffix(".ipynb")) as partial:
+        nbformat.write(notebook, partial)
+    return notebook
+
+
+def for_readers(source: Path) -> NotebookNode:
+    """The notebook as `build` writes it, whatever has been run and saved in it since."""
+    if is_current(source):
+        return stored(source)
+    print(f"{source.stem} has changed since it was built, so its source is run again.", flush=True)
+    notebook = execute(source)
+    for cell in (cell for cell in notebook.cells if has_tag(cell, "exercise")):
+        if any(out.get("text", "").startswith(("Correct", "Not yet")) for out in cell.outputs):
+            raise SystemExit(
+                f"{source} holds an answer to an exercise, which readers would get. Put its None "
+                f"back, or drop your changes with `git restore`. The cell is:\n\n{cell.source}"
+            )
+    return notebook
+
+
+def is_current(source: Path) -> bool:
+    """Whether the notebook is still what `build` made of this very source."""
+    if not source.with_suffix(".ipynb").exists():
+        return False
+    notebook = stored(source)
+    return notebook.metadata.get("build_digest") == _digest(source, notebook)
+
+
+def _digest(source: Path, notebook: NotebookNode) -> str:
+    cells = [(cell.source, cell.metadata, cell.get("outputs")) for cell in notebook.cells]
+    everything = json.dumps([source.read_text(encoding="utf-8"), cells], sort_keys=True)
+    return hashlib.sha256(everything.encode()).hexdigest()
+
+
+def execute(source: Path) -> NotebookNode:
+    """Run `source`, and keep the outputs that a reader should see."""
     notebook = jupytext.read(source)
     NotebookClient(
         notebook,
@@ -43,8 +82,7 @@ def build(source: Path) -> NotebookNode:
             _tidy_outputs(cell)
             if has_tag(cell, "solution"):
                 cell.metadata["jupyter"] = {"source_hidden": True, "outputs_hidden": True}
-    with atomic_path(source.with_suffix(".ipynb")) as partial:
-        nbformat.write(notebook, partial)
+    notebook.metadata.build_digest = _digest(source, notebook)
     return notebook
 
 
@@ -58,6 +96,7 @@ def _tidy_outputs(cell: NotebookNode) -> None:
         # A stored widget has no kernel behind it, and would hide the explorer's picture.
         is_widget = data.pop(WIDGET, None) is not None
         if "image/png" in data:
+            data.pop("text/html", None)  # An explorer's picture again, for a saved notebook.
             data["text/plain"] = cell.metadata.get("alt", data["text/plain"])
         elif is_widget:
             continue

@@ -1,6 +1,6 @@
 """Build the course, the manual and the reference as a static site: ``python -m tools.site``.
 
-It uses the stored outputs, and fails on any warning, which a broken link is.
+It needs no server and no network to read. Any warning fails the build, and a broken link is one.
 """
 
 import argparse
@@ -8,12 +8,17 @@ import re
 import shutil
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import nbformat
+from nbformat import NotebookNode
 from sphinx.cmd.build import build_main
 
 import wtools as wt
+from tools.lessons import for_readers
+from tools.site_explorers import SWEEPS, explorer_cell, precompute
+from tools.slides import deck
 from wtools.teaching._course import has_tag, sources
 
 ROOT = Path(__file__).parents[1]
@@ -25,20 +30,27 @@ NAMESPACES = {
     "wtools.check": "Exercise checkers",
 }
 LESSON_GROUPS = {
-    "The core course": "0*",
+    "Foundations": "0*",
     "Grading in depth": "1[0-5]* 24* 25* 23*",
     "Clustering in depth": "1[6-9]* 2[0-2]*",
     "Templates": "templates/*",
+    "Look up": "glossary bibliography",
 }
 
 
-def stage(folder: Path) -> None:
+def stage(folder: Path, static: Path, *, draft: bool) -> None:
     """Lay the pages out as in the repository, so that the same relative links work in both."""
     shutil.copytree(ROOT / "docs", folder / "docs")
     shutil.copytree(ROOT / "data", folder / "data", ignore=shutil.ignore_patterns("__pycache__"))
+    lessons = {}
     for source in sources():
-        notebook = source.with_suffix(".ipynb")
-        _stage_notebook(notebook, folder / notebook.relative_to(ROOT))
+        lessons[source.stem[:2]] = notebook = _for_the_site(source, static, draft=draft)
+        page = folder / source.relative_to(ROOT).with_suffix(".ipynb")
+        page.parent.mkdir(parents=True, exist_ok=True)
+        nbformat.write(notebook, page)
+    outline = folder / "docs" / "slides.md"
+    nbformat.write(deck(outline.read_text(encoding="utf-8"), lessons), folder / "slides.ipynb")
+    outline.unlink()
     (folder / "reference").mkdir()
     for namespace, title in NAMESPACES.items():
         page = folder / "reference" / f"{namespace}.rst"
@@ -48,7 +60,7 @@ def stage(folder: Path) -> None:
     }
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     manual = re.findall(r"\]\(([\w/-]+)\.md\)", readme.partition("## The manual")[2])
-    groups["Manual"] = [*manual, "data/*/README"]
+    groups["Manual"] = [*manual, "data/*/README", "Slides <slides>"]
     groups["Reference"] = [f"reference/{namespace}" for namespace in NAMESPACES]
     contents = "".join(
         f"\n```{{toctree}}\n:caption: {name}\n:glob:\n:hidden:\n\n" + "\n".join(pages) + "\n```\n"
@@ -57,8 +69,13 @@ def stage(folder: Path) -> None:
     (folder / "index.md").write_text(readme + contents, encoding="utf-8")
 
 
-def _stage_notebook(original: Path, copy: Path) -> None:
-    notebook = nbformat.read(original, as_version=4)
+def _for_the_site(source: Path, static: Path, *, draft: bool) -> NotebookNode:
+    notebook = for_readers(source)
+    if source.stem[:2] in SWEEPS:
+        pictures = f"explorers/{source.stem}"
+        moving = precompute(source, static / pictures, f"_static/{pictures}", draft=draft)
+        output = nbformat.v4.new_output("display_data", {"text/html": moving})
+        explorer_cell(notebook).outputs[-1] = output
     for cell in notebook.cells:
         options = cell.metadata.setdefault("mystnb", {})
         if has_tag(cell, "solution"):
@@ -69,8 +86,14 @@ def _stage_notebook(original: Path, copy: Path) -> None:
         for output in cell.get("outputs", ()):
             if "image/png" in output.get("data", ()):
                 options["image"] = {"alt": output.data["text/plain"]}
-    copy.parent.mkdir(parents=True, exist_ok=True)
-    nbformat.write(notebook, copy)
+    return notebook
+
+
+def _copy_mathjax(folder: Path) -> None:
+    """Take the copy that Jupyter packages, without the parts that we do not use."""
+    (package,) = find_spec("jupyter_server_mathjax").submodule_search_locations
+    unused = shutil.ignore_patterns("SVG", "localization")
+    shutil.copytree(Path(package, "static"), folder, ignore=unused)
 
 
 def _reference(namespace: str, title: str) -> str:
@@ -91,11 +114,13 @@ def _reference(namespace: str, title: str) -> str:
     return "\n".join(parts)
 
 
-def build(destination: Path) -> int:
+def build(destination: Path, *, draft: bool = False) -> int:
     """Write the site, and return Sphinx's exit status."""
     with tempfile.TemporaryDirectory() as scratch:
-        pages = Path(scratch, "pages")
-        stage(pages)
+        pages, static = Path(scratch, "pages"), Path(scratch, "static")
+        stage(pages, static, draft=draft)
+        _copy_mathjax(static / "mathjax")
+        shutil.copytree(static, destination / "_static", dirs_exist_ok=True)
         settings = ["-c", str(ROOT / "docs"), "-d", str(Path(scratch, "doctrees"))]
         return build_main(["-W", "--keep-going", "-q", *settings, str(pages), str(destination)])
 
@@ -103,7 +128,8 @@ def build(destination: Path) -> int:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "build" / "site")
-    folder = parser.parse_args().folder
-    status = build(folder)
-    print(f"Open {folder / 'index.html'}")
+    parser.add_argument("--draft", action="store_true", help="two positions a slider: quicker")
+    arguments = parser.parse_args()
+    status = build(arguments.folder, draft=arguments.draft)
+    print(f"Open {arguments.folder / 'index.html'}")
     sys.exit(status)

@@ -14,7 +14,7 @@ from nbformat.sign import NotebookNotary
 from wtools.teaching._course import has_tag, notebook_folder, sources
 
 every_notebook = pytest.mark.parametrize("source", sources(), ids=lambda path: path.stem)
-LESSONS = [path for path in sources() if path.parent == notebook_folder()]
+LESSONS = [path for path in sources() if path.stem[:2].isdigit()]
 every_lesson = pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
 
 

@@ -39,4 +39,6 @@ from ._read_sites import read_costs as read_costs
 from ._rows import UnusableRows as UnusableRows
 from ._table_kind import lists_images as lists_images
 from ._table_kind import table_headings as table_headings
+from ._tables import find_column as find_column
 from ._tables import plain_name as plain_name
+from ._tables import read_table as read_table

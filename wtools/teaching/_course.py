@@ -1,5 +1,6 @@
 """The lessons as files: finding them, and copying them for a learner."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import jupytext
@@ -17,9 +18,9 @@ def notebook_folder() -> Path:
 
 
 def sources() -> list[Path]:
-    """The ``.py`` side of every lesson and template."""
+    """The ``.py`` side of every lesson and template, the glossary and the bibliography."""
     folder = notebook_folder()
-    return sorted(folder.glob("[0-9][0-9]_*.py")) + sorted(folder.glob("templates/*.py"))
+    return sorted(folder.glob("*.py")) + sorted(folder.glob("templates/*.py"))
 
 
 def has_tag(cell: NotebookNode, tag: str) -> bool:
@@ -27,19 +28,25 @@ def has_tag(cell: NotebookNode, tag: str) -> bool:
     return tag in cell.metadata.get("tags", ())
 
 
-def copy_course(destination: Path, *, student: bool = False) -> tuple[list[Path], list[Path]]:
+def stored(source: Path) -> NotebookNode:
+    """The executed notebook that lies beside `source`."""
+    return jupytext.read(source.with_suffix(".ipynb"))
+
+
+def copy_course(
+    destination: Path, *, student: bool = False, read: Callable[[Path], NotebookNode] = stored
+) -> tuple[list[Path], list[Path]]:
     """Copy each notebook that `destination` lacks, and return those written and those kept.
 
     The copies are unpaired, so a learner has one file a lesson and nothing can overwrite it.
     """
     written, kept = [], []
     for source in sources():
-        original = source.with_suffix(".ipynb")
-        copy = destination / original.relative_to(notebook_folder())
+        copy = destination / source.with_suffix(".ipynb").relative_to(notebook_folder())
         if copy.exists():
             kept.append(copy)
             continue
-        notebook = jupytext.read(original)
+        notebook = read(source)
         notebook.metadata.pop("jupytext", None)
         if student:
             notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, "solution")]
