@@ -26,7 +26,12 @@ CALIBRATION_SHARE = 0.25
 
 
 class OrdinalClassifier(ClassifierMixin, BaseEstimator):
-    """Small networks for ordered labels, which tune themselves on inner folds.
+    r"""Ordinal regression on a table, by small networks that are tuned on inner folds.
+
+    The default method is the proportional-odds (cumulative link) model, with a network :math:`g`,
+    increasing cut points :math:`\theta_k` and the logistic function :math:`\sigma`:
+
+    .. math:: \Pr(y \le k \mid x) = \sigma(\theta_k - g(x))
 
     Five networks with one hidden layer each hold out one fold. Those folds choose the weight
     decay, and the networks' probabilities are averaged. `X` may hold text and missing values, and
@@ -55,11 +60,16 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     model_ : Model
         What was trained, with its history and the settings that tuning chose.
 
+    References
+    ----------
+    McCullagh (1980). Regression models for ordinal data.
+
     Examples
     --------
-    >>> X = np.arange(60).reshape(-1, 1)
-    >>> y = np.repeat(["none", "mild", "severe"], 20)
-    >>> grader = OrdinalClassifier(grades=["none", "mild", "severe"], random_state=0).fit(X, y)
+    >>> import wtools as wt
+    >>> X = [[marker] for marker in range(60)]
+    >>> y = ["none"] * 20 + ["mild"] * 20 + ["severe"] * 20
+    >>> grader = wt.OrdinalClassifier(grades=["none", "mild", "severe"], random_state=0).fit(X, y)
     >>> grader.predict([[3], [30], [55]]).tolist()
     ['none', 'mild', 'severe']
     """

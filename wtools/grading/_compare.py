@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from tqdm.auto import tqdm
 
 from wtools._archive import key_of, read_archive, under
 from wtools._files import writing_to
 from wtools._paths import cache_folder
+from wtools._progress import tqdm
 from wtools.grading._comparison import Comparison, Run
 from wtools.grading._encoding import Encoding
 from wtools.grading._fit import Plan, fit_models
@@ -92,6 +92,19 @@ def compare(
     Returns
     -------
     Comparison
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data = wt.datasets.synthetic_table(80)
+    >>> small = dict(preset="quick", seeds=1, folds=2, progress=False)
+    >>> table = wt.compare(data, ["ce", "cramer"], folder="runs", **small).table(resamples=100)
+    >>> (table["qwk_low"] > 0).to_dict()  # Both confidence intervals lie above chance.
+    {'ce': True, 'cramer': True}
     """
     check_graded(data, "data")
     chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)

@@ -46,12 +46,35 @@ class _Pool(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What `compare` found. Tables come from stored predictions, so nothing here trains.
+    r"""What `compare` found. Tables come from stored predictions, so nothing here trains.
+
+    Each side of a confidence interval combines the bootstrap's half-width over cases with that of
+    Student's t over seeds:
+
+    .. math:: r = \sqrt{r_\mathrm{cases}^2 + r_\mathrm{seeds}^2}
 
     Attributes
     ----------
     settings : dict
         The data's name and scale, the methods, the recipe, what was scored and the hardware.
+
+    References
+    ----------
+    Efron (1979). Bootstrap methods: another look at the jackknife.
+
+    Zou and Donner (2008). Construction of confidence limits about effect measures: a general
+    approach.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data = wt.datasets.synthetic_table(80)
+    >>> small = dict(preset="quick", seeds=1, folds=2, progress=False)
+    >>> comparison = wt.compare(data, ["ce", "cramer"], folder="runs", **small)
+    >>> len(comparison.predictions("ce"))  # Each case is held out once.
+    80
+    >>> comparison.verdicts(resamples=100).loc[("cramer", "qwk"), "verdict"]  # From one seed.
+    'cannot be told'
     """
 
     settings: dict[str, Any]
@@ -391,6 +414,19 @@ def load_comparison(
         Those of your own methods that have their own head or reading rule.
     backbone : torch.nn.Module, optional
         Your own backbone, which only `Comparison.model` needs.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data = wt.datasets.synthetic_table(80)
+    >>> small = dict(preset="quick", seeds=1, folds=2, progress=False)
+    >>> first = wt.compare(data, ["ce"], folder="runs", **small)
+    >>> wt.load_comparison("runs").predictions().equals(first.predictions())
+    True
     """
     file = Path(path).expanduser()
     if file.is_dir():

@@ -35,7 +35,18 @@ def evaluate(
     votes: ArrayLike | None = None,
     resamples: int = RESAMPLES,
 ) -> pd.DataFrame:
-    """Score predictions from any source, with 95% bootstrap intervals.
+    r"""Score predictions from any source, with 95% bootstrap confidence intervals.
+
+    Beside accuracy, `qwk`, `mae`, `tnr_at_tpr` and the AUC, there are the log loss and the ranked
+    probability score. For probabilities :math:`s` with the CDF :math:`S`, and the true grade
+    :math:`y`, they are the means over cases of
+
+    .. math::
+
+        \mathrm{nll} = -\log s_y, \qquad
+        \mathrm{rps} = \frac{1}{N - 1} \sum_{k=0}^{N-2} (S_k - [y \le k])^2.
+
+    ``ece`` is the expected calibration error of the likeliest grade, over ten equal bins.
 
     Parameters
     ----------
@@ -60,11 +71,23 @@ def evaluate(
         ``high``. A score that is undefined is NaN, and ``attrs["notes"]`` says why. Predicted
         grades give only the scores that need no probabilities.
 
+    References
+    ----------
+    Efron (1979). Bootstrap methods: another look at the jackknife.
+
+    Cohen (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or
+    partial credit.
+
+    Epstein (1969). A scoring system for probability forecasts of ranked categories.
+
     Examples
     --------
-    >>> scores = evaluate([0, 1, 2, 2], [0, 1, 1, 2])
+    >>> import wtools as wt
+    >>> scores = wt.evaluate([0, 1, 2, 2] * 25, [0, 1, 1, 2] * 25)
     >>> scores["value"].round(2).to_dict()
     {'accuracy': 0.75, 'qwk': 0.8, 'mae': 0.25}
+    >>> scores.loc["accuracy", ["low", "high"]].round(1).tolist()
+    [0.7, 0.8]
     """
     given = as_vector(probabilities)
     n_cases = len(as_vector(y_true))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
 from wtools._archive import key_of
 from wtools._cache import is_sound, write_rows
 from wtools._paths import cache_folder
+from wtools._progress import tqdm
 from wtools.grading._module import UserBackbone
 from wtools.grading._networks import precision
 from wtools.grading._pretrained import Pretrained, library_version

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from tqdm.auto import tqdm
 
+from wtools._progress import tqdm
 from wtools.grading._loop import HISTORY, Feed, Trainer, predictions_of
 from wtools.grading._model import Model, averaged, state_arrays
 from wtools.grading._networks import Network

@@ -70,6 +70,20 @@ class Model:
         The members, whose predictions are averaged.
     losses : list
         Each member's trained loss. Empty if the model was loaded without its `Method`.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data, new = (wt.datasets.synthetic_table(80, seed=seed) for seed in (0, 1))
+    >>> model = wt.train(data, preset="quick", progress=False)
+    >>> model.predict_proba(new).shape
+    (80, 5)
+    >>> list(model.grade(new).columns)
+    ['name', 'grade', 'p0', 'p1', 'p2', 'p3', 'p4']
     """
 
     settings: dict[str, Any]
@@ -365,6 +379,19 @@ def load_model(
     backbone : torch.nn.Module, optional
         Likewise, your own backbone. If it was trained, a copy of it gets the stored weights. If it
         was frozen, it must have the weights that it had then.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data = wt.datasets.synthetic_table(80)
+    >>> model = wt.train(data, preset="quick", progress=False)
+    >>> model.save("model.npz")
+    >>> wt.load_model("model.npz").grade(data).equals(model.grade(data))
+    True
     """
     settings, arrays = read_archive(path, "model")
     if (name := settings["recipe"]["backbone"]).startswith(MODULE) != (backbone is not None):

@@ -67,6 +67,17 @@ class Recipe:
         Keep the epoch with the lowest validation loss, not the last.
     members : int
         The number of networks averaged. Each holds out another inner fold for validation.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> recipe = wt.Recipe.preset("table", wt.datasets.synthetic_table(200), epochs=50)
+    >>> recipe.backbone, recipe.members, recipe.epochs
+    ('none', 5, 50)
     """
 
     backbone: str | nn.Module = "small"

@@ -84,6 +84,18 @@ def train(
         Show a progress bar.
     **settings
         Changes to the preset, such as ``epochs=5``: any parameter of `Recipe`.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data, new = (wt.datasets.synthetic_table(80, seed=seed) for seed in (0, 1))
+    >>> model = wt.train(data, "cumulative-link", preset="quick", progress=False)
+    >>> wt.qwk(new.grades, model.predict(new)) > 0.4  # Chance is 0.
+    True
     """
     check_graded(data, "data")
     chosen, recipe = method_for(data, method), Recipe.preset(preset, data, **settings)

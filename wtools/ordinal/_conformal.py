@@ -32,17 +32,22 @@ def conformal_intervals(
     n_grades: int | None = None,
     around: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> np.ndarray:
-    r"""Intervals of grades that hold the true one with a stated chance: split conformal prediction.
+    r"""Prediction intervals of grades with a guaranteed coverage, by split conformal prediction.
 
-    Among the intervals that hold the read grade, a case gets the one that maximises
-    :math:`\sum_{j=\mathrm{low}}^{\mathrm{high}} (s_j - \lambda)`. These grow as :math:`\lambda`
-    falls, and have no gaps. For a prediction with one peak, the interval is the grades with
-    :math:`s_j \ge \lambda`. A calibration case's score is the :math:`-\log \lambda` at which its
-    true grade enters, and the :math:`\lceil (n + 1)\,\mathrm{coverage} \rceil`-th lowest fixes
-    :math:`\lambda`. For a regression the score is the distance from the output to the grade.
+    Among the intervals that hold its predicted grade, a case with the probabilities :math:`s` gets
+    the one that maximises
 
-    The chance is an average over calibration sets and over new cases drawn as they were: it does
-    not hold for each grade. It exceeds `coverage` if the read grade alone is right more often.
+    .. math:: \sum_{j=\mathrm{low}}^{\mathrm{high}} (s_j - \lambda).
+
+    These grow as :math:`\lambda` falls, and have no gaps. For a unimodal prediction, the interval
+    is the grades with :math:`s_j \ge \lambda`. A calibration case's nonconformity score is the
+    :math:`-\log \lambda` at which its true grade enters. Of :math:`m` such scores, the
+    :math:`\lceil (m + 1)\,\mathrm{coverage} \rceil`-th lowest fixes :math:`\lambda`. For a
+    regression the score is the distance from the output to the grade.
+
+    The coverage is marginal: an average over calibration sets and over new cases drawn as they
+    were, which does not hold for each grade. It exceeds `coverage` if the predicted grade alone is
+    right more often.
 
     Parameters
     ----------
@@ -70,18 +75,18 @@ def conformal_intervals(
 
     References
     ----------
-    C. Lu, A. N. Angelopoulos and S. Pomerantz, "Improving trustworthiness of AI disease severity
-    rating in medical imaging with ordinal conformal prediction sets", MICCAI, 2022.
+    Lu et al. (2022). Improving trustworthiness of AI disease severity rating in medical imaging
+    with ordinal conformal prediction sets.
 
-    M. Sadinle, J. Lei and L. Wasserman, "Least ambiguous set-valued classifiers with bounded error
-    levels", Journal of the American Statistical Association 114(525), 2019.
+    Sadinle et al. (2019). Least ambiguous set-valued classifiers with bounded error levels.
 
-    Y. Lee, R. F. Barber and R. Willett, "Distribution-free inference with hierarchical data", 2023.
+    Lee et al. (2023). Distribution-free inference with hierarchical data.
 
     Examples
     --------
+    >>> import wtools as wt
     >>> seen, truth = [[0.7, 0.2, 0.1]] * 10, [0] * 7 + [1] * 2 + [2]
-    >>> conformal_intervals(seen, truth, [[0.9, 0.1, 0.0], [0.1, 0.3, 0.6]], 0.8)
+    >>> wt.conformal_intervals(seen, truth, [[0.9, 0.1, 0.0], [0.1, 0.3, 0.6]], 0.8)
     array([[0, 0],
            [1, 2]])
     """

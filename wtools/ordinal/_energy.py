@@ -15,7 +15,7 @@ from wtools.transport import Asymmetric, Cost, CostLike, Linear, as_cost, check_
 
 
 class EnergyLoss(HistogramLoss):
-    r"""The energy score of ``s = softmax(logits)`` against the target `t`, for a cost matrix `C`.
+    """The energy score of ``s = softmax(logits)`` against the target `t`, for a cost matrix `C`.
 
     .. math:: s^T C t - s^T C s / 2 - t^T C t / 2 = -(s - t)^T C (s - t) / 2
 
@@ -34,15 +34,17 @@ class EnergyLoss(HistogramLoss):
 
     References
     ----------
-    T. Gneiting and A. E. Raftery, "Strictly Proper Scoring Rules, Prediction, and Estimation",
-    Journal of the American Statistical Association 102 (2007), section 5.
+    Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation. Section
+    5.
 
     Examples
     --------
+    >>> import wtools as wt
+    >>> import torch
     >>> logits = torch.tensor([[0.5, 0.2, 0.1, 0.1, 0.1]]).log()
-    >>> round(EnergyLoss()(logits, torch.tensor([3])).item(), 2)
+    >>> round(wt.EnergyLoss()(logits, torch.tensor([3])).item(), 2)
     1.39
-    >>> EnergyLoss(wt.Power(3)).is_proper(5)
+    >>> wt.EnergyLoss(wt.Power(3)).is_proper(5)
     False
     """
 

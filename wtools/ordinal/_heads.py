@@ -16,15 +16,32 @@ from wtools.ordinal._baselines import (  # noqa: F401 (pickled methods name thes
 
 
 class Head(nn.Module):
-    """The last layer of a grader. This one is the softmax head: one logit for each grade.
+    r"""The last layer of a network. This one is the softmax head: one logit for each grade.
 
-    Subclass it for another, and give the class to `Method`. Calling a head on features gives the
-    outputs that the loss sees.
+    .. math:: z = A h + b, \qquad s_k = \frac{e^{z_k}}{\sum_j e^{z_j}}
+
+    Calling it on features :math:`h` gives the outputs :math:`z` that the loss takes, and `predict`
+    gives :math:`s`. Subclass it for another head, and give the class to `Method`.
 
     Parameters
     ----------
     n_features, n_grades : int
         The width of the backbone's features, and the length of the scale.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> head = wt.Head(n_features=8, n_grades=3)
+    >>> logits = head(torch.zeros(2, 8))
+    >>> logits.shape
+    torch.Size([2, 3])
+    >>> [round(total, 3) for total in head.predict(logits).sum(dim=1).tolist()]
+    [1.0, 1.0]
     """
 
     def __init__(self, n_features: int, n_grades: int) -> None:

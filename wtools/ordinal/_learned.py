@@ -16,14 +16,18 @@ NARROWEST_PEAK = 0.25  # A narrower one hardly ever slips, so xi would lose its 
 
 
 class LearnedMetricLoss(HistogramLoss):
-    r"""The exact transport cost :math:`|x_i - x_j|^p` between grades at learned positions.
+    r"""The exact transport cost between grades whose spacing is learned.
+
+    With gaps :math:`g_k` between neighbouring grades, the ground cost is
+
+    .. math:: C_{ij} = |x_i - x_j|^p, \qquad x_i = \sum_{k < i} g_k.
 
     Minimising a transport loss over its own metric closes the gaps where mistakes are made. So
     the gaps are measured instead. In training mode, each call updates every grade's running mean
     of the score :math:`\sum_k (k - (N-1)/2) z_k` of the logits :math:`z`. The gaps are the steps
     between these means, scaled to average 1. If the grades' mean features lie on a line, and the
     logits are linear in the features, this recovers their spacing along it. Train with a
-    ``mixture``: alone, the loss hardly charges for confusing grades that look alike.
+    ``mixture``: alone, the loss hardly penalises confusing grades that look alike.
 
     Call it as `WassersteinLoss`, and call ``eval()`` before validation, as for batch
     normalisation. `train` and `compare` do so, and keep the result in ``model.losses``.
@@ -40,10 +44,21 @@ class LearnedMetricLoss(HistogramLoss):
     smoothing, weight, reduction, ignore_index
         As for `WassersteinLoss`.
 
+    References
+    ----------
+    The manual's page :doc:`/docs/learning-the-metric`.
+
     Examples
     --------
-    >>> learned = wt.Method("learned", wt.LearnedMetricLoss(data.n_grades), mixture=0.5)
-    >>> wt.train(data, learned).losses[0].gaps
+    >>> import wtools as wt
+    >>> import torch
+    >>> features = torch.tensor([0.0, 1.0, 4.0])  # Grades 0 and 1 look alike.
+    >>> logits = features[:, None] * torch.arange(3)
+    >>> loss = wt.LearnedMetricLoss(3)
+    >>> value = loss(logits, torch.arange(3))
+    >>> loss.gaps.round(2)
+    array([0.5, 1.5])
+    >>> learned = wt.Method("learned", wt.LearnedMetricLoss(3), mixture=0.5)  # For `train`.
     """
 
     counts: Tensor
@@ -134,7 +149,12 @@ class LearnedMetricLoss(HistogramLoss):
 def fit_smoothing(
     reference: ArrayLike, labels: ArrayLike, n_grades: int, *, tau: float | None = None
 ) -> Smoothing:
-    """The `Smoothing` under which `labels` are the likeliest noisy copies of `reference`.
+    r"""The maximum-likelihood `Smoothing`, if `labels` are noisy copies of `reference`.
+
+    With :math:`r_{ny}` the probability that case :math:`n` has the true grade :math:`y`,
+    :math:`l_n` its label, and :math:`M` the smoothing's table, it maximises
+
+    .. math:: \sum_n \log \sum_y r_{ny} \, M_{y, l_n}(\xi, \eta, \tau).
 
     One label an image cannot tell noise from a hard image, so a second opinion is needed. With
     adjudicated grades, the fit estimates the label noise. With a model's grades of images that it
@@ -150,6 +170,23 @@ def fit_smoothing(
     n_grades : int
     tau : float, optional
         A fixed width. By default it is fitted, between 0.25 and `n_grades`.
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.2 has the noise model.
+
+    The manual's page :doc:`/docs/learning-the-metric`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> counts = (2000 * wt.Smoothing(xi=0.3, eta=0.1).table(5)).round().astype(int)
+    >>> truth, labels = np.indices((5, 5)).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    >>> fitted = wt.fit_smoothing(truth, labels, 5, tau=1.0)
+    >>> round(fitted.xi, 2), round(fitted.eta, 2)
+    (0.3, 0.1)
     """
     given, soft = checked_grades(labels, n_grades, "labels"), as_vector(reference).ndim == 2
     if soft:

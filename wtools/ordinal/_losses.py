@@ -29,7 +29,12 @@ _CLOSED_FORMS = {
 
 
 class WassersteinLoss(HistogramLoss):
-    """The exact cost of moving ``softmax(logits)`` onto the target. No root is taken.
+    r"""The exact cost of moving ``s = softmax(logits)`` onto the target `t`. No root is taken.
+
+    .. math:: W(s, t) = \min_P \sum_{i,j} P_{ij} C_{ij}
+
+    The minimum is over couplings of `s` and `t`. For a one-hot target at grade :math:`y` it is the
+    expected cost, :math:`\sum_i s_i C_{iy}`.
 
     Call it as ``loss(logits, target)``, in place of ``torch.nn.CrossEntropyLoss``. The logits
     have shape (N,), (batch, N) or (batch, N, ...). The target holds integer grades, or is a
@@ -51,6 +56,24 @@ class WassersteinLoss(HistogramLoss):
     reduction : {"mean", "sum", "none"}
     ignore_index : int
         A grade that adds nothing to the loss or its gradient.
+
+    References
+    ----------
+    Frogner et al. (2015). Learning with a Wasserstein loss.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> logits = torch.tensor([[0.7, 0.2, 0.1]]).log()
+    >>> loss = wt.WassersteinLoss(wt.Power(2))
+    >>> round(loss(logits, torch.tensor([2])).item(), 3)  # 0.7 * 4 + 0.2 * 1
+    3.0
+    >>> round(wt.WassersteinLoss()(logits, torch.tensor([[0.1, 0.2, 0.7]])).item(), 3)
+    1.2
     """
 
     def __init__(
@@ -129,10 +152,19 @@ class WassersteinLoss(HistogramLoss):
 
 
 class SinkhornLoss(WassersteinLoss):
-    """The cost of the entropic plan, with no entropy term and no debiasing, as in Liu et al.
+    r"""The cost of the entropically regularised coupling, with no entropy term and no debiasing.
 
-    The gradient is that of this value, and a second derivative is an error. The solver works in
-    float64 (on the host, for MPS), and waits for the device once an iteration.
+    Over couplings :math:`P` of ``softmax(logits)`` and the target, with `reg` as
+    :math:`\varepsilon`, the loss is
+
+    .. math::
+
+        \sum_{i,j} P^\varepsilon_{ij} C_{ij}, \qquad
+        P^\varepsilon = \arg\min_P \sum_{i,j} P_{ij} (C_{ij} + \varepsilon \log P_{ij}).
+
+    It stands for the approximate loss of Liu et al., who do not say whether theirs has the entropy
+    term. The gradient is that of this value, and a second derivative is an error. The solver works
+    in float64 (on the host, for MPS), and synchronises with the device once an iteration.
 
     Parameters
     ----------
@@ -144,6 +176,20 @@ class SinkhornLoss(WassersteinLoss):
         Stop after this many iterations, with a ``RuntimeWarning`` that gives the marginal error.
     tol : float
         Stop once every plan's column sums are this near to the target, in total.
+
+    References
+    ----------
+    Cuturi (2013). Sinkhorn distances: lightspeed computation of optimal transport.
+
+    Frogner et al. (2015). Learning with a Wasserstein loss.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> s = torch.tensor([[0.7, 0.2, 0.1]])
+    >>> round(wt.SinkhornLoss(wt.Linear(), reg=1.0)(s.log(), s).item(), 2)  # The exact cost is 0.
+    0.31
     """
 
     def __init__(
@@ -182,9 +228,27 @@ class SinkhornLoss(WassersteinLoss):
 
 
 class CramerLoss(HistogramLoss):
-    """The sum of squared differences between cumulative sums, which others call "EMD loss".
+    r"""Cramér's distance between the CDFs `S` of ``softmax(logits)`` and `T` of the target.
 
-    It is not a transport cost. It takes the options of `WassersteinLoss`, except `cost`.
+    .. math:: \sum_k (S_k - T_k)^2
+
+    For a one-hot target it is the ranked probability score, a strictly proper scoring rule. Other
+    libraries call it "EMD loss", but it is not a transport cost. It takes the options of
+    `WassersteinLoss`, except `cost`.
+
+    References
+    ----------
+    Epstein (1969). A scoring system for probability forecasts of ranked categories.
+
+    Hou et al. (2016). Squared earth mover's distance-based loss for training deep neural networks.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> logits, grade = torch.tensor([[0.7, 0.2, 0.1]]).log(), torch.tensor([2])
+    >>> round(wt.CramerLoss()(logits, grade).item(), 3)  # 0.7**2 + 0.9**2
+    1.3
     """
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:

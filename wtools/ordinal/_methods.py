@@ -22,7 +22,7 @@ from wtools.transport import Huber, Linear, Power, Step
 
 @dataclasses.dataclass(frozen=True)
 class Method:
-    """A head, a loss and a rule for reading a grade.
+    """A head, a loss, and a decision rule that turns a prediction into one grade.
 
     Parameters
     ----------
@@ -53,9 +53,16 @@ class Method:
     temperature : bool
         Scale the log-probabilities to the best log-loss on the validation images.
 
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
     Examples
     --------
-    >>> root = wt.Method("root", wt.WassersteinLoss(wt.Cost(np.sqrt)), reading="median")
+    >>> import wtools as wt
+    >>> root = wt.Method("root", wt.WassersteinLoss(wt.Power(0.5)), reading="median")
+    >>> root.head, root.loss.cost, root.reading
+    ('softmax', Power(0.5), 'median')
     """
 
     name: str
@@ -135,7 +142,21 @@ def _built_in() -> dict[str, Method]:
 
 
 def method_names() -> list[str]:
-    """The built-in methods: the 15 rows of Liu et al.'s Table 1 in order, then ours."""
+    """The built-in methods: one for each of the 15 rows of Liu et al.'s Table 1, then others.
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Table 1.
+
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.method_names()[:8]
+    ['ce', 'rg', 'poisson', 'mt', 'sb', 'w1', 'w2', 'huber']
+    """
     return list(_built_in())
 
 
@@ -149,9 +170,17 @@ def method(base: str | Method, /, **changes: Any) -> Method:
     **changes
         Any parameter of `Method`. Without a new ``name``, the name lists the changes.
 
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
     Examples
     --------
-    >>> wt.method("w2-smooth", warm_start=0.5, reading="median", name="w2, repaired")
+    >>> import wtools as wt
+    >>> wt.method("w2-smooth").loss.cost
+    Power(2.0)
+    >>> wt.method("w2-smooth", warm_start=0.5, reading="median").name
+    'w2-smooth (warm_start=0.5, reading=median)'
     """
     if not isinstance(base, Method):
         known = _built_in()

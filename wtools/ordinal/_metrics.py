@@ -21,9 +21,10 @@ ONE_GRADE = "every true and predicted grade is the same, so no disagreement is e
 def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> float:
     r"""Quadratic weighted kappa: 1 for perfect agreement and 0 for that of chance.
 
-    :math:`1 - \sum_{ij} W_{ij} O_{ij} / \sum_{ij} W_{ij} E_{ij}`, where :math:`W_{ij} = (i-j)^2`,
-    :math:`O` is the confusion matrix and :math:`E` the outer product of its margins over the
-    count. A grade that never occurs keeps its place on the scale.
+    .. math:: \kappa = 1 - \frac{\sum_{i,j} (i - j)^2 O_{ij}}{\sum_{i,j} (i - j)^2 E_{ij}}
+
+    :math:`O` is the confusion matrix, and :math:`E` the outer product of its marginals divided by
+    the number of cases. A grade that never occurs keeps its place on the scale.
 
     Parameters
     ----------
@@ -36,6 +37,22 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> f
     -------
     float
         NaN, with a warning that gives the reason, when all grades in both arrays are the same.
+
+    References
+    ----------
+    Cohen (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or
+    partial credit.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Equation 8.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> truth = [0, 1, 2, 3, 4]
+    >>> near, far = [1, 1, 2, 3, 4], [4, 1, 2, 3, 4]  # One mistake each.
+    >>> round(wt.qwk(truth, near), 3), round(wt.qwk(truth, far), 3)
+    (0.941, 0.2)
     """
     truth, predicted = _two_gradings(y_true, y_pred, n_classes)
     value = kappa(truth, predicted, np.ones((1, len(truth))))[0]
@@ -43,19 +60,34 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> f
 
 
 def mae(y_true: ArrayLike, y_pred: ArrayLike) -> float:
-    """Mean absolute error, in grades.
+    r"""Mean absolute error, in grades.
+
+    .. math:: \frac{1}{n} \sum_{i=1}^n |y_i - \hat y_i|
 
     Parameters
     ----------
     y_true, y_pred : array_like of shape (n,)
         Grades, as whole numbers from 0.
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 4.1.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.mae([0, 1, 2, 4], [0, 2, 2, 1])
+    1.0
     """
     truth, predicted = _two_gradings(y_true, y_pred, None)
     return float(np.abs(truth - predicted).mean())
 
 
 def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> float:
-    """The best specificity among thresholds whose sensitivity is at least `tpr`.
+    r"""The best specificity (TNR) among thresholds whose sensitivity (TPR) is at least `tpr`.
+
+    .. math:: \max_c \, \{ \mathrm{TNR}(c) : \mathrm{TPR}(c) \ge \mathrm{tpr} \}
 
     Parameters
     ----------
@@ -72,6 +104,21 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
         NaN, with a warning that gives the reason, when there is no positive or no negative case.
         With fewer than ``1 / (1 - tpr)`` positive cases, none may be missed, so the threshold is
         the lowest one's score whatever `tpr` is. A warning says so.
+
+    References
+    ----------
+    Ratner et al. (2018). Learning multiple non-mutually-exclusive tasks for improved classification
+    of inherently ordered labels.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 4.1.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> is_positive = [False, False, False, False, True, True]
+    >>> wt.tnr_at_tpr(is_positive, [0.1, 0.2, 0.3, 0.7, 0.6, 0.9], tpr=1.0)
+    0.75
     """
     positive, values = as_vector(is_positive), as_vector(scores, float)
     _check_paired(positive, values, "is_positive and scores")

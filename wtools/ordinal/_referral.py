@@ -26,10 +26,13 @@ from wtools.ordinal._predictions import (
 class Referral:
     r"""A threshold for referring cases of a grade or above, with a guaranteed sensitivity.
 
-    The score is :math:`P(\mathrm{grade} \ge \mathrm{at\_least})`, or a regression's output. With
+    The score is the probability of the grade `at_least` or above, or a regression's output. With
     the threshold at the :math:`k`-th lowest score of :math:`n` positive cases, the share of new
-    positives missed is :math:`\mathrm{Beta}(k, n - k + 1)`, or less if scores tie. `fit` takes the
-    largest :math:`k` for which that share is at most ``1 - sensitivity`` with the confidence asked.
+    positives missed is :math:`B \sim \mathrm{Beta}(k, n - k + 1)`, or less if scores tie. `fit`
+    takes the largest :math:`k` for which
+
+    .. math:: \Pr(B \le 1 - \mathrm{sensitivity}) \ge \mathrm{confidence}.
+
     The probabilities need not be calibrated, but new positives must be drawn as these were.
 
     Attributes
@@ -55,13 +58,15 @@ class Referral:
 
     References
     ----------
-    X. Tong, Y. Feng and J. J. Li, "Neyman-Pearson classification algorithms and NP receiver
-    operating characteristics", Science Advances 4(2), 2018.
+    Tong et al. (2018). Neyman-Pearson classification algorithms and NP receiver operating
+    characteristics.
 
     Examples
     --------
+    >>> import wtools as wt
+    >>> import numpy as np
     >>> risk = np.arange(1, 101) / 100
-    >>> rule = Referral.fit(np.c_[1 - risk, risk], np.ones(100), at_least=1)
+    >>> rule = wt.Referral.fit(np.c_[1 - risk, risk], np.ones(100), at_least=1)
     >>> rule.threshold, round(rule.guaranteed_sensitivity, 3)
     (0.02, 0.953)
     >>> rule.refers([[0.99, 0.01], [0.98, 0.02]])

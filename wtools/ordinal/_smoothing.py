@@ -10,7 +10,14 @@ from wtools.transport import distances, positive
 
 @dataclass(frozen=True)
 class Smoothing:
-    """Liu et al.'s smoothed target, ``(1 - xi - eta) * onehot + xi * p + eta / N``.
+    r"""Liu et al.'s unimodal-uniform label smoothing.
+
+    For the true grade :math:`y` of :math:`N`, the target is
+
+    .. math::
+
+        t_j = (1 - \xi - \eta) \, [j = y] + \xi \, p_j + \frac{\eta}{N}, \qquad
+        p_j \propto e^{-|j - y| / \tau}.
 
     Parameters
     ----------
@@ -23,6 +30,19 @@ class Smoothing:
     reading : {"exponential", "literal"}
         The paper can be read in two ways. ``"exponential"`` is ``p = softmax(-d / tau)``, the
         normalised exponential of its Fig. 4; ``"literal"`` is ``p = softmax(exp(-d / tau))``.
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.2.
+
+    Szegedy et al. (2016). Rethinking the Inception architecture for computer vision.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.Smoothing().table(5)[2].round(3)
+    array([0.02 , 0.038, 0.885, 0.038, 0.02 ])
     """
 
     xi: float = 0.15

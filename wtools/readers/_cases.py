@@ -64,6 +64,22 @@ def read_cases(
         ``attrs["falls"]`` the counts that fell, as dicts of place and cases. A ``UserWarning``
         sums up each of the two. ``attrs["state"]`` is the state's name, or None, and
         ``attrs["columns"]`` has the heading that was read for each role.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> towns = {"place": ["Hill", "Port"], "lat": [43.1, 42.6], "lon": [-76.2, -75.5]}
+    >>> pd.DataFrame(towns | {"cases": [10, 4]}).to_csv("monday.csv", index=False)
+    >>> pd.DataFrame(towns | {"cases": [25, 7]}).to_csv("friday.csv", index=False)
+    >>> wt.read_cases("friday.csv", since="monday.csv")
+      place   lat   lon  cases
+    0  Hill  43.1 -76.2     15
+    1  Port  42.6 -75.5      3
     """
     for option, value, allowed in (
         ("decimal", decimal, (".", ",")),

@@ -64,6 +64,21 @@ class GradedImages(Labels):
         The set's name, for titles.
     synthetic : bool
         Whether the images were generated.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> images = np.random.default_rng(0).random((4, 16, 16))
+    >>> data = wt.GradedImages.from_arrays(images, [0, 1, 1, 0], grade_names=["none", "mild"])
+    >>> len(data), data.grade_names
+    (4, ('none', 'mild'))
+    >>> data.pixels(8).shape
+    (4, 8, 8, 3)
     """
 
     unit: ClassVar[str] = "image"

@@ -53,10 +53,16 @@ class GradedFeatures(Labels):
     has_headings : bool
         Whether `X` named its columns. If not, they are ``"0"``, ``"1"`` and so on.
 
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
     Examples
     --------
+    >>> import wtools as wt
+    >>> import pandas as pd
     >>> X = pd.DataFrame({"age": [61, 47, None], "sex": ["F", " f", "M"]})
-    >>> data = GradedFeatures(X, ["mild", "none", "mild"], grade_names=["none", "mild"])
+    >>> data = wt.GradedFeatures(X, ["mild", "none", "mild"], grade_names=["none", "mild"])
     >>> data
     <table: 3 rows; by grade, none: 1, mild: 2>
     >>> data.features["sex"].tolist()

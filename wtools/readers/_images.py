@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 from joblib import cpu_count
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
-from tqdm import tqdm
 
 from wtools._messages import some
+from wtools._progress import tqdm
 from wtools.readers._dicom import is_dicom, read_dicom
 from wtools.readers._picture import Picture
 

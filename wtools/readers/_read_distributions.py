@@ -63,11 +63,18 @@ def read_distributions(
     dict
         A `Measure` for each name, in natural order, for `WassersteinKMeans` and `choose_k`.
 
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
     Examples
     --------
+    >>> import wtools as wt
+    >>> import pandas as pd
     >>> visits = pd.DataFrame({"clinic": ["north", "south"] * 5, "wait": range(10)})
-    >>> read_distributions(visits, by="clinic", values="wait")["south"].mean
-    array([5.])
+    >>> waits = wt.read_distributions(visits, by="clinic", values="wait")
+    >>> {name: round(float(measure.mean[0]), 3) for name, measure in waits.items()}
+    {'north': 4.0, 'south': 5.0}
     """
     named = {"by": _listed(by), "values": _listed(values), "weights": _listed(weights)}
     divisors = _checked_scales(scales, named)

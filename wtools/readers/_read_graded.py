@@ -40,7 +40,7 @@ def read_graded_images(
     raters: Sequence[str] | None = None,
     rater: str | None = None,
 ) -> GradedImages:
-    """Read images and their grades, and check them all before any training.
+    r"""Read images and their grades, and check them all before any training.
 
     The tables of EyePACS, APTOS, IDRiD, BrEaST and BUS-BRA need no options. Whatever is guessed
     is listed in ``audit().decisions``, with the way to overrule it.
@@ -89,6 +89,23 @@ def read_graded_images(
     ValueError
         With one report of every missing image, unreadable image and empty grade, which is also
         the error's ``audit``. Problems that leave every row usable give a warning instead.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> from PIL import Image
+    >>> names = ["7_left.png", "7_right.png", "8_left.png"]
+    >>> for shade, name in enumerate(names):
+    ...     Image.new("RGB", (16, 16), (100 + shade, 50, 20)).save(name)
+    >>> pd.DataFrame({"image": names, "grade": [0, 1, 2]}).to_csv("labels.csv", index=False)
+    >>> data = wt.read_graded_images("labels.csv", patient_pattern=r"(\d+)_")
+    >>> data.grades.tolist(), data.patients.tolist()
+    ([0, 1, 2], ['7', '7', '8'])
     """
     source = table or folder
     if source is None:

@@ -96,6 +96,21 @@ def read_graded_table(
     ------
     ValueError
         With the line and the column of what cannot be read, or one report of all unusable rows.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> visits = {"id": ["A", "A", "B"], "age": [61, 62, 47], "stage": ["mild", "none", "mild"]}
+    >>> pd.DataFrame(visits).to_csv("visits.csv", index=False)
+    >>> scale = ["none", "mild"]
+    >>> data = wt.read_graded_table("visits.csv", grade="stage", patient="id", grades=scale)
+    >>> data.grades.tolist(), list(data.features)
+    ([1, 0, 1], ['age'])
     """
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise TypeError(f"give a file's path; for a {type(path).__name__}, use wt.GradedFeatures")

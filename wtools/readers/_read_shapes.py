@@ -52,6 +52,22 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
     -------
     dict
         From file name to boolean mask, true on the shape, sorted by name.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> from pathlib import Path
+    >>> from PIL import Image
+    >>> Path("shapes").mkdir(exist_ok=True)
+    >>> image = Image.new("L", (20, 20), "white")
+    >>> image.paste("black", (5, 5, 15, 9))  # A bar of 10 by 4 pixels.
+    >>> image.save("shapes/bar.png")
+    >>> {name: int(mask.sum()) for name, mask in wt.read_shapes("shapes").items()}
+    {'bar.png': 40}
     """
     if background not in (None, *_BACKGROUNDS):
         raise ValueError(f"background must be 'black' or 'white', not {background!r}")

@@ -42,6 +42,21 @@ def read_candidates(
     Returns
     -------
     DataFrame with the columns name, lat, lon and, if it was asked for, max_load
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> clinics = {"Name": ["North", "South"], "Latitude": [43.1, 42.6], "Longitude": [-76, -75.5]}
+    >>> pd.DataFrame(clinics).to_csv("clinics.csv", index=False)
+    >>> wt.read_candidates("clinics.csv")
+        name   lat   lon
+    0  North  43.1 -76.0
+    1  South  42.6 -75.5
     """
     wanted = {role: HEADINGS[role] for role in ("lat", "lon")}
     wanted |= {"max_load": (max_load,)} if max_load else {}
@@ -95,6 +110,20 @@ def read_costs(
     Returns
     -------
     DataFrame with a row for each place and a column for each candidate
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> routes = [("Hill", "North", 12), ("Hill", "South", 40), ("Port", "South", 9)]
+    >>> table = pd.DataFrame(routes, columns=["place", "candidate", "minutes"])
+    >>> table.to_csv("routes.csv", index=False)
+    >>> wt.read_costs("routes.csv").loc["Hill"].to_dict()
+    {'North': 12.0, 'South': 40.0}
     """
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 3):
         raise ValueError(f"{_COLUMNS} must be three different headings, got {columns!r}")

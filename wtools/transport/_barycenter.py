@@ -49,7 +49,9 @@ def barycenter(
     tol: float | None = None,
     random_state: int | np.random.Generator | None = 0,
 ) -> Measure:
-    """The measure ``c`` that minimises ``sum(weights[i] * distance(c, measures[i]) ** 2)``.
+    r"""The Wasserstein barycenter: the weighted Fréchet mean of measures under `distance`.
+
+    .. math:: \arg\min_\nu \sum_i \lambda_i \, W_2^2(\nu, \mu_i)
 
     Parameters
     ----------
@@ -93,9 +95,28 @@ def barycenter(
     random_state : int, Generator or None
         Seeds the start of "free" and "sliced".
 
+    References
+    ----------
+    Agueh and Carlier (2011). Barycenters in the Wasserstein space.
+
+    Cuturi and Doucet (2014). Fast computation of Wasserstein barycenters.
+
+    Benamou et al. (2015). Iterative Bregman projections for regularized transportation problems.
+
+    Solomon et al. (2015). Convolutional Wasserstein distances: efficient optimal transportation on
+    geometric domains.
+
+    Janati et al. (2020). Debiased Sinkhorn barycenters.
+
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
     Examples
     --------
-    >>> barycenter([Measure([[0, 0]]), Measure([[10, 0]])], weights=[0.3, 0.7]).points
+    >>> import wtools as wt
+    >>> narrow, wide = wt.Measure([-1, 1]), wt.Measure([7, 13])
+    >>> wt.barycenter([narrow, wide]).points.ravel()  # The means and the widths are averaged.
+    array([3., 7.])
+    >>> wt.barycenter([wt.Measure([[0, 0]]), wt.Measure([[10, 0]])], weights=[0.3, 0.7]).points
     array([[7., 0.]])
     """
     listed = checked_measures(measures)

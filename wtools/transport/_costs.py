@@ -21,16 +21,27 @@ _TIE = 1e-12
 class Cost:
     """A ground cost: any function of the distance between two grades, or a free matrix.
 
+    .. math:: C_{ij} = f(|i - j|)
+
     Parameters
     ----------
     f : callable or array of shape (N, N)
         A function with ``f(0) = 0`` and no negative value, or a matrix whose entry (i, j) prices
         a move from grade i of the prediction to grade j of the target.
 
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.
+
     Examples
     --------
-    >>> Cost(np.sqrt).shape(5)
+    >>> import wtools as wt
+    >>> cost = wt.Cost(lambda d: d**0.5)
+    >>> cost.shape(5)
     'concave'
+    >>> round(float(wt.transport_cost([0.5, 0.5, 0], [0, 0.5, 0.5], cost)), 3)
+    0.707
     """
 
     def __init__(self, f: Callable[[float], Any] | ArrayLike) -> None:
@@ -140,14 +151,57 @@ class _Formula(Cost):
 
 
 class Linear(_Formula):
-    """The ground cost ``f(d) = d``."""
+    r"""The ground cost :math:`f(d) = d`, which gives the 1-Wasserstein distance.
+
+    The transport cost is the area between the cumulative distribution functions (CDFs) :math:`S`
+    and :math:`T` of the two histograms:
+
+    .. math:: W(s, t) = \sum_k |S_k - T_k|
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Equations 2 and 5.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> round(float(wt.transport_cost([0.7, 0.2, 0.1], [0.1, 0.2, 0.7], wt.Linear())), 3)
+    1.2
+    """
 
     def _evaluate(self, d: np.ndarray) -> np.ndarray:
         return d
 
 
 class Power(_Formula):
-    """The ground cost ``f(d) = d ** p``: convex for p above 1, concave below."""
+    r"""A power of the distance as the ground cost: convex for `p` above 1, and concave below.
+
+    .. math:: f(d) = d^p
+
+    For :math:`p \ge 1`, the transport cost is :math:`W_p^p`, the p-Wasserstein distance to the
+    power :math:`p`.
+
+    Parameters
+    ----------
+    p : float
+        The exponent, above 0.
+
+    References
+    ----------
+    Villani (2003). Topics in Optimal Transportation.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.3.1.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.Power(2)([0, 1, 2, 3])
+    array([0., 1., 4., 9.])
+    >>> wt.Power(2).shape(5), wt.Power(0.5).shape(5)
+    ('convex', 'concave')
+    """
 
     def __init__(self, p: float = 2.0) -> None:
         super().__init__()
@@ -161,7 +215,32 @@ class Power(_Formula):
 
 
 class Huber(_Formula):
-    """The ground cost ``d ** 2`` up to the knee `delta`, and ``delta * (2 d - delta)`` beyond."""
+    r"""A convex ground cost that is quadratic for short moves, and linear for long ones.
+
+    .. math::
+
+        f(d) = \begin{cases} d^2 & d \le \delta \\ \delta (2 d - \delta) & d > \delta \end{cases}
+
+    This is twice Huber's loss, as in Liu et al., who write :math:`\tau` for :math:`\delta`.
+
+    Parameters
+    ----------
+    delta : float
+        The distance at which the cost becomes linear.
+
+    References
+    ----------
+    Huber (1964). Robust estimation of a location parameter.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Equation 6.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.Huber(delta=2)([0, 1, 2, 3, 4])
+    array([ 0.,  1.,  4.,  8., 12.])
+    """
 
     def __init__(self, delta: float = 1.0) -> None:
         super().__init__()
@@ -175,26 +254,55 @@ class Huber(_Formula):
 
 
 class Step(_Formula):
-    """The ground cost that charges 1 for any move, however far."""
+    r"""The ground cost that is 1 for any move, however far.
+
+    The transport cost is the total variation distance:
+
+    .. math:: W(s, t) = \frac{1}{2} \sum_k |s_k - t_k|
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Equation 7.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> near, far = [0, 1, 0], [0, 0, 1]
+    >>> wt.transport_cost([1, 0, 0], [near, far], wt.Step())
+    array([1., 1.])
+    """
 
     def _evaluate(self, d: np.ndarray) -> np.ndarray:
         return (d > 0).astype(float)
 
 
 class Asymmetric(_Formula):
-    """A linear cost with one price for each grade too low, and another for each grade too high.
+    r"""A linear ground cost that treats under-grading and over-grading differently.
 
-    Predicting i when the truth is j costs ``under * max(j - i, 0) + over * max(i - j, 0)``. So
-    order matters: the prediction is the first histogram, and the rows of `matrix`. With cumulative
-    sums S of the prediction and T of the truth, the transport cost is
-    ``sum(under * max(S - T, 0) + over * max(T - S, 0))``.
+    Predicting :math:`i` when the truth is :math:`j` costs
 
-    Up to a factor, the price is the check function of R. Koenker and G. Bassett, "Regression
-    Quantiles", Econometrica 46 (1978), also called the pinball loss.
+    .. math:: C_{ij} = \mathrm{under} \, (j - i)_+ + \mathrm{over} \, (i - j)_+,
+
+    which up to a factor is the pinball loss of quantile regression. Order matters: the prediction
+    is the first histogram, and indexes the rows of `matrix`. With the CDFs :math:`S` of the
+    prediction and :math:`T` of the truth, the transport cost is
+
+    .. math:: \sum_k \mathrm{under} \, (S_k - T_k)_+ + \mathrm{over} \, (T_k - S_k)_+.
+
+    Parameters
+    ----------
+    under, over : float
+        The cost of each grade by which the prediction is too low, and too high.
+
+    References
+    ----------
+    Koenker and Bassett (1978). Regression quantiles.
 
     Examples
     --------
-    >>> Asymmetric(under=3, over=1).matrix(3)
+    >>> import wtools as wt
+    >>> wt.Asymmetric(under=3, over=1).matrix(3)
     array([[0., 3., 6.],
            [1., 0., 3.],
            [2., 1., 0.]])

@@ -29,7 +29,12 @@ def distance(
     directions: int | ArrayLike = 64,
     random_state: int | None = 0,
 ) -> float:
-    """The 2-Wasserstein distance: rooted, and in the points' own units.
+    r"""The 2-Wasserstein distance: rooted, and in the points' own units.
+
+    .. math:: W_2(a, b) = \Big( \min_P \sum_{i,j} P_{ij} \, \|x_i - y_j\|^2 \Big)^{1/2}
+
+    The minimum is over couplings of the weights of `a`, on points :math:`x_i`, with those of `b`,
+    on points :math:`y_j`.
 
     Parameters
     ----------
@@ -53,6 +58,24 @@ def distance(
     ValueError
         If "exact" or "sinkhorn" would need more than 64 million pairs of points. "sliced", and
         "exact" on a line, have no limit.
+
+    References
+    ----------
+    Villani (2003). Topics in Optimal Transportation.
+
+    Feydy et al. (2019). Interpolating between optimal transport and MMD using Sinkhorn divergences.
+
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> a = wt.Measure([[0, 0], [1, 0]])
+    >>> b = wt.Measure(a.points + [3, 4])  # A translation by 5.
+    >>> round(wt.distance(a, b), 3)
+    5.0
+    >>> round(wt.distance(a, b, method="sliced") * 2**0.5, 3)
+    5.0
     """
     distances = pairwise_distances(
         [a], [b], method=method, reg=reg, directions=directions, random_state=random_state
@@ -69,9 +92,36 @@ def pairwise_distances(
     directions: int | ArrayLike = 64,
     random_state: int | None = 0,
 ) -> np.ndarray:
-    """The matrix of `distance` between all `measures`, or from each of them to each of `others`.
+    r"""The matrix of `distance` between all `measures`, or from each of them to each of `others`.
 
-    The options are those of `distance`. One `reg` and one set of directions serve every pair.
+    .. math:: D_{ij} = W_2(\mu_i, \nu_j)
+
+    Parameters
+    ----------
+    measures : list of Measure
+    others : list of Measure, optional
+        By default, `measures` again.
+    method, reg, directions, random_state
+        As for `distance`. One `reg` and one set of directions serve every pair.
+
+    Returns
+    -------
+    array of shape (len(measures), len(others))
+
+    References
+    ----------
+    Villani (2003). Topics in Optimal Transportation.
+
+    The manual's page :doc:`/docs/clustering`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> samples = [wt.Measure([0, 2]), wt.Measure([3, 5]), wt.Measure([1])]
+    >>> wt.pairwise_distances(samples).round(2)
+    array([[0.  , 3.  , 1.  ],
+           [3.  , 0.  , 3.16],
+           [1.  , 3.16, 0.  ]])
     """
     rows = list(map(with_mass, checked_measures(measures)))
     dim = rows[0].dim

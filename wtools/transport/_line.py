@@ -9,10 +9,18 @@ from wtools.transport._solvers import network_simplex
 
 
 def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
-    """The exact cost of moving histogram `s` onto `t`. No root is taken.
+    r"""The exact cost of moving histogram `s` onto `t`. No root is taken.
 
+    .. math:: W(s, t) = \min_P \sum_{i,j} P_{ij} C_{ij}
+
+    The minimum is over couplings: matrices :math:`P \ge 0` with row sums `s` and column sums `t`.
     Linear, asymmetric, convex and step costs have closed forms, and so has any cost when either
     histogram is one-hot. The rest go to the linear program.
+
+    Entry k of a histogram is the mass of the k-th grade, lowest first. The result of pandas'
+    ``value_counts(normalize=True)`` is first sorted by grade, here and in every solver. If grades
+    are missing from it, or the two histograms' grades differ, the error says how to fill them in.
+    Words have an order only in an ordered categorical, and are otherwise read by position.
 
     Parameters
     ----------
@@ -24,10 +32,19 @@ def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
     -------
     float, or array of shape (...)
 
+    References
+    ----------
+    Kantorovich (1942). On the translocation of masses.
+
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Equations 1, 3, 5 and 7.
+
     Examples
     --------
-    >>> float(transport_cost([1, 0, 0], [0, 0, 1], lambda d: d**2))
-    4.0
+    >>> import wtools as wt
+    >>> s, t = [0.7, 0.2, 0.1], [0.1, 0.2, 0.7]
+    >>> [round(float(wt.transport_cost(s, t, f)), 3) for f in (wt.Step(), wt.Linear(), wt.Power(2))]
+    [0.6, 1.2, 2.0]
     """
     (s, t), cost = checked_pair(s, t), as_cost(cost)
     n = s.shape[-1]
@@ -50,10 +67,33 @@ def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
 
 
 def transport_plan(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
-    """An optimal plan: entry (i, j) is the mass that moves from grade i of `s` to grade j of `t`.
+    r"""An optimal coupling: entry (i, j) is the mass moved from grade i of `s` to grade j of `t`.
 
-    Takes the arguments of `transport_cost`, and returns an array of shape (..., N, N). Where a
-    linear or asymmetric cost makes several plans optimal, this is the monotone one.
+    For a linear, asymmetric or convex cost it is the monotone coupling, even where others are
+    optimal too. With the CDFs :math:`S` and :math:`T`, and :math:`S_{-1} = T_{-1} = 0`, that is
+
+    .. math:: P_{ij} = \big( \min(S_i, T_j) - \max(S_{i-1}, T_{j-1}) \big)_+.
+
+    Parameters
+    ----------
+    s, t, cost
+        As for `transport_cost`.
+
+    Returns
+    -------
+    array of shape (..., N, N)
+
+    References
+    ----------
+    Villani (2003). Topics in Optimal Transportation.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> wt.transport_plan([0.7, 0.2, 0.1], [0.1, 0.2, 0.7], wt.Power(2)).round(3)
+    array([[0.1, 0.2, 0.4],
+           [0. , 0. , 0.2],
+           [0. , 0. , 0.1]])
     """
     (s, t), cost = checked_pair(s, t), as_cost(cost)
     n = s.shape[-1]

@@ -9,7 +9,9 @@ from wtools._arrays import as_array, as_vector
 
 
 class Measure:
-    """A unit of mass, spread over finitely many points.
+    r"""A discrete probability measure: weights :math:`w_i` that sum to 1, on points :math:`x_i`.
+
+    .. math:: \mu = \sum_i w_i \, \delta_{x_i}
 
     Parameters
     ----------
@@ -21,6 +23,19 @@ class Measure:
     ----------
     points : read-only array of shape (n, dim)
     weights : read-only array of shape (n,) that sums to 1
+
+    References
+    ----------
+    Villani (2003). Topics in Optimal Transportation.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> waits = wt.Measure([10, 20, 60], weights=[2, 1, 1])
+    >>> waits.weights, waits.mean
+    (array([0.5 , 0.25, 0.25]), array([25.]))
+    >>> wt.Measure.from_image([[0, 3], [1, 0]])
+    Measure(2 points in 2-D)
     """
 
     __slots__ = ("points", "weights")

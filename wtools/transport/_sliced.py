@@ -17,15 +17,43 @@ _MAX_BINNING_ENTRIES = 16_384  # Up to this size, one matrix product is the fast
 def slicing_directions(
     dim: int, n_directions: int = 64, *, random_state: int | np.random.Generator | None = 0
 ) -> np.ndarray:
-    """Unit vectors whose mean outer product is ``I / dim``, so that ``W2² >= dim * SW2²``.
+    r"""Unit vectors on which to project measures, for the sliced Wasserstein distance.
 
-    A line has one direction. In the plane they are evenly spaced over half a turn, since
-    opposite directions give the same distance. Above that they are random orthonormal bases,
-    and `n_directions` is rounded up to a multiple of `dim`.
+    The :math:`L` directions in :math:`D` dimensions satisfy
+
+    .. math:: \frac{1}{L} \sum_l \theta_l \theta_l^\top = \frac{I}{D},
+
+    from which :math:`D \cdot SW_2^2 \le W_2^2` follows. A line has one direction. In the plane they
+    are evenly spaced over half a turn, since opposite directions give the same distance. Above that
+    they are random orthonormal bases.
+
+    Parameters
+    ----------
+    dim : int
+    n_directions : int
+        In three or more dimensions, it is rounded up to a multiple of `dim`.
+    random_state : int, Generator or None
+        Seeds the bases.
 
     Returns
     -------
     array of shape (n_directions, dim)
+
+    References
+    ----------
+    Rabin et al. (2011). Wasserstein barycenter and its application to texture mixing.
+
+    Bonneel et al. (2015). Sliced and Radon Wasserstein barycenters of measures.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> directions = wt.slicing_directions(2, 4)
+    >>> directions.round(2)
+    array([[ 1.  ,  0.  ],
+           [ 0.71,  0.71],
+           [ 0.  ,  1.  ],
+           [-0.71,  0.71]])
     """
     if not isinstance(n_directions, Integral) or n_directions < min(dim, 2):
         raise ValueError(f"n_directions must be a whole number, at least 2, got {n_directions!r}")
@@ -39,7 +67,12 @@ def slicing_directions(
 
 
 def quantile_table(measure: Measure, directions: ArrayLike, n_quantiles: int = 32) -> np.ndarray:
-    """Project a measure on each direction, cut it into bins of equal mass and take their means.
+    r"""Project a measure on each direction, cut it into bins of equal mass and take their means.
+
+    With :math:`Q_l` the quantile function of projection :math:`l`, and :math:`B` bins, the entry
+    (l, b) is
+
+    .. math:: B \int_{b/B}^{(b+1)/B} Q_l(u) \, du.
 
     The mean squared difference of two tables never exceeds the squared sliced distance. It
     equals it when both measures have `n_quantiles` points of equal weight.
@@ -54,6 +87,18 @@ def quantile_table(measure: Measure, directions: ArrayLike, n_quantiles: int = 3
     Returns
     -------
     array of shape (n_directions, n_quantiles)
+
+    References
+    ----------
+    Bonneel et al. (2015). Sliced and Radon Wasserstein barycenters of measures.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> cloud = wt.Measure([[0, 8], [1, 6], [2, 4], [3, 2]])
+    >>> wt.quantile_table(cloud, [[1, 0], [0, 1]], n_quantiles=2)
+    array([[0.5, 2.5],
+           [3. , 7. ]])
     """
     if not isinstance(n_quantiles, Integral) or n_quantiles < 1:
         raise ValueError(f"n_quantiles must be a whole number, at least 1, got {n_quantiles!r}")

@@ -31,7 +31,14 @@ class SinkhornSolution(Solution):
 
 
 def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
-    """Solve the transport linear program by the network simplex, using no closed form.
+    r"""Solve the Kantorovich problem by POT's network simplex, using no closed form.
+
+    .. math::
+
+        \min_P \sum_{i,j} P_{ij} C_{ij}
+        = \max_{u_i + v_j \le C_{ij}} \Big( \sum_i u_i s_i + \sum_j v_j t_j \Big)
+
+    The minimum is over couplings: matrices :math:`P \ge 0` with row sums `s` and column sums `t`.
 
     Parameters
     ----------
@@ -44,6 +51,20 @@ def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
     Solution
         ``value`` (no root taken), ``plan`` (rows for `s`, columns for `t`), and the dual
         potentials ``u`` and ``v``, with ``u[i] + v[j] <= C[i, j]`` and ``u @ s + v @ t == value``.
+
+    References
+    ----------
+    Kantorovich (1942). On the translocation of masses.
+
+    Bonneel et al. (2011). Displacement interpolation using Lagrangian mass transport.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> s, t = [0.7, 0.2, 0.1], [0.1, 0.2, 0.7]
+    >>> found = wt.solve_lp(s, t, wt.Power(2))
+    >>> round(float(found.value), 3), round(float(found.u @ s + found.v @ t), 3)  # Primal and dual.
+    (2.0, 2.0)
     """
     s, t, matrix = _problem(s, t, cost)
     return network_simplex(s, t, matrix)
@@ -91,7 +112,11 @@ def sinkhorn(
     max_iter: int = 10_000,
     tol: float = 1e-9,
 ) -> SinkhornSolution:
-    """Find the entropic transport plan by Sinkhorn's iteration, in the log domain.
+    r"""Find the entropically regularised coupling by Sinkhorn's iteration, in the log domain.
+
+    Among couplings :math:`P` of `s` and `t`, with `reg` as :math:`\varepsilon`, it minimises
+
+    .. math:: \sum_{i,j} P_{ij} C_{ij} + \varepsilon \sum_{i,j} P_{ij} \log P_{ij}.
 
     Parameters
     ----------
@@ -111,6 +136,19 @@ def sinkhorn(
         ``value`` is the plan's cost, with no entropy term and no debiasing. Also ``plan``,
         equal to ``exp((u[i] + v[j] - C[i, j]) / reg)``, ``converged``, ``marginal_error`` (the
         batch's worst) and ``n_iter``.
+
+    References
+    ----------
+    Sinkhorn and Knopp (1967). Concerning nonnegative matrices and doubly stochastic matrices.
+
+    Cuturi (2013). Sinkhorn distances: lightspeed computation of optimal transport.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> s, t = [0.7, 0.2, 0.1], [0.1, 0.2, 0.7]  # The exact cost is 2.
+    >>> [round(float(wt.sinkhorn(s, t, wt.Power(2), reg).value), 2) for reg in (10, 1, 0.1)]
+    [2.25, 2.03, 2.0]
     """
     s, t, matrix = _problem(s, t, cost)
     check_iteration(reg, max_iter, tol)
