@@ -1,6 +1,6 @@
 """Explorers that move with no server: wtools draws every state beforehand.
 
-`docs/static/explorer.js` then only looks up the picture and the numbers for the controls' positions.
+`docs/static/explorer.js` only looks up the picture and the numbers of the present state.
 """
 
 import contextlib

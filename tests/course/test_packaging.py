@@ -46,6 +46,13 @@ def test_conda_and_pip_install_the_same_packages():
     assert f"[{','.join(extras)}]" in (ROOT / "Makefile").read_text("utf-8")
 
 
+def test_the_install_lines_and_the_citation_have_the_packages_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    wheels = re.findall(r"wtools-(\S+?)-py3", (ROOT / "docs" / "install.md").read_text("utf-8"))
+    assert set(wheels) == {version}
+    assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == version
+
+
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 @pytest.mark.parametrize(
     ("tool", "command"),

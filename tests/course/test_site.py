@@ -58,7 +58,7 @@ def browser():
 
 @pytest.fixture
 def tab(browser):
-    """A tab with the network off, which fails the test if a page misses a file or a script breaks."""
+    """A tab with the network off. A missing file or a broken script fails the test."""
     page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
     page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: faults.append(error))
