@@ -7,14 +7,14 @@
 # makes that exact. The method that we end with is slow, but it is always right, and it will be
 # the judge of every shortcut in the course.
 #
-# In about 40 minutes you will
+# In about 50 minutes you will
 #
-# - write a way of moving mass as a matrix, and work out its cost;
-# - find the cheapest way, first by trying them all and then with a solver;
-# - prove that an answer is the cheapest, without trying any other;
+# - write a way of moving mass as a matrix, called a coupling, and work out its cost;
+# - state the problems of Monge and Kantorovich, and solve the second as a linear program;
+# - prove by duality that an answer is optimal, without trying any other;
 # - read the definition in Liu et al., which looks different, and see when it is the same.
 #
-# You need only NumPy.
+# You need no other lesson, only basic probability and NumPy.
 
 # %%
 import itertools
@@ -32,9 +32,10 @@ np.set_printoptions(precision=4, suppress=True)
 # ## By hand
 #
 # A disease has $N = 3$ grades: 0, 1 and 2. A **histogram** gives each grade a share of one unit
-# of **mass**, so its entries are not negative and sum to 1. Here are two. Think of $s$ as a
-# model's **prediction** for one patient, and of $t$ as the **target**: what we wish that it had
-# said. This pair is our running example for the whole course.
+# of **mass**, so it is a probability distribution: its entries are not negative and sum to 1.
+#
+# Here are two. Think of $s$ as a model's **prediction** for one patient, and of $t$ as the
+# **target**: what we wish that it had said. This pair is our running example for the whole course.
 
 # %% alt="Bars of the prediction 0.7, 0.2, 0.1 beside bars of the target 0.1, 0.2, 0.7."
 s = np.array([0.7, 0.2, 0.1])
@@ -57,8 +58,9 @@ plt.show()
 # | mirror | 0.7 from grade 0 to 2, and 0.1 from 2 to 0 | $0.7 \times 2 + 0.1 \times 2 = 1.6$ |
 # | jump | 0.6 from grade 0 to 2 | $0.6 \times 2 = 1.2$ |
 # | relay | 0.2 from grade 0 to 1, 0.2 from 1 to 2, and 0.4 from 0 to 2 | $0.2 + 0.2 + 0.4 \times 2 = 1.2$ |
-#
-# ## A plan is a matrix
+
+# %% [markdown]
+# ## Couplings
 #
 # To talk about *all* the ways, we need to write them alike. Let $P_{ij}$ be the mass that goes
 # from grade $i$ to grade $j$. Mass that stays is on the diagonal.
@@ -84,46 +86,79 @@ for (above, below), (name, P) in zip(axes.T, plans.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# Row $i$ lists where the mass of grade $i$ goes, so it adds up to $s_i$. Column $j$ lists where
-# the mass of grade $j$ comes from, so it adds up to $t_j$. Any matrix that obeys these rules is a
-# **plan**:
+# Row $i$ lists where the mass of grade $i$ goes, so it adds up to $s_i$. Column $j$ lists where the
+# mass of grade $j$ comes from, so it adds up to $t_j$. Any matrix that obeys these constraints is a
+# **coupling** of $s$ and $t$, also called a **transport plan**, or just a plan:
 #
 # $$P_{ij} \ge 0, \qquad \sum_j P_{ij} = s_i, \qquad \sum_i P_{ij} = t_j.$$
 #
 # The two sets of sums are called the **marginals**, because one writes them in the table's
-# margins. In the words of probability, a plan is a joint distribution of a start and an end.
+# margins. In the words of probability, a coupling is a joint distribution of a start and an end.
 
 
 # %%
-def is_plan(P, s, t):
+def is_coupling(P, s, t):
     return (P >= -1e-9).all() and np.allclose(P.sum(axis=1), s) and np.allclose(P.sum(axis=0), t)
 
 
-assert all(is_plan(P, s, t) for P in plans.values())
+assert all(is_coupling(P, s, t) for P in plans.values())
 
 # %% [markdown]
-# The prices make a matrix too. Let $C_{ij}$ be the price of moving one unit from grade $i$ to
-# grade $j$. For now $C_{ij} = |i - j|$, which is called the **linear cost**. A plan costs
+# The costs make a matrix too. The **ground cost** $C_{ij}$ is the cost of moving one unit from
+# grade $i$ to grade $j$. For now $C_{ij} = |i - j|$, which is called the **linear cost**. A plan
+# costs
 #
 # $$\sum_{i,j} P_{ij} \, C_{ij}.$$
 
 
 # %%
-def prices(n):
+def linear_cost(n):
     return np.abs(np.arange(n)[:, None] - np.arange(n))
 
 
-C = prices(3)
+C = linear_cost(3)
 print(C)
 for name, P in plans.items():
     print(f"the {name} costs {(P * C).sum():.1f}")
 
 # %% [markdown]
-# The **transport cost** $W(s, t)$ is the cost of the cheapest plan. This is Eq. 1 of Liu et al.,
-# who call it the Wasserstein loss. Others say *earth mover's distance*.
+# ## The Monge and Kantorovich problems
 #
-# $$W(s, t) = \min_{\mathrm{plans}\ P} \; \sum_{i,j} P_{ij} \, C_{ij}.$$
+# Monge (1781) asked for the cheapest way to move earth when no pile may be split. All the mass of
+# grade $i$ goes to a single grade $m(i)$, and the result must be $t$. The search for the cheapest
+# such **transport map** $m$ is the **Monge problem**.
 #
+# Three grades allow only $3^3$ maps, so we can try them all.
+
+
+# %%
+def monge_maps(s, t):
+    maps = itertools.product(range(len(t)), repeat=len(s))
+    return [m for m in maps if np.allclose(np.bincount(m, weights=s, minlength=len(t)), t)]
+
+
+print("maps from s to t:        ", monge_maps(s, t))
+print("maps from (1, 0, 0) to t:", monge_maps([1, 0, 0], t))
+assert monge_maps(s, t) == [(2, 1, 0)] and not monge_maps([1, 0, 0], t)
+
+# %% [markdown]
+# The only map from $s$ to $t$ is the mirror, the dearest of our three plans. From $(1, 0, 0)$ there
+# is no map at all, because one pile cannot fill three grades. The Monge problem can have no
+# solution.
+#
+# Kantorovich (1942) allowed mass to split. The **Kantorovich problem** asks for the cheapest
+# coupling, which is called an **optimal plan**. Its cost is the **transport cost**:
+#
+# $$W(s, t) = \min_{\mathrm{couplings}\ P} \; \sum_{i,j} P_{ij} \, C_{ij}.$$
+#
+# This problem always has a solution. There is at least one coupling, the **independent coupling**
+# $P_{ij} = s_i t_j$. The couplings form a closed and bounded set, and on such a *compact* set a
+# continuous function attains its minimum.
+#
+# $W$ is Eq. 1 of Liu et al., who call it the Wasserstein loss. Under the linear cost, it is the
+# **1-Wasserstein distance** $W_1$, or *earth mover's distance* (Rubner et al., 2000).
+
+# %% [markdown]
 # ## Try them all
 #
 # Is 1.2 the least? Our masses are whole tenths, so let us list every plan in whole tenths. Choose
@@ -137,7 +172,7 @@ for corner in itertools.product(range(8), repeat=4):
     P[:2, :2] = np.reshape(corner, (2, 2)) / 10
     P[:2, 2] = s[:2] - P[:2].sum(axis=1)
     P[2] = t - P.sum(axis=0)
-    if is_plan(P, s, t):
+    if is_coupling(P, s, t):
         in_tenths.append(P)
 
 costs, counts = np.unique([(P * C).sum().round(6) for P in in_tenths], return_counts=True)
@@ -145,30 +180,31 @@ print(f"{len(in_tenths)} plans:", *(f"{n} cost {c};" for c, n in zip(costs, coun
 assert costs[0] == 1.2
 
 # %% [markdown]
-# None beats 1.2, and several tie. The cheapest *cost* is one number, but the cheapest *plan* need
-# not be one plan.
+# None beats 1.2, and several tie. The least cost is one number, but the plan that attains it need
+# not be unique.
 #
 # This search has two faults. It skipped every plan that splits a tenth. And it does not scale:
 # $N$ grades leave $(N - 1)^2$ entries to choose, so five grades would mean $8^{16}$ tries.
-#
+
+# %% [markdown]
 # ## The linear program
 #
 # Look at the shape of the problem. The unknowns are the entries of $P$. The cost is a weighted sum
-# of them, and each rule sets or bounds a sum of them. Nothing is squared, and no two unknowns are
-# multiplied. Such a problem is a **linear program**, and there are solvers for all of them.
+# of them, and each constraint sets or bounds a sum of them. Nothing is squared, and no two unknowns
+# are multiplied. Such a problem is a **linear program**, and there are solvers for all of them.
 #
 # A solver wants the unknowns in one long vector, so we lay the rows of $P$ end to end. Each
 # marginal is then a row of zeros and ones, which picks the entries to add.
 
 
 # %%
-def marginal_rules(n):
+def marginal_constraints(n):
     row_sums = np.repeat(np.eye(n), n, axis=1)
     column_sums = np.tile(np.eye(n), n)
     return np.vstack([row_sums, column_sums])
 
 
-print(marginal_rules(3).astype(int))
+print(marginal_constraints(3).astype(int))
 
 # %% [markdown]
 # The first line says $P_{00} + P_{01} + P_{02}$, and must come to $s_0$. The fourth says
@@ -176,90 +212,96 @@ print(marginal_rules(3).astype(int))
 
 
 # %%
-def cheapest(s, t):
+def optimal_cost(s, t):
     n = len(s)
-    found = linprog(prices(n).ravel(), A_eq=marginal_rules(n), b_eq=[*s, *t], bounds=(0, None))
+    found = linprog(
+        linear_cost(n).ravel(), A_eq=marginal_constraints(n), b_eq=[*s, *t], bounds=(0, None)
+    )
     return found.fun
 
 
-print(f"W(s, t) = {cheapest(s, t):.4f}")
-assert np.isclose(cheapest(s, t), 1.2)
+print(f"W(s, t) = {optimal_cost(s, t):.4f}")
+assert np.isclose(optimal_cost(s, t), 1.2)
 
 # %% [markdown]
-# ## The dual: how to know that you are done
+# ## Duality: how to know that you are done
 #
 # To show that $W \le 1.2$, I hand you a plan. How could I show that $W \ge 1.2$, short of "the
 # solver says so"?
 #
 # Imagine a courier who offers to do the moving for you. She charges $u_i$ for each unit that she
-# collects at grade $i$, and $v_j$ for each unit that she delivers to grade $j$. A fee may be
-# negative. To win your custom, she promises that no trip costs more with her than without her:
+# collects at grade $i$, and $v_j$ for each unit that she delivers to grade $j$. These numbers,
+# which may be negative, are called **potentials**. They are **feasible** if no move costs more with
+# her than without her:
 #
 # $$u_i + v_j \le C_{ij} \quad \text{for all } i, j.$$
 #
-# Take any plan at all. Use her promise on each trip, and then the marginals:
+# Take any plan at all. Use feasibility on each move, and then the marginals:
 #
 # $$\sum_{i,j} P_{ij} \, C_{ij} \;\ge\; \sum_{i,j} P_{ij} \, (u_i + v_j)
 #   \;=\; \sum_i u_i s_i + \sum_j v_j t_j.$$
 #
-# The right side is her bill, and the plan has vanished from it. So her bill is a floor under the
-# cost of *every* plan. Try these fees:
+# The right side is the **dual objective**, and the plan has vanished from it. So it is a lower
+# bound on the cost of *every* plan, a fact known as **weak duality**. Try these potentials:
 
 # %%
 u, v = np.array([2, 1, 0]), np.array([-2, -1, 0])
 
-saving = C - (u[:, None] + v)
-print("what the courier saves you on each trip:", saving, sep="\n")
-print(f"her bill: {u @ s + v @ t:.1f}")
-assert (saving >= 0).all() and np.isclose(u @ s + v @ t, 1.2)
+slack = C - (u[:, None] + v)
+print("the slack C - u - v of each move:", slack, sep="\n")
+print(f"dual objective: {u @ s + v @ t:.1f}")
+assert (slack >= 0).all() and np.isclose(u @ s + v @ t, 1.2)
 
 # %% [markdown]
-# She keeps her promise, and her bill is 1.2. No plan costs less, in tenths or otherwise, and the
-# jump costs exactly that. This is a complete proof, and you can check it with a pencil.
+# They are feasible, and their dual objective is 1.2. No plan costs less, in tenths or otherwise,
+# and the jump costs exactly that. This is a complete proof, and you can check it with a pencil.
 #
-# The savings also tell us which plans are cheapest: those that use only trips where the saving is
-# zero, for then the $\ge$ above is an equality. Here that means "never move left". The mirror
-# moves 0.1 along the trip that saves 4, which is why it costs 0.4 too much.
+# The slack also tells us which plans are optimal: those that use only moves with no slack, for then
+# the $\ge$ above is an equality. This is **complementary slackness**. Here it means "never move
+# left". The mirror moves 0.1 where the slack is 4, which is why it costs 0.4 too much.
 #
-# The courier's search for her highest bill is called the **dual** problem, and her best fees are
-# the **dual potentials**. We were not lucky to find fees that closed the gap. The duality theorem
-# of linear programming, which we use without proof, says that there always are some:
+# The search for the highest dual objective is the **dual problem**, and its solutions are the
+# **Kantorovich potentials**. We were not lucky to close the gap. **Kantorovich duality**, which we
+# use without proof, says that some potentials always do (Kantorovich, 1942; Villani, 2003):
 #
 # $$W(s, t) = \max_{u_i + v_j \le C_{ij}} \; \Big( \sum_i u_i s_i + \sum_j v_j t_j \Big).$$
 #
-# ### A potential is a price
+# ### A potential is a derivative
 #
-# The bill is a weighted sum of the $s_i$. So, as long as the same fees stay best, $u_i$ is the
-# price of one more crumb of mass at grade $i$. The crumb has to come from somewhere: move 0.01 of
-# the prediction from grade 0 to grade 1, and $W$ should change by $0.01 \, (u_1 - u_0)$.
+# The dual objective is linear in $s$. So, as long as the same potentials stay optimal, $u_i$ is the
+# rate at which $W$ grows with the mass at grade $i$.
+#
+# That mass has to come from somewhere. Move 0.01 of the prediction from grade 0 to grade 1, and $W$
+# should change by $0.01 \, (u_1 - u_0)$.
 
 # %%
-change = cheapest(s + np.array([-0.01, 0.01, 0]), t) - cheapest(s, t)
+change = optimal_cost(s + np.array([-0.01, 0.01, 0]), t) - optimal_cost(s, t)
 print(f"the cost changes by {change:.4f}; the potentials foretold {0.01 * (u[1] - u[0]):.4f}")
 assert np.isclose(change, 0.01 * (u[1] - u[0]))
 
 # %% [markdown]
 # Only differences of $u$ matter. Add a constant to every $u_i$ and take it from every $v_j$, and
-# neither the promise nor the bill changes. In [lesson 4](04_linear_cost.ipynb) these prices become
-# the gradient that trains a network.
-#
+# neither feasibility nor the dual objective changes. In [lesson 4](04_linear_cost.ipynb) the
+# potentials become the gradient that trains a network.
+
+# %% [markdown]
 # ## The check
 #
-# From now on we call `wt.solve_lp`. It uses another library's solver, one made for transport, and
-# returns the value, a plan and the potentials. On 200 pairs of histograms, we check it against our
-# own program, and we check its proof: a true plan and honest fees that come to the same sum.
-# We also check `wt.transport_cost`, which takes the shortcuts of the coming lessons.
+# From now on we call `wt.solve_lp`. It uses the solver of the POT library, which is made for
+# transport, and returns the value, a plan and the potentials. On 200 pairs of histograms, we check
+# it against our own program, and we check its proof: a coupling and feasible potentials with the
+# same value. We also check `wt.transport_cost`, which takes the shortcuts of the coming lessons.
 
 # %%
 pairs = wt.check.histogram_pairs(200)
 for a, b in pairs:
-    found, C_ab, ours = wt.solve_lp(a, b, wt.Linear()), prices(len(a)), cheapest(a, b)
-    assert is_plan(found.plan, a, b)
+    found, C_ab, ours = wt.solve_lp(a, b, wt.Linear()), linear_cost(len(a)), optimal_cost(a, b)
+    assert is_coupling(found.plan, a, b)
     assert (found.u[:, None] + found.v <= C_ab + 1e-9).all()
-    plan_cost, bill = (found.plan * C_ab).sum(), found.u @ a + found.v @ b
-    answers = [found.value, plan_cost, bill, wt.transport_cost(a, b, wt.Linear())]
+    primal, dual = (found.plan * C_ab).sum(), found.u @ a + found.v @ b
+    answers = [found.value, primal, dual, wt.transport_cost(a, b, wt.Linear())]
     assert np.allclose(answers, ours, rtol=0, atol=1e-9)
-print(f"Our program, wtools, the plan and the courier's bill agree on {len(pairs)} pairs.")
+print(f"Our program, wtools, the plan and the dual objective agree on {len(pairs)} pairs.")
 
 # %% [markdown]
 # ## Predict, then move the slider
@@ -275,9 +317,10 @@ wt.explore.transport_plan(s, t)
 
 # %% [markdown]
 # Equal histograms give a diagonal table, at no cost. And you cannot fill more than five cells.
-# There is always a cheapest plan with at most $2N - 1$ entries that are not zero: one for each of
-# the $2N$ marginals, less one because the last follows from the others. Exact plans are mostly
-# empty, which is worth remembering for [lesson 7](07_sinkhorn.ipynb).
+#
+# There is always a **sparse** optimal plan, with at most $2N - 1$ entries that are not zero (Peyré
+# and Cuturi, 2019). That is one for each of the $2N$ marginal constraints, less one because the
+# last follows from the others. We do not prove it, but we can check it.
 
 # %%
 for a, b in pairs:
@@ -286,44 +329,44 @@ for a, b in pairs:
 # %% [markdown]
 # ## The paper's inequalities
 #
-# Liu et al. write the rules differently. No grade sends more than it has, no grade receives more
-# than it wants, and as much mass as possible is placed:
+# Liu et al. write the constraints differently. No grade sends more than it has, no grade receives
+# more than it wants, and as much mass as possible is placed:
 #
 # $$\sum_j P_{ij} \le s_i, \qquad \sum_i P_{ij} \le t_j, \qquad
 #   \sum_{i,j} P_{ij} = \min\Big(\sum_i s_i, \sum_j t_j\Big).$$
 #
-# When both totals are 1, these are our rules in disguise. Call $s_i - \sum_j P_{ij}$ the leftover
-# at grade $i$. The first rule says that no leftover is negative. The third says that the leftovers
-# add up to $1 - 1 = 0$. So every leftover is zero, and each row sums to exactly $s_i$. The same
-# goes for the columns.
+# When both totals are 1, these are our constraints in disguise. Call $s_i - \sum_j P_{ij}$ the
+# leftover at grade $i$. The first constraint says that no leftover is negative. The third says that
+# the leftovers add up to $1 - 1 = 0$. So every leftover is zero, and each row sums to exactly
+# $s_i$. The same goes for the columns.
 
 
 # %%
 def papers_program(s, t):
     n, total = len(s), min(sum(s), sum(t))
-    at_most = {"A_ub": marginal_rules(n), "b_ub": [*s, *t]}
-    found = linprog(prices(n).ravel(), **at_most, A_eq=np.ones((1, n * n)), b_eq=[total])
+    at_most = {"A_ub": marginal_constraints(n), "b_ub": [*s, *t]}
+    found = linprog(linear_cost(n).ravel(), **at_most, A_eq=np.ones((1, n * n)), b_eq=[total])
     return found.fun, found.x.reshape(n, n)
 
 
 for a, b in pairs:
     value, P = papers_program(a, b)
-    assert is_plan(P, a, b) and abs(value - wt.solve_lp(a, b, wt.Linear()).value) < 1e-9
+    assert is_coupling(P, a, b) and abs(value - wt.solve_lp(a, b, wt.Linear()).value) < 1e-9
 print(f"The inequalities hold as equalities on all {len(pairs)} pairs.")
 
 # %% [markdown]
 # ## Where it fails
 #
 # That argument needed equal totals. Suppose that we forget to normalise, and pass a target of
-# *counts*: 1, 2 and 7 votes from ten doctors. Our rules now have no solution, since a table cannot
-# sum to 1 by rows and to 10 by columns. The paper's rules do have one. There is room for all of
-# $s$ to stay where it is, so a poor prediction gets a perfect score.
+# *counts*: 1, 2 and 7 votes from ten doctors. Our constraints now have no solution, since a table
+# cannot sum to 1 by rows and to 10 by columns. The paper's constraints do have one. There is room
+# for all of $s$ to stay where it is, so a poor prediction gets a perfect score.
 
 # %%
 votes = np.array([1, 2, 7])
 value, P = papers_program(s, votes)
 print(f"with counts as the target, the cost is {value:.1f} and the columns sum to {P.sum(axis=0)}")
-assert np.isclose(value, 0) and not is_plan(P, s, votes)
+assert np.isclose(value, 0) and not is_coupling(P, s, votes)
 
 try:
     wt.solve_lp(s, votes, wt.Linear())
@@ -332,11 +375,12 @@ except ValueError as error:
 
 # %% [markdown]
 # Nothing is wrong in the paper, whose histograms do sum to 1. But check that yours do.
-#
+
+# %% [markdown]
 # ## Exercises
 #
-# **1.1 By hand.** Complete this plan for the running example, and give its cost. Is it one of the
-# cheapest?
+# **1.1 By hand.** Complete this coupling of $s = (0.7, 0.2, 0.1)$ and $t = (0.1, 0.2, 0.7)$, and
+# give its linear cost. Is it optimal?
 #
 # | | to 0 | to 1 | to 2 |
 # |---|---|---|---|
@@ -347,64 +391,70 @@ except ValueError as error:
 # %% tags=["exercise"]
 cost_by_hand = None
 
-completed = next(P for P in in_tenths if np.allclose(P[:2, :2], [[0, 0.2], [0.1, 0]]))
-check_hand = wt.check.value((completed * C).sum(), hint="Rows sum to s, and columns to t.")
+given = np.array([[0, 0.2], [0.1, 0]])
+two_rows = np.column_stack([given, [0.7, 0.2] - given.sum(axis=1)])
+completed = np.vstack([two_rows, [0.1, 0.2, 0.7] - two_rows.sum(axis=0)])
+check_hand = wt.check.value(
+    (completed * linear_cost(3)).sum(), hint="Rows sum to s, and columns to t."
+)
 check_hand(cost_by_hand)
 
 # %% tags=["solution"]
 # Solution 1.1
 # The last column is 0.5, 0.1, 0.1, and the rest of the last row is zero.
-# It is not a cheapest plan: it moves 0.1 to the left.
+# It is not optimal: it moves 0.1 to the left.
 assert check_hand(0.2 * 1 + 0.5 * 2 + 0.1 * 1 + 0.1 * 1)
 # A common slip is to add up the mass that moves, and forget how far it goes.
 assert not check_hand(0.2 + 0.5 + 0.1 + 0.1)
 
 # %% [markdown]
-# **1.2 The courier's other half.** She has fixed her collection fees $u$. Write the function that
-# gives the highest delivery fees $v$ that keep her promise, for any matrix of prices.
+# **1.2 The other potential.** Given $u$ and any cost matrix $C$, write the function that gives the
+# largest $v$ for which the pair is feasible. Papers call it the **$c$-transform** of $u$.
 
 
 # %% tags=["exercise"]
-def best_delivery_fees(u, C):
+def c_transform(u, C):
     return None
 
 
-def fees_by_solver(u, C):
-    n = len(u)  # The solver minimises, so we give it minus the sum of the fees.
-    return linprog(-np.ones(n), marginal_rules(n)[n:].T, (C.T - u).T.ravel(), bounds=(None, None)).x
+def transform_by_solver(u, C):
+    n = len(u)  # The solver minimises, so we give it minus the sum of v.
+    return linprog(
+        -np.ones(n), marginal_constraints(n)[n:].T, (C.T - u).T.ravel(), bounds=(None, None)
+    ).x
 
 
 rng = np.random.default_rng(0)
-check_fees = wt.check.function(
-    fees_by_solver,
+check_transform = wt.check.function(
+    transform_by_solver,
     [(rng.integers(-3, 4, n), rng.integers(0, 9, (n, n))) for n in [2, 3, 4, 5] * 5],
-    hint="Fee j must respect one inequality for each i. Which of them is the tightest?",
+    hint="v[j] must respect one inequality for each i. Which of them is the tightest?",
 )
-check_fees(best_delivery_fees)
+check_transform(c_transform)
 
 
 # %% tags=["solution"]
 # Solution 1.2
 # We need v[j] <= C[i, j] - u[i] for every i, so take the least.
-def best_delivery_fees(u, C):
+def solution_c_transform(u, C):
     return (C - u[:, None]).min(axis=0)
 
 
-assert check_fees(best_delivery_fees)
+assert check_transform(solution_c_transform)
 # A common slip is to let NumPy subtract u along each row, where it belongs down each column.
-assert not check_fees(lambda u, C: (C - u).min(axis=0))
+assert not check_transform(lambda u, C: (C - u).min(axis=0))
 
 # %% [markdown]
 # **1.3 A small investigation.** Why use a solver at all? Here is a greedy rule: go through the
-# trips from the cheapest to the dearest, and send as much as you can along each. On the running
+# moves from the cheapest to the dearest, and send as much as you can along each. On the running
 # example it finds the jump. Find a pair `(a, b)` of histograms, over as many grades as you like,
 # on which it loses.
 
 
 # %%
 def greedy_cost(s, t):
-    has, wants, C, total = list(s), list(t), prices(len(s)), 0
-    for i, j in sorted(np.ndindex(C.shape), key=lambda trip: C[trip]):
+    has, wants, C, total = list(s), list(t), linear_cost(len(s)), 0
+    for i, j in sorted(np.ndindex(C.shape), key=lambda move: C[move]):
         mass = min(has[i], wants[j])
         has[i], wants[j], total = has[i] - mass, wants[j] - mass, total + mass * C[i, j]
     return total
@@ -417,14 +467,14 @@ greedy_trap = None
 
 check_trap = wt.check.claim(
     lambda pair: greedy_cost(*pair) > wt.solve_lp(*pair, wt.Linear()).value + 1e-6,
-    hint="Use two piles and two holes. Let a short trip fill the hole that the other pile needs.",
+    hint="Use two piles and two holes. Let a short move fill the hole that the other pile needs.",
 )
 check_trap(greedy_trap)
 
 # %% tags=["solution"]
 # Solution 1.3
 # Piles at 0 and 3, holes at 2 and 5. Greed sends 3 to 2, and must then send 0 to 5:
-# trips of 1 and 5, where trips of 2 and 2 would do.
+# moves of 1 and 5, where moves of 2 and 2 would do.
 assert check_trap(([0.5, 0, 0, 0.5, 0, 0], [0, 0, 0.5, 0, 0, 0.5]))
 # With both piles to the left of both holes, every plan costs the same, so greed cannot lose.
 assert not check_trap(([0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]))
@@ -432,9 +482,10 @@ assert not check_trap(([0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]))
 # %% [markdown]
 # ## Summary
 #
-# - A plan is a matrix with no negative entry, whose rows sum to $s$ and whose columns sum to $t$.
-# - $W(s, t)$ is the cost of the cheapest plan, and finding it is a linear program.
-# - Dual potentials prove that a plan is the cheapest, and give the price of a crumb at each grade.
+# - A coupling, or plan, is a matrix with no negative entry, whose marginals are $s$ and $t$.
+# - The Monge problem forbids splitting mass, and can have no solution. The Kantorovich problem
+#   always has one. It is a linear program, and its value is $W(s, t)$.
+# - Kantorovich potentials prove that a plan is optimal, and say how $W$ changes with each mass.
 # - The paper's inequalities are equalities when the two totals are equal, and only then.
 #
 # | Symbol | Meaning |
@@ -442,11 +493,12 @@ assert not check_trap(([0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]))
 # | $N$; $i$, $j$ | number of grades; grades, counted from 0 |
 # | $s$, $t$ | prediction and target |
 # | $P_{ij}$ | mass that goes from grade $i$ to grade $j$ (the paper's $\mathbf{W}_{i,j}$) |
-# | $C_{ij}$ | price of that trip, for one unit of mass (the paper's $\mathbf{D}_{i,j}$) |
-# | $W(s, t)$ | cost of the cheapest plan (the paper's $\mathcal{L}$) |
-# | $u_i$, $v_j$ | dual potentials |
+# | $C_{ij}$ | ground cost of that move, for one unit of mass (the paper's $\mathbf{D}_{i,j}$) |
+# | $W(s, t)$ | cost of an optimal plan (the paper's $\mathcal{L}$) |
+# | $u_i$, $v_j$ | Kantorovich potentials (dual potentials) |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.
+# **References.** Monge (1781); Kantorovich (1942); Rubner et al. (2000); Villani (2003); Peyré and
+# Cuturi (2019); Liu et al., section 3. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [2. One-hot targets](02_one_hot_targets.ipynb).

@@ -13,8 +13,8 @@
 # - derive the transport cost to a single grade, and its gradient;
 # - find two weaknesses of that loss, which later lessons meet again on real images.
 #
-# You need plans and their cost from [lesson 1](01_linear_program.ipynb). You need not know what is
-# inside a neural network.
+# You need couplings and their cost from [lesson 1](01_linear_program.ipynb). You need not know what
+# is inside a neural network.
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,8 +31,8 @@ np.set_printoptions(precision=4, suppress=True)
 # ## How a network is scored
 #
 # For us, a network is a function with many adjustable numbers in it. It takes an image, and gives
-# one score $z_i$ to each grade. These **logits** can be any real numbers. The **softmax** turns
-# them into a histogram, by making them positive and dividing by the total:
+# one score $z_i$ to each grade. These **logits** can be any real numbers. The **softmax** (Bridle,
+# 1990) turns them into a histogram, by making them positive and dividing by the total:
 #
 # $$s_i = \frac{e^{z_i}}{\sum_k e^{z_k}}.$$
 
@@ -73,24 +73,29 @@ for ax, (name, prediction) in zip(axes, models.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# The first thinks that the eye is badly diseased, and is unsure how badly. The third thinks that
-# it is probably healthy. Cross-entropy reads one bar, and gives all three the same score. That
-# suits cats, dogs and horses, where one wrong answer is as wrong as another. It ignores the order
-# of grades.
+# The first thinks that the eye is badly diseased, and is unsure how badly. The third thinks that it
+# is more likely healthy than anything else. Cross-entropy reads one bar, and gives all three the
+# same score.
 #
+# That suits cats, dogs and horses, where one wrong answer is as wrong as another. But it ignores
+# the order of grades.
+
+# %% [markdown]
 # ## The ground cost
 #
-# Transport can use the order, because we tell it the prices. Let $d = |i - j|$ be the length of a
-# trip. The **ground cost** is a function $f(d)$ that gives its price:
+# Transport can use the order, because we tell it what each move costs. Frogner et al. (2015) made
+# it a loss for this reason. Let $d = |i - j|$ be the length of a move. We take the **ground cost**
+# to be a function of that length, which is never negative:
 #
 # $$C_{ij} = f(|i - j|), \qquad f(0) = 0.$$
 #
-# It is a choice, and it says what we think of mistakes. Here are the five that we will use.
+# Liu et al. call it the *ground metric*. It is a choice, and it says what we think of mistakes.
+# Here are the five that we will use.
 #
 # | Name | $f(d)$ | What it says |
 # |---|---|---|
 # | squared | $d^2$ | one big mistake is far worse than several small ones |
-# | Huber | $d^2$ up to $d = 1$, then $2d - 1$ | the same, but less fiercely |
+# | Huber (1964) | $d^2$ up to $d = 1$, then $2d - 1$ | the same, but less fiercely |
 # | linear | $d$ | twice as far is twice as bad |
 # | square root | $\sqrt{d}$ | once you are wrong, further is only a little worse |
 # | step | 1 for any $d > 0$ | wrong is wrong |
@@ -109,7 +114,7 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2), width_ratios=[3, 2])
 for name, f in costs.items():
     left.plot(range(5), f(range(5)), "o-")
     left.text(4.12, f(4), name, va="center")
-left.set(xlabel="distance $d$", ylabel="price $f(d)$", xticks=range(5), xlim=(-0.1, 5.1))
+left.set(xlabel="distance $d$", ylabel="cost $f(d)$", xticks=range(5), xlim=(-0.1, 5.1))
 left.set(title="Five ground costs", yticks=[0, 1, 4, 9, 16])
 wt.plots.matrix(right, costs["squared"].matrix(5))
 right.set_title("The squared cost as a matrix $C$")
@@ -141,8 +146,8 @@ plt.show()
 # 1. Every column but column $y$ sums to 0. No entry is negative, so those columns hold only zeros.
 # 2. Row $i$ must sum to $s_i$, and has one cell left to do it with. So $P_{iy} = s_i$.
 #
-# There is exactly one plan. This is Theorem 1 of Liu et al. The only plan is the cheapest, whatever
-# the prices, and its cost is their Eq. 3:
+# There is exactly one coupling. This is Theorem 1 of Liu et al. The only plan is optimal, whatever
+# the ground cost, and its cost is their Eq. 3:
 #
 # $$W(s, t) = \sum_i s_i \, f(|i - y|).$$
 
@@ -160,10 +165,13 @@ assert (scores.drop(columns="step").diff().dropna() > 0).all(axis=None)
 scores.round(2)
 
 # %% [markdown]
-# In words: draw a grade at random from the prediction, and $W$ is the average price of your
-# mistake. Every cost that grows with distance puts our three models in the order that we wanted.
-# The step cost does not grow. It comes to $1 - s_y$, and is as blind as cross-entropy.
+# In words: draw a grade at random from the prediction, and $W$ is the expected cost of your
+# mistake.
 #
+# The four costs that grow with distance put our three models in the order that we wanted. The step
+# cost does not grow. It comes to $1 - s_y$, and is as blind as cross-entropy.
+
+# %% [markdown]
 # ## The check
 #
 # We try 200 predictions, with every grade in turn as the truth, under all five costs.
@@ -182,10 +190,11 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} predict
 # %% [markdown]
 # ## Where it fails
 #
-# The proof needed a one-hot target. For a spread target $t$, it is tempting to apply Eq. 3 to
-# each grade $y$, and average with the weights $t_y$. That does price a plan: the one in which
-# every grade shares out its mass in the same proportions, $P_{ij} = s_i t_j$. But there are now
-# other plans, and this one is wasteful. It even charges for moving $t$ onto itself.
+# The proof needed a one-hot target. For any other $t$, called a **soft target**, it is tempting to
+# apply Eq. 3 to each grade $y$, and average with the weights $t_y$.
+#
+# That is the cost of a plan: the independent coupling $P_{ij} = s_i t_j$. But there are now other
+# plans, and this one can be wasteful. It even charges for moving $t$ onto itself.
 
 # %%
 t = np.array([0.1, 0.2, 0.7])
@@ -196,16 +205,16 @@ for name, start in {"s to t": s, "t to t": t}.items():
     assert averaged > exact + 0.1
 
 # %% [markdown]
-# ## What the network learns from
+# ## The gradient
 #
-# Training is **gradient descent**: find the slope of the loss in each logit, and take a small
+# Training is **gradient descent**: find the derivative of the loss in each logit, and take a small
 # step downhill. (The chain rule carries that step back to the numbers inside the network.) Write
 # $c_i = f(|i - y|)$, so that $W = \sum_i c_i e^{z_i} / \sum_k e^{z_k}$. The quotient rule gives
 #
 # $$\frac{\partial W}{\partial z_n} = s_n \, (c_n - W).$$
 #
 # Grades that are dearer than the average are pushed down, and cheaper ones are pushed up. For
-# cross-entropy, $-\log s_y = \log \sum_k e^{z_k} - z_y$, so the slope is simply
+# cross-entropy, $-\log s_y = \log \sum_k e^{z_k} - z_y$, so the derivative is simply
 #
 # $$\frac{\partial}{\partial z_n} (-\log s_y) = s_n - t_n.$$
 
@@ -222,8 +231,9 @@ def cross_entropy_gradient(s, y):
 
 # %% [markdown]
 # In practice nobody works these out. The library torch records how a number was computed, and
-# `backward()` then finds its slopes. `wt.WassersteinLoss` is our loss in that form. Like torch's
-# own cross-entropy, it takes logits, and applies the softmax itself.
+# `backward()` then finds its derivatives, by **automatic differentiation**. `wt.WassersteinLoss` is
+# our loss in that form. Like torch's own cross-entropy, it takes logits, and applies the softmax
+# itself.
 
 
 # %%
@@ -243,8 +253,10 @@ print("Both gradients agree with torch's.")
 # %% [markdown]
 # ## Predict, then move the slider
 #
-# Every prediction for three grades is a point of the triangle below. A corner puts all the mass on
-# one grade, and the centre gives each a third. The shade is the loss when the truth is grade 2.
+# Every prediction for three grades is a point of the triangle below, the **probability simplex**. A
+# corner puts all the mass on one grade, and the centre gives each a third.
+#
+# The shade is the loss when the truth is grade 2.
 # The arrows show which way training moves a prediction, and the bars are the gradient at the blue
 # one. A bar above zero pushes its logit down.
 #
@@ -257,7 +269,7 @@ wt.explore.loss_surface(s, t=[0, 0, 1])
 # %% [markdown]
 # The transport loss is near its highest, and its gradient has all but gone. The cause is the
 # factor $s_n$: a grade with almost no mass gets almost no push, even if it is the right one.
-# Cross-entropy pushes hardest there. This is the first weakness.
+# Cross-entropy pushes hardest there. This **vanishing gradient** is the first weakness.
 
 # %%
 sure_and_wrong = np.array([0.998, 0.001, 0.001])
@@ -271,7 +283,7 @@ assert np.abs(weak).max() < 0.005 and np.abs(strong).max() > 0.99
 #
 # The second weakness shows when an image does not settle its grade. Suppose that many eyes look
 # just alike, and that a share $q_y$ of them has grade $y$. The network must give them all one
-# prediction. The honest one is $s = q$. Is that what training finds?
+# prediction. The true probabilities are $s = q$. Is that what training finds?
 #
 # Let us train the smallest network there is: five logits, and no image. Each step follows the
 # gradient averaged over the labels.
@@ -300,27 +312,35 @@ for ax, (name, prediction) in zip(axes, trained.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# Cross-entropy learns the true chances. Transport becomes over 99% sure of a grade that is right
-# 30% of the time. Training has not failed: this is the best score. Average Eq. 3 over the labels:
+# Cross-entropy learns the true probabilities. A loss whose expected value is least at $s = q$,
+# whatever $q$ is, is a **proper scoring rule** (Gneiting and Raftery, 2007). Cross-entropy is one,
+# because $\log x \le x - 1$ gives $\sum_y q_y \log (s_y / q_y) \le 0$.
+#
+# Transport becomes over 99% sure of a grade that is right 30% of the time. Training has not failed:
+# certainty gets the best score. Average Eq. 3 over the labels:
 #
 # $$\sum_y q_y \sum_i s_i \, f(|i - y|) = \sum_i s_i \, r_i, \qquad r_i = \sum_y q_y \, f(|i - y|).$$
 #
-# Here $r_i$ is the average price of answering $i$. The loss is a weighted mean of the $r_i$, and a
-# weighted mean is least when all the weight is on the least entry.
+# Here $r_i$ is the expected cost, or **risk**, of answering $i$. A grade of least risk is called a
+# **Bayes decision**. The loss is a weighted mean of the risks, so it is least exactly when all the
+# mass is on Bayes decisions.
 
 # %%
 r = wt.Linear().matrix(5) @ q
-print("average price of each answer:", r)
-print(f"the honest prediction scores {q @ r:.2f}, and certainty of grade 2 scores {r[2]:.2f}")
+print("risk of each answer:", r)
+print(f"the true probabilities score {q @ r:.2f}, and certainty of grade 2 scores {r[2]:.2f}")
 assert r.argmin() == 2 and r[2] < q @ r
 
 # %% [markdown]
-# So this loss trains a network to make a *decision*, and its outputs should not be read as risks.
-# One of these eyes in ten has grade 4, and the model gives that under 1%. If a rare grade is not
-# the best decision for any image, it vanishes from the outputs altogether. The paper reports
-# better grading with this loss, and does not discuss these effects. We will weigh them on real
-# images in [lesson 8](08_grading_retinas.ipynb).
+# So this loss is not proper. It trains a network to make a *decision*, and its outputs should not
+# be read as probabilities. One of these eyes in ten has grade 4, and the model gives that under 1%.
+# If a rare grade is not a Bayes decision for any image, the best predictions give it no mass at
+# all.
 #
+# Liu et al. report better grading with this loss, and do not discuss these effects. We will weigh
+# them on real images in [lesson 8](08_grading_retinas.ipynb).
+
+# %% [markdown]
 # ## Exercises
 #
 # **2.1 By hand.** The prediction is $(0.1, 0.4, 0.3, 0, 0.2)$, and the true grade is 1. Find the
@@ -337,7 +357,7 @@ check_hand(cost_by_hand)
 
 # %% tags=["solution"]
 # Solution 2.1
-# The distances are 1, 0, 1, 2 and 3. The far 0.2 pays most of the bill.
+# The distances are 1, 0, 1, 2 and 3. The far 0.2 accounts for most of the cost.
 assert check_hand(0.1 * 1 + 0.3 * 1 + 0.2 * 9)
 # A common slip is to square the average distance.
 assert not check_hand((0.1 * 1 + 0.3 * 1 + 0.2 * 3) ** 2)
@@ -358,27 +378,27 @@ def by_linear_program(s, y):
     return wt.solve_lp(s, np.eye(len(s))[y], C + 2 * np.triu(C)).value
 
 
-cases = [(a, int(b.argmax())) for a, b in pairs]
+cases = [(a, int(b.argmax())) for a, b in wt.check.histogram_pairs(200)]
 check_cautious = wt.check.function(by_linear_program, cases, hint="Which side of y pays 3?")
 check_cautious(cautious_cost)
 
 
 # %% tags=["solution"]
 # Solution 2.2
-# The proof never looked at the prices, so it holds for any matrix.
-def cautious_cost(s, y):
+# The proof never looked at the ground cost, so it holds for any matrix.
+def solution_cautious(s, y):
     over = np.arange(len(s)) - y
     return s @ np.where(over < 0, -3 * over, over)
 
 
-assert check_cautious(cautious_cost)
+assert check_cautious(solution_cautious)
 # A common slip is to read the matrix the wrong way round, which punishes false alarms.
-assert not check_cautious(lambda s, y: cautious_cost(s[::-1], len(s) - 1 - y))
+assert not check_cautious(lambda s, y: solution_cautious(s[::-1], len(s) - 1 - y))
 
 # %% [markdown]
-# **2.3 A small investigation.** Find shares $q$ of the five labels for which the best answer under
-# the squared cost is a grade that *never occurs*. Which familiar summary of $q$ does the squared
-# cost aim at?
+# **2.3 A small investigation.** Find shares $q$ of the five labels for which the Bayes decision
+# under the squared cost is a grade that *never occurs*. Which familiar summary of $q$ does the
+# squared cost aim at?
 
 # %% tags=["exercise"]
 my_shares = None
@@ -401,10 +421,11 @@ assert not check_shares([0, 0.25, 0.5, 0.25, 0])
 #
 # - Cross-entropy reads only the true grade's mass. A ground cost lets a loss see how far off the
 #   rest is.
-# - A one-hot target allows exactly one plan, so $W = \sum_i s_i f(|i - y|)$ for any ground cost.
-#   For other targets, the average of that formula is too high.
-# - The gradient of this loss fades on confident mistakes, and its best prediction is always
-#   certain, even when the labels are not.
+# - A one-hot target allows exactly one coupling, so $W = \sum_i s_i f(|i - y|)$ for any ground
+#   cost. For a soft target, the average of that formula is only an upper bound.
+# - The gradient of this loss vanishes on confident mistakes.
+# - It is not a proper scoring rule: certainty of a Bayes decision minimises it, even when the
+#   labels are uncertain.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -412,8 +433,11 @@ assert not check_shares([0, 0.25, 0.5, 0.25, 0])
 # | $y$ | the true grade (the paper's $j^*$) |
 # | $d$, $f(d)$ | distance between two grades; the ground cost |
 # | $q_y$ | share of grade $y$ among images that look alike |
+# | $r_i$ | risk: the expected cost of answering $i$ |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.1 and Figs. 1 to 3.
+# **References.** Bridle (1990); Huber (1964); Frogner et al. (2015); Gneiting and Raftery (2007);
+# Liu et al., section 3.1 and Figs. 1 to 3. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
-# **Next:** [3. Smoothed targets](03_smoothed_targets.ipynb).
+# **Next:** [3. Smoothed targets](03_smoothed_targets.ipynb), or on the core path,
+# [4. Linear cost](04_linear_cost.ipynb).

@@ -1,20 +1,21 @@
 # %% [markdown]
-# # 4. Linear cost: the area between two staircases
+# # 4. Linear cost: the area between two CDFs
 #
-# **Can we price the cheapest plan without finding it?**
+# **Can we find the cost of an optimal plan without finding the plan?**
 #
-# With a one-hot target there was only one plan. A smoothed target brings back the choice, and
-# with it the linear program: one for every image, at every training step. In this lesson the
-# cost is $f(d) = d$, and the whole program collapses into one line of NumPy.
+# With a one-hot target there was only one plan. A soft target, which spreads its mass over several
+# grades, brings back the choice. With it comes the linear program: one for every image, at every
+# training step. In this lesson the cost is $f(d) = d$, and the whole program collapses into one
+# line of NumPy.
 #
-# In about 35 minutes you will
+# In about 40 minutes you will
 #
 # - derive the formula, by counting the mass that must cross each boundary between grades;
 # - check it against the linear program, and break it by changing the cost;
 # - find its gradient, which is what a network learns from.
 #
-# You need plans from [lesson 1](01_linear_program.ipynb), and logits and the softmax from
-# [lesson 2](02_one_hot_targets.ipynb).
+# You need couplings and potentials from [lesson 1](01_linear_program.ipynb), and logits and the
+# softmax from [lesson 2](02_one_hot_targets.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -39,16 +40,19 @@ fig, (left, right) = plt.subplots(1, 2, figsize=(8, 2.8))
 wt.plots.histograms(left, s, t)
 wt.plots.flows(right, wt.transport_plan(s, t, wt.Linear()))
 left.set(title="The running example", ylim=(0, 0.9))
-right.set_title("One of its cheapest plans")
+right.set_title("One of its optimal plans")
 plt.show()
+
 # %% [markdown]
-# Put a toll gate between grades 0 and 1, and another between grades 1 and 2. Each charges 1 for
-# a unit of mass, in either direction. A trip from grade $i$ to grade $j$ passes $|i - j|$ gates,
-# so the tolls add up to exactly the linear cost.
+# There is a boundary between grades 0 and 1, and another between grades 1 and 2. A move from grade
+# $i$ to grade $j$ crosses $|i - j|$ boundaries. So the linear cost of a plan is the mass that
+# crosses each boundary, added up.
 #
-# Now forget the plan, and stand at the first gate. To your left the prediction has 0.7 and the
-# target wants 0.1. Whatever the plan, 0.6 has to come through. At the second gate, the left side
-# has 0.9 and wants 0.3, so 0.6 has to come through there too. No plan can cost less than 1.2.
+# Now forget the plan, and stand at the first boundary. To your left the prediction has 0.7 and the
+# target wants 0.1. Whatever the plan, at least 0.6 has to cross.
+#
+# At the second boundary, the left side has 0.9 and wants 0.3, so 0.6 has to cross there too. No
+# plan can cost less than 1.2.
 #
 # Does some plan cost that little? Ask the linear program.
 
@@ -60,26 +64,31 @@ assert np.isclose(by_lp, 0.6 + 0.6)
 # %% [markdown]
 # ## The derivation
 #
-# Call the gate between grades $k$ and $k + 1$ gate $k$. The mass to its left is a **cumulative
-# sum**:
+# The mass at or below grade $k$, as a function of $k$, is the **cumulative distribution function**,
+# or **CDF**. We write $S$ for the prediction's and $T$ for the target's:
 #
 # $$S_k = s_0 + \dots + s_k, \qquad T_k = t_0 + \dots + t_k.$$
 #
-# Take any plan $P$. Let $R_k$ be the mass that it sends through gate $k$ to the right, and $L_k$
-# the mass that it sends through to the left. Counting tolls gate by gate, and not trip by trip,
+# Boundary $k$ lies between grades $k$ and $k + 1$. Take any plan $P$. Let $R_k$ be its **flow**
+# across boundary $k$ to the right, and $L_k$ its flow to the left. Counting boundary by boundary,
 #
 # $$\sum_{i,j} P_{ij} \, |i - j| = \sum_{k=0}^{N-2} (R_k + L_k).$$
 #
-# The left side of the gate starts with $S_k$ and must end with $T_k$, so $R_k - L_k = S_k - T_k$.
-# Neither flow is negative, and therefore $R_k + L_k \ge |S_k - T_k|$, with equality exactly when
-# the traffic at that gate is one-way.
+# The left side starts with $S_k$ and must end with $T_k$, so $R_k - L_k = S_k - T_k$. Neither flow
+# is negative, and therefore $R_k + L_k \ge |S_k - T_k|$, with equality exactly when one of them is
+# zero.
 #
-# A cheapest plan does have one-way traffic. Suppose that two equal parcels pass each other at a
-# gate. Swap their destinations: every grade still sends and receives the same mass, both parcels
-# stop paying at that gate, and no other gate sees more traffic. So the plan was not the cheapest.
-# This proves Eq. 5 of Liu et al.:
+# Now let $P$ be an optimal plan, which exists by lesson 1, and suppose that both flows are positive
+# at some boundary. Then one entry of $P$ crosses it to the right, and another to the left. Take the
+# same mass $m > 0$ from each, and swap the destinations.
+#
+# The marginals are unchanged. That boundary is crossed by $2m$ less, and no other by more. So the
+# cost has fallen, which is impossible. This proves Eq. 5 of Liu et al.:
 #
 # $$W(s, t) = \sum_{k=0}^{N-2} |S_k - T_k|.$$
+#
+# The result is classical, and holds for distributions on the real line with an integral in place of
+# the sum (Vallender, 1974). Liu et al. take it from Werman et al. (1986).
 
 
 # %%
@@ -90,23 +99,23 @@ def area(s, t):
 print(f"formula: {area(s, t):.4f}")
 
 # %% [markdown]
-# Why "area"? Draw $S$ and $T$ as staircases. Each step is one grade wide, so each term of the sum
-# is the area of a rectangle between them.
+# Why "area"? Draw the two CDFs as step functions. Each step is one grade wide, so each term of the
+# sum is the area of a rectangle between them.
 
-# %% alt="Two staircases, S above T. The two shaded rectangles between them each have area 0.6."
+# %% alt="Two CDFs, S above T. The two shaded rectangles between them each have area 0.6."
 fig, ax = plt.subplots(figsize=(4.8, 2.8))
 wt.plots.cumulative_gap(ax, s, t)
 for k, (upper, lower) in enumerate(zip(s.cumsum()[:-1], t.cumsum()[:-1], strict=True)):
-    ax.text(
-        k + 0.5, (upper + lower) / 2, f"gate {k}\n{upper - lower:.1f}", ha="center", va="center"
-    )
+    gap = f"$S_{k} - T_{k}$\n{upper - lower:.1f}"
+    ax.text(k + 0.5, (upper + lower) / 2, gap, ha="center", va="center")
 ax.set_title(f"The shaded area is the cost, {area(s, t):.1f}")
 plt.show()
+
 # %% [markdown]
 # ## The check
 #
 # One example proves little. Here are 200 pairs, with empty grades and ties among them. The linear
-# program knows nothing of gates or cumulative sums, so it is a fair judge.
+# program knows nothing of flows or CDFs, so it is a fair judge.
 
 # %%
 pairs = wt.check.histogram_pairs(200)
@@ -119,10 +128,12 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} pairs."
 # %% [markdown]
 # ## Where it fails
 #
-# The proof used one fact about the cost: a trip's price is the sum of its tolls. That is false
-# for $f(d) = d^2$, where one trip of four grades costs more than four trips of one. Liu et al.
-# offer Eq. 5 for convex costs as well (their section 3.3.1), but the formula has no $f$ in it, so
-# it cannot serve both. Move everything from grade 0 to grade 4:
+# The proof used one fact about the cost: a move costs the number of boundaries that it crosses.
+# That is false for $f(d) = d^2$, where one move of four grades costs more than four moves of one.
+#
+# Section 3.3.1 of Liu et al. opens by offering Eq. 5 for convex costs as well. A later remark there
+# excepts the powers above 1, but no other formula is given. Eq. 5 has no $f$ in it, so it cannot
+# serve both. Move everything from grade 0 to grade 4:
 
 # %%
 first, last = np.eye(5)[0], np.eye(5)[4]
@@ -132,50 +143,59 @@ assert area(first, last) == 4 and np.isclose(squared, 16)
 
 # %% [markdown]
 # [Lesson 5](05_convex_costs.ipynb) finds the formula that convex costs need.
-#
+
+# %% [markdown]
 # ## Predict, then move the slider
 #
-# When $S$ lies above $T$ at every gate, all traffic goes right, and the cost is simply the gap
-# between the two means. **Predict:** slide the prediction until the means are equal. Is the cost
-# then zero? What must the staircases do there?
+# When $S_k \ge T_k$ for every $k$, we say that $t$ **stochastically dominates** $s$. All the flow
+# then goes right, and the cost is simply the gap between the two means.
+#
+# **Predict:** slide the prediction until the means are equal. Is the cost then zero? What must the
+# CDFs do there?
 
 # %%
 wt.explore.cumulative_area()
 
 # %% [markdown]
-# The staircases cross. Some mass goes left and some goes right, which cancels in the mean but not
-# in the tolls. The linear cost sees a prediction's spread as well as its centre.
-#
+# The CDFs cross. Some mass goes left and some goes right, which cancels in the mean but not in the
+# cost. The linear cost sees a prediction's spread as well as its centre.
+
+# %% [markdown]
 # ## The gradient
 #
-# Add a crumb of mass to grade $n$. Every $S_k$ with $k \ge n$ rises by that much. At a gate whose
-# traffic already goes right ($S_k > T_k$) the toll rises; at one whose traffic goes left, it
-# falls. So, wherever no $S_k$ equals its $T_k$,
+# Raise $s_n$ a little in the formula. Every $S_k$ with $k \ge n$ rises by that much. Its term grows
+# where $S_k > T_k$, and shrinks where $S_k < T_k$. So, wherever no term is zero,
 #
 # $$u_n = \frac{\partial W}{\partial s_n} = \sum_{k=n}^{N-2} \mathrm{sign}(S_k - T_k).$$
 #
-# The letter is no accident. This is the dual potential of lesson 1: the price of a crumb at $n$.
+# The letter is no accident: this is a Kantorovich potential of lesson 1, with $v = -u$. It changes
+# by at most 1 from grade to grade, so the pair is feasible. And its dual objective
+# $\sum_n u_n (s_n - t_n)$ adds up to the area.
+#
+# One potential is always enough when the ground cost is a distance. This is
+# **Kantorovich–Rubinstein duality** (Villani, 2003).
 
 
 # %%
 def potential(s, t):
-    traffic = np.sign(np.cumsum(s) - np.cumsum(t))[:-1]
-    return np.array([traffic[n:].sum() for n in range(len(s))])
+    signs = np.sign(np.cumsum(s) - np.cumsum(t))[:-1]
+    return np.array([signs[n:].sum() for n in range(len(s))])
 
 
 dual = wt.solve_lp(s, t, wt.Linear()).u
 print("potential:", potential(s, t))
+assert np.isclose(potential(s, t) @ (s - t), area(s, t))
 assert np.allclose(potential(s, t), dual - dual[-1])  # A potential is free up to a constant.
 
 # %% [markdown]
-# A network cannot add a crumb, because its outputs sum to 1. It can only change a logit $z_n$,
-# and the softmax then takes from every grade to give to grade $n$:
-# $\partial s_i / \partial z_n = s_n (\delta_{in} - s_i)$, where $\delta_{in}$ is 1 if $i = n$ and
-# 0 otherwise. By the chain rule,
+# A network cannot raise $s_n$ alone, because its outputs sum to 1. It can only change a logit
+# $z_n$, and the softmax then takes from every grade to give to grade $n$:
+# $\partial s_i / \partial z_n = s_n (\delta_{in} - s_i)$, where $\delta_{in}$ is 1 if $i = n$ and 0
+# otherwise. By the chain rule,
 #
 # $$\frac{\partial W}{\partial z_n} = s_n \Big(u_n - \sum_i s_i u_i\Big).$$
 #
-# In words: training takes mass from the grades whose price is above the average.
+# In words: training takes mass from the grades whose potential is above the average.
 
 
 # %%
@@ -188,11 +208,11 @@ print("gradient in the logits:", logit_gradient(s, t).round(4))
 
 # %% [markdown]
 # We check this twice: against torch's automatic gradient of `wt.WassersteinLoss`, and against
-# the linear program, by nudging each logit a little either way.
+# the linear program, by **finite differences**: we nudge each logit a little either way.
 
 
 # %%
-def nudged(s, t, h=1e-6):
+def finite_differences(s, t, h=1e-6):
     shifted = s * np.exp(np.multiply.outer([h, -h], np.eye(len(s))))
     up, down = wt.solve_lp(shifted / shifted.sum(-1, keepdims=True), t, wt.Linear()).value
     return (up - down) / (2 * h)
@@ -203,7 +223,7 @@ for a, b in smooth_pairs:
     logits = torch.tensor(np.log(a), requires_grad=True)
     wt.WassersteinLoss(wt.Linear())(logits, torch.tensor(b)).backward()
     assert np.allclose(logit_gradient(a, b), logits.grad.numpy())
-    assert np.allclose(logit_gradient(a, b), nudged(a, b), atol=1e-6)
+    assert np.allclose(logit_gradient(a, b), finite_differences(a, b), atol=1e-6)
 print(f"All three gradients agree on {len(smooth_pairs)} pairs.")
 
 # %% [markdown]
@@ -213,13 +233,13 @@ print(f"All three gradients agree on {len(smooth_pairs)} pairs.")
 #
 # $$\sum_k \mathrm{sign}(S_k - T_k) \sum_{i \le k} (\delta_{in} - s_i),$$
 #
-# which does not look like our $u_n$. It is $u_n$ minus the average price: the derivative when the
-# prediction is divided by its sum after the crumb is added. Multiply it by $s_n$, and it is the
+# which does not look like our $u_n$. It is $u_n - \sum_i s_i u_i$: the derivative when the
+# prediction is divided by its sum after $s_n$ is raised. Multiply it by $s_n$, and it is the
 # gradient in the logit.
 
 # %%
-traffic = np.sign(s.cumsum() - t.cumsum())[:-1]
-papers = np.array([traffic @ np.cumsum(np.eye(3)[n] - s)[:-1] for n in range(3)])
+signs = np.sign(s.cumsum() - t.cumsum())[:-1]
+papers = np.array([signs @ np.cumsum(np.eye(3)[n] - s)[:-1] for n in range(3)])
 print("plain derivative:", potential(s, t), "   the paper's:", papers.round(4))
 assert np.allclose(papers, potential(s, t) - s @ potential(s, t))
 assert np.allclose(s * papers, logit_gradient(s, t))
@@ -227,21 +247,21 @@ assert np.allclose(s * papers, logit_gradient(s, t))
 # %% [markdown]
 # ## Exercises
 #
-# **4.1 By hand.** Find the linear cost between $(0.5, 0, 0, 0.5)$ and $(0, 0.5, 0.5, 0)$. Count
-# the traffic at each of the three gates.
+# **4.1 By hand.** Find the linear cost between $(0.5, 0, 0, 0.5)$ and $(0, 0.5, 0.5, 0)$. Find the
+# flow across each of the three boundaries.
 
 # %% tags=["exercise"]
 cost_by_hand = None
 
 check_hand = wt.check.value(
     wt.solve_lp([0.5, 0, 0, 0.5], [0, 0.5, 0.5, 0], wt.Linear()).value,
-    hint="Traffic to the left pays too.",
+    hint="Flow to the left counts too.",
 )
 check_hand(cost_by_hand)
 
 # %% tags=["solution"]
 # Solution 4.1
-# S - T is 0.5, 0 and -0.5 at the three gates.
+# S - T is 0.5, 0 and -0.5 at the three boundaries.
 assert check_hand(0.5 + 0 + 0.5)
 # A common slip is to drop the absolute values, which gives the gap between the means.
 assert not check_hand(0.5 + 0 - 0.5)
@@ -258,37 +278,39 @@ def uneven_area(s, t, x):
 
 check_uneven = wt.check.function(
     lambda s, t, x: wt.solve_lp(s, t, np.abs(x[:, None] - x)).value,
-    [(a, b, np.arange(1.0, len(a) + 1) ** 2) for a, b in pairs],
-    hint="What should gate k charge now?",
+    [(a, b, np.arange(1.0, len(a) + 1) ** 2) for a, b in wt.check.histogram_pairs(200)],
+    hint="What does it cost to cross boundary k now?",
 )
 check_uneven(uneven_area)
 
 
 # %% tags=["solution"]
 # Solution 4.2
-# Gate k charges the length of its step, and the rest of the proof is unchanged.
-def uneven_area(s, t, x):
+# Crossing boundary k costs x[k + 1] - x[k], and the rest of the proof is unchanged.
+def solution_uneven(s, t, x):
     return np.abs(np.cumsum(s - t))[:-1] @ np.diff(x)
 
 
-assert check_uneven(uneven_area)
-# A common slip is to weight each gate by its position, and not by the gap.
+assert check_uneven(solution_uneven)
+# A common slip is to weight each term by its position, and not by the gap.
 assert not check_uneven(lambda s, t, x: np.abs(np.cumsum(s - t)) @ x)
 
 # %% [markdown]
-# **4.3 A small investigation.** One would like a bad prediction to get a strong correction. For
-# the running target $t$, find a prediction whose cost is above 1.5 while every entry of its logit
+# **4.3 A small investigation.** One would like a bad prediction to get a strong correction. For the
+# target $(0.1, 0.2, 0.7)$, find a prediction whose cost is above 1.5 while every entry of its logit
 # gradient is smaller than 0.01 in size. What does that mean for a network that starts there?
 
 # %% tags=["exercise"]
 stuck_prediction = None
 
-check_stuck = wt.check.claim(
-    lambda s: (
-        wt.solve_lp(s, t, wt.Linear()).value > 1.5 and abs(nudged(np.array(s), t)).max() < 0.01
-    ),
-    hint="Look at the factor in front of the bracket in the gradient.",
-)
+
+def is_stuck(prediction):
+    target = [0.1, 0.2, 0.7]
+    cost = wt.solve_lp(prediction, target, wt.Linear()).value
+    return cost > 1.5 and abs(finite_differences(np.array(prediction), target)).max() < 0.01
+
+
+check_stuck = wt.check.claim(is_stuck, hint="Look at the factor before the gradient's bracket.")
 check_stuck(stuck_prediction)
 
 # %% tags=["solution"]
@@ -302,20 +324,21 @@ assert not check_stuck([1 / 3, 1 / 3, 1 / 3])
 # %% [markdown]
 # ## Summary
 #
-# - Under the linear cost, $W$ is the area between the cumulative sums. It takes $N$ steps to
+# - Under the linear cost, $W$ is the area between the two CDFs. It takes about $N$ steps to
 #   compute, for any target.
-# - The proof needs a trip's price to be the sum of its tolls. For other costs the formula is wrong.
-# - The gradient is the dual potential, centred and multiplied by the prediction. It fades on
-#   grades that the prediction has given up on.
+# - The proof needs the cost of a move to add up along its way. For other costs the formula is
+#   wrong.
+# - The gradient in the logits is the Kantorovich potential, centred and multiplied by the
+#   prediction. It vanishes on grades that the prediction has given up on.
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $S_k$, $T_k$ | mass of the prediction and of the target on grades 0 to $k$ |
-# | $W(s, t)$ | cost of the cheapest plan, with no root taken |
-# | $u_n$ | dual potential: the price of a crumb of mass at grade $n$ |
+# | $S_k$, $T_k$ | CDFs of the prediction and the target: their mass on grades 0 to $k$ |
+# | $W(s, t)$ | cost of an optimal plan, with no root taken |
+# | $u_n$ | Kantorovich potential: the derivative of $W$ in $s_n$ |
 # | $z_n$ | logit of grade $n$ |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.3.1.
+# **References.** Vallender (1974); Werman et al. (1986); Villani (2003); Liu et al., section 3.3.1.
+# See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [5. Convex costs](05_convex_costs.ipynb).
