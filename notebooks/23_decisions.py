@@ -4,18 +4,19 @@
 # **A grader gives each grade a probability. What should we do with the patient?**
 #
 # So far our work has ended at a table of scores. A clinic's work ends at a decision: one grade for
-# the record, a referral or none, and an honest word on how wrong that grade may be.
+# the record, a referral or none, and a statement of how wrong that grade may be.
 #
-# In about an hour you will
+# In about 75 minutes you will
 #
 # - test whether probabilities are **calibrated**, and repair them by temperature scaling;
-# - derive the best grade to report when a miss costs more than a false alarm;
+# - derive the **Bayes decision** when a miss costs more than a false alarm;
 # - fix a referral threshold with a guaranteed **sensitivity**;
-# - build **conformal intervals** of grades with a guaranteed coverage;
+# - build conformal **prediction intervals** of grades with a guaranteed coverage;
 # - watch each of these fail when the population changes.
 #
-# You need Bayes' rule, and the reading rules of [lesson 10](10_ordinal_baselines.ipynb). **None of
-# this is for clinical use.**
+# You need Bayes' rule, the linear program of [lesson 1](01_linear_program.ipynb), the logits and
+# softmax of [lesson 2](02_one_hot_targets.ipynb), and the decision rules and confidence intervals
+# of [lesson 8](08_grading_retinas.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -53,13 +54,14 @@ print("expected costs:", expected_costs.round(2))
 assert np.allclose(expected_costs, [1.2, 1.0, 1.6])
 
 # %% [markdown]
-# That sum took the probabilities at their word, so our first job is to see whether we may.
+# That sum treated the predicted probabilities as true, so our first job is to see whether we may.
 #
 # ## A clinic where we know the truth
 #
 # To test a guarantee we need as many patients as we like, so we begin with a **synthetic** clinic.
-# Grade $j$ has the share $\pi_j$. A patient of grade $y$ gives one measurement, $x$, which is $y$
-# plus Gaussian noise of standard deviation $\sigma = 0.7$. By Bayes' rule the true probabilities are
+# Grade $j$ has the share $\pi_j$, its **prior probability**. A patient of grade $y$ gives one
+# measurement, $x$, which is $y$ plus Gaussian noise of standard deviation $\sigma = 0.7$. By Bayes'
+# rule the true **posterior probabilities** are
 #
 # $$P(y = j \mid x) = \mathrm{softmax}(z)_j, \qquad z_j = \log \pi_j - \frac{(x - j)^2}{2 \sigma^2}.$$
 
@@ -96,14 +98,15 @@ x_new, y_new = patients(100_000)
 #
 # Networks are often overconfident (Guo et al., 2017). We imitate one by tripling the true logits.
 # The usual repair, **temperature scaling**, divides a network's logits $z$ by one number $\theta$,
-# chosen to minimise the log-loss on the validation set. With $b = 1 / \theta$ and
-# $s = \mathrm{softmax}(b z)$, one case's loss and its slope are
+# chosen to minimise the log-loss (the cross-entropy) on the validation set. With $b = 1 / \theta$
+# and $s = \mathrm{softmax}(b z)$, one case's loss and its slope are
 #
 # $$-\log s_y = \log \sum_j e^{b z_j} - b z_y, \qquad \frac{d}{db} (-\log s_y) = \sum_j s_j z_j - z_y.$$
 #
 # The second derivative is the variance of $z$ under $s$, which is never negative. So the loss is
-# convex in $b$, and is least where the mean slope is zero. We find that root, and check it against
-# a general minimiser that knows only scikit-learn's log-loss.
+# convex in $b$, and any root of the mean slope is a minimum. (There may be none: if every
+# validation case is graded correctly, the loss falls for ever as $b$ grows.) We find the root, and
+# check it against a general minimiser that knows only scikit-learn's log-loss.
 
 
 # %%
@@ -162,21 +165,23 @@ plt.show()
 #
 # $$R(a) = \sum_j s_j \, \big[ c_u \max(j - a, 0) + c_o \max(a - j, 0) \big],$$
 #
-# and the answer that minimises it is the **Bayes decision**. We need not try them all. Raise the
-# answer from $a$ to $a + 1$. If the truth is at most $a$, which has the cumulative probability
-# $S_a$, we pay $c_o$ more. Otherwise we pay $c_u$ less:
+# and an answer that minimises it is a **Bayes decision**. We need not try them all. Raise the
+# answer from $a$ to $a + 1$. The truth is at most $a$ with probability $S_a = s_0 + \dots + s_a$,
+# the cumulative distribution function (CDF), and then we pay $c_o$ more. Otherwise we pay $c_u$
+# less:
 #
 # $$R(a + 1) - R(a) = c_o S_a - c_u (1 - S_a).$$
 #
-# This grows with $a$. So keep raising the answer while it is negative, and stop at the first $a$
-# with
+# This difference never falls as $a$ grows, so $R$ falls while it is negative, and never again. A
+# minimum therefore lies at the first $a$ with
 #
 # $$S_a \ge \frac{c_u}{c_u + c_o}.$$
 #
-# The Bayes decision is a **quantile** of the prediction. Equal costs give the median, and 3 against
-# 1 gives the 0.75 quantile. The cost is the pinball loss of quantile regression (Koenker and
-# Bassett, 1978; Gneiting, 2011). And $R(a)$ is the cost of transporting a point mass at $a$ onto
-# $s$, so lesson 1's linear program can check us.
+# There is such an $a$, since the CDF ends at 1. If equality holds, $a + 1$ costs the same, and we
+# take the lower. So the Bayes decision is a **quantile** of the prediction. Equal costs give the
+# median, and 3 against 1 gives the 0.75 quantile. The cost is the **pinball loss** of quantile
+# regression (Koenker and Bassett, 1978; Gneiting, 2011). And $R(a)$ is the cost of transporting a
+# point mass at $a$ onto $s$, so lesson 1's linear program can check us.
 
 
 # %%
@@ -186,34 +191,35 @@ def quantile(s, level):
 
 for s, _ in wt.check.histogram_pairs(60, zeros=False):
     under, over = rng.uniform(0.2, 5, 2)
-    prices = wt.Asymmetric(under, over)
-    by_lp = np.argmin([wt.solve_lp(answer, s, prices).value for answer in np.eye(len(s))])
-    assert quantile(s, under / (under + over)) == prices.best_grade(s) == by_lp
+    asymmetric = wt.Asymmetric(under, over)
+    by_lp = np.argmin([wt.solve_lp(answer, s, asymmetric).value for answer in np.eye(len(s))])
+    assert quantile(s, under / (under + over)) == asymmetric.best_grade(s) == by_lp
 print("The quantile, wtools and the linear program agree on 60 predictions.")
 
 # %% [markdown]
-# The derivation took every $S_a$ at its word, so it needs calibration at every cut of the scale.
-# Let us read each quantile of both graders in turn, and pay the real bill.
+# The derivation assumed that the true grade follows $s$, so it needs calibration over the whole
+# scale. Let us use each quantile in turn as the decision rule, for both graders, and measure the
+# mean cost on new patients.
 
-# %% alt="Mean cost against the quantile that is read. For the calibrated grader it is least at 0.75. For the overconfident one it is least above 0.9."
+# %% alt="Mean cost against the level of the quantile. For the calibrated grader it is least at 0.75. For the overconfident one it is least above 0.9."
 levels = np.arange(30, 100) / 100
 fig, ax = plt.subplots(figsize=(6.5, 3))
-bills = {}
+paid = {}
 for name, s, style in ("calibrated", s_new, "-"), ("overconfident", overconfident, "--"):
-    bills[name] = pd.Series({q: cost.matrix(5)[quantile(s, q), y_new].mean() for q in levels})
-    ax.plot(bills[name], style, label=f"{name}: least at {bills[name].idxmin()}")
+    paid[name] = pd.Series({q: cost.matrix(5)[quantile(s, q), y_new].mean() for q in levels})
+    ax.plot(paid[name], style, label=f"{name}: least at {paid[name].idxmin()}")
 ax.axvline(cost.quantile, color="grey", lw=1, ls=":", label=f"theory: {cost.quantile}")
-ax.set(xlabel="quantile that is read", ylabel="mean cost", title="Costs of 3 and 1 (synthetic)")
+ax.set(xlabel="level of the quantile", ylabel="mean cost", title="Costs of 3 and 1 (synthetic)")
 ax.legend(loc="upper left", bbox_to_anchor=(0.15, 1))
 plt.show()
-assert abs(bills["calibrated"].idxmin() - 0.75) < 0.04 and bills["overconfident"].idxmin() > 0.9
-assert bills["calibrated"][0.75] < bills["overconfident"][0.75] < bills["calibrated"][0.5]
+assert abs(paid["calibrated"].idxmin() - 0.75) < 0.04 and paid["overconfident"].idxmin() > 0.9
+assert paid["calibrated"][0.75] < paid["overconfident"][0.75] < paid["calibrated"][0.5]
 
 # %% [markdown]
-# For the calibrated grader, theory's 0.75 is the bottom of the curve, to within sampling error. The
-# overconfident grader has its quantiles bunched about its mode, so the same rule is too timid, and
-# pays more. A higher quantile would rescue it, but only labelled cases can tell us which.
-# **The Bayes decision is only as good as the probabilities behind it.**
+# For the calibrated grader, theory's 0.75 is at the bottom of the curve. The overconfident grader
+# has its quantiles bunched about its mode, so the same rule grades too low, and pays more. A higher
+# quantile would rescue it, but only labelled cases can tell us which. **The Bayes decision is only
+# as good as the probabilities behind it.**
 #
 # ## Referral
 #
@@ -221,8 +227,9 @@ assert bills["calibrated"][0.75] < bills["overconfident"][0.75] < bills["calibra
 # 90% of the positives". We refer a case if its risk reaches a threshold. The share of positives
 # referred is the **sensitivity**, and the share of negatives spared is the **specificity**. As the
 # threshold falls, the two trace the **receiver operating characteristic (ROC) curve**. The area
-# under it (AUC) measures discrimination: it is the chance that a positive outranks a negative.
-# Each cut of the scale has its own curve. Ours is "≥ 2", and the star is the rule that wtools picks.
+# under it (AUC) measures discrimination: it is the probability that a positive outranks a negative,
+# with ties counted as half (Hanley and McNeil, 1982). Each cut of the scale has its own curve. Ours
+# is "≥ 2", and the star is the rule that wtools picks.
 
 # %% alt="Four ROC curves, one for each cut of the scale, all well above the diagonal. A star on the curve for grade 2 or above marks a sensitivity just over 0.9."
 rule = wt.Referral.fit(s_cal, y_cal, at_least=2, sensitivity=0.9, confidence=0.95)
@@ -238,9 +245,12 @@ plt.show()
 # is the 11th lowest of their risks, which refers exactly 90 of them. But new positives are not
 # these positives, and we should ask how many of *those* it misses.
 #
-# Put the threshold at the $k$-th lowest risk. Let $t$ be the ideal threshold, below which lie
-# exactly 10% of all positives. We keep our promise if ours is at most $t$, which is to say, if at
-# least $k$ of our $n$ positives fell below $t$. Each does so independently, with chance 0.1. So
+# Suppose that the positives are independent draws from the population, that the grader was fixed
+# without them, and that their risks have a continuous distribution. Put the threshold at the $k$-th
+# lowest risk, the $k$-th **order statistic**. Let $t$ be the highest threshold below which lie
+# exactly 10% of all positives. Our sensitivity reaches 0.9 exactly when our threshold is at most
+# $t$, which is to say, when at least $k$ of our $n$ positives fell below $t$. Each does so with
+# probability 0.1. So
 #
 # $$P(\text{sensitivity} \ge 0.9) = P\big(\mathrm{Binomial}(n, 0.1) \ge k\big).$$
 #
@@ -248,9 +258,10 @@ plt.show()
 # whole distribution: the sensitivity is $\mathrm{Beta}(n + 1 - k, k)$. It is **distribution-free**,
 # and needs no calibrated probabilities. (Tied risks can only raise the sensitivity.)
 #
-# Now take the largest $k$ for which the promise holds with the **confidence** that we want. This is
-# Wilks's (1941) tolerance limit, which Tong, Feng and Li (2018) brought to classifiers. It is also
-# a one-sided confidence bound for a quantile, which SciPy can compute.
+# Now take the largest $k$ for which this probability reaches the **confidence** that we want. This
+# is the **tolerance limit** of Wilks (1941), which Tong et al. (2018) apply to classifiers under
+# the name of Neyman-Pearson classification. It is also a one-sided confidence bound for a quantile,
+# which SciPy can compute.
 
 
 # %%
@@ -282,7 +293,7 @@ achieved = {
 
 for k, sensitivities in achieved.items():
     kept, theory = np.mean(sensitivities >= 0.9), stats.binom.sf(k - 1, 100, 0.1)
-    print(f"rank {k:2}: {kept:.1%} of clinics keep the promise; the formula says {theory:.1%}")
+    print(f"rank {k:2}: {kept:.1%} of clinics reach 0.9; the formula says {theory:.1%}")
     assert abs(kept - theory) < 0.025
 
 # %% alt="Histograms of the true sensitivity over 4,000 clinics, each matching its Beta density. With the 11th lowest risk, over half fall below 0.9. With the 5th lowest, very few do."
@@ -299,12 +310,12 @@ ax.legend(loc="upper left")
 plt.show()
 
 # %% [markdown]
-# The obvious threshold breaks the promise in more than half of the clinics. The safe one pays for
+# The obvious threshold misses the standard in more than half of the clinics. The safe one pays for
 # its margin in specificity, and the margin shrinks as $n$ grows.
 #
 # With too few positives there is no safe threshold. Even the lowest risk, $k = 1$, fails if all $n$
-# lie above $t$. For a sensitivity of 0.95 that has the chance $0.95^n$, which first drops under 5%
-# at $n = 59$. It is the positives that count, however many negatives there are.
+# lie above $t$. For a sensitivity of 0.95 that has the probability $0.95^n$, which first drops
+# under 5% at $n = 59$. It is the positives that count, however many negatives there are.
 
 # %%
 assert (safe_rank(58, 0.95, 0.95), safe_rank(59, 0.95, 0.95)) == (0, 1)
@@ -314,24 +325,27 @@ except ValueError as error:
     print(error)
 
 # %% [markdown]
-# ## Conformal intervals
+# ## Conformal prediction intervals
 #
-# Next we want to say "grade 1 or 2", and be right 90% of the time. That share is the **coverage**.
-# **Conformal prediction** (Vovk, Gammerman and Shafer, 2005) gets it from ranks again.
+# Next we want to say "grade 1 or 2", and be right 90% of the time. Such an answer is a **prediction
+# interval**, and that share is its **coverage**. (A confidence interval is for a fixed quantity,
+# such as a mean; a prediction interval is for the outcome of one new case.) **Conformal
+# prediction** (Vovk et al., 2005) gets the coverage from ranks again.
 #
 # Give each grade a **conformity score**, which says how plausible it is. We use its probability
-# $s_j$ (Sadinle, Lei and Wasserman, 2019), but the likeliest grade scores 1, so that our answer
-# is never empty. Score the *true* grade of each of $n$ calibration cases, and imagine the same for
-# one new case. If the $n + 1$ cases are **exchangeable**, so that their order tells us nothing, the
-# new score is as likely to take any rank as any other. It is among the $k$ highest with chance
-# $k / (n + 1)$, or more if there are ties. So take
+# $s_j$ (Sadinle et al., 2019), but the likeliest grade scores 1, so that our answer is never empty.
+# Score the *true* grade of each of $n$ calibration cases, and imagine the same for one new case. If
+# the $n + 1$ cases are **exchangeable**, which means that their joint distribution is the same in
+# any order, then the new score is as likely to take any rank as any other, once ties are broken at
+# random. So it is among the $k$ highest with probability $k / (n + 1)$, and it is then no lower
+# than the $k$-th highest of the other $n$. Take
 #
 # $$k = \lceil 0.9 \, (n + 1) \rceil, \qquad \lambda = \text{the } k\text{-th highest calibration score},$$
 #
 # and answer with every grade that scores at least $\lambda$. The true grade is among them with a
-# chance of at least 0.9, **however bad the grader is**. A bad grader just gives wide answers. This
-# is *split* conformal prediction (Papadopoulos et al., 2002). With under 9 cases $k$ exceeds $n$,
-# and the only safe answer is the whole scale.
+# probability of at least 0.9, **however bad the grader is**. A bad grader just gives wide answers.
+# This is *split* conformal prediction (Papadopoulos et al., 2002). With under 9 cases $k$ exceeds
+# $n$, and the only safe answer is the whole scale.
 
 
 # %%
@@ -369,9 +383,10 @@ print("The threshold, the p-values and wtools give the same sets for 60 calibrat
 
 # %% [markdown]
 # Those sets were intervals because each of our predictions has one peak. With two peaks, the set
-# has a gap, and "grade 0 or 3, but not between" is little use on an ordered scale (Lu, Angelopoulos
-# and Pomerantz, 2022). So wtools lets a far grade in only along with those on the way, scoring them
-# by their *mean* probability. The argument from ranks holds for any score, and so for this one.
+# has a gap, and "grade 0 or 3, but not between" is little use on an ordered scale (Lu et al.,
+# 2022). So wtools lets a far grade in only along with those on the way, scoring them by their
+# *mean* probability. The argument from ranks holds for any score that was fixed without the
+# calibration set, and so for this one.
 
 # %%
 two_peaks = np.array([[0.5, 0.01, 0.01, 0.47, 0.01]])
@@ -382,7 +397,8 @@ assert list(with_gap) == [0, 3] and list(interval) == [0, 3]
 
 # %% [markdown]
 # Now simulate. Each of 4,000 clinics has $n = 99$ calibration cases, so $k = 90$. As with referral,
-# a clinic's own coverage should follow $\mathrm{Beta}(k, n + 1 - k)$, whose mean is 0.9 (Vovk, 2012).
+# if the cases are independent and no scores tie at $\lambda$, a clinic's own coverage follows
+# $\mathrm{Beta}(k, n + 1 - k)$, whose mean is 0.9 (Vovk, 2012).
 
 # %%
 all_scores = np.sort(true_scores(s_new, y_new))
@@ -412,10 +428,10 @@ plt.show()
 
 # %% [markdown]
 # The guarantee is **marginal**: an average, and in two ways. It averages over calibration sets, so
-# nearly half of the clinics fall a little short; referral's *confidence* was the stronger promise.
-# And it averages over patients. Here the many healthy ones are covered more than enough, and every
-# grade of disease less. Coverage within each group is called **conditional**, and we have not
-# promised it.
+# nearly half of the clinics fall a little short; referral's *confidence* was the stronger
+# guarantee. And it averages over patients. Here the many healthy ones are covered more than enough,
+# and every grade of disease less. Coverage within each group is called **conditional**, and is not
+# guaranteed.
 #
 # ## Where it all fails
 #
@@ -468,7 +484,7 @@ for shifted in sicker, camera:
 # - **Label shift** spoils calibration, and with it the Bayes decision, since the grader still
 #   carries the old $\pi$. Coverage slips, as the grades that were covered less now weigh more.
 #   Sensitivity survives: it looks only at positives, and we made grades 2, 3 and 4 more common by
-#   the same factor. Exercise 23.3 does not.
+#   the same factor. Exercise 23.3 asks for a label shift that it does not survive.
 # - **The new camera** breaks those three, and sensitivity too. Worse, the grader reports *less*
 #   disease, and nothing in its output looks wrong.
 #
@@ -534,8 +550,8 @@ assert abroad["sensitivity"] < 0.6 and abroad["coverage"] < 0.85
 assert abs(abroad["AUC"] - at_home["AUC"]) < 0.08
 
 # %% [markdown]
-# Each sensitivity rests on a few hundred positives. Could the fall be chance? Here are their 95%
-# confidence intervals.
+# Each sensitivity rests on a few hundred positives. Could the fall be chance? Here are their exact
+# 95% confidence intervals (Clopper and Pearson, 1934).
 
 # %%
 for wines in other_white, red:
@@ -556,10 +572,10 @@ for (left, right), wines in zip(axes, (other_white, red), strict=True):
 plt.show()
 
 # %% [markdown]
-# On new white wines both promises hold. On the reds, coverage falls and sensitivity collapses. Yet
-# the AUC has changed little, so a paper that reported nothing else would say that the grader travels
-# well. It still *ranks* the reds. It just thinks too little of them all, and so the star has slid
-# down the curve.
+# On new white wines both guarantees hold. On the reds, coverage falls and sensitivity collapses.
+# Yet the AUC has changed little, so a paper that reported nothing else would say that the grader
+# travels well. It still *ranks* the reds. It just thinks too little of them all, and so the star
+# has slid down the curve.
 #
 # That is a fault which a new threshold can mend. Have half of the reds tasted, fix the threshold on
 # them, and try it on the other half.
@@ -574,7 +590,8 @@ assert mended["sensitivity"] > 0.85
 
 # %% [markdown]
 # One last trap is common in medicine. Two eyes of one patient are not independent, so they are not
-# worth two cases. Give your data its `patients`, and wtools counts patients in both guarantees.
+# worth two cases. Give your data its `patients`, and wtools counts patients in both guarantees (Lee
+# et al., 2023, for the intervals).
 #
 # ## Exercises
 #
@@ -592,15 +609,15 @@ check_needed(positives_needed)
 
 # %% tags=["solution"]
 # Solution 23.1
-# The lowest risk fails with chance 0.99 ** n, which must be at most 0.05.
+# The lowest risk fails with probability 0.99 ** n, which must be at most 0.05.
 assert check_needed(np.ceil(np.log(0.05) / np.log(0.99)))
 # A common guess is 100, so that one miss is 1%. That fails in over a third of clinics.
 assert not check_needed(100)
 
 # %% [markdown]
-# **23.2 Undo a label shift.** A prediction `s` is calibrated where the grades have the shares `old`.
-# Return the right prediction for a clinic with the shares `new` (Saerens, Latinne and Decaestecker,
-# 2002). You need no new training.
+# **23.2 Undo a label shift.** A prediction `s` is calibrated where the grades have the shares
+# `old`. Return the right prediction for a clinic with the shares `new` (Saerens et al., 2002). You
+# need no new training.
 
 
 # %% tags=["exercise"]
@@ -611,7 +628,7 @@ def adjusted(s, old, new):
 check_adjusted = wt.check.function(
     lambda s, old, new: softmax(np.log(s) - np.log(old) + np.log(new)),
     [(s, old, old[::-1]) for s, old in wt.check.histogram_pairs(30, zeros=False)],
-    hint="By Bayes' rule, s is proportional to the share times the likelihood. Which one changed?",
+    hint="By Bayes' rule, s is proportional to the prior times the likelihood. Which one changed?",
 )
 check_adjusted(adjusted)
 
@@ -619,27 +636,29 @@ check_adjusted(adjusted)
 # %% tags=["solution"]
 # Solution 23.2
 # Divide the old shares out, which leaves the likelihood, and multiply the new ones in.
-def adjusted(s, old, new):
+def solution_adjusted(s, old, new):
     weights = s * new / old
     return weights / weights.sum()
 
 
-assert check_adjusted(adjusted)
+assert check_adjusted(solution_adjusted)
 # A common slip is to leave the old shares in, and so count a prior twice.
 assert not check_adjusted(lambda s, old, new: s * new / (s @ new))
 
 # %% [markdown]
 # **23.3 A small investigation.** Sensitivity survived our label shift. It does not survive them
-# all. Keep the camera, and find five shares of the grades under which `rule` refers fewer than 87%
-# of the positives.
+# all. As in our clinic, let the measurement be the grade plus Gaussian noise of standard deviation
+# 0.7, and refer those who measure 1.3 or more. Find five shares of the grades under which fewer
+# than 87% of the positives are referred.
 
 # %% tags=["exercise"]
 hard_mix = None
 
-referred = np.array([rule.refers(s_new[y_new == j]).mean() for j in grades])
 check_mix = wt.check.claim(
     lambda p: (
-        min(p) >= 0 and np.isclose(sum(p), 1) and np.average(referred[2:], weights=p[2:]) < 0.87
+        min(p) >= 0
+        and np.isclose(sum(p), 1)
+        and np.average(stats.norm.sf(1.3, [2, 3, 4], 0.7), weights=p[2:]) < 0.87
     ),
     hint="Give five shares that sum to 1. Which positives look most like negatives?",
 )
@@ -658,44 +677,26 @@ assert not check_mix([0.765, 0.2, 0.017, 0.011, 0.007])
 #
 # | Tool | What it gives | What it needs |
 # |---|---|---|
-# | temperature scaling | risks that can be taken at their word | a fault that one number can mend |
+# | temperature scaling | calibrated probabilities | a fault that one number can mend |
 # | the quantile $c_u / (c_u + c_o)$ | the least expected cost | calibrated probabilities |
 # | a referral threshold | a sensitivity, with a stated confidence | enough independent positives |
-# | conformal intervals | a marginal coverage | exchangeable cases |
+# | conformal prediction intervals | a marginal coverage | exchangeable cases |
 #
 # All four are tied to the population that they were fixed on. Keep the calibration set out of
 # training and tuning, and collect a new one where the grader will be used.
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $\pi$; $r$ | the grades' shares in the population; the risk, $P(y \ge 2)$ by the grader |
+# | $\pi$; $r$ | the grades' prior probabilities; the risk, $P(y \ge 2)$ by the grader |
 # | $\theta$ | the temperature |
 # | $c_u$, $c_o$; $R(a)$ | the costs of a grade too low and too high; the expected cost of answer $a$ |
 # | $n$, $k$, $\lambda$ | the number of calibration cases, a rank among them, and the score at that rank |
 #
-# **References.**
-#
-# - T. Gneiting, "Quantiles as optimal point forecasts", 2011.
-# - C. Guo, G. Pleiss, Y. Sun and K. Q. Weinberger, "On calibration of modern neural networks", 2017.
-# - R. Koenker and G. Bassett, "Regression quantiles", 1978.
-# - C. Lu, A. N. Angelopoulos and S. Pomerantz, "Improving trustworthiness of AI disease severity
-#   rating in medical imaging with ordinal conformal prediction sets", 2022.
-# - A. H. Murphy and R. L. Winkler, "Reliability of subjective probability forecasts of precipitation
-#   and temperature", 1977.
-# - H. Papadopoulos, K. Proedrou, V. Vovk and A. Gammerman, "Inductive confidence machines for
-#   regression", 2002.
-# - M. Sadinle, J. Lei and L. Wasserman, "Least ambiguous set-valued classifiers with bounded error
-#   levels", 2019.
-# - M. Saerens, P. Latinne and C. Decaestecker, "Adjusting the outputs of a classifier to new a priori
-#   probabilities: a simple procedure", 2002.
-# - X. Tong, Y. Feng and J. J. Li, "Neyman-Pearson classification algorithms and NP receiver operating
-#   characteristics", 2018.
-# - V. Vovk, "Conditional validity of inductive conformal predictors", 2012.
-# - V. Vovk, A. Gammerman and G. Shafer, *Algorithmic Learning in a Random World*, 2005.
-# - S. S. Wilks, "Determination of sample sizes for setting tolerance limits", 1941.
-#
-# Data: the wines of P. Cortez, A. Cerdeira, F. Almeida, T. Matos and J. Reis, "Modeling wine
-# preferences by data mining from physicochemical properties", 2009.
+# **References.** Guo et al. (2017); Murphy and Winkler (1977); Koenker and Bassett (1978); Gneiting
+# (2011); Hanley and McNeil (1982); Wilks (1941); Tong et al. (2018); Vovk et al. (2005);
+# Papadopoulos et al. (2002); Sadinle et al. (2019); Lu et al. (2022); Vovk (2012); Clopper and
+# Pearson (1934); Lee et al. (2023); Saerens et al. (2002); Cortez et al. (2009), for the wines. See
+# the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** this ends the grading track. Try your own images or table in the
 # [grading template](templates/grade.ipynb), or go on to [16. Barycenters](16_barycenters.ipynb).

@@ -1,20 +1,23 @@
 # %% [markdown]
-# # 24. Repairing the loss: proper scores
+# # 24. Repairing the loss: proper scoring rules
 #
-# **Can a transport cost ask for honest probabilities?**
+# **Can a transport cost be made to ask for the true probabilities?**
 #
-# Lesson 14 found the flaw in Liu's Eq. 3: when labels are uncertain, its best prediction is total
-# certainty. Cross-entropy has no such flaw, but it knows nothing of the order of the grades. One
-# more term gives us both, for most costs but not for all.
+# Lesson 14 found a flaw in Eq. 3 of Liu et al., the transport cost to a one-hot target: however
+# uncertain the labels are, a point mass minimises its expectation. Cross-entropy has no such flaw,
+# but it knows nothing of the order of the grades. One more term gives us both, for most costs but
+# not for all.
 #
-# In about 40 minutes you will
+# In about 50 minutes you will
 #
 # - derive the energy score, and test with one eigenvalue whether it is proper;
-# - find the scores of Brier and Cramér inside it;
-# - travel from Eq. 3 to the energy score by Sinkhorn's regularisation.
+# - find the Brier score and the ranked probability score as special cases;
+# - pass from Eq. 3 to the energy score by entropic regularisation.
 #
-# You need [lesson 7](07_sinkhorn.ipynb), [lesson 14](14_collapse.ipynb), and the eigenvalues of a
-# symmetric matrix.
+# You need Eq. 3 from [lesson 2](02_one_hot_targets.ipynb), the cumulative distribution function
+# (CDF) of [lesson 4](04_linear_cost.ipynb), the entropic regularisation of
+# [lesson 7](07_sinkhorn.ipynb), [lesson 14](14_collapse.ipynb), and the eigenvalues of a symmetric
+# matrix.
 
 # %%
 import matplotlib.pyplot as plt
@@ -33,19 +36,19 @@ rng = np.random.default_rng(0)
 # ## By hand
 #
 # Images that look alike must share a prediction $s$. Let their labels follow $q = (0.7, 0.2, 0.1)$.
-# A loss is a **proper scoring rule** if no prediction has a lower mean loss than $s = q$, and
-# **strictly proper** if every other has a higher one.
+# A loss is a **proper scoring rule** if, whatever $q$ is, no prediction has a lower expected loss
+# than $s = q$, and **strictly proper** if every other has a higher one.
 #
-# Eq. 3 is the mean cost between a grade drawn from $s$ and the label. Under the linear cost, the
-# honest prediction pays 0.6, and certainty in grade 0 pays 0.4. So Eq. 3 is not proper: it charges
-# for spread, even when the spread is the truth.
+# Eq. 3 is the expected cost between a grade drawn from $s$ and the label. Under the linear cost,
+# the true distribution pays 0.6 on average, and certainty in grade 0 pays 0.4. So Eq. 3 is not
+# proper: it charges for spread, even when the spread is the truth.
 #
-# Then let us refund some of that charge. Measure a prediction's spread by the mean cost between two
-# grades that are both drawn from $s$, and give back half of it.
+# Then let us refund some of that charge. Measure a prediction's spread by the expected cost between
+# two independent draws from $s$, and subtract half of it.
 #
 # | Prediction | Eq. 3 | Spread | Eq. 3, less half the spread |
 # |---|---|---|---|
-# | honest, $(0.7, 0.2, 0.1)$ | 0.6 | 0.6 | **0.3** |
+# | true, $(0.7, 0.2, 0.1)$ | 0.6 | 0.6 | **0.3** |
 # | certain, $(1, 0, 0)$ | **0.4** | 0 | 0.4 |
 # | vague, $(0.5, 0, 0.5)$ | 1 | 1 | 0.5 |
 
@@ -55,7 +58,7 @@ rows = [(s @ C @ q, s @ C @ s) for s in np.array([q, [1, 0, 0], [0.5, 0, 0.5]])]
 assert np.allclose(rows, [(0.6, 0.6), (0.4, 0), (1, 1)])
 
 # %% [markdown]
-# Honesty now wins. But why a half, and does it always work?
+# The true distribution now wins. But why a half, and does it always work?
 #
 # ## The derivation
 #
@@ -66,7 +69,8 @@ assert np.allclose(rows, [(0.6, 0.6), (0.4, 0), (1, 1)])
 # = -\tfrac{1}{2} (s - t)^\top C (s - t).$$
 #
 # For a one-hot $t$, the first term is Eq. 3 and the last is zero. The half is what completes the
-# square.
+# square. Gneiting and Raftery keep the name for powers of the distance, and call the general form a
+# **kernel score**.
 
 
 # %%
@@ -83,16 +87,18 @@ for s, t in pairs:
 print(f"The formula, wtools and the linear program agree on {len(pairs)} pairs.")
 
 # %% [markdown]
-# Now average over one-hot labels drawn from $q$. The first term is linear in the label, so the mean
-# loss is $s^\top C q - \frac{1}{2} s^\top C s$. Subtract the mean loss of the honest prediction,
+# Now average over one-hot labels drawn from $q$. The first term is linear in the label, so the
+# expected loss is $s^\top C q - \frac{1}{2} s^\top C s$. Subtract its value at $s = q$, which is
 # $\frac{1}{2} q^\top C q$, and the square appears again:
 #
-# $$\text{the price of saying } s \text{ and not } q = -\tfrac{1}{2} v^\top C v, \qquad v = s - q.$$
+# $$\text{the excess expected loss of } s = -\tfrac{1}{2} v^\top C v, \qquad v = s - q.$$
 #
-# Both histograms sum to 1, so $v$ sums to 0. And any $v$ that sums to 0 is, if scaled down, the
-# difference of two histograms. So **the score is proper exactly when $v^\top C v \le 0$ for every
-# $v$ that sums to 0**, and strictly proper when this is below 0 for every such $v \ne 0$. Such a
-# matrix is called *conditionally negative definite*.
+# Both histograms sum to 1, so $v$ sums to 0. Conversely, take any $v$ that sums to 0, and the
+# uniform $q$: if $v$ is scaled down far enough, $q + v$ is a histogram. So **the score is proper
+# exactly when $v^\top C v \le 0$ for every $v$ that sums to 0**, and strictly proper when this is
+# below 0 for every such $v \ne 0$. A matrix that meets the first condition is called
+# **conditionally negative definite**. The square root of $E$ is then what machine learning calls a
+# **maximum mean discrepancy** (MMD; Gretton et al., 2012).
 #
 # ## The eigenvalue test
 #
@@ -113,67 +119,70 @@ costs |= {"Huber, knee 1": wt.Huber(1), "Huber, knee 2": wt.Huber(2)}
 costs |= {"squared": wt.Power(2), "cubed": wt.Power(3)}
 
 # %% [markdown]
-# For a judge, a general minimiser that knows nothing of eigenvalues looks for a prediction that
-# beats the truth. We use the specks of lesson 14.
+# As an independent check, a general minimiser that knows nothing of eigenvalues looks for a
+# prediction that beats the truth. We use the label distribution with two peaks from lesson 14.
 
 # %%
-specks, table = np.array([0.4, 0.05, 0.35, 0.15, 0.05]), {}
+two_peaks, table = np.array([0.4, 0.05, 0.35, 0.15, 0.05]), {}
 
 
-def saving_by_lying(C):
+def saving_over_truth(C):
     def mean_loss(logits):
-        return specks @ [energy(special.softmax(logits), label, C) for label in np.eye(5)]
+        return two_peaks @ [energy(special.softmax(logits), label, C) for label in np.eye(5)]
 
     least = min(optimize.minimize(mean_loss, start).fun for start in rng.normal(size=(4, 5)))
-    return max(mean_loss(np.log(specks)) - least, 0)
+    return max(mean_loss(np.log(two_peaks)) - least, 0)
 
 
 # %%
 for name, cost in costs.items():
-    loss, saving = wt.EnergyLoss(cost), saving_by_lying(cost.matrix(5))
+    loss, saving = wt.EnergyLoss(cost), saving_over_truth(cost.matrix(5))
     assert np.isclose(worst_direction(cost.matrix(5))[0], loss.eigenvalue(5))
     assert loss.is_proper(5) == (saving < 1e-9)
     table[name] = loss.eigenvalue(5), saving, loss.is_proper(5), loss.is_proper(5, strictly=True)
-columns = ["eigenvalue", "saving by lying", "proper", "strictly"]
+columns = ["eigenvalue", "saving over the truth", "proper", "strictly"]
 pd.DataFrame.from_dict(table, orient="index", columns=columns).round(4)
 
 # %% [markdown]
-# Lying pays just where the eigenvalue is positive. `wt.EnergyLoss` makes this test itself, and warns
-# if its cost fails. Notice that convexity does not decide: both Huber costs are convex.
+# A wrong prediction wins exactly where the eigenvalue is positive. `wt.EnergyLoss` makes this test
+# itself, and warns if its cost fails. Notice that convexity does not decide: both Huber costs are
+# convex.
 #
 # ### Where it fails
 #
 # Take $v = (1, -2, 1)$, which moves mass from the middle of three grades to both ends. Then
 # $v^\top C v = 2 f(2) - 8 f(1)$. Under the squared cost this is 0, so the move is free: that score
-# sees only the mean. Under any steeper power it is positive, so the score pays for the wrong answer.
+# sees only the mean. Under any steeper power it is positive, so the score rewards the wrong answer.
 
 # %%
-q, lie = np.array([0.2, 0.6, 0.2]), np.array([0.5, 0, 0.5])
+q, wrong = np.array([0.2, 0.6, 0.2]), np.array([0.5, 0, 0.5])
 for power in 1, 2, 3:
     C = wt.Power(power).matrix(3)
-    honest, lying = (q @ [energy(s, label, C) for label in np.eye(3)] for s in (q, lie))
-    print(f"d^{power}: mean loss {honest:.2f} for the truth, and {lying:.2f} for the lie")
-    assert np.sign(round(lying - honest, 9)) == 2 - power
+    at_q, at_wrong = (q @ [energy(s, label, C) for label in np.eye(3)] for s in (q, wrong))
+    print(f"d^{power}: expected loss {at_q:.2f} for the truth, and {at_wrong:.2f} for {wrong}")
+    assert np.sign(round(at_wrong - at_q, 9)) == 2 - power
 
 # %% [markdown]
-# Every power between 0 and 2 is strictly proper, on any scale (Székely and Rizzo, 2013).
+# Every power strictly between 0 and 2 gives a strictly proper score, for any number of grades
+# (Székely and Rizzo, 2013).
 #
 # ## Predict, then move the slider
 #
-# The first slider sets the refund: 0 is Eq. 3, and 1 is the energy score.
+# The first slider sets the reward for spread, a factor on the term $-\frac{1}{2} s^\top C s$: 0 is
+# Eq. 3, and 1 is the energy score.
 #
 # **Predict:** as the reward rises, does the best prediction jump to $q$, or spread out by degrees?
 # What will a reward above 1 do? Then leave the reward at 1, and raise the exponent past 2.
 
 # %%
-wt.explore.energy_score(specks)
+wt.explore.energy_score(two_peaks)
 
 # %% [markdown]
-# It spreads outwards from the median, meets $q$ at a reward of exactly 1, and then flees to the ends
-# of the scale. At a reward of 1 it stays on $q$ for every exponent below 2. At 2 it shows one of
-# many ties, and beyond 2 the truth loses.
+# It spreads outwards from the median, meets $q$ at a reward of exactly 1, and then moves out to the
+# ends of the scale. At a reward of 1 it stays on $q$ for every exponent below 2. At 2 it shows one
+# of many ties, and beyond 2 the truth loses.
 #
-# ## Two old friends
+# ## The Brier score and the ranked probability score
 #
 # **The step cost** has $C_{ij} = 1$ off the diagonal. Since $v$ sums to 0, $v^\top C v =
 # (\sum_i v_i)^2 - \sum_i v_i^2 = -\sum_i v_i^2$. That gives half the score of Brier (1950):
@@ -182,14 +191,15 @@ wt.explore.energy_score(specks)
 #
 # **The linear cost** counts the cuts between two grades. So $C$ is a sum of matrices, one for each
 # cut $k$, with a 1 wherever $i$ and $j$ lie on opposite sides. Below that cut $v$ sums to
-# $S_k - T_k$, the gap between the cumulative distribution functions, and above it to the opposite.
-# So the cut adds $-2 (S_k - T_k)^2$ to $v^\top C v$, and
+# $S_k - T_k$, the gap between the CDFs, and above it to the opposite. So the cut adds
+# $-2 (S_k - T_k)^2$ to $v^\top C v$, and
 #
 # $$E(s, t) = \sum_k (S_k - T_k)^2.$$
 #
-# This is Cramér's distance, which lesson 5 took care to tell apart from a transport cost. Weather
-# forecasters know it as the **ranked probability score** (Epstein, 1969), and often divide it by
-# $N - 1$, as our `rps` does. So the methods `energy` and `cramer` are one loss.
+# This is the **Cramér distance**, half of the energy distance (Rizzo and Székely, 2016). It is not
+# a transport cost, although papers call it the squared earth mover's distance loss (Hou et al.,
+# 2016). Weather forecasters know it as the **ranked probability score** (Epstein, 1969), and often
+# divide it by $N - 1$, as our `rps` does. So the methods `energy` and `cramer` are one loss.
 
 # %%
 for s, t in pairs:
@@ -200,14 +210,17 @@ for s, t in pairs:
 print("Both identities hold, and SciPy's energy distance agrees with the second.")
 
 # %% [markdown]
-# ## Sinkhorn is the bridge
+# ## The Sinkhorn divergence joins the two
 #
-# Lesson 7 blurred the cheapest plan with entropy. Write that problem, with its penalty included, as
+# Lesson 7 regularised the transport problem with entropy. Write the penalty as the Kullback-Leibler
+# (KL) divergence of the coupling $P$ from the independent coupling $s_i t_j$, which changes it only
+# by a constant, and keep it in the value:
 #
 # $$W_\varepsilon(s, t) = \min_P \; \sum_{ij} P_{ij} C_{ij}
 # + \varepsilon \sum_{ij} P_{ij} \log \frac{P_{ij}}{s_i t_j}.$$
 #
-# A blurred plan has a cost even from $s$ to itself. The **Sinkhorn divergence** takes that off:
+# In general this is above 0 even from $s$ to itself. The **Sinkhorn divergence** (Genevay et al.,
+# 2018) removes that bias:
 #
 # $$D_\varepsilon(s, t) = W_\varepsilon(s, t) - \tfrac{1}{2} W_\varepsilon(s, s)
 # - \tfrac{1}{2} W_\varepsilon(t, t).$$
@@ -228,39 +241,43 @@ for s, t in pairs[:20]:
     assert np.isclose(entropic(s, t, C, 2.0), ot.solve(C, s, t, reg=2.0, reg_type="KL").value)
 
 # %% [markdown]
-# POT agrees. Now look at the two ends (Ramdas, García Trillos and Cuturi, 2017; Feydy et al., 2019).
+# POT agrees. Now look at the two ends (Ramdas et al., 2017; Feydy et al., 2019). The costs and the
+# KL divergence are never negative.
 #
-# - As $\varepsilon \to 0$ the penalty vanishes, and staying in place is free. So $D_\varepsilon$
-#   tends to the exact cost $W(s, t)$.
-# - The independent plan $P_{ij} = s_i t_j$ has no penalty, and costs $s^\top C t$. The best plan
-#   costs no more, so as $\varepsilon \to \infty$ it must draw near to that one. Each of the three
-#   terms tends to its product, and $D_\varepsilon$ tends to $E(s, t)$.
+# - $W_\varepsilon$ is at least the exact cost $W$, and at most $W$ plus $\varepsilon$ times the KL
+#   divergence of an optimal coupling. So it tends to $W$ as $\varepsilon \to 0$. Since
+#   $W(s, s) = W(t, t) = 0$, $D_\varepsilon$ tends to $W(s, t)$.
+# - The independent coupling has no penalty, so $W_\varepsilon \le s^\top C t$. The minimiser's KL
+#   divergence is therefore at most $s^\top C t / \varepsilon$, and as $\varepsilon \to \infty$ the
+#   minimiser tends to the independent coupling. Its cost tends to $s^\top C t$, and $W_\varepsilon$
+#   lies between the two. The same holds for the other two terms, so $D_\varepsilon$ tends to
+#   $E(s, t)$.
 
 # %% alt="As the regularisation grows, the Sinkhorn divergence falls from 2.1, which is Eq. 3, to 1.39, the energy score. Without the correction, the cost stays at 2.1."
 s, t, C = np.array([0.5, 0.2, 0.1, 0.1, 0.1]), np.eye(5)[3], wt.Linear().matrix(5)
 regs, ends = np.geomspace(0.01, 300, 30), [wt.solve_lp(s, t, C).value, energy(s, t, C)]
-bridge, plain = ([f(s, t, C, reg) for reg in regs] for f in (divergence, entropic))
+debiased, plain = ([f(s, t, C, reg) for reg in regs] for f in (divergence, entropic))
 
 fig, ax = plt.subplots(figsize=(6.5, 3))
-ax.semilogx(regs, bridge, label=r"$D_\varepsilon$, the divergence")
+ax.semilogx(regs, debiased, label=r"$D_\varepsilon$, the divergence")
 ax.semilogx(regs, plain, "--", label=r"$W_\varepsilon$, with no correction")
 ax.secondary_yaxis("right").set_yticks(ends, ["Eq. 3", "energy score"])
 ax.set(xlabel=r"regularisation $\varepsilon$", ylabel="loss against label 3")
 ax.legend(loc="lower left")
 plt.show()
-assert np.allclose(ends, [2.1, 1.39]) and np.allclose([bridge[0], bridge[-1]], ends, atol=0.01)
+assert np.allclose(ends, [2.1, 1.39]) and np.allclose([debiased[0], debiased[-1]], ends, atol=0.01)
 assert np.allclose(plain, ends[0])
 
 # %% [markdown]
-# The dashed line is the counterexample. Only one plan leads to a one-hot target, so no amount of
-# blur changes its cost. The repair comes from the term $-\frac{1}{2} W_\varepsilon(s, s)$, which
-# `wt.SinkhornLoss`, like the paper, leaves out.
+# The dashed line is the counterexample. Only one coupling has a one-hot target as its marginal, so
+# no regularisation changes its cost. The repair comes from the term
+# $-\frac{1}{2} W_\varepsilon(s, s)$, which `wt.SinkhornLoss` leaves out. Liu et al. mention no such
+# term: for their approximation they cite Cuturi (2013) and Frogner et al. (2015).
 #
 # ## What is not repaired
 #
-# Lesson 14 found a second cause of the collapse: the gradient in a logit has the factor $s_n$, so a
-# grade that has lost its mass hardly feels the push to win it back. The energy score has that factor
-# too.
+# Lesson 14 found a second cause of the collapse: the gradient in a logit has the factor $s_n$, so
+# it vanishes for a grade that has lost its mass. The energy score has that factor too.
 
 # %%
 for name in "w1", "energy", "ce":
@@ -270,9 +287,9 @@ for name in "w1", "energy", "ce":
     assert (logits.grad[4] < -0.99) if name == "ce" else (logits.grad[4] > -0.001)
 
 # %% [markdown]
-# But nothing now asks it to forget that grade. And a sum of proper losses is proper, so we can mix
-# it with cross-entropy and keep both virtues. Whether any of this makes a better grader is a matter
-# for experiment, and for the next lesson.
+# But nothing now asks it to forget that grade. And a sum of proper scoring rules is proper, so we
+# can mix it with cross-entropy and keep both virtues. Whether any of this makes a better grader is
+# a matter for experiment, and for the next lesson.
 #
 # ## Exercises
 #
@@ -291,7 +308,7 @@ check_hand(score_by_hand)
 # Solution 24.1
 # Eq. 3 is 1. Two draws are 2 apart half of the time, so the spread is 1 as well.
 assert check_hand(1 - 1 / 2)
-# A common slip is to refund the whole spread, which would make this wrong answer free.
+# A common slip is to subtract the whole spread, which would make this wrong answer free.
 assert not check_hand(1 - 1)
 
 # %% [markdown]
@@ -306,7 +323,7 @@ def squared_energy(s, t):
 
 check_squared = wt.check.function(
     lambda s, t: energy(s, t, wt.Power(2).matrix(len(s))),
-    pairs,
+    wt.check.histogram_pairs(100, zeros=False),
     hint="Two of the three terms hold a plain sum of v, which is 0.",
 )
 check_squared(squared_energy)
@@ -316,12 +333,12 @@ check_squared(squared_energy)
 # Solution 24.2
 # Only the cross term is left: the squared gap between the means. So this score is
 # a regression in disguise.
-def squared_energy(s, t):
+def solution_squared_energy(s, t):
     return (np.arange(len(s)) @ (s - t)) ** 2
 
 
-assert check_squared(squared_energy)
-# A common guess is Cramér's distance, but that belongs to the linear cost.
+assert check_squared(solution_squared_energy)
+# A common guess is the Cramér distance, but that belongs to the linear cost.
 assert not check_squared(lambda s, t: np.sum(np.cumsum(s - t) ** 2))
 
 # %% [markdown]
@@ -342,7 +359,7 @@ check_knee(knee)
 # On four grades no distance passes a knee at 3, so the cost is the squared one.
 # Being proper belongs to a cost and a scale together.
 assert check_knee(3)
-# The knee at 1 is a common first try, but that cost is proper on every scale.
+# The knee at 1 is a common first try, but that cost is proper on eight grades too.
 assert not check_knee(1)
 
 # %% [markdown]
@@ -350,24 +367,19 @@ assert not check_knee(1)
 #
 # - The energy score is Eq. 3 less half of the prediction's cost against itself.
 # - It is proper exactly when the cost's largest eigenvalue, on vectors that sum to 0, is at most 0.
-# - The step cost gives Brier's score, and the linear cost Cramér's. The squared cost sees only the
-#   mean, and steeper powers reward a lie.
+# - The step cost gives half the Brier score, and the linear cost the ranked probability score. The
+#   squared cost sees only the mean, and steeper powers are not proper on three grades or more.
 # - The Sinkhorn divergence runs from the exact cost to the energy score.
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $q$; $v$ | chances of the labels; the error $s - q$ |
+# | $q$; $v$ | distribution of the labels; the error $s - q$ |
 # | $E(s, t)$ | energy score |
 # | $W_\varepsilon$, $D_\varepsilon$ | entropic cost, with its penalty; Sinkhorn divergence |
 #
-# **References.** X. Liu et al., "Unimodal-uniform Constrained Wasserstein Training for Medical
-# Diagnosis", 2019, Eq. 3. T. Gneiting and A. E. Raftery, "Strictly Proper Scoring Rules, Prediction,
-# and Estimation", JASA 102, 2007. G. W. Brier, "Verification of Forecasts Expressed in Terms of
-# Probability", Monthly Weather Review 78, 1950. E. S. Epstein, "A Scoring System for Probability
-# Forecasts of Ranked Categories", Journal of Applied Meteorology 8, 1969. G. J. Székely and M. L.
-# Rizzo, "Energy Statistics: A Class of Statistics Based on Distances", Journal of Statistical
-# Planning and Inference 143, 2013. A. Ramdas, N. García Trillos and M. Cuturi, "On Wasserstein
-# Two-Sample Testing and Related Families of Nonparametric Tests", Entropy 19, 2017. J. Feydy et al.,
-# "Interpolating between Optimal Transport and MMD using Sinkhorn Divergences", AISTATS, 2019.
+# **References.** Gneiting and Raftery (2007); Gretton et al. (2012); Székely and Rizzo (2013);
+# Brier (1950); Rizzo and Székely (2016); Hou et al. (2016); Epstein (1969); Genevay et al. (2018);
+# Ramdas et al. (2017); Feydy et al. (2019); Cuturi (2013); Frogner et al. (2015); Liu et al., Eq. 3
+# and section 4. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [25. The study](25_the_study.ipynb).

@@ -4,17 +4,21 @@
 # **When does a transport loss help, and what is better?**
 #
 # Lessons 11 and 12 could seldom tell: their test sets were too small. Here we ask again, with 8,260
-# knee radiographs and 15 tables. Every method is tuned, and the plan was written down first.
+# knee radiographs and 15 tables. Every method is tuned, and the analysis is **pre-specified**: its
+# plan was fixed before the study scored a test case, although other models of ours had been scored
+# on the same cases.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
 # - see why three seeds need Student's $t$, and where even that fails;
 # - put the order of the grades in the head, as well as in the loss;
 # - read from one figure how each gain depends on the number of labels.
 #
-# You need the verdicts of [lesson 11](11_retinopathy.ipynb), the readings of
-# [lesson 14](14_collapse.ipynb) and the energy score of [lesson 24](24_proper_scores.ipynb).
-# **None of this is for clinical use.**
+# You need quadratic weighted kappa (QWK) and the bootstrap from
+# [lesson 8](08_grading_retinas.ipynb), the heads of [lesson 10](10_ordinal_baselines.ipynb), the
+# verdicts of [lesson 11](11_retinopathy.ipynb), the decision rules of
+# [lesson 14](14_collapse.ipynb) and the energy score of [lesson 24](24_proper_scores.ipynb). **None
+# of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -34,22 +38,27 @@ rng = np.random.default_rng(0)
 # | Grades | osteoarthritis, 0 to 4 | five natural scales, and ten measurements cut into bins |
 # | Labels to learn from | 200, 1,000 or 5,778 | 100, 400 or 1,600, where a table has them |
 # | Model | linear heads on frozen features | networks with one hidden layer |
-# | An interval is over | the patients behind 1,656 test images, and the seeds | the tables |
+# | A confidence interval is over | the patients behind 1,656 test images, and the seeds | the tables |
 #
-# Each method chooses among the same eight pairs of a learning rate and a weight decay, on validation
-# cases. The **primary score**, which decides a claim, is QWK under the `tuned` reading after a
-# temperature. The **margin**, the least gain that we care about, is the published gain, kept between
-# 0.01 and 0.02. The manual has the whole plan, and our departures from it.
+# Each method chooses among the same eight pairs of a learning rate and a weight decay, on
+# validation cases. The **primary score**, which decides a claim, is QWK under the `tuned` decision
+# rule, after temperature scaling, which divides the logits by the one number that minimises the
+# validation log-loss. That rule takes the prediction's median, or thresholds on its mean, whichever
+# does better on validation cases. The **margin**, the least gain that we care about, is the gain in
+# Table 1 of Liu et al., kept between 0.01 and 0.02. The manual has the whole plan, and our
+# departures from it.
 #
 # ## Three seeds are not a thousand
 #
-# Train twice and you get two scores, so an interval must allow for the seed. It is tempting to
-# resample the seeds, as we do the patients. But a mean of resampled values never leaves their range.
-# If a seed is as likely to fall above the truth as below, all $n$ fall on one side with chance
-# $2 \times 2^{-n}$. So with three seeds that interval holds the truth at most 75% of the time.
+# Train twice and you get two scores, so a confidence interval must allow for the seed. It is
+# tempting to bootstrap the seeds, as we do the patients. But a mean of resampled values never
+# leaves their range. If each seed's score is as likely to fall above the truth as below,
+# independently, all $n$ fall on one side with probability $2 \times 2^{-n}$. So with three seeds a
+# percentile interval holds the truth at most 75% of the time. That share is its **coverage**.
 #
-# Student (1908) found the cure. For normal values with mean $m$ and standard deviation $s$, the
-# ratio $(m - \text{truth}) / (s / \sqrt{n})$ has a known distribution. Its 95% interval is
+# Student (1908) found the cure. For $n$ independent normal values with sample mean $m$ and sample
+# standard deviation $s$, the ratio $(m - \text{truth}) / (s / \sqrt{n})$ has the **$t$
+# distribution** with $n - 1$ degrees of freedom. So a 95% confidence interval for the true mean is
 #
 # $$m \pm t \, \frac{s}{\sqrt{n}}, \qquad t = 4.30 \text{ for three seeds, and not } 1.96.$$
 
@@ -63,37 +72,40 @@ def coverage(gains, truth):
     return by_range.mean(), np.mean(abs(gains.mean(1) - truth) < radius)
 
 
-luck = rng.normal(0, 0.01, (20_000, 3))
-print("simulated coverage: the range {:.0%}, Student's t {:.0%}".format(*coverage(luck, 0)))
-assert np.allclose(coverage(luck, 0), [0.75, 0.95], atol=0.01)
+assert np.allclose([stats.t.ppf(0.975, 2), stats.norm.ppf(0.975)], [4.30, 1.96], atol=0.005)
+noise = rng.normal(0, 0.01, (20_000, 3))
+print("simulated coverage: the range {:.0%}, Student's t {:.0%}".format(*coverage(noise, 0)))
+assert np.allclose(coverage(noise, 0), [0.75, 0.95], atol=0.01)
 
 # %% [markdown]
-# `wt.compare` adds this radius to that of the patients, in squares.
+# `wt.compare` combines this half-width with that of the patients' bootstrap, as the root of the sum
+# of their squares (Zou and Donner, 2008).
 #
 # ### Where it fails
 #
-# The luck had to be normal. Let one training in ten collapse, and lose 0.3. Most studies of three
+# The scores had to be normal. Let one training in ten collapse, and lose 0.3. Most studies of three
 # seeds never see that happen, and are sure of a mean that is too high.
 
 # %%
-collapsed = luck - 0.3 * (rng.random(luck.shape) < 0.1)
+collapsed = noise - 0.3 * (rng.random(noise.shape) < 0.1)
 print(f"simulated coverage of Student's t: {coverage(collapsed, -0.03)[1]:.0%}")
 assert coverage(collapsed, -0.03)[1] < 0.6
 
 # %% [markdown]
-# Transport losses do collapse now and then, so this flaw tends to flatter them.
+# Transport losses do collapse now and then, so this flaw can flatter them.
 #
 # ## Order in the head
 #
-# A loss is one place for the order. The head is another. Give each case a single score $z$, add
-# logistic noise, and cut the line at $c_0 < c_1 < \dots$ to get the grade. The grade is at most $k$
-# when the noise is below $c_k - z$, so
+# A loss is one place for the order. The head is another. Give each case a single score $z$, and add
+# logistic noise to get a **latent variable**. The **cut-points** $c_0 < c_1 < \dots$ divide its
+# line into the grades. The grade is at most $k$ when the noise is below $c_k - z$, so
 #
 # $$P(y \le k) = \sigma(c_k - z), \qquad \sigma(x) = \frac{1}{1 + e^{-x}}.$$
 #
-# This is the **cumulative link**, or proportional odds model (McCullagh, 1980). It learns one weight
-# for each feature, where a softmax head over five grades learns five. We simulate the story, and check
-# both the formula and a grader that `wtools` fits to the simulated cases.
+# This is the **proportional odds** model of ordinal regression (McCullagh, 1980), or **cumulative
+# link** model with the logit link. It learns one weight for each feature, where a softmax head over
+# five grades learns five. We simulate the latent variable, and check both the formula and a grader
+# that `wtools` fits to the simulated cases.
 
 # %%
 cuts = np.array([-2, -0.5, 0.5, 2.5])
@@ -115,21 +127,22 @@ assert np.allclose(special.expit(cuts - 1), at_most(graded(np.ones(200_000))), a
 assert np.allclose(special.expit(cuts - 1), fitted, atol=0.03)
 
 # %% [markdown]
-# It fails if some cases are noisier than others. The formula says that the logits of $P(y \le k)$ are
-# the same distances apart for every case. Double the noise, and they are half as far apart, which no
-# score $z$ can mend.
+# It fails if some cases are noisier than others. The formula says that the log-odds of $y \le k$,
+# for the different $k$, are the same distances apart for every case: that is the proportional odds
+# assumption. Double the noise, and they are half as far apart, which no score $z$ can mend.
 
 # %%
 noisier = np.diff(special.logit(at_most(graded(np.ones(200_000), spread=2))))
-print("gaps between the cuts:", np.diff(cuts), "  a noisier case needs:", noisier.round(2))
+print("gaps between the cut-points:", np.diff(cuts), "  a noisier case needs:", noisier.round(2))
 assert np.allclose(noisier, np.diff(cuts) / 2, atol=0.02)
 
 # %% [markdown]
 # ## The figure
 #
-# Each line is a method's gain in QWK over cross-entropy, with both read in the same way. "Transport"
-# is `huber-smooth`, the best row of Liu's Table 1. For the tables we show the seven that allow every
-# size, so that a line follows the same tables throughout.
+# Each line is a method's gain in QWK over cross-entropy, with the same decision rule for both.
+# "Transport" is `huber-smooth`, which has the highest QWK in Table 1 of Liu et al. They state no
+# decision rule; the usual one for a softmax is the mode. For the tables we show the seven that
+# allow every size, so that a line follows the same tables throughout.
 
 # %%
 scores = wt.datasets.results("study/scores").set_index(["data", "reading", "method"]).sort_index()
@@ -149,18 +162,18 @@ def draw(ax, rows):
     ax.minorticks_off()
 
 
-# %% alt="Gain over cross-entropy against the number of labels. By the mode, the cumulative link gains most, and less as labels grow; transport gains only on 200 knees. Under the other two readings the gains shrink, and transport lies at or below zero."
-TITLES = {"mode": "by the mode, as in the paper", "thresholds": "by thresholds"}
+# %% alt="Gain over cross-entropy against the number of labels. By the mode, the cumulative link gains most, and less as labels grow; transport gains only on 200 knees. Under the other two decision rules the gains shrink, and transport lies at or below zero."
+TITLES = {"mode": "by the mode", "thresholds": "by thresholds"}
 TITLES["tuned"] = "tuned: the primary score"
 
 fig, axes = plt.subplots(2, 3, figsize=(8.6, 5.6), sharey=True)
 for row, data in zip(axes, ("knees", "large tables"), strict=True):
-    for ax, reading in zip(row, TITLES, strict=True):
-        draw(ax, scores.loc[data, reading])
-        ax.set(title=TITLES[reading] if data == "knees" else "")
+    for ax, rule in zip(row, TITLES, strict=True):
+        draw(ax, scores.loc[data, rule])
+        ax.set(title=TITLES[rule] if data == "knees" else "")
         ax.set(xlabel="" if data == "knees" else "labels")
     row[0].set_ylabel(f"{data.split()[-1]}: gain in QWK")
-fig.suptitle("Gain over cross-entropy, with 95% intervals")
+fig.suptitle("Gain over cross-entropy, with 95% confidence intervals")
 fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 plt.show()
 
@@ -168,23 +181,30 @@ plt.show()
 # Read it from left to right.
 #
 # - **By the mode, order helps when labels are few.** On 200 knees all three methods gain. But the
-#   head gains three times as much as either loss, and the losses' gains are gone by 1,000 labels.
-# - **A better reading takes most of that away**, since it helps cross-entropy most. On 200 knees it
-#   lifts cross-entropy from 0.41 to 0.54, which is more than any head or loss gave.
+#   head gains about three times as much as either loss, and by 1,000 labels no gain of the losses
+#   can be detected.
+# - **A better decision rule takes most of that away**, since it helps cross-entropy most. On 200
+#   knees it lifts cross-entropy from 0.41 to 0.54, which is more than any head or loss gave.
 # - **Under the primary score, transport loses** on the knees at every size, though with 200 labels
-#   only through the temperature. The energy score stays near zero: it repairs the loss, and does
-#   little more.
+#   it is level with cross-entropy under thresholds. The energy score stays near zero: it repairs
+#   the loss, and does little more.
 #
-# The lower right panel shows a flaw in our own plan. A network trained by transport keeps little but
-# its winning grade, and a temperature magnifies the rest, which can be noise. On a table or two that
-# ruins the grades, and the intervals run off the page. So we added the middle column, which has no
-# temperature, after we had seen the results. There every interval for transport stops short of the
-# margin.
+# The lower right panel shows a weakness of the primary score. A network trained by transport keeps
+# little but its winning grade, and temperature scaling magnifies the rest, which can be noise. On a
+# table or two that ruins the grades, and the confidence intervals run off the page. The middle
+# column has no temperature, and there every interval for transport stops short of the margin. That
+# analysis is **post hoc**, chosen with the results in view, so it counts for less than the primary
+# one.
 
 # %%
 few = scores.loc["knees"].query("size == 200")
 assert (few.loc["mode"].loc[list(LINES), "qwk_diff_low"] > 0).all()
 assert few.qwk["tuned", "ce"] > few.loc["mode", "qwk"].max()
+assert few.qwk.xs("ce", level="method")[["mode", "tuned"]].round(2).tolist() == [0.41, 0.54]
+transport, energy, link = few.loc["mode"].loc[list(LINES), "qwk_diff"]
+assert 2.5 < link / transport < 4 and 2.5 < link / energy < 4
+more = scores.loc["knees", "mode"].query("size > 200 and method in ['huber-smooth', 'energy']")
+assert (more["qwk_diff_low"] < 0).all()
 assert (scores.loc["knees", "tuned", "huber-smooth"]["qwk_diff_high"] < 0).all()
 for data in "knees", "tables", "large tables":
     assert (scores.loc[data, "thresholds", "huber-smooth"]["qwk_diff_high"] < 0.02).all()
@@ -192,9 +212,9 @@ for data in "knees", "tables", "large tables":
 # %% [markdown]
 # ## Predict, then move the slider
 #
-# Why does the reading matter most when labels are few? A grader that has seen little is unsure, and
-# its chances are spread out. Below is a knee that is probably of grade 3, and $\eta$ spreads its
-# chances.
+# Why might the decision rule matter most when labels are few? A grader that has seen little is
+# unsure, and its probabilities are spread out. Below is a knee that is probably of grade 3, and
+# $\eta$ mixes its probabilities with the uniform distribution.
 #
 # **Predict:** as $\eta$ grows, which of the step, linear and squared costs leave grade 3, and in which
 # direction? What does that do to the spread of a grader's answers, and so to QWK?
@@ -203,14 +223,16 @@ for data in "knees", "tables", "large tables":
 wt.explore.best_prediction([0.02, 0.08, 0.2, 0.5, 0.2])
 
 # %% [markdown]
-# The mode stays, but it rests on a lead that gets ever smaller, so a little error in the chances sends
-# it to any grade. The median and the mean are steadier, but drift to the middle, and lesson 12 showed
-# that timid answers lower QWK. Thresholds take the steady mean and spread it out again.
+# The mode stays, but it rests on a lead that gets ever smaller, so a little error in the
+# probabilities sends it to any grade. The median and the mean are steadier, but drift to the
+# middle, and answers that crowd into the middle of the scale tend to lower QWK
+# ([lesson 12](12_birads.ipynb)). Thresholds take the steady mean and spread it out again.
 #
 # ## The verdicts
 #
 # These are the primary score's, for the claims whose published gain is 0.01 or more. The tables are
-# now all that allow a size: 15, 10 and 7. Sinkhorn's loss is slow, and ran at one size only.
+# now all that allow a size: 15, 10 and 7. Each table counts as one observation (Demšar, 2006). The
+# Sinkhorn loss is slow, and ran at one size only.
 
 # %%
 claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score == 'qwk'")
@@ -222,17 +244,20 @@ def verdicts(rows, *sets):
 
 
 lius = claims.query("published >= 0.01")
+assert "a loss" not in set(claims.query("claim == 'energy beats cross-entropy'")["verdict"])
 assert not (lius.query("method == 'huber-smooth'")["verdict"] == "a gain").any()
+print(lius.query("verdict == 'a gain'")[["claim", "data", "size", "gain"]].to_string(index=False))
 verdicts(lius, "knees", "tables")
 
 # %% [markdown]
-# "No gain" means none beyond the margin. Neither claim for transport is confirmed anywhere. The exact
-# loss clearly beats Sinkhorn's only when the blur is ten times the cost of a step. Stick-breaking's
-# one gain, of 0.011, is among dozens of intervals, of which one in twenty should miss.
+# "No gain" means none beyond the margin. Neither claim for transport is confirmed anywhere. The
+# exact loss clearly beats the Sinkhorn loss only when the regularisation is ten times the cost of
+# one grade. Stick-breaking's one gain, of 0.011, is among dozens of confidence intervals, of which
+# one in twenty should miss: this is the problem of **multiple comparisons**.
 #
 # Binned measurements may behave unlike real ratings, so we also keep the two kinds apart. At 100
-# rows, transport loses on the natural scales, and gains nothing on the binned ones. At the larger
-# sizes there are too few natural scales to tell.
+# rows, transport loses on the natural scales, and has no gain beyond the margin on the binned ones.
+# At the larger sizes there are too few natural scales to tell.
 
 # %%
 apart = verdicts(
@@ -253,8 +278,8 @@ assert set(together["verdict"]) == {"no gain beyond 0.02", "a loss"}
 verdicts(together, "knees", "tables")
 
 # %% [markdown]
-# They do not. Once the head knows the order, neither loss adds as much as 0.02, at any size. But the
-# head does protect transport from most of the harm that it does under a softmax.
+# They do not. Once the head knows the order, neither loss adds as much as 0.02, at any size. But
+# transport does less harm here than under a softmax: only one of its six verdicts is a loss.
 #
 # ### A network that learns its own features
 #
@@ -266,13 +291,17 @@ verdicts(together, "knees", "tables")
 tuned = scores.loc["knees, fine-tuned"]
 assert tuned.qwk_diff_high["tuned", "huber-smooth"].item() < 0
 assert tuned.qwk_diff_high["mode", "cumulative-link"].item() < 0
+frozen = scores.loc["knees", "tuned", "ce"].set_index("size").qwk[5778]
+longer = wt.datasets.results("study/defaults").set_index("method").qwk["best"]
+print(f"QWK of ce on frozen features: {frozen:.2f}; of recommended, trained longer: {longer:.2f}")
 tuned.loc[["mode", "tuned"], ["qwk", "qwk_diff", "qwk_diff_low", "qwk_diff_high"]].round(3)
 
 # %% [markdown]
-# Transport loses again, by 0.05. And the link's advantage has gone: by the mode it now loses, so it is
-# no rule for every network. Notice the level, too. Cross-entropy scored 0.73 on frozen features, and
-# even this brief training gives 0.79. `recommended`, trained for longer on a larger crop, reaches
-# 0.83. With thousands of labels, better features are worth more than any loss that we tried.
+# Transport loses again, by 0.05. And the link's advantage has gone: by the mode it now loses, so it
+# is no rule for every network. Notice the level, too. Cross-entropy scored 0.73 on frozen features,
+# and even this brief training gives 0.79. `recommended`, trained for longer on a larger crop,
+# reaches 0.83 from one seed. With thousands of labels, better features are worth more than any loss
+# that we tried.
 #
 # ## Exercises
 #
@@ -290,44 +319,45 @@ check_hand(seeds_by_hand)
 
 # %% tags=["solution"]
 # Solution 25.1
-# Six seeds miss with chance 2/64, and five with 2/32, which is just too often.
+# Six seeds miss with probability 2/64, and five with 2/32, which is just too often.
 assert check_hand(6)
 # A common slip is to count only one side.
 assert not check_hand(5)
 
 # %% [markdown]
-# **25.2 The link's probabilities.** Given a score and the cuts, return the chance of each grade.
+# **25.2 The link's probabilities.** Given a score and the cut-points, return the probability of
+# each grade.
 
 
 # %% tags=["exercise"]
-def link_chances(z, cuts):
+def link_probabilities(z, cuts):
     return None
 
 
 check_link = wt.check.function(
     lambda z, cuts: np.diff(stats.logistic(z).cdf(np.r_[-np.inf, cuts, np.inf])),
-    [(rng.normal(), np.sort(rng.normal(size=n))) for n in range(1, 7)],
-    hint="The formula gives running totals. The last total is 1.",
+    [(n / 2 - 1.7, np.sort(np.random.default_rng(n).normal(size=n))) for n in range(1, 7)],
+    hint="The formula gives the cumulative distribution function, whose last value is 1.",
 )
-check_link(link_chances)
+check_link(link_probabilities)
 
 
 # %% tags=["solution"]
 # Solution 25.2
-# The cuts are in order, so no difference is negative. Lesson 10's multi-task head
-# had a score for each cut, and no such promise.
-def link_chances(z, cuts):
+# The cut-points are in order, so no difference is negative. Lesson 10's multi-task head
+# has a score for each cut, and no such guarantee.
+def solution_link(z, cuts):
     return np.diff(special.expit(cuts - z), prepend=0, append=1)
 
 
-assert check_link(link_chances)
+assert check_link(solution_link)
 # A common slip is to swap the sign, so that a higher score gives a lower grade.
-assert not check_link(lambda z, cuts: link_chances(-z, cuts))
+assert not check_link(lambda z, cuts: solution_link(-z, cuts))
 
 # %% [markdown]
-# **25.3 A small investigation.** At 400 rows, transport's mean gain is $-0.085$, and yet its verdict
-# is "cannot be told". Name the one table that is to blame: without it, the interval stops short of the
-# margin. May we leave it out of the report?
+# **25.3 A small investigation.** At 400 rows, transport's mean gain is far below 0, and yet its
+# verdict is "cannot be told". Name the one table that is to blame: without it, the confidence
+# interval stops short of the margin. May we leave it out of the report?
 
 # %% tags=["exercise"]
 by_table = wt.datasets.results("study/tables").query("size == 400")
@@ -344,7 +374,7 @@ check_culprit(culprit)
 # %% tags=["solution"]
 # Solution 25.3
 # Dropping transport's worst result makes the case against it stronger. We may not:
-# the rule came first, and a table that we drop after looking makes any claim easy.
+# the analysis is pre-specified, and a table that we drop after looking makes any claim easy.
 assert check_culprit(gains.idxmin())
 # A common guess is the table on which transport does best.
 assert not check_culprit(gains.idxmax())
@@ -352,21 +382,23 @@ assert not check_culprit(gains.idxmax())
 # %% [markdown]
 # ## Summary
 #
-# - Liu's loss helped in one corner: few labels, a softmax head, and a reading that was not tuned.
-# - There, order in the head gave more than order in the loss, and the two did not add up. Tuning the
-#   reading gave more than either. With many labels, so did fine-tuning the features.
-# - The energy score is a safe way to use a cost. It is seldom better than cross-entropy.
-# - These are other data, and smaller networks, than the paper's. They do not refute its own table.
+# - The loss of Liu et al. helped in one corner: 200 knees, a softmax head, and a decision rule that
+#   was not tuned.
+# - There, order in the head gave more than order in the loss, and the two did not add up. Tuning
+#   the decision rule gave more than either. With many labels, so did fine-tuning the features.
+# - Under the primary score, the energy score was never clearly worse than cross-entropy, and seldom
+#   clearly better.
+# - These data and networks are not those of Liu et al., so they do not refute that paper's own
+#   tables.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $m$, $s$, $n$ | mean, standard deviation and number of the seeds' gains |
-# | $z$, $c_k$ | a case's score; the cut above grade $k$ |
+# | $z$, $c_k$ | a case's score; the cut-point above grade $k$ |
 #
-# **References.** X. Liu et al., "Unimodal-uniform Constrained Wasserstein Training for Medical
-# Diagnosis", 2019, Table 1. P. McCullagh, "Regression Models for Ordinal Data", Journal of the Royal
-# Statistical Society B 42, 1980. Student, "The Probable Error of a Mean", Biometrika 6, 1908. Data:
-# knees from the Osteoarthritis Initiative (Chen, 2018; CC BY 4.0), and tables compiled by Cena and
-# Gagolewski.
+# **References.** Student (1908); Zou and Donner (2008); McCullagh (1980); Demšar (2006); Liu et
+# al., Table 1; Chen (2018), for the knees of the Osteoarthritis Initiative (CC BY 4.0). Cena and
+# Gagolewski compiled the tables. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [23. From probabilities to decisions](23_decisions.ipynb) ends the grading track.
