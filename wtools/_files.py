@@ -20,7 +20,7 @@ _CAUSES = {
 
 @contextmanager
 def writing_to(destination: Path) -> Iterator[None]:
-    """Give a refused write its cause, and the way out."""
+    """Add the cause and the remedy to the error of a refused write."""
     try:
         yield
     except OSError as error:

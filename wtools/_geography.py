@@ -1,4 +1,4 @@
-"""Places on the Earth, and those that a slip has sent far from the rest."""
+"""Places on the Earth, and a warning for coordinates with a wrong sign or order."""
 
 import warnings
 from collections.abc import Sequence
@@ -33,12 +33,12 @@ def degrees_of(vectors: np.ndarray) -> np.ndarray:
 
 
 def angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Between unit vectors, from the chord, which unlike a dot product is precise over metres."""
+    """Angles between unit vectors, from the chord: a dot product is imprecise at short range."""
     return 2 * np.arcsin(np.minimum(cdist(a, b) / 2, 1))
 
 
 def warn_of_strays(names: Sequence[object], degrees: np.ndarray, others: np.ndarray) -> None:
-    """Name each point that is far from `others`, and would be among them but for one slip."""
+    """Name each point that is far from `others`, and would not be with another sign or order."""
     vectors = unit_vectors(others)
     middle = vectors[np.linalg.norm(vectors - np.median(vectors, axis=0), axis=1).argmin()]
 

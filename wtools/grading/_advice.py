@@ -16,7 +16,7 @@ TIMED_IMAGES = 8
 
 
 def fine_tuning_advice(data: Graded, device: str | None) -> str:
-    """For a large set that the default would give frozen features on a CPU. Else nothing."""
+    """Advice to fine-tune, if a large set would get frozen features on a CPU by default."""
     if len(data) < ENOUGH_IMAGES or not Recipe.preset("auto", data).frozen:
         return ""
     if choose_device(device, here=False).type != "cpu":
@@ -32,7 +32,7 @@ def fine_tuning_advice(data: Graded, device: str | None) -> str:
 
 
 def _seconds_an_image(size: int) -> float:
-    """Of a training step of ResNet-18. Random weights take as long, and need no download."""
+    """Time a training step of ResNet-18, with random weights to avoid a download."""
     from transformers import ResNetConfig, ResNetModel
 
     cpu = torch.device("cpu")

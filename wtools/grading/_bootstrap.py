@@ -9,7 +9,7 @@ RESAMPLES = 1000
 def resampled(
     groups: np.ndarray, rows: np.ndarray, resamples: int, random: np.random.Generator
 ) -> np.ndarray:
-    """How often each item comes, when the groups of `rows` are drawn whole, with replacement."""
+    """The cluster bootstrap: how often each item is drawn, when whole groups are resampled."""
     present, group = np.unique(groups[rows], return_inverse=True)
     counts = np.ones((resamples + 1, len(groups)), np.uint8)
     for resample in counts[1:]:
@@ -27,7 +27,7 @@ def interval(
 
 
 def symmetric_interval(name: str, draws: np.ndarray) -> dict[str, float]:
-    """About the estimate, for a score that resampling biases: its percentiles could miss it."""
+    """Centred on the estimate, which a percentile interval could miss if resampling biases it."""
     radius = interval("", np.abs(draws - draws[0]), (0, 0.95))["_high"]
     return {f"{name}_low": draws[0] - radius, f"{name}_high": draws[0] + radius}
 
@@ -45,12 +45,12 @@ def over_seeds(
     """The mean of (seeds, resamples), and its interval. What is undefined is left out.
 
     A bootstrap of three seeds is far too narrow. So cases get the bootstrap, seeds get Student's t,
-    and the two radii add in squares (the method of Zou and Donner, 2008).
+    and the two half-widths add in quadrature (the method of Zou and Donner, 2008).
     """
     with np.errstate(invalid="ignore"):
         draws = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
     low, high = (symmetric_interval if symmetric else interval)("", draws).values()
-    # A thousand resamples cannot place a far tail, so other levels follow the normal curve.
+    # Extreme percentiles are too noisy, so other levels are scaled by normal quantiles.
     stretch = stats.norm.ppf((1 + level) / 2) / stats.norm.ppf(0.975)
     of_cases = stretch * np.maximum([draws[0] - low, high - draws[0]], 0)
     below, above = np.hypot(of_cases, t_radius(values[~np.isnan(values[:, 0]), 0], level))

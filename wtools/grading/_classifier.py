@@ -44,8 +44,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     grades : sequence, optional
         The whole scale, lowest first. Words need it, unless `y` is an ordered categorical.
     reading : str, Cost, float or callable
-        How `predict` reads a grade: see `Method`. The default, "mode", is the likeliest grade, as
-        scikit-learn expects. "median" has the least absolute error.
+        The decision rule of `predict`: see `Method`. The default, "mode", is the likeliest grade,
+        as scikit-learn expects. "median" has the least absolute error.
     hidden, epochs, learning_rate, weight_decay : optional
         As in `Recipe`. By default they suit the number of rows. With ``hidden=0`` the model is
         linear.
@@ -96,7 +96,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any, groups: ArrayLike | None = None) -> Self:
-        """Train and tune. `groups` holds each row's patient, whom no inner fold then parts."""
+        """Train and tune. `groups` holds each row's patient, whose rows then share a fold."""
         X = self._checked(X, reset=True)
         if y is None:
             raise ValueError("OrdinalClassifier requires y to be passed, but the target y is None.")
@@ -135,8 +135,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         """The lowest and highest grade, (rows, 2), that hold the true one with this chance.
 
         Split conformal prediction needs rows that neither training nor tuning saw. So the first
-        call trains a twin without a quarter of the rows, which the classifier keeps for this. The
-        twin's interval is widened, where need be, to hold the grade that `predict` gives.
+        call trains a second model, and holds out a quarter of the rows to calibrate it. That
+        model's interval is widened, where need be, to hold the grade that `predict` gives.
         """
         X = self._checked(X)
         if not self._twin:
@@ -172,7 +172,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         rows, held = held_for_calibration(data, groups, np.arange(len(data)), calibration, seed)
         if calibration and not len(held):
             raise ValueError(f"{len(data)} rows are too few to spare any for intervals.")
-        if len(set(groups[rows])) < 2:  # Such rows teach only the grades' shares.
+        if len(set(groups[rows])) < 2:  # One patient cannot be split, so rows are split.
             groups = np.arange(len(data))
         n_folds = min(INNER_FOLDS, len(set(groups[rows])))
         recipe = Recipe.preset("table", data.subset(rows), members=n_folds, **changes)

@@ -50,7 +50,7 @@ def compare(
 ) -> Comparison:
     """Train and score methods on the same folds and seeds, with the same recipe and tuning.
 
-    Early stopping, tuning and reading rules use validation cases from the training part only.
+    Early stopping, tuning and decision rules use validation cases from the training part only.
     Each run is stored as it finishes, so the same call resumes after an interruption.
 
     Parameters
@@ -60,14 +60,14 @@ def compare(
     methods : iterable of str or Method
         See `method_names`.
     test : GradedImages or GradedFeatures, optional
-        An outside set, which every run grades and none learns from: see `Comparison.test`. A
+        An external test set, which every run grades and none learns from: see `Comparison.test`. A
         warning says if it shares patients or inputs with `data`.
     preset : str or Recipe
         See `Recipe.preset`.
     seeds : int or iterable of int
         How many, or which. A seed sets the folds, the first weights and the batches.
     folds : int, optional
-        Cross-validate over all cases, never parting a patient or identical inputs. By default
+        Cross-validate over all cases, keeping a patient or identical inputs together. By default
         the set's own test (or else validation) split is scored; a set with neither gets five
         folds, or ten for fundus images under the "paper" preset.
     train_size : int, optional
@@ -110,7 +110,7 @@ def compare(
     chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
     if train_size is not None and (not isinstance(train_size, int | np.integer) or train_size < 1):
         raise ValueError(f"train_size must be a whole number of cases, got {train_size!r}.")
-    sized = data if train_size is None else data.subset(slice(train_size))  # Presets go by size.
+    sized = data if train_size is None else data.subset(slice(train_size))  # Presets use the size.
     recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
     if threads is not None and threads < 1:
         raise ValueError(f"threads must be at least 1, got {threads}.")

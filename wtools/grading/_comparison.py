@@ -90,7 +90,7 @@ class Comparison:
 
     @property
     def test(self) -> "Comparison":
-        """The same runs as they graded the outside set that `compare` got as ``test``.
+        """The same runs scored on the external set that `compare` got as ``test``.
 
         Each fold's model grades all of that set, and is scored by itself.
         """
@@ -108,7 +108,7 @@ class Comparison:
         return replace(self, settings=settings, _images=labels, _runs=runs)
 
     def table(self, *, baseline: str | None = None, resamples: int = RESAMPLES) -> pd.DataFrame:
-        """Each method's scores, with 95% intervals.
+        """Each method's scores, with 95% confidence intervals.
 
         A seed's folds are pooled before it is scored, since a threshold, a kappa or a calibration
         error of a small fold is biased. The table has the mean over seeds.
@@ -130,7 +130,7 @@ class Comparison:
             more columns, such as ``qwk_low``, ``qwk_high``, ``qwk_sd`` (over seeds), and the
             paired ``qwk_diff``, ``qwk_diff_low``, ``qwk_diff_high``. ``grades_predicted`` counts
             the grades that a seed ever predicts, ``bootstrap`` says what was resampled, and
-            ``notes`` says why a score was left out of a mean. The columns of an outside set
+            ``notes`` says why a score was left out of a mean. The columns of an external set
             start with ``test_``.
         """
         table = self._table(baseline, resamples)
@@ -271,9 +271,9 @@ class Comparison:
     def reread(
         self, *, reading: Reading | None = None, temperature: bool | None = None, suffix: str = ""
     ) -> "Comparison":
-        """The same runs with every method read by another rule. See `Method` for the options.
+        """The same runs under another decision rule. See `Method` for the options.
 
-        With a `suffix`, the old rows stay, and each gains a twin whose name ends with it.
+        With a `suffix`, the old rows stay, and each gains a copy whose name ends with it.
         """
         given = {"reading": reading and as_reading(reading), "temperature": temperature}
         changes = {option: value for option, value in given.items() if value is not None}
@@ -311,7 +311,7 @@ class Comparison:
         for number, run in enumerate(self._runs):
             named = {f"{number}/{name}": getattr(run, name) for name in RUN_ARRAYS}
             arrays |= {name: array for name, array in named.items() if array is not None}
-            beside = run.path.parent.parent == folder  # So it can be moved.
+            beside = run.path.parent.parent == folder  # Stored relative, so the folder can move.
             where = f"runs/{run.path.name}" if beside else os.fspath(run.path)
             runs.append([run.method, run.seed, run.fold, where])
         methods = self.settings["methods"]
@@ -386,7 +386,7 @@ class Comparison:
 
 
 def _range(score: str) -> tuple[float, float]:
-    """The values that a score can take, past which the interval of two seeds may reach."""
+    """The range of a score, to which a wide confidence interval is clipped."""
     return -1 if score.startswith("qwk") else 0, np.inf if score.startswith(("mae", "nll")) else 1
 
 
@@ -411,7 +411,7 @@ def load_comparison(
     path : path
         What `Comparison.save` wrote, or the ``folder`` that `compare` was given.
     methods : list of Method, optional
-        Those of your own methods that have their own head or reading rule.
+        Those of your own methods that have their own head or decision rule.
     backbone : torch.nn.Module, optional
         Your own backbone, which only `Comparison.model` needs.
 

@@ -29,7 +29,7 @@ class Encoding:
     medians: list[float]
     means: list[float]
     scales: list[float]  # 0 for a column that never varied.
-    with_gaps: list[int]  # Places among the numbers.
+    with_gaps: list[int]  # The indices of the numeric columns with missing values.
     categories: dict[str, list[str]]
     complete: list[str]  # The columns of text in which every category that training saw is kept.
 

@@ -1,4 +1,4 @@
-"""Scores of anyone's predictions, with intervals that resample patients."""
+"""Scores of any predictions, with confidence intervals from a bootstrap over patients."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -59,7 +59,7 @@ def evaluate(
     grades : sequence, optional
         The whole scale, lowest first, such as a classifier's ``classes_``.
     reading : str, Cost, float or callable
-        How probabilities give a grade: "mode", "median", "mean", a cost, a quantile or a function.
+        The decision rule: "mode", "median", "mean", a cost, a quantile or a function.
     votes : array_like of shape (n, N), optional
         Counts of raters, which add their agreement with each other and with the predictions.
     resamples : int
@@ -146,7 +146,7 @@ def scores_of(
 
 
 def lowest_calibration_error(value: float, low: float, noise: np.ndarray) -> float:
-    """Chance only adds to a calibration error, so the truth may lie far below it."""
+    """The calibration error's lower limit, allowing for the upward bias of its estimate."""
     return max(0, min(low, value - np.quantile(noise[1:], 0.975)))
 
 

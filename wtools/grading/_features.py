@@ -26,7 +26,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
 
 
 def takes_bfloat16(backbone: Pretrained | UserBackbone, device: torch.device) -> bool:
-    """A user's module never does: nothing shows that its features would hold."""
+    """Never for a user's module, whose features may not tolerate the lower precision."""
     return isinstance(backbone, Pretrained) and has_native_bfloat16(device)
 
 
@@ -69,7 +69,7 @@ class Features:
         return table
 
     def of(self, pixels: np.ndarray) -> np.ndarray:
-        """The features of new images. Nothing is written, so that no copy of a patient's stays."""
+        """The features of new images. They are not cached, so no patient data is left on disk."""
         rows = []
         for part in np.split(pixels, range(IMAGES_AT_ONCE, len(pixels), IMAGES_AT_ONCE)):
             new = self._missing(part)

@@ -1,4 +1,4 @@
-"""From splits to models: the members, their tuning and the reading rule."""
+"""From splits to models: the members, their tuning and the decision rule."""
 
 import copy
 import dataclasses
@@ -94,7 +94,7 @@ def fit_models(
     ):
         trained: dict[Lane, tuple[Stack, int]] = {}
         if stacked and family(methods[0], recipe):
-            with suppress(FloatingPointError):  # One at a time, the error names its method.
+            with suppress(FloatingPointError):  # Retried singly, so the error names a method.
                 trained = _stacks(setup, methods, [*itertools.chain(*lanes.values())], bar.update)
         for (place, method), plan in itertools.product(enumerate(methods), plans):
             if trained:

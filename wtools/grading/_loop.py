@@ -1,7 +1,7 @@
 """Training one network, and running it over many images in bounded memory.
 
-Results go into tensors that are made once. A small tensor kept from each batch would split the
-block that the batch has freed, and the heap would then grow by a batch at a time.
+Results go into tensors that are made once. Keeping a small tensor from each batch would fragment
+the heap, and memory would then grow with every batch.
 """
 
 import copy
@@ -133,7 +133,7 @@ class Trainer:
         self.method, self.feed, self.n_grades, self.votes = method, feed, n_grades, votes
         self.rate = float(np.squeeze(feed.recipe.learning_rate))
         self.network = Network(feed.recipe, head_class(method), n_grades, feed.array.shape[1])
-        if not isinstance(self.network.backbone, UserBackbone):  # Which may call `view`.
+        if not isinstance(self.network.backbone, UserBackbone):  # It may need contiguous input.
             self.network.to(memory_format=layout(feed.device))  # type: ignore[call-overload]
         self.loss: Loss = fresh_loss(method)
         own = self.loss if isinstance(self.loss, nn.Module) else nn.Identity()

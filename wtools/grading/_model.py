@@ -332,7 +332,7 @@ def _check_probe(
 
 
 def _check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
-    """Format 1 has no probe, and only a digest of the weights in their order of the day."""
+    """Format 1 has no probe, only a digest that depends on the order of the weights."""
     name, is_same = settings["recipe"]["backbone"], backbone.digest() == settings["backbone_digest"]
     if not is_same and backbone.has_lasting_digest():
         raise ValueError(
@@ -374,7 +374,7 @@ def load_model(
     ----------
     path : path
     method : Method, optional
-        Code is stored by name and version alone, so a model with your own head or reading rule
+        Code is stored by name and version alone, so a model with your own head or decision rule
         needs its method again. Give it also to get back a loss's learned parameters.
     backbone : torch.nn.Module, optional
         Likewise, your own backbone. If it was trained, a copy of it gets the stored weights. If it

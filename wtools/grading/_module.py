@@ -50,7 +50,7 @@ class UserBackbone(nn.Module):
         return found.shape == probe.shape and np.allclose(found, probe, 0, tolerance)
 
     def digest(self) -> str:
-        """Names its layers, its weights, which of them learn, and what its code does with them."""
+        """A hash of its layers, its weights, which of them are trainable, and its output."""
         learns = [weight.requires_grad for weight in self.model.parameters()]
         layers = [(type(each).__name__, each.extra_repr()) for each in self.model.modules()]
         hashed = hashlib.sha256(

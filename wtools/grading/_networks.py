@@ -99,7 +99,7 @@ class Standardise(nn.Module):
 
 
 def outside_backbone(recipe: Recipe) -> Pretrained | UserBackbone:
-    """A backbone that is not one of ours."""
+    """A pretrained backbone, or the user's own module."""
     if isinstance(recipe.backbone, nn.Module):
         return UserBackbone(recipe.backbone, sides_of(recipe))
     return Pretrained(recipe.backbone)
@@ -139,7 +139,7 @@ class Network(nn.Module):
             self.hidden, n_features = nn.Linear(n_features, recipe.hidden), recipe.hidden
         self.head = head(n_features, n_grades)
         if recipe.backbone == "none":
-            self.double()  # It costs little, and a row's answer then depends on no other row.
+            self.double()  # In float32, a row's rounding would depend on its batch.
 
     def forward(self, inputs: Tensor) -> Tensor:
         if inputs.ndim == 2:

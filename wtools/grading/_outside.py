@@ -72,7 +72,7 @@ def _short_digests(texts: Iterable[str]) -> np.ndarray:
 
 
 def marks_of(data: Labels) -> dict[str, np.ndarray]:
-    """A digest of each row's inputs and patient, and whether chance gave the row a twin."""
+    """A digest of each row's inputs and patient, and whether another row equals it by chance."""
     marks = {"inputs": _short_digests(data.row_hashes), "by_chance": data.twins != data.row_hashes}
     return marks | ({} if data.patients is None else {"patients": _short_digests(data.patients)})
 
@@ -88,7 +88,7 @@ def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarr
             )
     if "inputs" in seen:
         same = np.isin(marks["inputs"], seen["inputs"])
-        # In a table of a few coarse columns, strangers have the same row.
+        # In a table of a few coarse columns, different patients can have identical rows.
         if binom.sf(same.sum() - 1, len(same), seen["by_chance"].mean()) < 1e-3:
             findings.append(
                 f"{same.sum()} of its {len(same)} {other.unit}s ({some(other.names[same])})"

@@ -1,4 +1,4 @@
-"""Backbones from a model hub or a folder, which must outlive the version of transformers."""
+"""Backbones from a model hub or a folder, loadable across versions of transformers."""
 
 import hashlib
 import importlib.metadata
@@ -40,7 +40,7 @@ class Pretrained(nn.Module):
     mean: Tensor
     spread: Tensor
     untrained: frozenset[str] = frozenset()  # Weights that the checkpoint lacks, such as a pooler.
-    final_norm = False  # Whether the last layer's tokens pass that norm, as they once did.
+    final_norm = False  # Whether the last layer's tokens pass that norm, as before 4.57.2.
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class Pretrained(nn.Module):
         return torch.cat(parts, dim=1)
 
     def digest(self) -> str:
-        """Names these very weights, as a hub name or a folder does not."""
+        """A hash of the weights, since those under a hub name or in a folder can change."""
         hashed = hashlib.sha256()
         for name, tensor in self.model.state_dict().items():
             if name not in self.untrained:
@@ -94,7 +94,7 @@ class Pretrained(nn.Module):
         return hashed.hexdigest()[:32]
 
     def has_lasting_digest(self) -> bool:
-        """Whether format 1's digest holds in every transformers, which reorders what it renames."""
+        """Whether format 1's digest survives versions of transformers that reorder the weights."""
         config = self.model.config
         if self.untrained:  # Format 1 hashed these random weights too.
             return False
@@ -107,7 +107,7 @@ class Pretrained(nn.Module):
 
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
-        """The features of a fixed pattern, on the CPU: what this backbone does, in brief."""
+        """The features of a fixed pattern, on the CPU, by which to recognise this backbone."""
         return self.cpu().eval().statistics(probe_pattern(size))[0].numpy()
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:

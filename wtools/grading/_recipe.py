@@ -59,8 +59,8 @@ class Recipe:
         An L2 penalty on weight matrices. Of several rates and decays, each method gets its best
         pair on the validation cases.
     tune_by : {"loss", "qwk"}
-        What makes a pair the best: the method's own loss, which keeps a proper loss's probabilities
-        sound, or the QWK of the rounded mean, which judges every method alike.
+        What makes a pair the best: the method's own loss, which suits the probabilities of a proper
+        scoring rule, or the QWK of the rounded mean, which judges every method alike.
     schedule : {"cosine", "plateau", "constant"}
         "plateau" divides the rate by ten when the validation loss or QWK stops improving.
     early_stopping : bool
@@ -150,8 +150,9 @@ class Recipe:
         name : str or Recipe
             "small": an ensemble of small networks. "quick": one, briefly. "frozen": linear heads
             on DINOv2-small. "laptop": ResNet-18, fine-tuned, for a CPU and thousands of images.
-            "finetune": all of DINOv2-small, for a GPU. "paper": Liu et al.'s networks and recipe,
-            for a GPU. "table": an ensemble of networks with one hidden layer.
+            "finetune": all of DINOv2-small, for a GPU. "paper": after section 4 of Liu et al.,
+            with our choices where it gives no detail, for a GPU.
+            "table": an ensemble of networks with one hidden layer.
             "auto": "table" for a table, "small" for images of at most 64 pixels, and "frozen" for
             larger ones or for a backbone that you name.
         data : GradedImages or GradedFeatures
@@ -177,7 +178,7 @@ class Recipe:
             raise ValueError(f'The preset "table" is for tables, and {data.name} holds images.')
         if name == "auto":
             name = _choose(data, changes)
-        # A rate that suits a linear head would wreck a whole network.
+        # A learning rate that suits a linear head is far too high for fine-tuning.
         if name in ("laptop", "finetune") and changes.get("frozen"):
             name, changes = "frozen", {"backbone": _settings(name, data)["backbone"]} | changes
         elif name == "frozen" and not changes.get("frozen", True):
@@ -252,7 +253,7 @@ def _table_settings(preset: str, n_rows: int) -> dict[str, Any]:
 
 
 def _module_settings(preset: str, data: GradedImages) -> dict[str, Any]:
-    """Nothing says whether a user's module is pretrained, so a rate for each case is tried."""
+    """A user's module may or may not be pretrained, so tuning tries a learning rate for each."""
     settings: dict[str, Any] = {"contrast": "none"}
     if (side := _side(data)) <= LARGEST_THUMBNAIL:
         settings["size"] = max(8, side)

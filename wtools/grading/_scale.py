@@ -27,7 +27,7 @@ _NUMBER_WORDS = [
 def ordered_labels(
     labels: Any, grades: Sequence[Any] | None, name: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each label's rank, and the scale, lowest first. The alphabet is never taken for an order."""
+    """Each label's rank, and the scale, lowest first. Words are never sorted alphabetically."""
     if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
         labels = labels.iloc[:, 0]
     if grades is None and getattr(getattr(labels, "dtype", None), "ordered", False):

@@ -66,7 +66,7 @@ class Stopping:
         return self.kept_loss if self.recipe.tune_by == "loss" else -self.kept_agreement
 
     def _watch(self, scores: np.ndarray) -> None:
-        """Divide the rate by ten when either score stalls. An undefined one has no say."""
+        """Divide the rate by ten when either score stalls. An undefined score is ignored."""
         self.waited = np.where(scores >= self.best, self.waited + 1, 0)
         self.best = np.fmin(self.best, scores)
         stalled = self.waited.max(axis=0) >= PLATEAU_EPOCHS

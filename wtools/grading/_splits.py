@@ -1,4 +1,4 @@
-"""Folds that never part a patient's cases, nor copies of one case."""
+"""Folds that keep a patient's cases together, and copies of one case too."""
 
 import warnings
 
@@ -54,7 +54,7 @@ def drawn(rows: np.ndarray, groups: np.ndarray, size: int, seed: int) -> np.ndar
 
 
 def official_split(data: Labels, groups: np.ndarray, scored: str) -> Split | None:
-    """The set's own split, less any training image that gives a scored one away."""
+    """The set's own split, without training cases that share a group with a scored one."""
     if data.split is None or scored not in data.split:
         return None
     held_out = data.split == scored

@@ -1,4 +1,4 @@
-"""Many small heads trained as one batch, to the numbers that `Trainer` gives one at a time.
+"""Many small heads trained as one batch, with the results that `Trainer` gives one at a time.
 
 A lane is one member's rows and random draws. On each lane lie all methods and all candidates, so
 arrays have the leading axes (lanes, methods, candidates). Adam treats each weight by itself, so
@@ -38,7 +38,7 @@ class Lane:
     member: int
 
     def shape(self) -> tuple[int, int]:
-        """Lanes that share this can share a stack."""
+        """Lanes of equal shape can be trained in one stack."""
         return self.feed.array.shape[1], len(self.feed.divide(self.split[0]))
 
     def n_bytes(self, n_heads: int, n_grades: int) -> int:
@@ -52,7 +52,7 @@ class Lane:
 
 
 def family(method: Method, recipe: Recipe) -> Hashable | None:
-    """Methods that share this can share a stack. With None, a method trains alone."""
+    """A key: methods with equal keys can train in one stack. With None, a method trains alone."""
     if on_features(recipe) and head_class(method) in HEADS.values() and by_row(method.loss):
         return head_class(method), method.class_weights
     return None

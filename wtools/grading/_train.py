@@ -17,18 +17,18 @@ from wtools.ordinal import Method, as_method, behaviour
 from wtools.readers import GradedFeatures
 
 CALIBRATION_SHARE = 0.2
-CALIBRATION_FROM = 100  # Patients. Fewer cannot spare a fifth, which would fix no useful guarantee.
+CALIBRATION_FROM = 100  # Patients. With fewer, a fifth is too few for a useful guarantee.
 
 
 def method_for(data: Graded, method: str | Method) -> Method:
-    """On a table, the name "recommended" stands for the cumulative link, read by its median."""
+    """On a table, the name "recommended" stands for the cumulative link with the median."""
     if isinstance(data, GradedFeatures) and str(method).lower() == "recommended":
         return as_method("cumulative-link", name="recommended", reading="median")
     return as_method(method)
 
 
 def warn_of_findings(data: Graded) -> None:
-    """Repeat the audit's findings where they begin to matter."""
+    """Warn of the audit's findings before training, which they affect."""
     audit = dataclasses.replace(data.audit(), decisions=())
     if data._patients_waived:
         audit = dataclasses.replace(audit, unknown_patients=())
@@ -39,7 +39,7 @@ def warn_of_findings(data: Graded) -> None:
 def held_for_calibration(
     data: Graded, groups: np.ndarray, rows: np.ndarray, share: float | str, seed: int
 ) -> Split:
-    """Whole patients, drawn with no look at their grades, as the guarantees require."""
+    """Hold out whole patients, drawn independently of their grades, as the guarantees require."""
     present = np.unique(groups[rows])
     if share == "auto":
         share = CALIBRATION_SHARE * (len(present) >= CALIBRATION_FROM)
@@ -106,7 +106,7 @@ def train(
     rows = np.arange(len(data)) if official is None else official[0]
     rows, held = held_for_calibration(data, groups, rows, calibration, seed)
     splits = inner_splits(data, groups, rows, recipe.members, seed, official=True)
-    behaviour(chosen, data.n_grades, votes=data.votes is not None)  # So does a faulty loss.
+    behaviour(chosen, data.n_grades, votes=data.votes is not None)  # A faulty loss fails early.
     setup = Setup.prepare(data, recipe, device, progress)
     plan = Plan(splits, seed, held if len(held) else None)
     return fit_model(setup, chosen, plan, device=device, progress=progress)

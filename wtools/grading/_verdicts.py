@@ -1,4 +1,4 @@
-"""What an interval for a gain allows one to say."""
+"""Verdicts from the confidence interval of a gain over the baseline."""
 
 from collections.abc import Mapping
 

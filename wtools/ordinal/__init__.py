@@ -1,4 +1,4 @@
-"""The mathematics of grades, in torch: smoothing, losses, heads, reading rules and scores.
+"""The mathematics of grades, in torch: smoothing, losses, heads, decision rules and scores.
 
 ``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
 """

@@ -16,7 +16,7 @@ from wtools.ordinal._loss_base import HistogramLoss
 from wtools.ordinal._smoothing import Smoothing
 
 Loss = Callable[[Tensor, Tensor], Tensor]
-# Each row's loss, and what it counts for: a batch's loss is the first sum over the second.
+# Each row's loss and weight. A batch's loss is the sum of losses over the sum of weights.
 RowLoss = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
@@ -64,7 +64,7 @@ def multi_task_loss(outputs: Tensor, grades: Tensor) -> Tensor:
 
 
 def corn_loss(outputs: Tensor, grades: Tensor) -> Tensor:
-    """Binary cross-entropy over the questions that each case reaches."""
+    """Binary cross-entropy of ``y > k``, over the cases with ``y >= k``."""
     return _mean(*_corn_losses(outputs, grades))
 
 
@@ -97,7 +97,7 @@ _BY_ROW: list[tuple[Loss, RowLoss]] = [
 
 
 def by_row(loss: Loss) -> RowLoss | None:
-    """`loss` row by row, or None unless it is known to keep no state and to treat rows apart."""
+    """`loss` row by row, or None unless it is known to be stateless and separable over rows."""
     if not isinstance(loss, nn.Module):
         return next((rows for whole, rows in _BY_ROW if loss is whole), None)
     is_ours = isinstance(loss, HistogramLoss | SmoothedCrossEntropy)

@@ -1,4 +1,4 @@
-"""Which grades to allow: intervals with a guaranteed coverage, fixed on calibration cases."""
+"""Prediction intervals with a guaranteed coverage, fixed on calibration cases."""
 
 import math
 import warnings
@@ -61,12 +61,12 @@ def conformal_intervals(
     coverage : float
     patients : array_like of shape (m,), optional
         Each calibration case's patient. Patients then count equally, however many cases they have,
-        and the guarantee is for a case drawn from a new patient (Lee, Barber and Willett).
+        and the guarantee is for a case drawn from a new patient (Lee et al., 2023).
     n_grades : int, optional
         Needed for a regression.
     around : pair of array_like, of shapes (m,) and (n,), optional
-        The grades read, by one rule, for the calibration cases and for the new ones. By default
-        the likeliest grade, or the one nearest to a regression's output.
+        The grades predicted, by one rule, for the calibration cases and for the new ones. By
+        default the likeliest grade, or the one nearest to a regression's output.
 
     Returns
     -------
@@ -120,7 +120,7 @@ def _likeliest(predictions: np.ndarray, n_grades: int) -> np.ndarray:
 
 
 def _entry_scores(predictions: np.ndarray, read: np.ndarray, n_grades: int) -> np.ndarray:
-    """The score at which each grade enters: 0 for the read one, and never less further from it."""
+    """Each grade's nonconformity score: 0 at the predicted grade, and rising away from it."""
     steps = np.arange(n_grades) - read[:, None]
     if predictions.ndim == 1:
         return (np.sign(steps) * (np.arange(n_grades) - predictions[:, None])).clip(0)
@@ -132,7 +132,7 @@ def _entry_scores(predictions: np.ndarray, read: np.ndarray, n_grades: int) -> n
 
 
 def _levels_above(probabilities: np.ndarray, read: np.ndarray) -> np.ndarray:
-    """The highest level at which each grade above the read one is worth its place; 1 for the rest.
+    """The largest lambda at which each grade above the predicted one is included; 1 for the rest.
 
     An unlikely grade on the way to a likely one shares its probability with it. This is the
     falling sequence nearest to the probabilities, by the min-max formula of isotonic regression.

@@ -22,7 +22,7 @@ def constant(
 ) -> Tensor:
     """``build(source, n)`` as a tensor, made and sent to the device once."""
     if torch.compiler.is_compiling():
-        from wtools.ordinal._graph_constants import table  # Here: it imports the compiler.
+        from wtools.ordinal._graph_constants import table  # Late: it loads the compiler.
 
         return table(build, source, n, device, dtype)
     if is_transformed():  # A tensor made under torch.func must not outlive the call.
@@ -31,7 +31,7 @@ def constant(
 
 
 def fact(build: Build, source: Hashable, n: int) -> str:
-    """``build(source, n)``, a word that code may branch on."""
+    """``build(source, n)``, a string that compiled code may branch on."""
     if torch.compiler.is_compiling():
         from wtools.ordinal._graph_constants import word
 
@@ -48,7 +48,7 @@ def kept_result(build: Build, source: Hashable, n: int) -> Any:
 def kept_tensor(
     build: Build, source: Hashable, n: int, device: torch.device, dtype: torch.dtype
 ) -> Tensor:
-    with torch.inference_mode(False):  # Or a first call in evaluation would spoil it for training.
+    with torch.inference_mode(False):  # Autograd refuses a tensor cached in inference mode.
         return _as_tensor(build(source, n), device, dtype)
 
 

@@ -1,4 +1,4 @@
-"""The energy score: the expected cost of a prediction, repaired so that honesty can pay best."""
+"""The energy score: the expected cost, with a term for spread that can make it a proper score."""
 
 import warnings
 
@@ -19,7 +19,7 @@ class EnergyLoss(HistogramLoss):
 
     .. math:: s^T C t - s^T C s / 2 - t^T C t / 2 = -(s - t)^T C (s - t) / 2
 
-    For a one-hot target the first term is `WassersteinLoss`, whose best prediction is a point
+    For a one-hot target the first term is `WassersteinLoss`, which is minimised by a point
     mass. The second term rewards spread, so that the best prediction is the true probabilities if
     the cost `is_proper`. If it is not, a call warns. The step cost gives half the Brier score, and
     the linear cost `CramerLoss`. Call it as `WassersteinLoss`.
@@ -108,7 +108,7 @@ def _symmetric_matrix(cost: Cost, n: int) -> np.ndarray:
 
 
 def _eigenvalue(cost: Cost, n: int) -> float:
-    basis, matrix = helmert(n), _symmetric_matrix(cost, n)  # Its rows span the sums of 0.
+    basis, matrix = helmert(n), _symmetric_matrix(cost, n)  # The rows are a basis of sum(v) = 0.
     largest = float(np.linalg.eigvalsh(basis @ matrix @ basis.T)[-1])
     return largest if abs(largest) > 8 * n * np.finfo(float).eps * np.abs(matrix).max() else 0.0
 

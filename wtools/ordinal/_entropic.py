@@ -26,7 +26,7 @@ class _Unchanged(torch.autograd.Function):
 
 
 class _OnceDifferentiable(_Unchanged):
-    """torch's ``once_differentiable`` would leave the softmax's part of a Hessian, in silence."""
+    """Refuses a second derivative. torch's ``once_differentiable`` would return a partial one."""
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
@@ -56,7 +56,7 @@ def entropic_cost(
     with torch.no_grad():
         h = _solve(s.nan_to_num(), t, matrix, reg, max_iter, tol)
         shares = (h[:, None] - matrix / reg).softmax(2)
-    # A Newton step of length zero, whose derivative is that of the solution (implicit functions).
+    # Implicit differentiation: a Newton step of length zero has the derivative of the solution.
     residual = t - (s[:, :, None] * shares).sum(1)
     h = h + _newton_step(s.detach().nan_to_num(), shares, residual - residual.detach(), _RIDGE)
     return (s[:, :, None] * (h[:, None] - matrix / reg).softmax(2) * matrix).sum((1, 2))

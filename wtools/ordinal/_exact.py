@@ -10,18 +10,18 @@ from wtools.transport import network_simplex
 
 
 def linear_cost(s: Tensor, t: Tensor, f: Tensor) -> Tensor:
-    """The area between the cumulative sums."""
+    """The area between the CDFs."""
     return ((s - t).cumsum(1)[:, :-1].abs() * f[1:2]).sum(1)
 
 
 def asymmetric_cost(s: Tensor, t: Tensor, under: float, over: float) -> Tensor:
-    """The same area, at the price `under` where mass has to rise and `over` where it falls."""
+    """The same area, weighted by `under` where mass moves up and `over` where it moves down."""
     rising = (s - t).cumsum(1)[:, :-1]
     return (under * rising.relu() + over * (-rising).relu()).sum(1)
 
 
 def step_cost(s: Tensor, t: Tensor, f: Tensor) -> Tensor:
-    """The mass that has to move at all."""
+    """The total variation distance, times the cost of a move."""
     return (s - t).abs().sum(1) * (f[1] / 2)
 
 
@@ -45,7 +45,7 @@ class CompiledConvexCost(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, constants: tuple[Tensor, ...], mean: bool) -> Tensor:
-        from wtools.ordinal._merge import cost_and_gradient  # Here: accelerators need no Numba.
+        from wtools.ordinal._merge import cost_and_gradient  # Late: only a CPU needs Numba.
 
         targets, chosen, f = (x.numpy() for x in constants)
         ctx.constants, ctx.factor = constants, 1 / len(chosen) if mean else 1.0
@@ -67,7 +67,7 @@ def merge_operator(
 ) -> tuple[Tensor, Tensor]:
     """The values and gradient of `CompiledConvexCost`, as a node that a graph can hold.
 
-    Eager calls go round it, because an operator's dispatch takes longer than a small batch.
+    Eager calls bypass it, because an operator's dispatch takes longer than a small batch.
     """
     from wtools.ordinal._merge import cost_and_gradient
 

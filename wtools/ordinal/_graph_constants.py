@@ -1,6 +1,6 @@
 """The tables of `_constants` inside ``torch.compile``, which must not trace the NumPy behind them.
 
-A graph can hold a name but no Python object. So each recipe gets a name while the compiler traces,
+A graph can hold a name but no Python object. So each table gets a name while the compiler traces,
 and an operator looks it up when the graph runs.
 """
 

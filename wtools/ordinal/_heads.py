@@ -76,7 +76,7 @@ class RegressionHead(Head):
 
 
 class PoissonHead(Head):
-    """One rate, whose log-pmf over a learned temperature gives the logits."""
+    """A Poisson log-pmf, divided by a learned temperature, as logits (Beckham and Pal, 2017)."""
 
     def __init__(self, n_features: int, n_grades: int) -> None:
         super().__init__(n_features, n_grades)
@@ -105,7 +105,7 @@ class MultiTaskHead(Head):
 
 
 class CornHead(MultiTaskHead):
-    """Logits for ``y > k`` given ``y >= k``."""
+    """Logits for ``y > k`` given ``y >= k``: CORN (Shi et al., 2023)."""
 
     def predict(self, outputs: Tensor) -> Tensor:
         return _differences(outputs.sigmoid().cumprod(dim=1))
@@ -143,7 +143,7 @@ class CumulativeLinkHead(Head):
         gaps = self.log_gaps.exp()
         cuts = functional.pad(gaps.cumsum(dim=-1), (1, 0)) - gaps.sum(dim=-1, keepdim=True) / 2
         margins = cuts - score
-        # sigmoid(b) - sigmoid(a) = sigmoid(b) sigmoid(-a) (1 - exp(a - b)), which cannot cancel.
+        # sigmoid(b) - sigmoid(a) = sigmoid(b) sigmoid(-a) (1 - exp(a - b)) avoids cancellation.
         at_most = functional.logsigmoid(margins)
         return (
             functional.pad(at_most, (0, 1))

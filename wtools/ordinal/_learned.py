@@ -12,7 +12,7 @@ from wtools.ordinal._metrics import SMALLEST_PROBABILITY
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Cost, checked_histograms, positive
 
-NARROWEST_PEAK = 0.25  # A narrower one hardly ever slips, so xi would lose its meaning.
+NARROWEST_PEAK = 0.25  # At a smaller tau, p is nearly one-hot and xi cannot be estimated.
 
 
 class LearnedMetricLoss(HistogramLoss):
@@ -135,7 +135,7 @@ class LearnedMetricLoss(HistogramLoss):
         self.score_sums.mul_(kept).add_((shares * scores.where(usable, 0)).sum(0).to(self.counts))
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
-        """The monotone plan's cost: each slice of mass between two cuts makes one trip."""
+        """The monotone coupling's cost, integrated over the merged steps of both CDFs."""
         s, n = z.softmax(1), z.shape[1]
         if n != self.n_grades:
             raise ValueError(f"this loss was made for {self.n_grades} grades, but got {n} logits")

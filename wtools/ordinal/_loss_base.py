@@ -14,7 +14,7 @@ from wtools.transport import Cost, check_plan_size
 
 
 class HistogramLoss(nn.Module):
-    """A loss between ``softmax(logits)`` and a target; subclasses price rows of logits `z`."""
+    """A loss between ``softmax(logits)`` and a target; subclasses score rows of logits `z`."""
 
     weight: Tensor | None
 
@@ -51,7 +51,7 @@ class HistogramLoss(nn.Module):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         """The loss of the logits `input` against grades or soft targets."""
         if torch.compiler.is_compiling() and not self._has_closed_form(input, target):
-            return torch.compiler.disable(self._loss)(input, target)  # No closed form, so no graph.
+            return torch.compiler.disable(self._loss)(input, target)  # A solver cannot be traced.
         return self._loss(input, target)
 
     def _has_closed_form(self, logits: Tensor, target: Tensor) -> bool:

@@ -121,7 +121,7 @@ class WassersteinLoss(HistogramLoss):
             return self._merged(z, t, torch.arange(len(t), device=t.device), mean=False)
         if closed_form := _CLOSED_FORMS.get(self._shape(z.shape[1])):
             if z.is_cpu and closed_form is _exact.convex_cost:
-                # As in the merge: float32's rounding would be carried to the far end of the scale.
+                # In float32, rounding error in the totals would be charged the highest cost.
                 s, t = z.double().softmax(1), t.double()
                 return closed_form(s, t / t.sum(1, keepdim=True), self._prices(s)).to(z.dtype)
             return closed_form(z.softmax(1), t, self._prices(z))

@@ -7,7 +7,7 @@ import numpy as np
 def cost_and_gradient(
     logits: np.ndarray, targets: np.ndarray, chosen: np.ndarray, f: np.ndarray, factor: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Price ``softmax(logits[row])`` against ``targets[chosen[row]]`` under ``factor * f``."""
+    """The cost of ``softmax(logits[row])`` against ``targets[chosen[row]]``, times `factor`."""
     masses = _shifted(logits)
     np.exp(masses, out=masses)  # NumPy's exponential is vectorised, and Numba's is not.
     return _merge(masses, targets, chosen, f, factor), masses
@@ -32,11 +32,11 @@ def _merge(
     """Return each row's cost, and overwrite the unnormalised `s` with the gradient.
 
     Sums run in float64 over renormalised rows: in float32, a surplus of 1e-7 would be carried to
-    the far end of the scale and charged the highest price.
+    the far end of the scale and charged the highest cost.
     """
     rows, n = s.shape
     values, u = np.empty(rows, s.dtype), np.empty(n)
-    price = np.concatenate((f[:0:-1], f, f[:1]))  # By signed offset, with a spare for the last.
+    price = np.concatenate((f[:0:-1], f, f[:1]))  # By i - j, with one entry of padding.
     for row in range(rows):
         k = np.uintp(chosen[row])  # Unsigned indices spare Numba's check for negative ones.
         s_total = t_total = 0.0

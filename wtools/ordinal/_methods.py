@@ -1,4 +1,4 @@
-"""A method is a head, a loss and a rule for reading a grade."""
+"""A method is a head, a loss and a decision rule."""
 
 import copy
 import dataclasses
@@ -37,10 +37,10 @@ class Method:
         a grade, so any loss on logits fits them. The others are "regression", "multi-task" and
         "corn".
     reading : str, Cost, float or callable
-        "mode", "median", "mean" (rounded), "thresholds" (cuts in the mean that give each grade
-        its share of the validation images), "tuned" (the median or thresholds, whichever has the
-        higher ``QWK - MAE / (N - 1)`` on those images), a cost such as `Asymmetric` (the grade
-        of least expected cost), a quantile, or a function from probabilities to grades.
+        The decision rule: "mode", "median", "mean" (rounded), "thresholds" (cuts in the mean that
+        give each grade its share of the validation images), "tuned" (the median or thresholds,
+        whichever has the higher ``QWK - MAE / (N - 1)`` on those images), a cost such as
+        `Asymmetric` (its Bayes decision), a quantile, or a function from probabilities to grades.
     version : int
         Raise it when you change the method's code.
     warm_start : float
@@ -51,7 +51,7 @@ class Method:
         Weigh each grade by its count to the power ``-class_weights``, by drawing training images
         with those weights. 1 (or True) balances the grades.
     temperature : bool
-        Scale the log-probabilities to the best log-loss on the validation images.
+        Calibrate by temperature scaling, which minimises the log loss on the validation images.
 
     References
     ----------
@@ -166,7 +166,7 @@ def method(base: str | Method, /, **changes: Any) -> Method:
     Parameters
     ----------
     base : str or Method
-        One of `method_names`, in any letter case. "mc", the paper's name, is "ce".
+        One of `method_names`, in any letter case. "mc", Liu et al.'s name, is "ce".
     **changes
         Any parameter of `Method`. Without a new ``name``, the name lists the changes.
 

@@ -212,7 +212,7 @@ def _mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def kappa(truth: np.ndarray, predicted: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Sums of whole numbers are exact, so an undefined kappa has a denominator of exactly 0."""
+    """QWK from sums of whole numbers, so that an undefined one has a denominator of exactly 0."""
     total = counts.sum(axis=1)
     if predicted.ndim == 2:  # Each column is a grader.
         total = total[:, None]
@@ -261,7 +261,7 @@ def _overconfidence(truth: np.ndarray, probabilities: np.ndarray, counts: np.nda
 def calibration_noise(
     truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
-    """The most calibration error that each resample's chance could add (triangle inequality)."""
+    """A bound, by the triangle inequality, on how much resampling changes the calibration error."""
     by_bin = _overconfidence(truth, probabilities, counts)
     return np.abs(by_bin - by_bin[0]).sum(axis=1)
 

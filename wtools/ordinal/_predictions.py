@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_vector
 from wtools.transport import checked_histograms
 
-# A float32 network answers a little differently in another batch, and a tie must stay a tie.
+# A float32 network's output varies slightly with the batch, so scores this close count as tied.
 ROUNDING = 1e-6
 # Keeps rounding from asking for one case more: 0.07 * 100 is above 7.
 SLACK = 1e-9

@@ -1,4 +1,4 @@
-"""Reading one grade from a prediction."""
+"""Decision rules, which turn a prediction into one grade."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ def nearest_grade(predictions: np.ndarray, n_grades: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Reader:
-    """A reading rule with what it fitted on validation images."""
+    """A decision rule, with the temperature and thresholds that were fitted on validation cases."""
 
     reading: Reading
     temperature: float
@@ -58,7 +58,7 @@ class Reader:
         scalable = calibrate and predictions.ndim == 2
         temperature = _best_temperature(predictions, grades) if scalable else 1.0
         predictions = _tempered(predictions, temperature)
-        # Cuts that give each grade its true share undo the mean's pull to the middle of the scale.
+        # The mean shrinks towards the middle grades, so thresholds match the grades' frequencies.
         shares = np.bincount(grades, minlength=n_grades).cumsum()[:-1] / len(grades)
         thresholds = np.quantile(expected_grade(predictions), shares)
 
@@ -80,7 +80,7 @@ class Reader:
         """The grade for each of the calibrated `predictions`."""
         n_grades = len(self.thresholds) + 1
         if predictions.ndim == 1 and isinstance(getattr(self.reading, "__self__", None), Cost):
-            return nearest_grade(predictions, n_grades)  # A regression has no chances to price.
+            return nearest_grade(predictions, n_grades)  # A regression has no probabilities.
         if callable(self.reading):
             grades = np.asarray(self.reading(predictions))
             if grades.shape != (len(predictions),) or not np.isin(grades, range(n_grades)).all():
@@ -92,7 +92,7 @@ class Reader:
             return nearest_grade(predictions, n_grades)
         if self.reading == "mode":
             return predictions.argmax(axis=1)
-        # A sum that rounding left just short is a tie, which `best_grade` gives to the lower grade.
+        # A CDF within rounding of the level is a tie, which goes to the lower grade (`best_grade`).
         level = 0.5 if self.reading == "median" else float(self.reading) * (1 - 1e-12)
         return (predictions.cumsum(axis=1)[:, :-1] < level).sum(axis=1)
 

@@ -193,7 +193,7 @@ def _reaches(scores: np.ndarray, threshold: float) -> np.ndarray:
 
 
 def _one_each(patients: np.ndarray) -> np.ndarray:
-    """The place of one case of each patient, drawn without a look at any score."""
+    """The index of one case of each patient, drawn independently of the scores."""
     shuffled = np.random.default_rng(0).permutation(len(patients))
     return shuffled[np.unique(patients[shuffled], return_index=True)[1]]
 

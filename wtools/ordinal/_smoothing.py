@@ -1,4 +1,4 @@
-"""Targets that allow for a grader's mistakes."""
+"""Label smoothing: targets that allow for a rater's mistakes."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
@@ -22,7 +22,7 @@ class Smoothing:
     Parameters
     ----------
     xi : float
-        The share of inlier noise: slips to a nearby grade, which follow the peaked ``p``.
+        The share of inlier noise: errors towards nearby grades, which follow the unimodal ``p``.
     eta : float
         The share of outlier noise: any grade, at random.
     tau : float

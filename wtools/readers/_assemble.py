@@ -39,7 +39,7 @@ class _Row(Row):
 
     @property
     def has_say(self) -> bool:
-        """A row with no image, such as a total, has no say in the scale."""
+        """A row with no image, such as a total, does not affect the scale."""
         return self.path is not None and not self.is_mask and not self.is_incomplete
 
     def __str__(self) -> str:
@@ -146,7 +146,7 @@ def _find_files(rows: list[_Row], folder: Path, keep_masks: bool) -> None:
 
 
 def _in_own_folders(row: _Row, found: list[Path], index: FileIndex) -> list[Path]:
-    """Of namesakes, the one in the folder of the row's split, and then of its grade."""
+    """Of files with one name, the one in the folder of the row's split, and then of its grade."""
 
     def folders(path: Path) -> list[str]:
         return index.name(path).lower().split("/")[:-1]

@@ -28,7 +28,7 @@ class Audit:
     incomplete
         Rows of BI-RADS 0, which the set lacks.
     unknown_patients
-        Why images of one patient may lie on both sides of a split without being seen to.
+        Why images of one patient may lie on both sides of a split undetected.
     empty_grades
         Grades of the scale that no image or row has.
     conflicts, repeats

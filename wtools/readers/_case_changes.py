@@ -43,7 +43,7 @@ def _last(days: list[str]) -> str:
         return max(days)
     lasts = set()
     for day_first in (False, True):
-        with warnings.catch_warnings(action="ignore"):  # Of a format that only one reading fits.
+        with warnings.catch_warnings(action="ignore"):  # pandas warns when it infers a format.
             dates = pd.to_datetime(pd.Series(days), dayfirst=day_first, errors="coerce")
         if dates.notna().all():
             lasts.add(days[int(dates.argmax())])
@@ -96,7 +96,7 @@ def once_each(
 
 
 def _places(rows: pd.DataFrame) -> pd.Series:
-    """A number for each row, shared by rows of one name nearby, or of no name on the spot."""
+    """A number for each row, shared by rows of one name nearby, or unnamed rows at one position."""
     known: dict[object, list[tuple[float, float, int]]] = {}
     numbers = []
     for number, row in enumerate(rows.itertuples()):
@@ -188,7 +188,7 @@ def _refuse_if_moved(
         emptied = rows.cases[rows.left == 0].sum()
         return min(new.sum(), emptied + min(rows.cases.sum() - emptied, gained))
 
-    # Cases of no known place are given one day by day, which matters only if they are many.
+    # Unassigned cases are routinely moved to places later, so only a large fall is refused.
     few = max(FEW_CASES, SMALL_SHARE * new.sum())
     if doubtful(lost[lost.reason == ""]) >= few or doubtful(lost) > new.sum() / 3:
         losers = some(f"{row.place} lost {row.cases:,.10g}" for row in lost.itertuples())

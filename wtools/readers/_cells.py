@@ -28,7 +28,7 @@ _SHOWS_MARK = {
 }
 _TWO_GROUPS = {mark: re.compile(rf"\{mark}\d\d\d\{mark}") for mark in ".,"}
 _WITH_UNIT = re.compile(r"[(<>≤≥~$€£]?\s*[+\-−]?\d[\d.,]*\s*(?:[-)%°$€£]|[^\W\d][^\d\s]{0,7})?")
-_MANY_VALUES = 12  # More than the bands or doses that are written as text.
+_MANY_VALUES = 12  # More distinct values than a column of bands or doses has.
 
 
 def is_unknown(cell: str) -> bool:
@@ -121,7 +121,7 @@ class NumberReader:
         self._whole, self._way_out, self._decimal = whole, way_out, decimal
         self._point_is_usual = point_is_usual
         self._marks: dict[str, set[str]] = defaultdict(set)
-        self._doubts: dict[str, tuple[str, str]] = {}  # Each column's first: its place, and itself.
+        self._doubts: dict[str, tuple[str, str]] = {}  # Each column's first ambiguous cell.
         self._has_seen_all = False
 
     def read(self, heading: str, cells: Cells, place: Place) -> np.ndarray:

@@ -151,7 +151,7 @@ def _columns(
     if case is None:
         patients = [name for name in headings if plain_name(name) in USUAL["patient"][0].split()]
         ids = [name for name in headings if is_id_heading(name) and name not in patients]
-        # pandas' unnamed index says the least.
+        # An unnamed index column, as pandas writes, is the last choice.
         ids = sorted(ids + patients, key=lambda name: plain_name(name) in ("column1", "unnamed0"))
         has_spare = by_name or len(headings) > len(kinds)
         ids = [name for name in ids if has_spare and name not in kinds]

@@ -58,7 +58,7 @@ class FileIndex:
     def stand_ins(self, found: list[tuple[str, Path]]) -> set[Path]:
         """Of the files `found` for names, those that stand in for a missing one.
 
-        Masks and thumbnails lie in a folder, or have an extension, that is full of namesakes of
+        Masks and thumbnails lie in a folder, or have an extension, full of files named like
         the images in use. A name that does not spell out such a file does not mean it.
         """
         used = {path for _, path in found}

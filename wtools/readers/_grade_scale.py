@@ -78,7 +78,7 @@ def _loose(grade: str) -> str:
 
 
 def _evident_scale(cells: dict[str, str]) -> list[str]:
-    """Whole numbers, perhaps with a letter, from the lowest to the highest with no gap closed."""
+    """Whole numbers, perhaps with a letter, from the lowest to the highest, unused ones too."""
     names: dict[int, dict[str, str]] = {}
     prefixes = set()
     for cell, where in cells.items():

@@ -34,7 +34,7 @@ class ImageFile:
     pixel_digest: str
     extent: Intensity | None = None
     is_tagged: bool = False
-    few_shades: bool = False  # As a mask has.
+    few_shades: bool = False  # A sign of a segmentation mask.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -32,7 +32,7 @@ class GradedFeatures(Labels):
         Whole numbers from 0; or an ordered categorical; or words that `grade_names` orders.
         By default the median of `votes`, and the lower of the middle two.
     patients : array, (n,), optional
-        Whose each row is. No fold parts a patient's rows.
+        Each row's patient. A patient's rows always share a fold.
     split : array of str, (n,), optional
         ``"train"``, ``"val"`` or ``"test"`` for each row.
     votes : array of int, (n, N), optional
@@ -150,7 +150,7 @@ class GradedFeatures(Labels):
         hashes = []
         for start in range(0, len(self), 1024):
             part = numbers[start : start + 1024]
-            part = np.where(np.isnan(part), np.nan, part + 0.0)  # One NaN, and no minus on a zero.
+            part = np.where(np.isnan(part), np.nan, part + 0.0)  # Equal values get equal bytes.
             hashes += [
                 hashlib.sha256(row.tobytes() + repr(words).encode()).hexdigest()[:32]
                 for row, words in zip(part, text[start : start + 1024], strict=True)
@@ -161,7 +161,7 @@ class GradedFeatures(Labels):
     def twins(self) -> np.ndarray:
         """A label for each row, shared by identical rows that chance cannot explain.
 
-        In a table of a few coarse columns, many people have the same row, and are not twins.
+        In a table of a few coarse columns, different people often have the same row.
         """
         _, first, group = np.unique(self.row_hashes, return_index=True, return_inverse=True)
         if len(first) == len(self):
@@ -181,6 +181,6 @@ def _surprise(distinct: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
         codes = pd.factorize(column.to_numpy(), use_na_sentinel=False)[0]
         others = np.bincount(codes)[codes[rows]] - 1
         surprises.append(-np.log((others + 0.1) / (len(codes) - 0.9)))
-    # Columns are correlated, so each after the row's rarest value tells less.
+    # Columns are correlated, so all but the row's rarest value are down-weighted.
     weights = np.arange(len(surprises), 0, -1) ** -0.5
     return weights @ np.sort(surprises, axis=0)

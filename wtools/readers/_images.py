@@ -28,7 +28,7 @@ _NO_IMAGES = frozenset(
     | {".tex", ".tsv", ".txt", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml"}
 )
 _INDEXES = ("DICOMDIR", "LICENSE", "README")
-OUTPUT_MARK = ".wtools-output"  # In a folder of our figures, which are nobody's data.
+OUTPUT_MARK = ".wtools-output"  # Marks a folder of our figures, so that it is not read as data.
 # Naming the formats keeps Pillow from handing PostScript to an interpreter.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 

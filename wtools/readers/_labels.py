@@ -72,7 +72,7 @@ class Labels:
 
     @property
     def twins(self) -> np.ndarray:
-        """A label for each row, shared by copies of one case, which no fold may part."""
+        """A label for each row, shared by copies of one case, which must share a fold."""
         return self.row_hashes
 
     @property

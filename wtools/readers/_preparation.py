@@ -1,4 +1,4 @@
-"""The one way from a file or an array to the square that a network sees."""
+"""From a file or an array to a network's square input, alike for training and prediction."""
 
 import dataclasses
 import warnings

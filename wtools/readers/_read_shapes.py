@@ -14,7 +14,7 @@ Colour = tuple[int, ...]
 
 _BACKGROUNDS = {"black": (0, 0, 0, 255), "white": (255, 255, 255, 255)}
 _CLEAR = (0, 0, 0, 0)
-_HIGHEST_LABEL = 32  # Shades so dark are no picture to look at.
+_HIGHEST_LABEL = 32  # An image with no higher value is taken for a label mask.
 _MOST_FILLS = 16  # An image with more colours has no flat parts to tell apart.
 _OVERRULE = 'give background="white" or "black" (--background)'
 
@@ -24,12 +24,12 @@ class _Reading:
     """One file, read against one colour."""
 
     mask: np.ndarray
-    is_light: bool | None  # The ground, beside the shape. None if it is transparent or a label.
+    is_light: bool | None  # Whether the background is lighter. None if transparent or a label.
     has_parts: bool
 
     @property
     def is_sure(self) -> bool:
-        """A shape that is cropped to its ink can cover any share of the border but none."""
+        """Whether the border is all background. A tightly cropped shape always covers some."""
         return self.is_light is None or not _border(self.mask).any()
 
 
@@ -46,7 +46,7 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
     folder : path
         Its subfolders are read only if it holds no image itself.
     background : {"black", "white"}, optional
-        For shapes that are cropped to their ink.
+        For images that are cropped so tightly that the shape touches the border.
 
     Returns
     -------
@@ -116,7 +116,7 @@ def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:
     turned = [name for name in against if name not in sure]
     for name in turned:
         read[name] = _read(folder / name, None, behind=read[name].mask)
-    # A frame that is cropped to its ink is ink all round. A folder may also be of both kinds.
+    # A tightly cropped frame covers the whole border. A folder may also mix both backgrounds.
     odd = [name for name in against if name in sure]
     is_mixed = len(sure) == len(toned) and 3 * len(odd) >= len(sure)
     cases = {

@@ -49,7 +49,7 @@ class Row:
 
     @property
     def has_say(self) -> bool:
-        """Whether its grades help to make the scale."""
+        """Whether its grades count when the scale is inferred."""
         return not self.is_incomplete
 
     @property

@@ -14,7 +14,7 @@ _ID_HEADING = re.compile(
     r"(patient|subject|participant|person|case|record|sample|study|row|serial)(id|no|nr|num|number)"
     r"|case|name|index|row|unnamed0"
 )
-_SURE = 0.95  # The share of a blind guess's errors that a column must remove.
+_SURE = 0.95  # The value of `_lambda` at which a column is reported.
 
 
 def is_id_heading(heading: str) -> bool:
@@ -51,7 +51,7 @@ def _is_serial(numbers: np.ndarray) -> bool:
 
 
 def giveaways(features: pd.DataFrame, grades: np.ndarray) -> Iterator[str]:
-    """A sentence for each column that alone tells the grade, or that the grade tells."""
+    """A sentence for each column that determines the grade, or that the grade determines."""
     for heading, column in features.items():
         values = column.to_numpy()
         is_number = values.dtype != object
@@ -74,7 +74,7 @@ def _tells(counts: np.ndarray, is_number: bool, n_columns: int) -> str | None:
             right = max(right, _right_by_thresholds(table), _right_by_thresholds(table[::-1]))
         if _lambda(right, totals) >= _SURE:
             return f"alone gives the grade of {right:,} of {n:,} rows"
-    # As "referred" does, though it tells only one cut of the scale.
+    # A column such as "referred" follows from the grade, though it shows only one cut of the scale.
     is_filled = np.stack([counts[0], counts[1:].sum(axis=0)])
     for table, subject in ((counts, "follows from"), (is_filled, "is filled or empty by")):
         totals, right = table.sum(axis=1), table.max(axis=0).sum()

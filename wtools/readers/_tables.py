@@ -77,7 +77,7 @@ class Table:
     def _body(self) -> Iterator[Line]:
         width = len(self.header)
         for line, row in self.lines():
-            # A header that comes again is the seam between two pasted exports.
+            # A repeated header marks where two exports were joined.
             if line <= self.header_line or (self.header_line and row == self.header):
                 continue
             if any(row[width:]):
@@ -214,7 +214,7 @@ def _find_layout(path: Path, hoped: set[str], encoding: str) -> tuple[str, int]:
         start = "".join(islice(file, max(n_comments - 1, 0), n_comments)) + file.read(100_000)
 
     def merit(mark: str, n_skipped: int) -> tuple[tuple[int, bool], int]:
-        """That of the header, and how many rows are as long as it is."""
+        """The header's score, and how many rows are as long as it is."""
         rows = dict(_split(path.name, _without_comments(io.StringIO(start), n_skipped), mark))
         found, line = _find_header(rows, hoped)
         return found, sum(len(row) == len(rows[line]) for row in rows.values())

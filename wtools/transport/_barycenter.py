@@ -67,8 +67,9 @@ def barycenter(
         - "lp": the exact masses on a fixed support, by a linear program.
         - "entropic": masses on a fixed support, blurred by a variance of ``reg / 2``.
         - "debiased": the same without the blur (Sinkhorn divergence).
-        - "convolutional": "debiased" for images, at the price of a few blurs an iteration.
-        - "free": the points move. This finds a local optimum, never worse than `init`.
+        - "convolutional": "debiased" for images, by separable Gaussian convolutions.
+        - "free": the points move, by a descent that never ends worse than `init`. It need not
+          reach the global optimum.
         - "sliced": the same for the sliced distance, for clouds of any size.
     support : array of shape (n, dim), optional
         The fixed support. The result has these points, in this order. By default it is the
@@ -238,7 +239,7 @@ def _on_fixed_support(
 
 
 def _are_images(measures: list[Measure]) -> bool:
-    """Whether the points are whole pixels, and not just a few lost in a huge box."""
+    """Whether the points are whole pixels, and not very sparse in their bounding box."""
     points = np.vstack([m.points for m in measures])
     box = np.prod(np.ptp(points, axis=0) + 1)
     return points.shape[1] == 2 and not (points % 1).any() and box <= max(100 * len(points), 4096)

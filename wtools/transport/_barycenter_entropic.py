@@ -1,4 +1,8 @@
-"""Entropic barycenters on a fixed support, by iterative Bregman projections."""
+"""Entropic barycenters on a fixed support, by iterative Bregman projections.
+
+The iteration is that of Benamou et al. (2015), on images with the convolutions of Solomon et al.
+(2015), and debiased as in Janati et al. (2020).
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -68,7 +72,7 @@ def _project(
     max_iter: int,
     tol: float,
 ) -> np.ndarray:
-    """Alternate between giving each plan its measure as one margin, and all plans the same other.
+    """Alternately match each plan's first marginal to its measure, and equalise the second ones.
 
     Each stage of the regularisation starts from the potentials of the last.
     """

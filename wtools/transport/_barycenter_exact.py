@@ -10,7 +10,7 @@ from wtools.transport._distance import exact_transport
 from wtools.transport._measure import Measure
 
 MAX_LP_VARIABLES = 2_000_000
-_ROUNDING = 1e-13  # A smaller mass is what rounding left of a tie.
+_ROUNDING = 1e-13  # Smaller masses are rounding error, left where two CDFs tie.
 
 
 def on_line(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
@@ -30,7 +30,7 @@ def on_line(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
 
 
 def by_interpolation(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
-    """Stop each piece of mass part of the way along an optimal plan, one measure after another.
+    """Displacement interpolation towards each measure in turn.
 
     This is the barycenter of two measures, and a good first guess at that of more.
     """
@@ -57,7 +57,7 @@ def by_enumeration(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
 
 
 def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.ndarray) -> np.ndarray:
-    """The best masses for `support`: one plan a measure, all with these masses as a margin.
+    """The best masses for `support`: one plan a measure, all with these masses as a marginal.
 
     POT's version needs every measure to lie on the support too.
     """
@@ -86,9 +86,9 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
 def _within_reach(
     measures: Sequence[Measure], weights: np.ndarray, support: np.ndarray
 ) -> np.ndarray:
-    """The points that could get mass. A far one would cost the solver its precision.
+    """The support points that could get mass. Far ones would reduce the solver's precision.
 
-    A point is of no use if its cheapest trips cost more than another point's dearest.
+    A point gets none if its least possible cost exceeds another point's greatest.
     """
     costs = [cdist(m.points, support, "sqeuclidean") for m in measures]
     cheapest = weights @ np.array([each.min(axis=0) for each in costs])

@@ -1,4 +1,4 @@
-"""Barycenters whose points are free to move. Each finds a local optimum, from a given start."""
+"""Free-support barycenters, by descent from a given start. None need reach the global optimum."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ def first_guess(
     levels = (np.arange(n_points) + 0.5) / n_points
     points = model.points[order[model.weights[order].cumsum()[:-1].searchsorted(levels)]]
     mean = weights @ np.array([m.mean for m in measures])
-    # Under an entropic plan, two points that start together never part.
+    # Under an entropic plan, coincident points never separate, so noise is added.
     spread = np.sqrt(max(variance(m) for m in measures))
     return Measure(points - points.mean(axis=0) + mean + rng.normal(0, 1e-3 * spread, points.shape))
 
@@ -27,7 +27,7 @@ def first_guess(
 def spread_guess(
     measures: Sequence[Measure], weights: np.ndarray, n_points: int, rng: np.random.Generator
 ) -> Measure:
-    """For free masses: distinct points by k-means++, since of two at one place one would die."""
+    """For free masses: distinct points by k-means++, since a duplicate would get no mass."""
     from sklearn.cluster import kmeans_plusplus
 
     model = measures[int(weights.argmax())]
@@ -48,16 +48,16 @@ def move_points(
     max_iter: int,
     tol: float,
 ) -> Measure:
-    """Move each point to the mean of where its mass goes, until the objective stops falling.
+    """Move each point to its barycentric projection (Cuturi and Doucet, 2014), until convergence.
 
     With `free_masses`, the masses are solved for whenever the points have settled. No step can
-    raise the objective. Unlike POT's loop, this one stops by a rule that is free of units.
+    raise the objective. Unlike POT's loop, this one stops on a relative change, whatever the units.
     """
     centre = without_dust(centre.points, centre.weights)
     previous = at_last_solve = np.inf
     settled = False
     for _ in range(max_iter):
-        # For one measure the masses cost nothing, and solving every time is Lloyd's algorithm.
+        # For one measure the masses need no linear program, and this is Lloyd's algorithm.
         if free_masses and (settled or len(measures) == 1):
             centre = without_dust(centre.points, on_support(measures, weights, centre.points))
         objective, targets = 0.0, np.zeros_like(centre.points)

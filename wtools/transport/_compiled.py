@@ -58,14 +58,14 @@ def assignment(costs: np.ndarray, v: np.ndarray) -> np.ndarray:
     """The cheapest matching of a square matrix, as each column's row.
 
     Shortest augmenting paths (Jonker and Volgenant, 1987). The columns' potentials `v` may start
-    anywhere, and end optimal. From those of a similar problem the paths are short, which is what
-    SciPy's and POT's solvers cannot be given.
+    anywhere, and end optimal. A warm start from a similar problem keeps the paths short, and
+    SciPy's assignment solver takes none.
     """
     n = len(costs)
     row_of, column_of = np.full(n, -1), np.full(n, -1)
     reach, before, closed = np.empty(n), np.empty(n, np.int64), np.empty(n)
     for start in range(n):
-        reach[:], closed[:] = np.inf, 0.0  # A column is closed by an infinite charge.
+        reach[:], closed[:] = np.inf, 0.0  # closed[j] is infinite once column j is scanned.
         row, offset = start, 0.0
         while True:
             for j in range(n):

@@ -1,4 +1,4 @@
-"""Ground costs: the price of moving a unit of mass from one grade to another."""
+"""Ground costs: the cost of moving a unit of mass from one grade to another."""
 
 import math
 from collections.abc import Callable
@@ -26,8 +26,8 @@ class Cost:
     Parameters
     ----------
     f : callable or array of shape (N, N)
-        A function with ``f(0) = 0`` and no negative value, or a matrix whose entry (i, j) prices
-        a move from grade i of the prediction to grade j of the target.
+        A function with ``f(0) = 0`` and no negative value, or a matrix whose entry (i, j) is the
+        cost of a move from grade i of the prediction to grade j of the target.
 
     References
     ----------
@@ -54,7 +54,7 @@ class Cost:
         return np.vectorize(self._definition, otypes=[float])(as_array(distance, float))[()]
 
     def matrix(self, n: int) -> np.ndarray:
-        """The (n, n) matrix of prices between n grades."""
+        """The (n, n) matrix of costs between n grades."""
         if callable(self._definition):
             return self._profile(n)[distances(n)]
         if len(self._definition) != n:
@@ -84,7 +84,7 @@ class Cost:
         return "concave" if (bend <= rounding).all() else "general"
 
     def best_grade(self, probabilities: ArrayLike) -> np.ndarray:
-        """The answer of least expected cost (the Bayes action): ``argmin_i sum_j C[i, j] p[j]``.
+        """The Bayes decision, the grade of least expected cost: ``argmin_i sum_j C[i, j] p[j]``.
 
         It is the median for `Linear`, the mode for `Step`, the grade nearest the mean for
         ``Power(2)``, and a quantile for `Asymmetric`. A tie goes to the lowest grade.
@@ -100,7 +100,9 @@ class Cost:
 
         Examples
         --------
-        >>> [int(cost.best_grade([0.4, 0.3, 0.3])) for cost in (Step(), Linear(), Asymmetric(3, 1))]
+        >>> import wtools as wt
+        >>> costs = wt.Step(), wt.Linear(), wt.Asymmetric(3, 1)
+        >>> [int(cost.best_grade([0.4, 0.3, 0.3])) for cost in costs]
         [0, 1, 2]
         """
         p = checked_histograms(probabilities, "probabilities")
@@ -110,7 +112,7 @@ class Cost:
         return (expected - rounding <= (expected + rounding).min(-1, keepdims=True)).argmax(-1)
 
     def _profile(self, n: int) -> np.ndarray:
-        """The prices f(0), ..., f(n - 1)."""
+        """The costs f(0), ..., f(n - 1)."""
         if not callable(self._definition):
             return self.matrix(n)[0]
         f = self(np.arange(n))
@@ -314,11 +316,11 @@ class Asymmetric(_Formula):
 
     @property
     def quantile(self) -> float:
-        """``under / (under + over)``: the best single answer is this quantile of a prediction."""
+        """``under / (under + over)``: the Bayes decision is this quantile of a prediction."""
         return self.under / (self.under + self.over)
 
     def matrix(self, n: int) -> np.ndarray:
-        """The (n, n) matrix of prices, with a row for each predicted grade."""
+        """The (n, n) matrix of costs, with a row for each predicted grade."""
         return np.triu(distances(n)) * self.under + np.tril(distances(n)) * self.over
 
     def shape(self, n: int) -> Shape:
@@ -358,7 +360,7 @@ def positive(name: str, value: float) -> float:
 
 
 def _checked_matrix(matrix: ArrayLike) -> np.ndarray:
-    # Inside torch.compile an array claims a tensor's methods, which would mislead `as_array`.
+    # Inside torch.compile an array appears to have `detach`, so `as_array` takes it for a tensor.
     array = np.asarray(matrix) if isinstance(matrix, np.ndarray) else as_array(matrix)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"cost must be a Cost such as Power(2), a function or a matrix: {matrix!r}")

@@ -43,8 +43,8 @@ def distance(
     method : {"exact", "sinkhorn", "sliced"}
         "exact" solves the linear program. "sinkhorn" is the root of the debiased divergence
         ``OT(a, b) - OT(a, a) / 2 - OT(b, b) / 2``, each term with its entropy. "sliced" is the
-        root mean square of the exact distances between the shadows on some directions; with
-        the default directions it is at most ``W2 / sqrt(dim)``.
+        root mean square of the exact distances between the projections on some directions;
+        with the default directions it is at most ``W2 / sqrt(dim)``.
     reg : float, optional
         Sinkhorn's regularisation, in squared units. The default is 2% of the measures' mean
         variance, so that the result scales with the points.
@@ -240,7 +240,7 @@ def entropic_transport(
     log_s, log_t = (np.log(np.maximum(measure.weights, 1e-30)) for measure in (a, b))
 
     def arrive(scalings: np.ndarray) -> np.ndarray:
-        if a is b:  # The optimum is symmetric, and averaging reaches it in a few rounds.
+        if a is b:  # The optimum is symmetric, and averaging reaches it in a few steps.
             return (to_rows(scalings) + log_t - scalings) / 2
         return to_columns(log_s - to_rows(scalings))
 
@@ -265,7 +265,7 @@ def entropic_transport(
 
 
 def _centred_costs(a: Measure, b: Measure) -> tuple[np.ndarray, float]:
-    """A shift adds its squared length to the cost of every plan, so solvers need not see it."""
+    """The costs between the centred measures, and the constant that centring takes off W2²."""
     check_size(len(a), len(b))
     costs = cdist(a.points - a.mean, b.points - b.mean, "sqeuclidean")
     return costs, float(np.sum((a.mean - b.mean) ** 2))

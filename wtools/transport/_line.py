@@ -116,7 +116,7 @@ def _has_many_plans(s: np.ndarray, t: np.ndarray) -> np.ndarray:
 
 
 def _monotone_cost(s: np.ndarray, t: np.ndarray, f: np.ndarray) -> np.ndarray:
-    """Merge both cumulative sums: between two neighbouring cuts, mass moves one fixed distance."""
+    """Integrate f of the gap between the quantile functions, which are step functions."""
     cuts = np.concatenate([s[..., :-1].cumsum(-1), t[..., :-1].cumsum(-1)], -1)
     order = cuts.argsort(-1, kind="stable")
     offset = np.where(order < s.shape[-1] - 1, 1, -1).cumsum(-1)[..., :-1]
@@ -124,7 +124,7 @@ def _monotone_cost(s: np.ndarray, t: np.ndarray, f: np.ndarray) -> np.ndarray:
 
 
 def _monotone_plan(s: np.ndarray, t: np.ndarray) -> np.ndarray:
-    """Lay both histograms along [0, 1]; entry (i, j) is the overlap of two intervals."""
+    """The monotone coupling: entry (i, j) is the overlap of [S[i-1], S[i]] and [T[j-1], T[j]]."""
     s_cuts = np.insert(s.cumsum(-1), 0, 0, axis=-1)[..., :, None]
     t_cuts = np.insert(t.cumsum(-1), 0, 0, axis=-1)[..., None, :]
     ends = np.minimum(s_cuts[..., 1:, :], t_cuts[..., 1:])

@@ -80,7 +80,7 @@ class Measure:
 
 
 def with_mass(measure: Measure) -> Measure:
-    """Without the points of no mass. A far one would cost a solver its precision."""
+    """The measure without its points of zero weight. Far ones reduce a solver's precision."""
     held = measure.weights > 0
     return measure if held.all() else Measure(measure.points[held], measure.weights[held])
 

@@ -1,7 +1,7 @@
 """Sinkhorn's iteration in the log domain, for plans and for barycenters.
 
-POT's versions do not serve: they want one support for all the measures, rescale each axis of an
-image to [0, 1], and start at the final regularisation, where they stall if it is small.
+POT's versions are not used because they need one support for all the measures, rescale each axis
+of an image to [0, 1], and start at the final regularisation, where they stall if it is small.
 """
 
 from collections.abc import Callable
@@ -11,8 +11,8 @@ import numpy as np
 
 # Stands for log 0, so that differences of logarithms are never inf - inf.
 _LOG_ZERO = -1e30
-# A product of two factors above exp(-340) is a normal float. What was cut off cannot matter to a
-# sum above exp(-300).
+# Factors are clipped below at exp(-340), so that a product of two is not subnormal. The clipping is
+# negligible in a sum above exp(-300), and smaller sums are recomputed by log-sum-exp.
 _LOG_CUT, _SMALLEST_TRUSTED = -340.0, np.exp(-300.0)
 
 LogMap = Callable[[np.ndarray], np.ndarray]
@@ -22,7 +22,7 @@ class Gibbs:
     """The map ``v -> log(exp(v) @ exp(-cost / reg))`` along the last axis, free of underflow."""
 
     def __init__(self, cost: np.ndarray, reg: float) -> None:
-        self.lowest = cost.min() / reg  # A user's matrix may have negative prices.
+        self.lowest = cost.min() / reg  # A user's matrix may have negative costs.
         self.log_columns = np.ascontiguousarray(self.lowest - cost.T / reg)
         self.kernel = _cut_exp(self.log_columns.T)
 
@@ -72,21 +72,20 @@ def scale(
     momentum: bool = False,
     weights: np.ndarray | None = None,
 ) -> Scaled:
-    """Rescale the plans' columns until their sums are those wanted, with the rows kept right.
+    """Sinkhorn's iteration: rescale rows and columns in turn until the marginals are right.
 
     Parameters
     ----------
     scalings : array
         The logarithms of the columns' factors.
     arrive : callable
-        Given those, it rescales the rows and returns what reaches each column before its factor.
+        Given those, it rescales the rows and returns the column sums before their factors.
     want : callable
         Given that, it returns the columns' sums that are wanted: a fixed target, or a barycenter.
     max_iter, tol
         The error is a plan's total excess and shortfall: the worst one, or the weighted mean.
     momentum : bool
-        Nesterov's, dropped whenever it leads downhill on the dual. It saves about nine iterations
-        in ten.
+        Use Nesterov's momentum, restarted whenever it points downhill on the dual objective.
     weights : array, optional
         For a barycenter, those of the plans along the first axis.
     """
@@ -106,6 +105,7 @@ def scale(
         if momentum:
             step, previous = scalings - previous, scalings
             if weights is not None:
-                step -= np.tensordot(weights, step, axes=1)  # The dual fixes the scalings' mean.
+                # The dual constrains the scalings' weighted mean, so the step must not change it.
+                step -= np.tensordot(weights, step, axes=1)
             streak = 0 if np.vdot(excess, step) > 0 else streak + 1
             scalings = scalings + streak / (streak + 3) * step

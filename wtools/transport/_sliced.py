@@ -1,4 +1,4 @@
-"""Slicing: a measure as a table of the quantiles of its shadows, and the way back."""
+"""Slicing: the quantiles of a measure's projections, and fitting a measure to such a table."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_array
 from wtools.transport._measure import Measure, with_mass
 
-MAX_SHADOW_POINTS = 4_000_000  # Directions are taken in blocks, to hold no more than this at once.
+MAX_SHADOW_POINTS = 4_000_000  # The most projected points held in memory at once.
 _MAX_BINNING_ENTRIES = 16_384  # Up to this size, one matrix product is the fastest way to bin.
 
 
@@ -134,7 +134,7 @@ def _binning(n_points: int, n_bins: int) -> np.ndarray:
 def quantile_steps(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's quantile function: the heights of its steps, and the levels where they end."""
     values, masses = _sorted(shadows, weights)
-    if masses.ndim == 1:  # A quotient rounds alike in every measure, and a running sum does not.
+    if masses.ndim == 1:  # Unlike cumsum, division gives equal levels in different measures.
         ends = np.arange(1, len(masses) + 1) / len(masses)
     else:
         ends = masses.cumsum(axis=1)
@@ -149,7 +149,7 @@ def quantiles(measure: Measure, levels: np.ndarray) -> np.ndarray:
 
 
 def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.ndarray) -> np.ndarray:
-    """The mean squared W2 between shadows, with no binning. With no `columns`, among `rows`."""
+    """Squared sliced distances, with no binning. With no `columns`, those among `rows`."""
     from wtools.transport._compiled import sweep_quantiles
 
     measures = rows + columns
@@ -210,7 +210,7 @@ def _sorted(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _rebin(values: np.ndarray, widths: np.ndarray, new_widths: np.ndarray) -> np.ndarray:
-    """Average each row's step function on [0, 1] over other steps. Flat widths are equal ones."""
+    """Average each row's step function on [0, 1] over new bins. 1-D widths must be all equal."""
     means = (values * widths).sum(axis=1, keepdims=True)
     pieces = (values - means) * widths
     if widths.ndim == new_widths.ndim == 1:

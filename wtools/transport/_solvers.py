@@ -75,11 +75,11 @@ def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solutio
     plan = np.zeros(s.shape + s.shape[-1:])
     u, v = np.empty(s.shape), np.empty(s.shape)
     for k in np.ndindex(s.shape[:-1]):
-        # A vast price for a grade with no mass must not set the solver's scale.
+        # Grades with no mass are left out, since a huge cost there would ruin the precision.
         held, wanted = s[k] > 0, t[k] > 0
         block = np.ix_(held, wanted)
         plan[k][block], potential, _ = exact_plan(s[k][held], t[k][wanted], matrix[block])
-        # A grade with no mass gets the highest feasible potential: the price of its first crumb.
+        # The c-transform gives a grade with no mass the highest feasible potential.
         v[k] = (matrix[held] - potential[:, None]).min(0)
         u[k] = (matrix - v[k]).min(1)
     return Solution((plan * matrix).sum((-2, -1)), plan, u, v)
@@ -89,12 +89,12 @@ def exact_plan(
     s: np.ndarray, t: np.ndarray, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An optimal plan between masses of equal totals, and the potentials of rows and columns."""
-    import ot  # Here, because it imports torch, and closed forms and slicing need neither.
+    import ot  # Imported late: it imports torch, and closed forms and slicing need neither.
 
-    # The solver's tolerances are absolute, and it wants no negative price.
+    # The solver's tolerances are absolute, and it needs costs that are not negative.
     lowest = costs.min()
     span = costs.max() - lowest or 1.0
-    # Most problems here are small and many, so POT's checks and centring are a real cost.
+    # Most problems here are small and many, so POT's checks and centring are skipped for speed.
     bare = {"center_dual": False, "check_marginals": False, "numItermax": 10**9}
     plan, log = ot.emd(s.copy(), t.copy(), (costs - lowest) / span, log=True, **bare)
     if log["warning"]:
