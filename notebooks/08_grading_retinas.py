@@ -3,18 +3,19 @@
 #
 # **Do these losses train a better grader?**
 #
-# We can now price any prediction against any target, exactly and quickly. Liu et al. report that
-# training on that price beats cross-entropy at grading diabetic retinopathy. Let us try it on
-# real eyes. First we must agree on what "better" means.
+# Predicting a grade on an ordered scale is called **ordinal regression** (or ordinal
+# classification). We can now compute the transport cost between any prediction and any target,
+# exactly and quickly. Liu et al. report that training on that cost beats cross-entropy at grading
+# diabetic retinopathy. Let us try it on real eyes. First we must agree on what "better" means.
 #
-# In about 45 minutes you will
+# In about 50 minutes you will
 #
 # - derive the four scores in the paper's tables, and see what each one hides;
 # - train one small network by three losses, and ask whether the differences are more than luck;
 # - turn a grader into a screening test, and look at the eyes that it misses.
 #
-# You need logits and cross-entropy from [lesson 2](02_one_hot_targets.ipynb), smoothing from
-# [lesson 3](03_smoothed_targets.ipynb) and the cost $d^2$ from [lesson 5](05_convex_costs.ipynb).
+# You need couplings from [lesson 1](01_linear_program.ipynb), logits and cross-entropy from
+# [lesson 2](02_one_hot_targets.ipynb) and the cost $d^2$ from [lesson 5](05_convex_costs.ipynb).
 # This is a teaching experiment on thumbnails. **None of it is for clinical use.**
 
 # %%
@@ -59,16 +60,17 @@ for name, answers in ("near", near), ("far", far):
 # %% [markdown]
 # ## Kappa: better than chance by how much?
 #
-# Most eyes are healthy, so a grader that never looks can score well on both. We want a score
-# that gives such a grader 0.
+# In a screening programme most eyes are healthy, so a grader that always answers 0 can score well
+# on both. We want a score that gives such a grader 0.
 #
 # Divide $O$ by the number of eyes, $n$. Its rows now sum to the histogram of true grades, and its
-# columns to the histogram of answers. It is a transport plan! Its cost under $d^2$ is the mean
+# columns to the histogram of answers. It is a coupling of the two! Its cost under $d^2$ is the mean
 # squared error.
 #
-# Now shuffle the answers among the eyes. Both histograms stay as they were, but all skill is
-# gone. On average the matrix becomes $E_{ij} = (\text{sum of row } i)(\text{sum of column } j)/n$.
-# The **quadratic weighted kappa** compares the two costs (Eq. 8 of Liu et al.):
+# Now shuffle the answers among the eyes. Both marginals stay as they were, but all skill is gone.
+# On average the matrix becomes $E_{ij} = (\text{sum of row } i)(\text{sum of column } j)/n$, which
+# is $n$ times the independent coupling. The **quadratic weighted kappa** (QWK) of Cohen (1968)
+# compares the two costs. It is Eq. 8 of Liu et al.:
 #
 # $$\mathrm{QWK} = 1 - \frac{\sum_{i,j} (i - j)^2 \, O_{ij}}{\sum_{i,j} (i - j)^2 \, E_{ij}}.$$
 
@@ -86,8 +88,9 @@ for name, answers in ("near", near), ("far", far), ("always 0", 0 * truth), ("pe
     print(f"{name:8}  QWK {kappa(truth, answers):5.2f}")
 
 # %% [markdown]
-# A perfect grader gets 1, one that never looks gets 0, and the far grader is worse than chance.
-# We check our formula against `wtools` and against scikit-learn.
+# A perfect grader gets 1, one that always gives the same answer gets 0, and the far grader is worse
+# than chance. (If all the grades and answers are one and the same, QWK is $0/0$ and undefined.) We
+# check our formula against `wtools` and against scikit-learn.
 
 # %%
 rng = np.random.default_rng(0)
@@ -122,16 +125,17 @@ for clinic, mix in ("hospital", [0.2] * 5), ("screening van", [0.9, 0.07, 0.01, 
 # - **Sensitivity**, or true positive rate (TPR), is the share of positive eyes that are flagged.
 # - **Specificity**, or true negative rate (TNR), is the share of the others that are cleared.
 #
-# Lowering the threshold raises the first and lowers the second. A miss is worse than a false
-# alarm, so the paper demands a sensitivity of 0.95 and asks how much specificity is left:
+# Lowering the threshold can only raise the first and lower the second. Their trade-off is drawn as
+# the **ROC curve** (receiver operating characteristic). A miss is worse than a false alarm, so the
+# paper demands a sensitivity of 0.95 and reports the specificity there:
 #
 # $$\text{TNR at TPR } 0.95 = \max \{\, \mathrm{TNR}(c) : \mathrm{TPR}(c) \ge 0.95 \,\},$$
 #
-# over all thresholds $c$. Only the scores that occur are worth trying.
+# over all thresholds $c$. The rates change only at the scores that occur, so we try just those.
 
 
 # %%
-def specificity_left(positive, scores):
+def specificity_at_95(positive, scores):
     allowed = [c for c in scores if np.mean(scores[positive] >= c) >= 0.95]
     return max(np.mean(scores[~positive] < c) for c in allowed)
 
@@ -139,16 +143,17 @@ def specificity_left(positive, scores):
 positive = np.arange(100) < 40
 for _ in range(50):
     scores = rng.normal(positive, 0.6).round(1)  # Rounding makes ties.
-    assert np.isclose(specificity_left(positive, scores), wt.tnr_at_tpr(positive, scores))
+    assert np.isclose(specificity_at_95(positive, scores), wt.tnr_at_tpr(positive, scores))
 print("Trying every threshold agrees with wtools.")
 
 # %% [markdown]
 # ## The data
 #
-# RetinaMNIST (Yang et al., 2023; graded for DeepDRiD; CC BY 4.0) holds photographs of the back of
-# the eye, shrunk to 28 pixels. It comes in three parts. A network learns from the **training**
-# images. Choices about it are made on the **validation** images. The **test** images are kept for
-# the final score, since a score on images that shaped the model would flatter it.
+# RetinaMNIST (Yang et al., 2023; CC BY 4.0) holds photographs of the back of the eye, shrunk to 28
+# pixels. They were graded for the DeepDRiD challenge (Liu et al., 2022, a different team from our
+# paper's). The set comes in three parts. A network learns from the **training** images. Choices
+# about it are made on the **validation** images. The **test** images are kept for the final score,
+# since a score on images that shaped the model would flatter it.
 
 # %%
 try:
@@ -179,8 +184,9 @@ plt.show()
 # ## Training
 #
 # For us a **network** is a function from an image to five logits, with thousands of adjustable
-# weights. Training takes a **batch** of images, computes their mean loss, and moves every weight
-# a little way against its gradient. One pass through the training images is an **epoch**.
+# weights. Training takes a **batch** of images, computes their mean loss, and moves every weight a
+# little way against its gradient: this is **stochastic gradient descent**. One pass through the
+# training images is an **epoch**.
 #
 # The first weights and the order of the batches are random. A **seed** fixes those draws, so a
 # run can be repeated, and another seed shows how much was luck. We train three losses from three
@@ -192,7 +198,12 @@ plt.show()
 # | `w1` | linear cost, one-hot target | `wt.WassersteinLoss(wt.Linear())` |
 # | `w2-smooth` | cost $d^2$, smoothed target | `wt.WassersteinLoss(wt.Power(2), smoothing=wt.Smoothing())` |
 #
-# As in the paper, the answer is the likeliest grade. The cell takes about a minute on a laptop.
+# The last row uses label smoothing, the subject of [lesson 3](03_smoothed_targets.ipynb): the
+# target keeps most of its mass on the label and spreads the rest over the other grades, the nearest
+# most.
+#
+# A **decision rule** turns a prediction into one grade. The paper does not state its rule, so we
+# take the usual one, the likeliest grade or **mode**. The cell takes about a minute on a laptop.
 # Finished runs are stored, so a second time is quick.
 
 # %%
@@ -202,9 +213,10 @@ table = comparison.table()
 print(table[["accuracy", "mae", "qwk", "tnr_1", "nll", "grades_predicted"]].round(2))
 
 # %% [markdown]
-# These are means over the seeds, on the test images. `tnr_1` is the specificity left for "above
-# grade 1". `nll`, the **log-loss**, is the cross-entropy on the test images: it is low when the
-# true grade gets a high probability.
+# These are means over the seeds, on the test images. `tnr_1` is the specificity at a sensitivity of
+# 0.95 for "above grade 1". `nll`, the **log-loss** or negative log-likelihood, is the cross-entropy
+# on the test images: it is low when the true grade gets a high probability. `grades_predicted`
+# counts the grades that a network ever answers.
 #
 # ## Is a difference more than luck?
 #
@@ -219,27 +231,31 @@ fig.suptitle(f"{data.name}: a dot for each seed, a bar at the mean")
 plt.show()
 
 # %% [markdown]
-# There is a second kind of luck: other test images would give other scores. The **bootstrap**
-# imitates that. Draw a new test set of the same size from ours, with replacement. Score two
-# methods on that same draw, and subtract. After 1,000 draws, take the middle 95% of the differences,
-# and widen it for the spread between seeds, as [lesson 25](25_the_study.ipynb) explains. That is
-# a **confidence interval**. If it holds 0, this experiment cannot rank the two.
+# There is a second kind of luck, **sampling error**: other test images would give other scores. The
+# **bootstrap** (Efron, 1979) imitates that. Draw a new test set of the same size from ours, with
+# replacement. Score two methods on that same draw, and subtract. After 1,000 draws, take the middle
+# 95% of the differences, and widen it for the spread between seeds ([lesson 25](25_the_study.ipynb)
+# has the details).
+#
+# The result is a 95% **confidence interval**: a range built so as to contain the true difference in
+# about 95% of such experiments. If it contains 0, this experiment cannot rank the two methods.
 
-# %% alt="Differences from cross-entropy in MAE, QWK and log-loss, with intervals. Those in log-loss lie far above zero."
+# %% alt="Differences from cross-entropy in MAE, QWK and log-loss, with confidence intervals. Those in log-loss lie far above zero."
 fig, axes = plt.subplots(1, 3, figsize=(8, 1.9), sharey=True)
 for ax, score in zip(axes, ("mae_diff", "qwk_diff", "nll_diff"), strict=True):
     wt.plots.intervals(ax, table.drop("ce"), score)
     ax.locator_params("x", nbins=4)
-fig.suptitle(f"{data.name}: differences from cross-entropy, with 95% intervals")
+fig.suptitle(f"{data.name}: differences from cross-entropy, with 95% confidence intervals")
 plt.show()
 if not data.synthetic:
     assert (table["qwk_diff_low"].drop("ce") < 0).all()
+    assert (table["mae_diff_high"].drop("ce") > 0).all()
     assert (table["nll_diff_low"].drop("ce") > 0).all()
 
 # %% [markdown]
-# On RetinaMNIST, neither transport loss shows a gain in QWK. They may gain a little in MAE, and
-# lesson 10 gets as much from cross-entropy for nothing. One difference is beyond doubt, and it goes
-# the wrong way: their log-loss is far higher. The confusion matrices show what happened.
+# On RetinaMNIST, neither transport loss shows a gain in QWK. They may gain a little in MAE, but
+# these intervals do not settle it. One difference is clear, and it goes the wrong way: their
+# log-loss is far higher. The confusion matrices show what happened.
 
 # %% alt="Three confusion matrices. Cross-entropy uses most grades; the two transport losses leave whole columns empty."
 fig, axes = plt.subplots(1, 3, figsize=(8, 3.2))
@@ -253,12 +269,14 @@ if not data.synthetic:
     assert table["grades_predicted"].drop("ce").mean() < table.loc["ce", "grades_predicted"]
 
 # %% [markdown]
-# Look for the empty columns. Even cross-entropy is shy of the rarest grade, 4. But a grader trained
+# Look for the empty columns. Even cross-entropy avoids the rarest grade, 4. But a grader trained
 # by transport gives fewer grades still, and none of the paper's four scores made that obvious.
 # [Lesson 14](14_collapse.ipynb) derives this collapse, and repairs it.
 #
 # This does not refute the paper, whose network was larger and saw far more images in far more
-# detail. It does show that the gain is not automatic.
+# detail. It does show that the gain is not automatic. Nor is cross-entropy the only rival:
+# [lesson 10](10_ordinal_baselines.ipynb) adds other decision rules, and the classical model of
+# ordinal regression, the proportional odds model of McCullagh (1980).
 #
 # ## Predict, then move the slider
 #
@@ -311,8 +329,8 @@ def best_kappa(s, t):
 
 check_ceiling = wt.check.function(
     lambda s, t: wt.qwk(*(np.repeat(range(5), np.rint(12 * h).astype(int)) for h in (s, t))),
-    [tuple(np.bincount(grades, minlength=5) / 12 for grades in pair) for pair in gradings],
-    hint="The confusion matrix is a plan. Which plan is cheapest?",
+    map(tuple, np.random.default_rng(0).multinomial(12, [0.2] * 5, size=(200, 2)) / 12),
+    hint="The confusion matrix is a coupling. Which coupling is cheapest?",
 )
 check_ceiling(best_kappa)
 
@@ -321,23 +339,25 @@ check_ceiling(best_kappa)
 # Solution 8.2
 # The shuffled cost depends on the histograms alone, and the least observed cost is
 # the transport cost under d².
-def best_kappa(s, t):
+def solution_best_kappa(s, t):
     return 1 - wt.transport_cost(s, t, wt.Power(2)) / (s @ wt.Power(2).matrix(5) @ t)
 
 
-assert check_ceiling(best_kappa)
+assert check_ceiling(solution_best_kappa)
 # A common guess is that the best order always makes the grader perfect.
 assert not check_ceiling(lambda s, t: 1.0)
 
 # %% [markdown]
-# **8.3 A small investigation.** Find answers for the eight eyes in `truth` that never use grade 1
-# or grade 4, and still reach a QWK above 0.85. Would you trust QWK alone to spot a collapse?
+# **8.3 A small investigation.** Eight eyes have the grades 0, 0, 0, 0, 1, 2, 2, 4. Find answers
+# that never use grade 1 or grade 4, and still reach a QWK above 0.85. Would you trust QWK alone to
+# spot a collapse?
 
 # %% tags=["exercise"]
+eight_eyes = [0, 0, 0, 0, 1, 2, 2, 4]
 gappy_answers = None
 
 check_gappy = wt.check.claim(
-    lambda answers: not {1, 4} & set(answers) and wt.qwk(truth, answers, n_classes=5) > 0.85,
+    lambda answers: not {1, 4} & set(answers) and wt.qwk(eight_eyes, answers, n_classes=5) > 0.85,
     hint="Under d², being off by one is cheap.",
 )
 check_gappy(gappy_answers)
@@ -347,16 +367,17 @@ check_gappy(gappy_answers)
 # Give each forbidden grade to a neighbour. QWK hardly notices, so always look at the
 # confusion matrix too.
 assert check_gappy([0, 0, 0, 0, 0, 2, 2, 3])
-# Sending both to the commonest grade has the same accuracy, but one long trip ruins the QWK.
+# Sending both to the commonest grade has the same accuracy, but one large error ruins the QWK.
 assert not check_gappy([0, 0, 0, 0, 0, 2, 2, 0])
 
 # %% [markdown]
 # ## Summary
 #
-# - Accuracy, MAE and QWK price a mistake by the step, linear and squared costs. QWK divides by the
-#   cost of chance, so it depends on the mix of patients.
-# - A difference means little until it is set beside the luck of the seed and of the test images.
-# - On RetinaMNIST the transport losses did not beat cross-entropy in QWK. They gave worse
+# - Accuracy, MAE and QWK charge for a mistake by the step cost (1 for any error), the linear cost
+#   and the squared cost. QWK divides by the cost of chance, so it depends on the mix of patients.
+# - A difference means little without a confidence interval that allows for the seed and for the
+#   test images.
+# - On RetinaMNIST the transport losses showed no gain over cross-entropy in QWK. They gave worse
 #   probabilities, and dropped some grades.
 #
 # | Symbol | Meaning |
@@ -365,9 +386,9 @@ assert not check_gappy([0, 0, 0, 0, 0, 2, 2, 0])
 # | MAE, QWK | mean absolute error; quadratic weighted kappa |
 # | TPR, TNR | sensitivity; specificity |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 4. Data: Yang et al., MedMNIST v2,
-# 2023, graded for DeepDRiD (Liu et al., 2022).
+# **References.** Cohen (1968); Efron (1979); McCullagh (1980); Liu et al., section 4.1. Data: Yang
+# et al. (2023); Liu et al. (2022). See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [9. Clustering shapes](09_clustering_shapes.ipynb), or stay with grading in
-# [10. Ordinal baselines](10_ordinal_baselines.ipynb).
+# [10. Ordinal regression](10_ordinal_baselines.ipynb).

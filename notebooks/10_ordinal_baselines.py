@@ -1,20 +1,20 @@
 # %% [markdown]
-# # 10. Other ways to respect the order
+# # 10. Ordinal regression: other ways to respect the order
 #
 # **How else can a network know that grade 3 lies between 2 and 4?**
 #
-# A transport loss puts the order into the price of a mistake. Older methods put it into the
-# network's last layer, and any of them lets us put it into the final answer. These are the rivals
-# in the tables of Liu et al., and a fair comparison needs them at their best.
+# A transport loss puts the order into the cost of a mistake. Older methods of ordinal regression
+# put it into the network's last layer, and any of them lets us put it into the final answer. These
+# are the baselines in the tables of Liu et al., and a fair comparison needs them at their best.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
 # - build six baselines, and find what each cannot say;
-# - prove which grade to read from a prediction, for each score;
-# - add a method of your own, and train all seven.
+# - prove which decision rule is best for each score;
+# - add the proportional odds model as a method of your own, and train all seven.
 #
-# You need the scores and the training of [lesson 8](08_grading_retinas.ipynb). **None of this is
-# for clinical use.**
+# You need the CDF of [lesson 4](04_linear_cost.ipynb), and the scores and the training of
+# [lesson 8](08_grading_retinas.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -37,17 +37,18 @@ grades = np.arange(5)
 #
 # 1. a **head**, which takes weighted sums of the features and makes a prediction of them;
 # 2. a **loss**, which trains the head and the backbone;
-# 3. a **reading**, which turns the prediction into one grade.
+# 3. a **decision rule**, which turns the prediction into one grade. In `wtools` this option is
+#    called `reading`.
 #
-# Our test for each head is an image that is hard to judge. It has a few dark specks. If they are
-# dust on the lens the eye is healthy, and if they are bleeding it is not even mild. An honest
-# prediction has two peaks.
+# Our test for each head is an image that is hard to judge. It has a few dark spots. If they are
+# dust on the lens the eye is healthy, and if they are bleeding it is worse than mild. The
+# distribution of its grade is **bimodal**: it has two peaks.
 
 # %% alt="A histogram over five grades, with a tall peak at grade 0 and a lower one at grade 2."
-specks = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
+bimodal = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
 
 fig, ax = plt.subplots(figsize=(4.2, 2.2))
-wt.plots.histograms(ax, specks)
+wt.plots.histograms(ax, bimodal)
 ax.set_title("Dust or bleeding? A made-up case")
 plt.show()
 
@@ -55,7 +56,8 @@ plt.show()
 # ## MC and RG: no order, or nothing else
 #
 # **Multi-class** (MC) is the paper's name for our `ce`: five logits, a softmax and cross-entropy.
-# It can say any histogram, but must learn from the data that the grades have an order.
+# It can predict any histogram with no empty grade, but must learn from the data that the grades
+# have an order.
 #
 # **Regression** (RG) outputs one number $x$, trains by the squared error $(x - y)^2$, and rounds.
 # Write $\mathrm{E}$ for the average over an uncertain grade $y$, whose mean is $m$. Then
@@ -66,9 +68,9 @@ plt.show()
 
 # %%
 outputs = np.linspace(0, 4, 401)
-best = outputs[((outputs[:, None] - grades) ** 2 @ specks).argmin()]
+best = outputs[((outputs[:, None] - grades) ** 2 @ bimodal).argmin()]
 print(f"best output: {best:.2f}")
-assert np.isclose(best, specks @ grades)
+assert np.isclose(best, bimodal @ grades)
 
 # %% [markdown]
 # That rounds to grade 1, which is hardly ever right. One number cannot tell "surely in between"
@@ -76,14 +78,17 @@ assert np.isclose(best, specks @ grades)
 #
 # ## Poisson: one peak, by construction
 #
-# The Poisson head also outputs one number, a rate $\lambda > 0$. It uses the logarithms of the
-# Poisson probabilities as logits, divided by a learned **temperature** $\theta$ that sets how
-# sharp the peak is. Dropping a term that is the same for all grades,
+# A **unimodal** distribution has one peak. The Poisson head (da Costa et al., 2008; Beckham and
+# Pal, 2017) can predict nothing else. It also outputs one number, a rate $\lambda > 0$. It uses the
+# logarithms of the Poisson probabilities as logits, divided by a learned **temperature**
+# $\theta > 0$ that sets how sharp the peak is. Dropping a term that is the same for all grades,
 #
 # $$z_k = \frac{k \log \lambda - \log k!}{\theta}, \qquad s = \mathrm{softmax}(z).$$
 #
 # Neighbours are in the ratio $s_k / s_{k-1} = (\lambda / k)^{1/\theta}$. So $s$ rises while
-# $k < \lambda$ and falls after: there is one peak, at $\lambda$ rounded down.
+# $k < \lambda$ and falls after: there is one peak, at $\lambda$ rounded down, or at the last grade
+# if $\lambda$ is beyond it. When $\lambda$ is a whole number, grades $\lambda - 1$ and $\lambda$
+# tie.
 
 
 # %%
@@ -100,11 +105,11 @@ print("One peak every time, and SciPy's Poisson at temperature 1.")
 # %% [markdown]
 # ### Predict, then move the slider
 #
-# **Predict:** can any rate and temperature match our specks? Where will the best try go wrong?
+# **Predict:** can any rate and temperature match our two peaks? Where will the best try go wrong?
 # Bring the cross-entropy as low as you can.
 
 # %%
-wt.explore.poisson_head(specks)
+wt.explore.poisson_head(bimodal)
 
 # %% [markdown]
 # The dip at grade 1 is out of reach. A head with a built-in shape needs less data when the shape
@@ -112,9 +117,11 @@ wt.explore.poisson_head(specks)
 #
 # ## MT: four questions at once
 #
-# The **multi-task** head asks "is the grade above $k$?" for $k = 0, \dots, 3$. Each question has
-# its own logit, which the **sigmoid** $\sigma(z) = 1 / (1 + e^{-z})$ turns into a probability
-# $a_k$, and its own yes-or-no cross-entropy. With $a_{-1} = 1$ and $a_4 = 0$,
+# The **multi-task** head asks "is the grade above $k$?" for $k = 0, \dots, 3$. This **binary
+# decomposition** is the method of Frank and Hall (2001); the paper's row follows Ratner et al.
+# (2018). Each question has its own logit, which the **sigmoid** $\sigma(z) = 1 / (1 + e^{-z})$
+# turns into a probability $a_k$, and its own yes-or-no cross-entropy. With $a_{-1} = 1$ and
+# $a_4 = 0$,
 #
 # $$s_k = a_{k-1} - a_k.$$
 #
@@ -132,13 +139,15 @@ print("sorted first:", differences(np.sort(above)[::-1]).round(2))
 assert differences(above).min() < 0
 
 # %% [markdown]
-# A negative probability! `wtools` sorts the answers first, which leaves consistent ones alone.
+# A negative probability! Papers call such answers **rank-inconsistent**. `wtools` sorts them first,
+# which leaves consistent ones alone.
 #
 # ## SB and CORN: one question after another
 #
-# **Stick-breaking** (SB) avoids the clash. Walk up the scale, and at grade $k$ stop with
-# probability $v_k = \sigma(z_k)$. Whoever has not stopped by the last grade stops there. To end at
-# $k$ you must pass all the earlier grades:
+# **Stick-breaking** (SB; Liu et al., 2018) avoids the clash. Statisticians know it as the
+# **continuation-ratio model**. Walk up the scale, and at grade $k$ stop with probability
+# $v_k = \sigma(z_k)$. Whoever has not stopped by the last grade stops there. To end at $k$ you must
+# pass all the earlier grades:
 #
 # $$s_k = v_k \prod_{j < k} (1 - v_j), \qquad v_4 = 1.$$
 #
@@ -155,14 +164,15 @@ ends = (rng.random((100_000, 5)) < np.append(stops, 1)).argmax(1)
 walked = np.bincount(ends) / len(ends)
 print("formula:", stick_breaking(stops).round(2), "  walkers:", walked.round(2))
 assert np.allclose(stick_breaking(stops), walked, atol=0.01)
-assert np.allclose(stick_breaking(stops), specks)
+assert np.allclose(stick_breaking(stops), bimodal)
 
 # %% [markdown]
-# These are our specks, so this head can have two peaks.
+# That is our bimodal example, so this head can have two peaks.
 #
-# **CORN** is a later method that asks the opposite question: "having reached $k$, do we go on?"
-# It trains each question on the images that reach it. An image of grade $y$ says yes $y$ times,
-# and then no, unless $y$ is the last grade. Its yes-or-no cross-entropies add up to
+# **CORN** (Shi et al., 2023) is not in the paper's tables. It asks the opposite question: "having
+# reached $k$, do we go on?" It trains each question on the images that reach it. An image of grade
+# $y$ says yes $y$ times, and then no, unless $y$ is the last grade. Its yes-or-no cross-entropies
+# add up to
 #
 # $$-\sum_{j < y} \log (1 - v_j) - \log v_y = -\log s_y.$$
 #
@@ -176,57 +186,66 @@ for z, y in zip(rng.normal(size=(100, 4)), rng.integers(5, size=100), strict=Tru
 print("CORN's loss is stick-breaking's cross-entropy, divided by the number of questions.")
 
 # %% [markdown]
-# ## Reading a grade
+# ## The best decision rule
 #
-# Suppose that the prediction $s$ is honest, and that we must answer one grade, $i$. If a mistake
-# costs $f(d)$, the answer's mean cost is
+# Suppose that $s$ is the true distribution of the grade, given the image, and that we must answer
+# one grade, $i$. If a mistake costs $f(d)$, the answer's expected cost, or **risk**, is
 #
 # $$r_i = \sum_y s_y \, f(|i - y|).$$
 #
-# The best answer depends on $f$, and so on the score that we care about.
+# An answer of least risk is a **Bayes decision**; if several tie, any will do. It depends on $f$,
+# and so on the score that we care about.
 #
 # - **Accuracy**, the step cost. Here $r_i = 1 - s_i$, so answer the likeliest grade: the **mode**.
 # - **MAE**, the linear cost. Moving from $i$ to $i + 1$ takes us a step away from the mass $S_i$
-#   and a step towards the rest, so $r_{i+1} - r_i = S_i - (1 - S_i)$. Move up until $S_i$ reaches
-#   one half: the **median**.
+#   and a step towards the rest, so $r_{i+1} - r_i = S_i - (1 - S_i)$. The CDF $S_i$ never falls, so
+#   the risk falls while $S_i < 1/2$ and never after. Answer the first grade where $S_i$ reaches one
+#   half: the **median**.
 # - **Squared error**, as in QWK's numerator. We saw that $r_i = (i - m)^2$ plus a constant, so
 #   answer the **rounded mean**.
 
 
 # %%
-def readings(s):
+def bayes_decisions(s):
     return s.argmax(), np.sum(s.cumsum() < 0.5), round(s @ np.arange(len(s)))
 
 
 costs = wt.Step(), wt.Linear(), wt.Power(2)
 for s, _ in wt.check.histogram_pairs(60, zeros=False):
-    for answer, cost in zip(readings(s), costs, strict=True):
+    for answer, cost in zip(bayes_decisions(s), costs, strict=True):
         assert answer == wt.solve_lp(np.eye(len(s)), s, cost).value.argmin()
-print("Each reading is the answer that the linear program prices lowest.")
+print("Each rule gives the answer that the linear program finds cheapest.")
 
 # %% [markdown]
-# The usual habit is to take the mode whatever the score. For our specks that is expensive:
+# The usual habit is to take the mode whatever the score. For our two peaks that is expensive:
 
 # %%
-mode, median, _ = readings(specks)
-errors = wt.Linear().matrix(5) @ specks
+mode, median, _ = bayes_decisions(bimodal)
+errors = wt.Linear().matrix(5) @ bimodal
 print(f"mode {mode}: mean error {errors[mode]:.1f}    median {median}: {errors[median]:.1f}")
 assert errors[median] < errors[mode]
 
 # %% [markdown]
-# The proofs assume an honest $s$. A trained network's is only roughly so, and the gain has to be
-# measured. We will, below.
+# The proofs assume that $s$ is the true distribution. A trained network's prediction is only an
+# estimate of it, so the gain has to be measured. We will, below.
 #
-# ## Adding a method
+# ## Adding a method: proportional odds
 #
-# Here is a seventh, the statisticians' **ordered logit**. The network outputs one severity $x$,
-# and four learned cuts $c_0 < \dots < c_3$ divide its range into grades:
+# The seventh is the classical model of ordinal regression, the **proportional odds** model of
+# McCullagh (1980). It is also called the **ordered logit**, or the **cumulative link** model with a
+# logit link. The network outputs one severity $x$, and four learned **cut points**
+# $c_0 < \dots < c_3$ divide its range into grades:
 #
-# $$a_k = \sigma(x - c_k).$$
+# $$a_k = \sigma(x - c_k), \qquad \text{so} \qquad \frac{a_k}{1 - a_k} = e^{x} \, e^{-c_k}.$$
 #
-# This is the multi-task head with answers that cannot clash, so we borrow that method's loss. To
-# keep the cuts in order we learn the logarithms of the steps between them. A head is a subclass
-# of `wt.Head`, whose `linear` layer takes the weighted sums.
+# Hence the name: adding 1 to $x$ multiplies the odds of "above $k$" by the same factor for every
+# $k$. That is also its limit. A more severe image has a larger $a_k$ at every cut, so the CDFs of
+# two images can never cross.
+#
+# This is the multi-task head with answers that cannot clash, so we borrow that method's loss, as
+# Cao et al. (2020) do. (McCullagh maximises the likelihood instead, and so does our built-in
+# `cumulative-link`.) To keep the cut points in order we learn the logarithms of the steps between
+# them. A head is a subclass of `wt.Head`, whose `linear` layer takes the weighted sums.
 
 
 # %%
@@ -250,14 +269,27 @@ class OrderedLogit(wt.Head):
 # %%
 ordered = wt.Method("ordered logit", wt.method("mt").loss, head=OrderedLogit)
 
+head = OrderedLogit(3, 5).double()
+predictions = head.predict(head(torch.linspace(-1, 1, 30).double().view(10, 3))).detach().numpy()
+cdfs = predictions.cumsum(1)[:, :-1]
+log_odds = np.log((1 - cdfs) / cdfs)
+assert np.allclose(np.ptp(log_odds - log_odds[0], axis=1), 0)  # One odds ratio for all four cuts.
+
+one_peak = np.array([0.1, 0.6, 0.1, 0.1, 0.1])
+crossing = np.cumsum(bimodal - one_peak)[:-1]
+print("CDF of our two peaks minus that of a peak at grade 1:", crossing.round(2))
+assert crossing.min() < 0 < crossing.max()
+
 # %% [markdown]
-# A new loss on the usual softmax head is shorter still: `wt.Method("root",
-# wt.WassersteinLoss(wt.Cost(np.sqrt)))`.
+# These two CDFs cross, so no proportional odds model predicts both.
+#
+# A new loss on the usual softmax head needs no class:
+# `wt.Method("root", wt.WassersteinLoss(wt.Cost(np.sqrt)))`.
 #
 # ## All seven on real eyes
 #
-# Each gets lesson 8's backbone and training, from one seed. To keep the wait short, we shrink the
-# images to 16 pixels.
+# Each gets lesson 8's backbone and training on RetinaMNIST (Yang et al., 2023), from one seed. To
+# keep the wait short, we shrink the images to 16 pixels.
 
 # %%
 try:
@@ -291,27 +323,28 @@ for name, head in heads.items():
 print("Our formulas and wtools agree for", ", ".join(heads))
 
 # %% [markdown]
-# A reading needs no new training, so we can read the same networks by their medians too.
+# A decision rule needs no new training, so we can score the same networks by their medians too.
 
-# %% alt="MAE and QWK of seven methods, read by the mode and by the median. The median mostly has the lower MAE."
+# %% alt="MAE and QWK of seven methods, deciding by the mode and by the median. The median mostly has the lower MAE."
 by_median = comparison.reread(reading="median").table()
 fig, axes = plt.subplots(1, 2, figsize=(8, 3.1), sharey=True)
 for ax, score in zip(axes, ("mae", "qwk"), strict=True):
     wt.plots.intervals(ax, table, score)
     ax.plot(by_median[score], range(7), "D", color=wt.plots.COLOURS["target"], fillstyle="none")
-labels = ["usual reading, with its 95% interval", "median"]
+labels = ["usual decision rule, with its 95% confidence interval", "median"]
 fig.legend(axes[0].lines, labels, loc="outside lower center", ncols=2)
 fig.suptitle(f"{data.name}: test images, one seed")
 plt.show()
-change = (by_median["mae"] - table["mae"]).drop("rg").mean()
-print(f"The median changes the MAE by {change:+.2f}, on average over the heads with probabilities.")
-assert data.synthetic or change < 0
+change = (by_median["mae"] - table["mae"]).drop("rg")
+print(f"The median changes the MAE by {change.mean():+.2f} on average, regression aside.")
+assert data.synthetic or (change < 0).mean() > 0.5
 
 # %% [markdown]
-# On RetinaMNIST the intervals are wide beside the differences between heads, so one seed cannot
-# pick a winner. [Lesson 11](11_retinopathy.ipynb) has the long runs. Notice, though, that the
-# median lowers the MAE of most heads, with no new training. A method that claims a better MAE
-# should beat cross-entropy read by its median, and not only by its mode.
+# On RetinaMNIST the confidence intervals, from lesson 8's bootstrap (Efron, 1979), are wide beside
+# the differences in MAE and in quadratic weighted kappa (Cohen, 1968). So one seed cannot pick a
+# winner, and [lesson 11](11_retinopathy.ipynb) has the long runs. Notice, though, that in this run
+# the median lowers the MAE of most heads. A method that claims a better MAE should beat
+# cross-entropy with the median as its decision rule, and not only with the mode.
 #
 # ## Exercises
 #
@@ -333,8 +366,8 @@ assert check_halves([1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 16])
 assert not check_halves([1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32])
 
 # %% [markdown]
-# **10.2 A cautious reading.** Suppose that each grade too low costs 3, and each grade too high
-# costs 1. Redo the median's proof, and write the best reading as one line with a cumulative sum.
+# **10.2 An asymmetric cost.** Suppose that each grade too low costs 3, and each grade too high
+# costs 1. Redo the median's proof, and write the Bayes decision as one line with the CDF.
 
 
 # %% tags=["exercise"]
@@ -343,8 +376,8 @@ def cautious(s):
 
 
 check_cautious = wt.check.function(
-    lambda s: np.argmin([s @ np.maximum(3 * (grades - i), i - grades) for i in grades]),
-    [(s,) for s in rng.dirichlet(np.ones(5), 200)],
+    lambda s: np.argmin([sum(s[y] * max(3 * (y - i), i - y) for y in range(5)) for i in range(5)]),
+    [(s,) for s in np.random.default_rng(0).dirichlet(np.ones(5), 200)],
     hint="What does moving from i to i + 1 add, and what does it save?",
 )
 check_cautious(cautious)
@@ -352,13 +385,13 @@ check_cautious(cautious)
 
 # %% tags=["solution"]
 # Solution 10.2
-# Moving up adds S and saves 3 (1 - S), so move until S reaches 3/4. To use it:
+# Moving up adds S and saves 3 (1 - S), so answer the 0.75 quantile. To use it:
 # comparison.reread(reading=lambda s: (s.cumsum(1) < 0.75).sum(1)).
-def cautious(s):
+def solution_cautious(s):
     return np.sum(s.cumsum() < 0.75)
 
 
-assert check_cautious(cautious)
+assert check_cautious(solution_cautious)
 # A common slip is to lean the wrong way.
 assert not check_cautious(lambda s: np.sum(s.cumsum() < 0.25))
 
@@ -371,19 +404,19 @@ assert not check_cautious(lambda s: np.sum(s.cumsum() < 0.25))
 three_ways = None
 
 
-def reads_three_ways(s):
-    read = readings(np.array(s))
-    return min(s) >= 0 and np.isclose(sum(s), 1) and len(set(read)) == 3 and s[read[2]] == 0
+def splits_the_rules(s):
+    mode, median, mean = bayes_decisions(np.array(s))
+    return min(s) >= 0 and np.isclose(sum(s), 1) and len({mode, median, mean}) == 3 and s[mean] == 0
 
 
 check_three = wt.check.claim(
-    reads_three_ways, hint="Give a histogram. Mass far away pulls the mean, but not the median."
+    splits_the_rules, hint="Give a histogram. Mass far away pulls the mean, but not the median."
 )
 check_three(three_ways)
 
 # %% tags=["solution"]
 # Solution 10.3
-# These read 0, 1 and 2, and the last has probability zero. No single grade is a
+# The rules give 0, 1 and 2, and the last has probability zero. No single grade is a
 # fair summary: report the chance of being above the grade that calls for treatment.
 assert check_three([0.4, 0.2, 0, 0.05, 0.35])
 # A symmetric peak is a common first try, but there all three agree.
@@ -399,19 +432,23 @@ assert not check_three([0.1, 0.2, 0.4, 0.2, 0.1])
 # | Poisson | one rate | one peak only |
 # | MT | $N - 1$ separate answers | they can contradict each other |
 # | SB, CORN | $N - 1$ answers in turn | late questions are trained on few images |
+# | proportional odds | one number, and $N - 1$ cut points | two images' CDFs cannot cross |
 #
-# - A method is a head, a loss and a reading, and each can be changed alone.
-# - Read the mode for accuracy, the median for MAE, and the rounded mean for squared error.
+# - A method is a head, a loss and a decision rule, and each can be changed alone.
+# - The Bayes decision is the mode for accuracy, the median for MAE, and the rounded mean for
+#   squared error.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\sigma$ | the sigmoid |
 # | $\lambda$, $\theta$ | in this lesson, the Poisson head's rate and temperature |
 # | $a_k$, $v_k$ | chance of a grade above $k$; chance of stopping at $k$, having reached it |
-# | $r_i$ | mean cost of answering grade $i$ |
+# | $r_i$ | risk: the expected cost of answering grade $i$ |
+# | $x$, $c_k$ | severity and cut points of the proportional odds model |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, sections 2 and 4.2, which give the sources of
-# the first five baselines.
+# **References.** McCullagh (1980); Frank and Hall (2001); da Costa et al. (2008); Beckham and Pal
+# (2017); Ratner et al. (2018); Liu et al. (2018); Cao et al. (2020); Shi et al. (2023); Cohen
+# (1968); Efron (1979); Liu et al., sections 1, 2 and 4.2. Data: Yang et al. (2023). See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [11. Retinopathy](11_retinopathy.ipynb).

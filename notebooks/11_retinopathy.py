@@ -3,18 +3,20 @@
 #
 # **Which of the paper's findings appear again on other eyes?**
 #
-# Table 1 of Liu et al. ranks fifteen methods for grading diabetic retinopathy, and we have now met
-# them all. The table gives one number for each, with no sign of how much of it is luck. Here we
+# Table 1 of Liu et al. compares fifteen methods for grading diabetic retinopathy, and we have now
+# met them all. The table gives one number for each, with no sign of how much of it is luck. Here we
 # run every row on two public sets of photographs, and give each claim a verdict.
 #
-# In about 45 minutes you will
+# In about 50 minutes you will
 #
 # - turn a table into claims that can be tested;
 # - derive how large a difference must be before a test set can see it;
 # - run a small copy of the experiment, and judge the claims from the full one.
 #
 # You need the scores and the bootstrap of [lesson 8](08_grading_retinas.ipynb), and the baselines
-# and readings of [lesson 10](10_ordinal_baselines.ipynb). **None of this is for clinical use.**
+# and decision rules of [lesson 10](10_ordinal_baselines.ipynb). The table's other rows are the
+# losses of lessons [3](03_smoothed_targets.ipynb), [5](05_convex_costs.ipynb) and
+# [7](07_sinkhorn.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,8 +33,8 @@ rng = np.random.default_rng(0)
 # ## What the paper claims
 #
 # Here is Table 1, under our names. `ce` is the paper's MC. `w1`, `w2` and `huber` are the exact
-# losses to a one-hot target; `-smooth` smooths the target, and `-sinkhorn` then approximates the
-# loss. `tnr_k` is the specificity left when 95% of the eyes above grade $k$ are flagged.
+# losses to a one-hot target; `-smooth` smooths the target, and `-sinkhorn` approximates the loss to
+# that smoothed target. `tnr_k` is the specificity when 95% of the eyes above grade $k$ are flagged.
 
 # %%
 COLUMNS = ["tnr_0", "tnr_1", "tnr_2", "accuracy", "qwk", "mae"]
@@ -41,8 +43,8 @@ published = published.set_index("method")[COLUMNS]
 published
 
 # %% [markdown]
-# The authors draw several conclusions from it. Each says that one row beats another, so each is a
-# difference in QWK. We chose a pair of rows for each claim before we made our tables.
+# The authors draw several conclusions from it. Each says that one row beats another, and we measure
+# it as a difference in QWK. We chose a pair of rows for each claim before we made our tables.
 
 # %%
 results = wt.datasets.results("study/claims").query("published > 0")
@@ -50,8 +52,9 @@ results = results.query("reading == 'tuned' and score == 'qwk'").set_index("clai
 results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 
 # %% [markdown]
-# The gains run from 0.049 down to 0.001. The **margin** is the least gain that we care about: the
-# published one, kept between 0.01 and 0.02. How small a gain can an experiment see?
+# The gains run from 0.049 down to 0.001. The **margin** is the least gain that we care about, or
+# smallest effect size of interest: the published one, kept between 0.01 and 0.02. How small a gain
+# can an experiment see?
 #
 # ## By hand
 #
@@ -64,8 +67,8 @@ results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 # | $a - b$ | 0 | 1 | 1 | 0 | 1 | 0 | 0.5 |
 #
 # The first two rows jump about, because some eyes are hard and some are easy. But an eye that is
-# hard for one grader is hard for the other, so the third row is calm. Subtracting eye by eye is
-# called **pairing**.
+# hard for one grader is hard for the other, so the third row varies much less. Subtracting eye by
+# eye is called a **paired comparison**.
 #
 # ## The derivation
 #
@@ -76,8 +79,9 @@ results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 # $$\mathrm{SE} = \frac{\sigma_{a-b}}{\sqrt{n}}, \qquad
 # \sigma_{a-b}^2 = \sigma_a^2 + \sigma_b^2 - 2 \, \mathrm{cov}(a, b).$$
 #
-# The covariance is what pairing saves. A mean of many numbers is close to normal, so the
-# difference that we measure lies within 1.96 standard errors of the true one 95% of the time.
+# The covariance is what pairing saves. By the central limit theorem, a mean of many independent
+# numbers is close to normal. So the measured difference, plus or minus 1.96 standard errors, is an
+# approximate 95% confidence interval.
 
 
 # %%
@@ -95,38 +99,40 @@ assert np.isclose(standard_error(a - b), stats.sem(a - b))
 # ### Where it fails
 #
 # The eyes had to be independent. But people have two, and diabetes harms both. Take the extreme:
-# every patient's second eye repeats the first. We simulate two equally good graders many times,
-# and count how often the interval wrongly says that they differ. It should be 5% of the time.
+# every patient's second eye repeats the first. We simulate two equally good graders many times, and
+# count how often the confidence interval wrongly says that they differ. Such a **type I error**
+# should happen 5% of the time.
 
 # %%
 patients = rng.choice([-1, 0, 1], size=(4000, 200))
-false_finds = {}
+error_rate = {}
 for unit, trials in ("patients", patients), ("eyes", patients.repeat(2, axis=1)):
-    false_finds[unit] = np.mean([abs(x.mean()) > 1.96 * standard_error(x) for x in trials])
-    print(f"counting {unit}: a false finding in {false_finds[unit]:.0%} of the trials")
-assert false_finds["patients"] < 0.07 and false_finds["eyes"] > 0.14
+    error_rate[unit] = np.mean([abs(x.mean()) > 1.96 * standard_error(x) for x in trials])
+    print(f"counting {unit}: a type I error in {error_rate[unit]:.0%} of the trials")
+assert error_rate["patients"] < 0.07 and error_rate["eyes"] > 0.14
 
 # %% [markdown]
-# Counting eyes triples the false findings. So `wt.compare` draws whole patients in its bootstrap
-# whenever it knows who they are. Our two sets do not say, and their intervals may therefore be a
-# little too narrow.
+# Counting eyes triples the type I errors. So `wt.compare` resamples whole patients, a **cluster
+# bootstrap**, whenever it knows who they are. Our two sets do not say, and their confidence
+# intervals may therefore be too narrow.
 #
 # ## How our data differ
 #
 # | | Liu et al. | RetinaMNIST | IDRiD |
 # |---|---|---|---|
-# | Images | 35,126, from Kaggle's EyePACS set | 1,600 | 516 |
+# | Images | both eyes of 17,563 patients, from Kaggle's EyePACS set | 1,600 | 516 |
 # | Pixels across | 256 | 28 | 448 |
 # | Backbone | 11 residual blocks | 2 residual blocks | DINOv2-small, frozen |
-# | Scored on | ten folds, divided by patient | 400 test images | 103 test images |
+# | Scored on | ten validation folds, divided by patient | 400 test images | 103 test images |
 #
-# A **residual block** is two layers whose output is added to their input. A **frozen** backbone
-# was trained by others, on everyday photographs, and we train only the head on its features.
-# With **ten folds**, each tenth of the patients is scored in turn by a network trained on the rest.
+# A **residual block** (He et al., 2016) is two layers whose output is added to their input. A
+# **frozen** backbone, here DINOv2 (Oquab et al., 2023), was trained by others on everyday
+# photographs, and we train only the head on its features. With **ten folds**, each tenth of the
+# patients is scored in turn by a network trained on the rest.
 #
 # So this is not the paper's experiment again. It asks whether the findings carry over to the small
-# sets that most of us have. The data are from Yang et al. (2023) and Porwal et al. (2018), both
-# CC BY 4.0.
+# sets that most of us have. RetinaMNIST is from Yang et al. (2023), graded for DeepDRiD (Liu et
+# al., 2022), and IDRiD is from Porwal et al. (2018). Both are CC BY 4.0.
 #
 # ## A small copy, live
 #
@@ -150,8 +156,8 @@ live = comparison.table()
 print(data.name, live[[*COLUMNS, "grades_predicted"]].round(2), sep="\n")
 
 # %% [markdown]
-# Now we can check the derivation on real mistakes. Our formula, SciPy's paired test and the
-# bootstrap in `wtools` should give nearly the same interval for the difference in MAE.
+# Now we can check the derivation on real mistakes. Our formula, SciPy's paired $t$ test and the
+# bootstrap in `wtools` should give nearly the same confidence interval for the difference in MAE.
 
 # %%
 rows = comparison.predictions()
@@ -166,14 +172,17 @@ assert np.allclose(formula, scipys, atol=0.1 * np.ptp(formula))
 assert data.patients is not None or np.allclose(formula, drawn, atol=0.15 * np.ptp(formula))
 
 # %% [markdown]
-# QWK is a ratio and not a mean, so it has no such simple formula. The bootstrap does not mind.
+# QWK is a ratio and not a mean, so it has no such simple formula. The bootstrap (Efron, 1979) needs
+# none.
 #
 # ## The full experiment
 #
-# These stored runs have every row of Table 1, read by the mode. Within a set, every method gets the
-# same backbone and first weights, and chooses its own learning rate and weight decay from the same
-# grid, on validation images. RetinaMNIST's rows come from the `quick` preset, one small network
-# trained for ten epochs, and three seeds. IDRiD's have five seeds.
+# These stored runs have every row of Table 1, with the mode as the decision rule. Within a set,
+# every method gets the same backbone and first weights, and chooses its own learning rate and
+# weight decay from the same grid, on validation images. (The **learning rate** is the size of a
+# training step, and **weight decay** pulls the weights towards zero.) RetinaMNIST's rows come from
+# the `quick` preset, one small network trained for ten epochs, and three seeds. IDRiD's have five
+# seeds.
 
 # %%
 NAMES = {"retinamnist": "RetinaMNIST", "idrid": "IDRiD"}
@@ -186,10 +195,10 @@ beside.rename(columns={"grades_predicted": "grades"}).round(2)
 
 # %% [markdown]
 # Do not compare the levels: lesson 8 showed that they depend on who is in the set. Compare the
-# pattern, by measuring each row from the cross-entropy of its own experiment. These intervals also
-# allow for the luck of the seed, as [lesson 25](25_the_study.ipynb) explains.
+# pattern, by measuring each row from the cross-entropy of its own experiment. These 95% confidence
+# intervals also allow for the luck of the seed, as [lesson 25](25_the_study.ipynb) explains.
 
-# %% alt="Each method's QWK minus cross-entropy's, on two sets, with intervals. Every transport row's interval holds zero, and nearly all hold the published gain too."
+# %% alt="Each method's QWK minus cross-entropy's, on two sets, with confidence intervals. Every transport row's interval contains zero, and nearly all contain the published gain too."
 fig, axes = plt.subplots(1, 2, figsize=(8, 4.4), sharex=True, sharey=True)
 for ax, (name, table) in zip(axes, ours.items(), strict=True):
     gains = published["qwk"] - published.loc["ce", "qwk"]
@@ -199,14 +208,16 @@ fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", nco
 plt.show()
 
 # %% [markdown]
-# No transport row stands clear of zero, on either set. On RetinaMNIST they give only two or three of
-# the five grades. The longest intervals belong to the losses that vary most from seed to seed.
+# No transport row stands clear of zero, on either set. On RetinaMNIST they give only two or three
+# of the five grades. The longest intervals belong to the losses that vary most from seed to seed.
 
 # %%
 transport = published.index[published.index.str.match("w[12]|huber")]
 for table in ours.values():
     assert (table.qwk_diff_low[transport] < 0).all() and (table.qwk_diff_high[transport] > 0).all()
-assert set(ours["RetinaMNIST"].qwk_sd.nlargest(2).index) == {"w2", "huber"}
+widths = ours["RetinaMNIST"].eval("qwk_diff_high - qwk_diff_low")
+for spread in widths, ours["RetinaMNIST"].qwk_sd:
+    assert set(spread.nlargest(2).index) == {"w2", "huber"}
 assert ours["RetinaMNIST"].grades_predicted[transport].between(2, 3).all()
 
 # %% [markdown]
@@ -215,7 +226,7 @@ assert ours["RetinaMNIST"].grades_predicted[transport].between(2, 3).all()
 # The paper's first three columns treat the grader as a screening test. Here is our live `ce`
 # network in that role, on the images that it was scored on.
 #
-# **Predict:** at a sensitivity of 0.95, which cut leaves more specificity: "any disease" (above
+# **Predict:** at a sensitivity of 0.95, which cut has the higher specificity: "any disease" (above
 # grade 0) or "worse than mild" (above grade 1)? Find both thresholds, and check them against
 # `tnr_0` and `tnr_1` in the live table.
 
@@ -229,20 +240,21 @@ wt.explore.threshold(comparison.model("ce"), data.subset(scored))
 #
 # ## The verdicts
 #
-# We fix the rule first. An interval for a gain allows one of four verdicts.
+# We fix the rule first. A confidence interval for a gain allows one of four verdicts.
 #
-# | Verdict | The interval |
+# | Verdict | The confidence interval |
 # |---|---|
 # | **a gain** | lies above zero |
 # | **a loss** | lies below zero |
-# | **no gain beyond the margin** | holds zero, and stops short of the margin |
-# | **cannot be told** | holds both zero and the margin |
+# | **no gain beyond the margin** | contains zero, and stops short of the margin |
+# | **cannot be told** (inconclusive) | contains both zero and the margin |
 #
-# We also fix one **primary score**, so that we cannot pick the kindest afterwards. Lesson 10 warned
-# that a reading can do as much as a loss. So ours is QWK under the `tuned` reading, which each
-# method fits on validation images. `comparison.verdicts()` applies this rule to your own runs.
+# We also fix one **primary score**, the primary outcome of a clinical trial, so that we cannot pick
+# the kindest afterwards. Lesson 10 warned that a decision rule can do as much as a loss. So ours is
+# QWK under the `tuned` rule: each method rescales its logits and picks its decision rule on
+# validation images. `comparison.verdicts()` gives these verdicts for your own runs.
 
-# %% alt="Six claims on two sets. Each has our interval for the gain in QWK, the published gain, and a verdict. All but one cannot be told."
+# %% alt="Six claims on two sets. Each has our confidence interval for the gain in QWK, the published gain, and a verdict. All but one cannot be told."
 judged = results.rename(
     columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"}
 )
@@ -257,17 +269,20 @@ for ax, name in zip(axes, ours, strict=True):
     assert not table["verdict"].isin(["a gain", "a loss"]).any()
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 plt.show()
+assert (table.eval("qwk_diff_high < published") == (table["published"] >= 0.03)).all()  # IDRiD.
 
 # %% [markdown]
-# Nearly nothing can be told. With 400 or 103 test images, the intervals are several times as wide as
-# the margins. On IDRiD they do stop short of the two largest published gains, but leave room for
-# smaller ones that we would care about. Lesson 25 turns to larger sets.
+# Nearly every verdict is inconclusive. With 400 or 103 test images, the experiment lacks
+# **statistical power**: the confidence intervals are several times as wide as the margins. On IDRiD
+# they do stop short of the two largest published gains, but leave room for smaller ones that we
+# would care about. Lesson 25 turns to larger sets.
 #
 # ### Does exact beat Sinkhorn?
 #
-# That depends on $\varepsilon$, which the paper does not give. Lesson 7 showed that a small one
-# leaves the loss as it is, so a test at one small value could only find a tie. We sweep it, in units
-# of the cost of one step, and borrow 1,000 knee radiographs from lesson 25 for their larger test set.
+# That depends on the regularisation $\varepsilon$, which the paper does not give. Lesson 7 showed
+# that a small one hardly changes the loss, so a test at one small value could only find a tie. We
+# sweep it, in units of the cost of one step. We also train on 1,000 knee radiographs (Chen, 2018)
+# from lesson 25, which have a larger test set.
 
 # %% alt="The gain of the exact loss over Sinkhorn's at three regularisations, on three sets. Only on the knees, at the largest, does the interval lie above zero."
 sweep = judged[is_sweep].rename(lambda claim: "ε = " + claim.split()[-1])
@@ -282,9 +297,10 @@ plt.show()
 assert sweep.query("verdict == 'a gain'")["data"].to_dict() == {"ε = 10": "knees"}
 
 # %% [markdown]
-# The knees show about the published gain, when $\varepsilon$ is ten times the cost of a step. So the
-# claim can be true, of a Sinkhorn loss that is blurred enough. The surer case for the exact loss is
-# that it is faster and has nothing to set.
+# The knees show about the published gain, when $\varepsilon$ is ten times the cost of a step. That
+# suggests that the claim can hold for a strongly regularised Sinkhorn loss, but it is one
+# confidence interval among nine, and could be chance. The surer case for the exact loss is that it
+# is faster and has nothing to set.
 #
 # ## Exercises
 #
@@ -307,18 +323,19 @@ assert check_hand(np.sqrt(4 / 3 / 4))
 assert not check_hand(np.sqrt((5 / 3 + 1 / 3) / 4))
 
 # %% [markdown]
-# **11.2 Planning a study.** With `n` test images, an interval reaches `reach` either side of its
-# centre. How many images would shrink that to `gain`? Try your answer on RetinaMNIST and the claim
-# that a convex cost beats the linear. (Ignore the luck of the seed, which more images do not cure.)
+# **11.2 Planning a study.** With `n` test images, a confidence interval reaches `half_width` either
+# side of its centre. How many images would shrink that to `gain`? Try your answer on RetinaMNIST
+# and the claim that a convex cost beats the linear. (Ignore the luck of the seed, which more images
+# do not cure.)
 
 
 # %% tags=["exercise"]
-def images_needed(n, reach, gain):
+def images_needed(n, half_width, gain):
     return None
 
 
 check_needed = wt.check.function(
-    lambda n, reach, gain: np.exp(np.log(n) + 2 * np.log(reach / gain)),
+    lambda n, half_width, gain: np.exp(np.log(n) + 2 * np.log(half_width / gain)),
     [(100, 0.1, 0.05), (400, 0.04, 0.001), (103, 0.08, 0.049)],
     tol=1,
     hint="What does the standard error do when n is multiplied by four?",
@@ -328,15 +345,15 @@ check_needed(images_needed)
 
 # %% tags=["solution"]
 # Solution 11.2
-# The reach falls as the root of n. A gain of 0.001 would take far more images than
+# The half-width falls as 1 / sqrt(n). A gain of 0.001 would take far more images than
 # even EyePACS has.
-def images_needed(n, reach, gain):
-    return n * (reach / gain) ** 2
+def solution_images_needed(n, half_width, gain):
+    return n * (half_width / gain) ** 2
 
 
-assert check_needed(images_needed)
+assert check_needed(solution_images_needed)
 # A common guess is that twice the images give half the interval.
-assert not check_needed(lambda n, reach, gain: n * reach / gain)
+assert not check_needed(lambda n, half_width, gain: n * half_width / gain)
 
 # %% [markdown]
 # **11.3 A small investigation.** Suppose that all fifteen methods are equally good, and that each
@@ -355,20 +372,22 @@ check_luck(lead_by_luck)
 
 # %% tags=["solution"]
 # Solution 11.3
-# About 0.034, from nothing at all. That is why we chose our pairs beforehand. (The
-# paper scored far more images, so its errors are probably much smaller than 0.02.)
-tables = rng.normal(0, 0.02, (20_000, 15))
-assert check_luck(np.mean(tables[:, 1:].max(axis=1) - tables[:, 0]))
+# About 0.034, from nothing at all. This is the winner's curse, and the reason that we chose
+# our pairs beforehand. (The paper scored far more images, so its errors are probably much
+# smaller than 0.02.)
+solution_tables = np.random.default_rng(0).normal(0, 0.02, (20_000, 15))
+assert check_luck(np.mean(solution_tables[:, 1:].max(axis=1) - solution_tables[:, 0]))
+assert check_luck(0.034)
 # A common guess is that luck averages out. It does for one method, but not for the winner.
 assert not check_luck(0)
 
 # %% [markdown]
 # ## Summary
 #
-# - A claim is a difference between two rows. Measure it on the same images, and count patients.
+# - A claim is a difference between two rows. Pair it on the same images, and resample patients.
 # - "Cannot be told" is not "no effect": it says that the set is too small for the question.
-# - With every method and its reading tuned, none of the paper's gains could be shown on RetinaMNIST
-#   or IDRiD. That does not refute the paper on its own data.
+# - With every method and its decision rule tuned, none of the paper's gains could be shown on
+#   RetinaMNIST or IDRiD. That does not refute the paper on its own data.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -376,9 +395,9 @@ assert not check_luck(0)
 # | $\sigma$, $n$ | standard deviation; number of independent cases |
 # | SE | standard error: the standard deviation of a mean |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 4.2. Data: Yang et al., MedMNIST v2,
-# 2023, graded for DeepDRiD (Liu et al., 2022); Porwal et al., Data 3(3):25, 2018; knees from the
-# Osteoarthritis Initiative (Chen, 2018).
+# **References.** Efron (1979); He et al. (2016); Oquab et al. (2023); Liu et al., section 4.2 and
+# Table 1. Data: Yang et al. (2023); Liu et al. (2022); Porwal et al. (2018); Chen (2018), with
+# images and grades from the Osteoarthritis Initiative. See the [bibliography](bibliography.ipynb)
+# and the [glossary](glossary.ipynb).
 #
 # **Next:** [12. BI-RADS](12_birads.ipynb).
