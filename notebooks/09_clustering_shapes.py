@@ -4,16 +4,18 @@
 # **Can transport sort real silhouettes?**
 #
 # Here are 99 black shapes in a heap: fish, hands, spanners, rabbits. Nobody tells us which is
-# which, and we want nine tidy piles. Long's idea is to treat each shape as a pile of sand, and to
-# put together those that are cheap to reshape into each other. We shall try it, and score it.
+# which, and we want nine groups. Long's idea is to treat each shape as a probability distribution,
+# and to put together those that are cheap to transport onto each other. We shall try it, and score
+# it.
 #
 # In about 45 minutes you will
 #
 # - carry transport from a line of grades into the plane;
-# - make it fast, by comparing shadows;
-# - cluster the shapes four ways, and find out how much of a win is transport's own.
+# - make it fast, by comparing projections;
+# - cluster the shapes four ways, and find out how much of the gain is due to transport.
 #
-# You need plans from [lesson 1](01_linear_program.ipynb) and the monotone plan from
+# You need couplings from [lesson 1](01_linear_program.ipynb), one-hot targets and cross-entropy from
+# [lesson 2](02_one_hot_targets.ipynb), and the monotone coupling from
 # [lesson 5](05_convex_costs.ipynb). Lessons 16 to 19 go deeper into each step.
 
 # %%
@@ -32,13 +34,13 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
-# A histogram puts its mass on grades. A **measure**, or point cloud, may put it anywhere: it is a
-# list of points, each with a mass, and the masses sum to 1. A silhouette is a measure with an equal
-# mass on each of its pixels.
+# A histogram puts its mass on grades. A discrete probability **measure**, or weighted point cloud,
+# may put it anywhere: it is a list of points, each with a mass, and the masses sum to 1. A silhouette
+# is a measure with an equal mass on each of its pixels.
 #
 # Let $\mu$ have half its mass at $(0, 0)$ and half at $(4, 0)$, and let $\nu$ be the same, 3 higher.
-# A move costs its squared length. If both halves go straight up, we pay $3^2 = 9$. If they cross
-# over, each travels 5, and we pay 25.
+# The ground cost of a move is its squared length. If both halves go straight up, we pay $3^2 = 9$. If
+# they cross over, each travels 5, and we pay 25.
 
 # %% alt="Two pairs of points. Moving them straight up costs 9, and crossing them over costs 25."
 x, y = np.array([[0, 0], [4, 0]]), np.array([[0, 3], [4, 3]])
@@ -58,15 +60,16 @@ plt.show()
 # %% [markdown]
 # ## The distance
 #
-# Nothing in lesson 1 needed the grades to lie on a line. It needed only a price for each move. Take
-# the cheapest plan $P$ between the points $x_i$ and $y_j$, and then a square root, to get back to the
-# points' own units. That is the **Wasserstein distance**:
+# Nothing in lesson 1 needed the grades to lie on a line. It needed only a ground cost for each move.
+# Take the cheapest coupling $P$ of the masses at the points $x_i$ and $y_j$, and then a square root,
+# to get back to the points' own units. That is the **Wasserstein distance**:
 #
 # $$W_2(\mu, \nu) = \Big(\min_P \sum_{i,j} P_{ij} \, |x_i - y_j|^2\Big)^{1/2}.$$
 #
-# In our example the cost is 9 and the distance is 3. When both clouds have $n$ points of equal mass,
-# some cheapest plan splits nothing and just pairs the points off. So, for small $n$, we can try
-# every pairing.
+# In our example the cost is 9 and the distance is 3. When both clouds have $n$ points of equal
+# mass, every coupling is a mixture of pairings, which split no mass (Birkhoff, 1946). A mixture
+# costs no less than its cheapest part, so some pairing is optimal. Finding it is the **assignment
+# problem**, and for small $n$ we can try them all.
 
 
 # %%
@@ -79,7 +82,7 @@ print(f"distance: {w2(x, y):.0f}")
 
 # %% [markdown]
 # **The check.** The linear program is allowed to split mass, so it also tests the claim that
-# splitting never pays.
+# splitting never pays between such clouds.
 
 
 # %%
@@ -105,12 +108,13 @@ wt.explore.moving_shape()
 
 # %% [markdown]
 # The pixel distance climbs fast and then stops: it sees overlap and nothing else. Like cross-entropy
-# in lesson 2, it cannot tell a near miss from a wild one. $W_2$ is exactly the length of the shift.
+# in lesson 2, it cannot tell a near miss from a wild one. $W_2$ is exactly the length of the shift,
+# as lesson 19 proves.
 #
-# ## Where the sort fails, and how to keep it
+# ## Where sorting fails, and the sliced distance
 #
-# On a line we needed no search, because the monotone plan pairs the points in order. But the plane
-# has no order. Pairing from left to right ignores up and down, and can be badly wrong.
+# On a line we needed no search, because the monotone coupling pairs the points in order. But the
+# plane has no such order. Pairing from left to right ignores up and down, and can be badly wrong.
 
 # %%
 x, y = np.array([[0, 0], [1, 5]]), np.array([[0, 5], [1, 0]])  # Each from left to right.
@@ -119,15 +123,15 @@ print(f"paired from left to right: {in_order:.0f}    cheapest: {by_lp(x, y):.0f}
 assert np.allclose([in_order, by_lp(x, y)], [5, 1])
 
 # %% [markdown]
-# So each pair of shapes is a linear program, with an unknown for every pair of their pixels. Long's
-# first experiment took half a day. Her way out is to get back to a line. Choose a direction, a unit
-# vector $\theta$, and replace each point $x$ by the number $\theta \cdot x$. The result is the
-# measure's **shadow**, $\mu_\theta$. One shadow hides a lot, so we average over $L$ of them. This is
-# the **sliced distance**:
+# So each pair of shapes is a linear program, with an unknown for every pair of their pixels. Long
+# reports that an earlier experiment took half a day. Her way out is to get back to a line. Choose a
+# direction, a unit vector $\theta$, and replace each point $x$ by the number $\theta \cdot x$. The
+# result is the **projection** of the measure, $\mu_\theta$. One projection hides a lot, so we average
+# over $L$ of them. This is the **sliced Wasserstein distance** (Rabin et al., 2011):
 #
 # $$SW_2^2(\mu, \nu) = \frac{1}{L} \sum_{l=1}^{L} W_2^2(\mu_{\theta_l}, \nu_{\theta_l}).$$
 #
-# Shadows lie on a line, so each term is two sorts and a subtraction.
+# Projections lie on a line, so for $n$ equal masses each term is two sorts and a subtraction.
 
 
 # %%
@@ -137,31 +141,34 @@ def sliced(x, y, directions):
 
 directions = wt.slicing_directions(2, 8)  # Eight, spread evenly.
 for a, b in pairs:
-    each_shadow = [by_lp((a @ theta)[:, None], (b @ theta)[:, None]) ** 2 for theta in directions]
+    projected = [by_lp((a @ theta)[:, None], (b @ theta)[:, None]) ** 2 for theta in directions]
     ours = wt.distance(wt.Measure(a), wt.Measure(b), method="sliced", directions=directions)
-    assert np.allclose([sliced(a, b, directions), ours], np.sqrt(np.mean(each_shadow)))
-print(f"Sorting, wtools and a linear program for each shadow agree on {len(pairs)} pairs.")
+    assert np.allclose([sliced(a, b, directions), ours], np.sqrt(np.mean(projected)))
+print(f"Sorting, wtools and a linear program for each projection agree on {len(pairs)} pairs.")
 
 # %% [markdown]
-# Better still, a shape's sorted shadows do not depend on what we compare it with. So `wtools` sorts
-# each shape just once. [Lesson 17](17_sliced_distances.ipynb) tells how close $SW_2$ is to $W_2$.
+# Better still, a shape's sorted projections do not depend on what we compare it with. So `wtools`
+# sorts each shape just once. [Lesson 17](17_sliced_distances.ipynb) tells how close $SW_2$ is to
+# $W_2$.
 #
 # ## K-means, and how to score it
 #
-# **K-means** sorts things into $k$ **clusters**. It picks $k$ of them as the first **centres**, and
-# then repeats two steps until nothing changes.
+# **K-means** sorts items into $k$ **clusters**. The usual algorithm (Lloyd, 1982) picks $k$ items as
+# the first **centres**, and then repeats two steps until they no longer help.
 #
-# 1. Give each thing to its nearest centre.
+# 1. Assign each item to its nearest centre.
 # 2. Move each centre to where the sum of squared distances to its members is least.
 #
 # With the Euclidean distance, step 2 is the plain mean of the images. With a Wasserstein distance it
-# is called the **barycenter** ([lesson 16](16_barycenters.ipynb)). The result depends on the start,
-# so we run it ten times, and keep the run whose members are nearest to their centres.
+# is the **barycenter** (Agueh and Carlier, 2011), the subject of [lesson 16](16_barycenters.ipynb).
+# The result depends on the start, so we run it ten times, and keep the run with the least sum of
+# squared distances.
 #
 # K-means never sees the true classes. We use them afterwards, to score it. Its cluster 3 need not be
-# our class 3, so we ask about *pairs* of things. Of all $m$ pairs, let $a$ share a class, $b$ share a
+# our class 3, so we ask about *pairs* of items. Of all $m$ pairs, let $a$ share a class, $b$ share a
 # cluster, and $c$ share both. Shuffled clusters would get $c = ab/m$ on average, and perfect ones get
-# $c = a = b$. The **adjusted Rand index** puts luck at 0 and perfection at 1:
+# $c = a = b$. The **adjusted Rand index** (Hubert and Arabie, 1985) puts chance at 0 and perfect
+# agreement at 1:
 #
 # $$\mathrm{ARI} = \frac{c - ab/m}{(a + b)/2 - ab/m}.$$
 
@@ -176,14 +183,14 @@ def ari(classes, clusters):
 
 trials = rng.integers(0, 4, size=(100, 2, 30))
 assert all(np.isclose(ari(*trial), adjusted_rand_score(*trial)) for trial in trials)
-luck = np.mean([ari(*trial) for trial in trials])
-print(f"Our ARI agrees with scikit-learn's. Random clusters average {luck:.3f}.")
+by_chance = np.mean([ari(*trial) for trial in trials])
+print(f"Our ARI agrees with scikit-learn's. Random clusters average {by_chance:.3f}.")
 
 # %% [markdown]
 # ## The shapes
 #
 # Kimia 99 has nine classes of eleven silhouettes. It comes from Kimia's group at Brown University
-# (Sebastian, Klein and Kimia, 2004), as do the shapes in the figures below. The images differ in
+# (Sebastian et al., 2004), as do the shapes in the figures below. The images differ in
 # size, so we lay each in the middle of one canvas, and keep every second pixel to save time.
 
 # %%
@@ -221,8 +228,8 @@ plt.show()
 
 # %% [markdown]
 # Not bad at all. Most of these shapes are drawn in the same place and pose as their classmates, so
-# overlap is a good clue. The centres are multiple exposures: where members disagree, as the limbs
-# and the spanners do, the mean fades into a ghost.
+# overlap is a good clue. The centres are overlays of their members: where those disagree, as the
+# limbs and the spanners do, the mean is a blur.
 #
 # ### Then, by transport
 
@@ -233,24 +240,25 @@ show("sliced Wasserstein k-means", transport.labels_, transport.cluster_centers_
 plt.show()
 
 # %% [markdown]
-# These centres are no ghosts: the sand has moved, and not faded. But the clusters are worse. Read
-# along the rows, and you can see what the distance cares about. It groups shapes by where their
-# *bulk* lies. The spanners are split up by the way they lean. Fingers and ears hold little sand, so
-# a hand can pass for a rabbit.
+# These centres do not fade, because a barycenter moves mass where a mean blends it. But the
+# clusters are worse. Read along the rows, and you can see what the distance cares about. It groups
+# shapes by where the *bulk* of their mass lies. The spanners are split up by the way they lean.
+# Fingers and ears hold little mass, so a hand can pass for a rabbit.
 #
-# ### Finally, transport of the right thing
+# ### Then, by transport of aligned outlines
 #
 # The distance did what we asked; we asked the wrong question. `wt.cluster_shapes` runs the same loop
-# with the sliced distance, but it puts the sand along each **outline**, notes which way the outline
-# faces, and compares two shapes at the same size and in the pose that suits them best.
+# with a sliced distance, but it puts the mass along each **outline**, and notes which way the outline
+# faces. It also **aligns** the shapes: it compares two at the same position and size, and in the
+# rotation and reflection that suit them best.
 
 # %% alt="Nine clusters by cluster_shapes. Each row holds one kind of shape, and its centre is a recognisable outline of that kind."
 repaired = wt.cluster_shapes(shapes.masks, 9, random_state=0)
-show("outlines in their best pose", repaired.labels_, repaired.cluster_centers_)
+show("aligned outlines", repaired.labels_, repaired.cluster_centers_)
 plt.show()
 
 # %% [markdown]
-# ### And a fair rival
+# ### And a fair baseline
 #
 # Before we cheer, notice what we did. We gave transport the outlines, their directions, a common size
 # and the best pose, and we gave the pixels none of them. All of these can be done to an image too.
@@ -262,8 +270,8 @@ fair = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)
 methods = {
     "Euclidean, on pixels": (euclidean, pixels),
     "sliced, on filled shapes": (transport, measures),
-    "sliced, on posed outlines": (repaired, shapes.masks),
-    "Euclidean, on posed outlines": (fair, shapes.masks),
+    "sliced, on aligned outlines": (repaired, shapes.masks),
+    "Euclidean, on aligned outlines": (fair, shapes.masks),
 }
 
 # %%
@@ -271,16 +279,18 @@ scores = []
 for name, (model, data) in methods.items():
     runs = [model.labels_] + [model.set_params(random_state=s).fit_predict(data) for s in (1, 2)]
     scores.append([ari(shapes.labels, labels) for labels in runs])
-    print(f"{name:>28}: ARI", *(f"{score:.2f}" for score in scores[-1]))
+    print(f"{name:>30}: ARI", *(f"{score:.2f}" for score in scores[-1]))
 on_pixels, on_filled, on_outlines, on_fair_pixels = np.mean(scores, axis=1)
 assert shapes.synthetic or on_filled + 0.1 < on_pixels < on_outlines - 0.1
+assert shapes.synthetic or max(scores[1]) < min(scores[0])
 assert shapes.synthetic or abs(on_outlines - on_fair_pixels) < 0.03
 
 # %% [markdown]
-# The talk gives no score, and its method, as it stands, loses to plain pixels. Repaired, it sorts
-# these shapes perfectly. But so do the repaired pixels: **here the whole gain comes from the repairs,
-# and none of it is transport's own.** [Lesson 19](19_shapes_repaired.ipynb) adds the repairs one at a
-# time, to both methods, and tries harder collections, on which the two do differ.
+# Long's slides give no score. Her method, as we read it, scores below plain pixels in every run.
+# With our repairs it sorts these shapes perfectly, but so do the pixels: **here the repairs explain
+# the whole gain, with or without transport.** We chose the repairs with these 99 shapes in view, so
+# a perfect score promises nothing about others. [Lesson 19](19_shapes_repaired.ipynb) adds them one
+# at a time, to both methods, and tries harder collections, on which the two do differ.
 #
 # ## Exercises
 #
@@ -304,8 +314,9 @@ assert check_hand(np.sqrt((1**2 + 7**2) / 2))
 assert not check_hand((1 + 7) / 2)
 
 # %% [markdown]
-# **9.2 A cloud and a point.** Lesson 2 showed that a one-hot target leaves only one plan. Use that to
-# write $W_2$ between a cloud `x` of equal masses and a measure with all its mass at `point`.
+# **9.2 A cloud and a point.** Lesson 2 showed that a one-hot target leaves only one coupling. Use
+# that to write $W_2$ between a cloud `x` of equal masses and a measure with all its mass at
+# `point`.
 
 
 # %% tags=["exercise"]
@@ -315,20 +326,24 @@ def to_point(x, point):
 
 check_point = wt.check.function(
     lambda x, point: by_lp(x, np.tile(point, (len(x), 1))),
-    [(a.round(1), b[0].round(1)) for a, b in pairs],
-    hint="Every point of the cloud has to make the trip.",
+    [
+        (c[1:n], c[0])
+        for n in range(2, 7)
+        for c in np.random.default_rng(n).integers(0, 9, (9, 6, 2))
+    ],
+    hint="Every point of the cloud has to move to the same place.",
 )
 check_point(to_point)
 
 
 # %% tags=["solution"]
 # Solution 9.2
-# It is the root mean square of the trips.
-def to_point(x, point):
+# It is the root mean square of the distances to the point.
+def solution_to_point(x, point):
     return np.sqrt(np.square(x - point).sum(axis=1).mean())
 
 
-assert check_point(to_point)
+assert check_point(solution_to_point)
 # A cloud is not at distance 0 from its own centre of mass.
 assert not check_point(lambda x, point: np.linalg.norm(x.mean(axis=0) - point))
 
@@ -349,13 +364,13 @@ def from_bar(image):
 
 check_impostor = wt.check.claim(
     lambda image: np.count_nonzero(image) >= 5 * bar.sum() and from_bar(image) < from_bar(bar.T),
-    hint="Keep the new sand as near to the bar as you can.",
+    hint="Keep the new mass as near to the bar as you can.",
 )
 check_impostor(impostor)
 
 # %% tags=["solution"]
 # Solution 9.3
-# Even a solid square is nearer. Turning a long thin shape moves its sand further than
+# Even a solid square is nearer. Turning a long thin shape moves its mass further than
 # changing it into something else, so spanners in different poses land in different clusters.
 assert check_impostor(np.pad(np.ones((9, 9)), 3))
 # A slab along one edge is too far away: position counts as well.
@@ -366,20 +381,21 @@ assert not check_impostor(np.pad(np.ones((15, 5)), ((0, 0), (0, 10))))
 #
 # - A shape is a measure, and $W_2$ is the root of the cheapest squared cost between two measures. It
 #   is in the points' own units, and it keeps growing when shapes no longer overlap.
-# - The plane has no monotone plan. The sliced distance gets the sort back by comparing shadows.
-# - On filled shapes, transport sees bulk and pose, and loses to pixels on Kimia 99. Posed outlines
-#   repair both alike: what we compare matters more than how we compare it.
+# - The plane has no monotone coupling. The sliced distance compares projections, each by a sort.
+# - On filled shapes, transport sees bulk and pose, and loses to pixels on Kimia 99. Aligned outlines
+#   repair both alike: on these shapes, what we compare matters more than how we compare it.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\mu$, $\nu$; $x_i$, $y_j$ | measures; their points |
 # | $W_2$, $SW_2$ | Wasserstein and sliced distances, rooted, in the points' units |
-# | $\theta$, $L$; $\mu_\theta$ | a direction, and their number; the shadow of $\mu$ on $\theta$ |
-# | $k$; ARI | number of clusters; adjusted Rand index, 0 for luck and 1 for the true classes |
+# | $\theta$, $L$; $\mu_\theta$ | a direction, and their number; the projection of $\mu$ on $\theta$ |
+# | $k$; ARI | number of clusters; adjusted Rand index, 0 for chance and 1 for the true classes |
 #
-# **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang. The shapes are from T. Sebastian, P. Klein and B. Kimia, 2004.
+# **References.** Birkhoff (1946); Rabin et al. (2011); Lloyd (1982); Agueh and Carlier (2011); Hubert
+# and Arabie (1985); Sebastian et al. (2004); Long, the slides on the shape experiment. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
-# **Next:** this ends the core course. Go on with grading in
+# **Next:** go on with grading in
 # [10. Ordinal baselines](10_ordinal_baselines.ipynb), or with clustering in
 # [16. Barycenters](16_barycenters.ipynb).

@@ -4,17 +4,19 @@
 # **New York State can open seven drive-through sites. Where?**
 #
 # The cases of a disease are a measure on the map. Seven sites are another, with only seven points,
-# and a plan between the two says who goes where. So the best sites are the seven-point measure
-# nearest to the cases: a free-support barycenter of just one measure. This is Long's example.
+# and a transport plan between the two says who goes where. So the best sites are the seven-point
+# measure nearest to the cases: a free-support barycenter of just one measure. The idea is from Long's
+# talk. In operations research the problem is called **facility location**.
 #
-# In about an hour you will
+# In about 60 minutes you will
 #
-# - repeat the talk's run, and then put New York City and kilometres back in;
+# - repeat the run in Long's code, and then add New York City and work in kilometres;
 # - compare with the sites that existed, a greedy rule and weighted k-means;
 # - see that the rule for a site's capacity matters more than the search;
 # - choose among sites that can be built, and prove the choice the best.
 #
-# You need the free method of [lesson 16](16_barycenters.ipynb) and k-means from
+# You need transport plans and the linear program from [lesson 1](01_linear_program.ipynb),
+# free-support barycenters from [lesson 16](16_barycenters.ipynb) and k-means from
 # [lesson 18](18_barycenter_kmeans.ipynb).
 
 # %%
@@ -37,9 +39,11 @@ wt.plots.use_style()
 # Town A has 75 cases and town B, 100 km away, has 25. We may open two sites.
 #
 # If a site can take any number of people, we put one in each town, and nobody travels. But suppose
-# that the sites are alike, so that each must take half. One sits in A and takes 50. The other is left
-# with 25 from each town, and the squared journeys are least if it sits half way. Now half of all the
-# cases travel 50 km, and the mean journey is 25 km.
+# that the sites are alike, so that each must take half. A site that takes $q$ cases from B and
+# $50 - q$ from A does best at their mean, where the squared journeys add up to
+# $100^2 \, q (50 - q) / 50$. That is concave in $q$, so it pays to keep B's cases together. One
+# site sits in A and takes 50. The other is left with 25 from each town, and sits half way. Now half
+# of all the cases travel 50 km, and the mean journey is 25 km.
 
 # %%
 KM = 111.195  # In one degree of latitude, or of longitude at the equator.
@@ -54,10 +58,10 @@ plan.shares.round(2)
 # The table gives the share of each town that is sent to each site. With equal capacities, a third of
 # A must drive past the site on its own doorstep. Keep that in mind: it is about to happen to a state.
 #
-# ## The talk's run
+# ## Long's run
 #
-# Long used the Johns Hopkins University (JHU) report of 1 April 2020, which gives each county's
-# cases so far, and one point for the county.
+# Long's slides use the Johns Hopkins University (JHU) report of 1 April 2020, which gives each
+# county's cases so far, and one point for the county (Dong et al., 2020; CC BY 4.0).
 
 # %%
 dates = ["03-22-2020", "04-01-2020", "06-01-2020"]
@@ -75,10 +79,13 @@ print(f"{cases.cases.sum():,} cases in {len(cases)} rows.")
 print(f"New York City is one row, with {cases.cases[in_city].sum() / cases.cases.sum():.0%}.")
 
 # %% [markdown]
-# She left out New York City, and fitted 50 points of equal mass to the rest, treating latitude and
-# longitude as $y$ and $x$. She set the result beside ten "original centers", which are the points
-# of ten counties. On our maps a disc is a county's cases, a square is a site, and a line joins a
-# county to a site that serves it. "×12" marks twelve sites on one spot.
+# The slides set a barycenter beside some "original centers", which stand for temporary testing
+# sites. The settings are not on the slides, and we take them from her code. It leaves out New York
+# City, and fits 50 points of equal mass to the rest, treating degrees of latitude and longitude as
+# $y$ and $x$. Its original centres are the points of ten counties.
+#
+# On our maps a disc is a county's cases, a square is a site, and a line joins a county to a site that
+# serves it. "×12" marks twelve sites on one spot. The county outlines are the US Census Bureau's.
 
 # %% alt="Two maps of New York State. Ten county centres are spread over the state; most of the fifty fitted points crowd round New York City."
 rest = cases[~in_city]
@@ -90,21 +97,21 @@ fig, axes = plt.subplots(1, 2, figsize=(9, 4))
 for ax, sites, rule in zip(axes, [ten, fifty], ["free", "equal"], strict=True):
     plan = wt.place_sites(rest, len(sites), existing=sites, capacity=rule)
     wt.plots.site_map(ax, rest, plan, legend=False, labels=False)
-axes[0].set_title(f"The talk's ten original centres ({source})")
-axes[1].set_title(f"Its barycenter: 50 points of equal mass ({source})")
+axes[0].set_title(f"The ten centres in Long's code ({source})")
+axes[1].set_title(f"50 points of equal mass, as in her code ({source})")
 print(f"{np.sum(fifty[:, 0] < 41.5)} of the 50 points lie near the city, south of latitude 41.5.")
 plt.show()
 
 # %% [markdown]
-# Both sets have points round the city and a few upstate, which is the resemblance that the talk
-# notes. But a likeness is not a score, and two things need mending before we can give one. The people
+# Both sets have points round the city and points upstate, and the slides note a resemblance between
+# them. But a likeness is not a score, and two things need mending before we can give one. The people
 # of the city need tests too. And a degree is not a length: a degree of longitude is shorter than one
 # of latitude, by the cosine of the latitude.
 
 # %%
-squeeze = np.cos(np.radians(cases.lat.mean()))
-print(f"Here a degree is {KM:.0f} km northwards and {KM * squeeze:.0f} km eastwards.")
-print(f"Squared degrees overcharge a journey to the east {1 / squeeze**2:.1f} times.")
+cos_lat = np.cos(np.radians(cases.lat.mean()))
+print(f"Here a degree is {KM:.0f} km northwards and {KM * cos_lat:.0f} km eastwards.")
+print(f"Squared degrees overcharge a journey to the east {1 / cos_lat**2:.1f} times.")
 
 # %% [markdown]
 # ## With the city, in kilometres
@@ -115,8 +122,10 @@ print(f"Squared degrees overcharge a journey to the east {1 / squeeze**2:.1f} ti
 # $$\sum_{i,j} P_{ij} \, |x_i - y_j|^2, \qquad \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j,$$
 #
 # over the plan $P$ and the sites. For fixed sites, the best plan is a linear program. For a fixed
-# plan, each site's part is least at the mean of those who go there. It alternates the two steps, from
-# many starts.
+# plan, each site's part is least at the mean of those who go there (on the sphere, their Fréchet
+# mean). Alternating the two steps is the **location-allocation** heuristic (Cooper, 1964), and the
+# free-support barycenter algorithm of Cuturi and Doucet (2014). It can stop short of the best
+# sites, so we run it from many starts.
 #
 # We compare four ways to choose seven sites. The first is history: by 1 April the state had opened
 # these, as far as news reports tell. We found no official list, so there may have been others.
@@ -131,7 +140,7 @@ existing.fillna("not found")
 # the **barycenter** with equal capacities.
 
 # %%
-flat = cases[["lat", "lon"]].to_numpy() * [KM, KM * squeeze]
+flat = cases[["lat", "lon"]].to_numpy() * [KM, KM * cos_lat]
 squared = ((flat[:, None] - flat) ** 2).sum(axis=2)
 chosen, cost_so_far = [], np.full(len(cases), np.inf)
 for _ in range(7):
@@ -142,13 +151,14 @@ kmeans = KMeans(7, n_init=32, random_state=0).fit(flat, sample_weight=cases.case
 placements = {
     "the sites that existed": existing,
     "greedy": cases.iloc[chosen],
-    "weighted k-means": kmeans.cluster_centers_ / [KM, KM * squeeze],
+    "weighted k-means": kmeans.cluster_centers_ / [KM, KM * cos_lat],
     "barycenter, equal capacity": wt.place_sites(cases, 7, random_state=0).sites,
 }
 
 # %% [markdown]
 # To be fair to all four, we score each under both rules: everyone goes to the nearest site, or every
-# site takes a seventh. The root mean square (rms) journey is the distance $W_2$.
+# site takes a seventh. The root mean square (rms) journey is the distance $W_2$ between the cases and
+# the sites, each weighted by its share.
 
 # %%
 plans, rows = {}, {}
@@ -175,12 +185,13 @@ fig.suptitle(f"Seven sites (squares) for the cases (discs) of 1 April 2020 ({sou
 plt.show()
 
 # %% [markdown]
-# Each optimiser wins at its own game. K-means gives short journeys, because it lets one site take
-# the whole city, which no car park could. The barycenter shares the work equally, so it stacks sites
-# in the city and leaves one for all of upstate. The real sites look much more like the second answer,
-# and under equal shares they are not far behind it. Greedy placement, which never goes back on a
-# choice, comes close to k-means. Its plain mean is even a little shorter, which is no contradiction:
-# it is the mean of the **squares** that we asked k-means to minimise.
+# K-means and the barycenter each have the least rms journey under their own rule. K-means gives
+# short journeys, because it lets one site take the whole city, which no car park could. The
+# barycenter shares the work equally, so it stacks sites in the city and leaves one for all of
+# upstate. The real sites look much more like the second answer, and under equal shares they are not
+# far behind it. Greedy placement, which never goes back on a choice, comes close to k-means. Its
+# plain mean is even a little shorter, which is no contradiction: it is the mean of the **squares**
+# that we asked k-means to minimise.
 #
 # ## Free masses are weighted k-means
 #
@@ -191,7 +202,8 @@ plt.show()
 # $$\sum_i a_i \min_j |x_i - y_j|^2.$$
 #
 # This is the objective of k-means, with weights. The two steps are its two steps as well: assign to
-# the nearest, then move to the mean. From the same start, the two programs must end in the same place.
+# the nearest, then move to the mean. From the same start, and barring ties and empty clusters, the
+# two programs must end in the same place.
 
 # %%
 rng, in_km = np.random.default_rng(0), wt.Measure(flat, cases.cases)
@@ -237,7 +249,8 @@ wt.plots.site_map(axes[0], new, after)
 wt.plots.site_map(axes[1], new, after, view=[[40.5, -74.4], [41.4, -72.7]], legend=False)
 axes[0].set_title(f"Three more sites ({source})")
 axes[1].set_title(f"Round the city ({source})")
-assert not real or (after.rms_km < before.rms_km / 2 and after.sites.lat[7:].min() < 41)
+assert not real or (after.rms_km < before.rms_km / 2 and (after.sites.lat[7:] < 41).sum() == 1)
+assert not real or new.cases.max() / new.cases.sum() > after.sites.share[:4].sum()
 plt.show()
 
 # %% [markdown]
@@ -282,15 +295,16 @@ assert not real or to_erie.loc["free", 5] < to_erie.loc["equal"].min()
 to_erie.round().astype(int)
 
 # %% [markdown]
-# Five free sites come nearer to Buffalo than fifty equal ones.
+# In these runs, five free sites come nearer to Buffalo than fifty equal ones.
 #
 # ## Sites that can be built
 #
-# So far a site could stand anywhere, even in a lake. A planner has a list of **candidates**, such as
-# clinics, and a cost $c_{ij}$ for each journey, such as minutes by road. Choosing $p$ of them to make
-# the mean journey least is the **p-median problem** (Hakimi, 1964). It is the $W_1$ barycenter of the
-# cases, restricted to $p$ of the candidates. With $z_j = 1$ where candidate $j$ opens and 0 elsewhere,
-# it is our transport problem with one more condition (ReVelle and Swain, 1970):
+# So far a site could stand anywhere, even in a lake. A planner has a list of **candidates**, such
+# as clinics, and a cost $c_{ij}$ for each journey, such as minutes by road. Choosing $p$ of them to
+# make the mean journey least is the **p-median problem** (Hakimi, 1964; Hakimi, 1965). When the
+# cost is the distance, this is the measure on $p$ of the candidates, with free masses, that is
+# nearest to the cases in $W_1$. With $z_j = 1$ where candidate $j$ opens and 0 elsewhere, it is an
+# **integer program**, in which only open sites may receive mass (ReVelle and Swain, 1970):
 #
 # $$\min_{P,\,z} \sum_{i,j} P_{ij} \, c_{ij}, \qquad \sum_j P_{ij} = a_i, \quad 0 \le P_{ij} \le a_i z_j, \quad \sum_j z_j = p.$$
 #
@@ -315,31 +329,33 @@ print("Brute force and wtools agree on 20 problems, for both objectives.")
 
 # %% [markdown]
 # Brute force does not go far. `wt.place_sites` swaps one site at a time while that pays (Teitz and
-# Bart, 1968), and then asks how much better anything could be. Let each place offer a fee $\lambda_i$
-# a case for being served. A candidate would then make the profit
-# $g_j = \sum_i a_i \max(\lambda_i - c_{ij}, 0)$. A place's cost is at least its fee, less the profits
-# that the open sites make on it. So, whatever the fees, every choice has
+# Bart, 1968), and then asks how much better anything could be. Give each place any number
+# $\lambda_i$, its **Lagrange multiplier**, which you may think of as a fee for serving one case. If
+# place $i$ goes to site $j$, then $c_{ij} \ge \lambda_i - \max(\lambda_i - c_{ij}, 0)$. This stays
+# true if we subtract the same term for every other open site, since none is negative. Multiply by
+# $a_i$, add over the places, and write $g_j = \sum_i a_i \max(\lambda_i - c_{ij}, 0)$. Whichever
+# $p$ sites are open,
 #
 # $$\text{mean journey} \ge \sum_i a_i \lambda_i - (\text{the sum of the } p \text{ largest } g_j).$$
 #
-# This is a **Lagrangian bound**. Good fees bring it close to the best choice, and an integer program
-# closes what is left, if it can in a few seconds. The result reports the **gap** that remains.
+# This is the bound of a **Lagrangian relaxation** (Cornuéjols et al., 1977). Good multipliers often
+# bring it close to the optimum, and a solver for the integer program closes what is left, if it can
+# in a few seconds. The result reports the **optimality gap** that remains: one minus bound over
+# value.
 
 # %%
 demand = table.cases.to_numpy() / table.cases.sum()
-fees = rng.uniform(5, 30, (5000, 12))
-profits = demand @ np.maximum(fees[:, :, None] - minutes, 0)
-bounds = fees @ demand - np.sort(profits)[:, -3:].sum(axis=1)
+multipliers = rng.uniform(5, 30, (5000, 12))
+g = demand @ np.maximum(multipliers[:, :, None] - minutes, 0)
+bounds = multipliers @ demand - np.sort(g)[:, -3:].sum(axis=1)
 best = brute_force(minutes, demand, 3)["mean"]
-print(
-    f"The best of 5,000 random sets of fees proves {bounds.max():.1f}; the optimum is {best:.1f}."
-)
+print(f"The best bound from 5,000 random tries is {bounds.max():.1f}; the optimum is {best:.1f}.")
 assert (bounds <= best).all()
 
 # %% [markdown]
-# **Where greed fails.** Three towns lie along a road, at 0, 50 and 100 km, with 45, 10 and 45 cases.
-# The best single site is in the middle. A greedy planner builds there first and is stuck with it, but
-# the best two sites are at the ends.
+# **Where the greedy rule fails.** Three towns lie along a road, at 0, 50 and 100 km, with 45, 10
+# and 45 cases. The best single site is in the middle. A greedy planner builds there first and is
+# stuck with it, but the best two sites are at the ends.
 
 # %%
 road = pd.DataFrame({"lat": 0, "lon": np.array([0, 50, 100]) / KM, "cases": [45, 10, 45]})
@@ -385,10 +401,10 @@ assert not real or (ratios["worst"] < 0.5 and ratios["mean"] > 5)
 figures.round(2)
 
 # %% [markdown]
-# Each gap is zero, so each plan is provably the best for its aim. But the aims disagree. Serving the
-# worst-off place cuts the longest journey by more than half, and makes the mean several times longer.
-# No solver can choose between them for you. `plan.assignments` lists which place goes where, and `plan.to_geojson`
-# writes the plan for a mapping program.
+# Each gap is zero, so each plan is the best for its aim, up to the solver's tolerance. But the aims
+# disagree. Serving the worst-off place cuts the longest journey by more than half, and makes the
+# mean several times longer. No solver can choose between them for you. `plan.assignments` lists
+# which place goes where, and `plan.to_geojson` writes the plan for a mapping program.
 #
 # ## Which states are alike?
 #
@@ -424,13 +440,13 @@ plt.show()
 
 # %% [markdown]
 # The clusters sort the states mostly by how far their cases spread. That is not their size: New
-# York is among the tightest, because one city holds most of its cases. The clusters are a summary and
-# no more. The states shade into each other, and four was our choice.
+# York is in the tightest cluster, because one city holds most of its cases. The clusters are a
+# summary and no more. The states shade into each other, and four was our choice.
 #
 # ## What the model leaves out
 #
 # - **Roads.** A straight line crosses Long Island Sound and the Catskills at no charge. It knows
-#   nothing of traffic, or of the households that have no car. A site may even land in the water.
+#   nothing of congestion, or of the households that have no car. A site may even land in the water.
 #   Real candidates and a matrix of travel times mend this, if you have them.
 # - **The size of a county.** All its people live at one point, and New York City's five boroughs at
 #   one point between them. A site on that point seems to serve them with no journey at all. This
@@ -447,8 +463,9 @@ plt.show()
 # %% tags=["exercise"]
 worst_by_hand = None
 
+two_towns = pd.DataFrame({"lat": 0, "lon": [0, 100 / 111.195], "cases": [90, 10]})
 check_hand = wt.check.value(
-    wt.place_sites(towns.assign(cases=[90, 10]), 2, random_state=0).worst_km,
+    wt.place_sites(two_towns, 2, random_state=0).worst_km,
     tol=0.1,
     hint="Who goes to the second site, and where is their mean?",
 )
@@ -462,7 +479,7 @@ assert check_hand(100 - 100 * 10 / 50)
 assert not check_hand(50)
 
 # %% [markdown]
-# **20.2 The moving step.** Given a plan, with a row for each place and a column for each site, and
+# **20.2 The location step.** Given a plan, with a row for each place and a column for each site, and
 # the places' positions on a flat map, return the best position for each site.
 
 
@@ -477,9 +494,9 @@ def by_least_squares(plan, places):
     return np.linalg.lstsq(roots * np.eye(plan.shape[1])[j], roots * places[i])[0]
 
 
-sizes = [(n, k) for n in range(2, 7) for k in range(1, 4)]
+draw, sizes = np.random.default_rng(0), [(n, k) for n in range(2, 7) for k in range(1, 4)]
 trials = [
-    (rng.dirichlet(np.ones(n * k)).reshape(n, k), rng.integers(0, 9, (n, 2))) for n, k in sizes
+    (draw.dirichlet(np.ones(n * k)).reshape(n, k), draw.integers(0, 9, (n, 2))) for n, k in sizes
 ]
 check_move = wt.check.function(by_least_squares, trials, hint="What does each column sum to?")
 check_move(move_sites)
@@ -488,25 +505,29 @@ check_move(move_sites)
 # %% tags=["solution"]
 # Solution 20.2
 # Each site goes to the weighted mean of its visitors.
-def move_sites(plan, places):
+def solution_move_sites(plan, places):
     return plan.T @ places / plan.sum(axis=0)[:, None]
 
 
-assert check_move(move_sites)
+assert check_move(solution_move_sites)
 # A column sums to the site's share and not to 1, so the division is needed.
 assert not check_move(lambda plan, places: plan.T @ places)
 
 # %% [markdown]
-# **20.3 A small investigation.** Find seven capacities, as shares of 1, that make a compromise:
-# no site takes more than a third of the cases, and the rms journey is at least 15% shorter than with
-# equal capacities. Try them with `wt.place_sites(cases, 7, capacity=...)`.
-
+# **20.3 A small investigation.** The table `practice` holds synthetic counts for New York, with
+# most cases near the city. Find seven capacities, as shares of 1, that make a compromise: no site
+# takes more than a third of the cases, and the rms journey is at least 15% shorter than with equal
+# capacities. Try them with `wt.place_sites(practice, 7, capacity=...)`. Do they also work for the
+# counts above?
 
 # %% tags=["exercise"]
+practice = wt.read_cases(wt.datasets.synthetic_report("04-01-2020"), state="New York")
+equal_rms = wt.place_sites(practice, 7, random_state=0).rms_km
+
+
 def is_compromise(capacities):
-    plan = wt.place_sites(cases, 7, capacity=capacities, n_init=8, random_state=0)
-    target = 0.85 * plans["barycenter, equal capacity", "equal"].rms_km
-    return plan.sites.share.max() <= 1 / 3 + 1e-9 and plan.rms_km <= target
+    plan = wt.place_sites(practice, 7, capacity=capacities, n_init=8, random_state=0)
+    return plan.sites.share.max() <= 1 / 3 + 1e-9 and plan.rms_km <= 0.85 * equal_rms
 
 
 my_capacities = None
@@ -526,8 +547,8 @@ assert not check_compromise([5] * 7)
 # ## Summary
 #
 # - Placing sites is a free-support barycenter of one measure, and a site's mass is its capacity.
-# - With free masses it is weighted k-means: short journeys, and one swamped site. With equal masses
-#   the sites follow the cases into the city. Given capacities lie between.
+# - With free masses it is weighted k-means: short journeys, and one overloaded site. With equal
+#   masses the sites follow the cases into the city. Given capacities lie between.
 # - Among candidates it is the p-median or the p-centre problem, and a lower bound tells how far from
 #   the best a choice can be.
 # - Work in kilometres, score every placement under the same rule, and say what the map leaves out.
@@ -538,14 +559,11 @@ assert not check_compromise([5] * 7)
 # | $y_j$, $b_j$ | a site, and the share that it takes |
 # | $P_{ij}$ | share of all the cases that go from place $i$ to site $j$ |
 # | $c_{ij}$; $p$; $z_j$ | the cost of a journey; the number of sites; 1 if candidate $j$ opens |
-# | $\lambda_i$, $g_j$ | a place's fee (Lagrange multiplier); a candidate's profit at those fees |
+# | $\lambda_i$, $g_j$ | a place's Lagrange multiplier; a candidate's term in the bound |
 #
-# **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang. Cases: the COVID-19 Data Repository of JHU CSSE (Dong, Du and
-# Gardner, 2020), CC BY 4.0. County outlines: US Census Bureau. S. L. Hakimi, "Optimum locations of
-# switching centers and the absolute centers and medians of a graph", *Operations Research* 12, 1964.
-# M. B. Teitz and P. Bart, "Heuristic methods for estimating the generalized vertex median of a weighted
-# graph", *Operations Research* 16, 1968. C. S. ReVelle and R. W. Swain, "Central facilities location",
-# *Geographical Analysis* 2, 1970.
+# **References.** Cooper (1964); Cuturi and Doucet (2014); Hakimi (1964); Hakimi (1965); ReVelle and
+# Swain (1970); Teitz and Bart (1968); Cornuéjols et al. (1977); Dong et al. (2020); Long, the slide
+# on testing sites, and her code. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [21. Lung CT](21_lung_ct.ipynb).
