@@ -86,6 +86,22 @@ def test_missing_grades_are_an_error_whose_advice_works(first, second, right):
     assert cost(*filled) == pytest.approx(right)
 
 
+def test_votes_that_lack_a_grade_need_the_scale():
+    votes = pd.crosstab(np.array([0, 0, 1, 1]), np.array([0, 1, 3, 3]))
+    with pytest.raises(ValueError, match="votes has the grades 0, 1, 3"):
+        wt.GradedFeatures([[1], [2]], votes=votes)
+    with pytest.raises(ValueError, match="votes has the grades 0, 1, 3"):
+        wt.evaluate([0, 2], [0, 2], votes=votes)
+    named = wt.GradedFeatures([[1], [2]], votes=votes, grade_names=["0", "1", "3"])
+    assert named.grades.tolist() == [0, 2]
+
+
+def test_a_scale_that_is_given_overrules_the_columns_labels():
+    probabilities = pd.DataFrame([S, T], columns=pd.Index([4, 2, 1], name="grade"))
+    scores = wt.evaluate([4, 1], probabilities, grades=[4, 2, 1], resamples=10)
+    assert scores.loc["accuracy", "value"] == 1
+
+
 def test_a_batch_must_share_its_grades():
     with pytest.raises(ValueError, match=r"s\[0\] has the grades 0, 1, but s\[1\] has 1, 2"):
         cost([shares([0, 1]), shares([1, 2])], [0.5, 0.5])

@@ -21,6 +21,7 @@ from wtools.ordinal import (
     patient_numbers,
     rater_scores,
 )
+from wtools.transport import in_grade_order
 
 COUNTS_AT_ONCE = 2**22
 
@@ -100,6 +101,10 @@ def evaluate(
         raise ValueError(f"reading={reading!r} would be fitted to the very grades that it scores.")
     if grades is None and (as_vector(y_true).dtype.kind not in "biuf" or _is_ordered(y_true)):
         grades = list(ordered_labels(y_true, None, "y_true")[1])
+    if grades is None:
+        (votes,) = in_grade_order(votes=votes)
+    elif given.ndim == 2 and isinstance(probabilities, pd.DataFrame):
+        probabilities = given  # `grades` says which grade each column is, whatever its label.
     if given.ndim == 2:
         predictions = checked_predictions(probabilities, "probabilities")
         if grades is not None and len(grades) != predictions.shape[1]:

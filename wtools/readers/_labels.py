@@ -13,6 +13,7 @@ from wtools._cache import digest
 from wtools._messages import some
 from wtools.readers._audit import Audit, shared_rows
 from wtools.readers._grade_scale import MAX_GRADES, rank_grades
+from wtools.transport import in_grade_order
 
 SPLITS = ("train", "val", "test")
 
@@ -139,6 +140,8 @@ def label_fields(
     votes: ArrayLike | None,
 ) -> dict[str, Any]:
     """The fields of `Labels`, from labels as users hold them."""
+    if grade_names is None:  # Otherwise they say which grade each column is.
+        (votes,) = in_grade_order(votes=votes)
     counts = None if votes is None else _vote_counts(votes)
     if grades is not None:
         ranks, grade_names = _ranks(grades, grade_names)
