@@ -10,9 +10,20 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
-from wtools.cli import _cluster, _evaluate, _fetch, _grade, _lab, _predict, _sites, _train
+from wtools.cli import (
+    _assign,
+    _cluster,
+    _evaluate,
+    _fetch,
+    _grade,
+    _lab,
+    _mark,
+    _predict,
+    _sites,
+    _train,
+)
 
-_COMMANDS = (_lab, _fetch, _grade, _train, _evaluate, _predict, _cluster, _sites)
+_COMMANDS = (_lab, _fetch, _grade, _train, _evaluate, _predict, _cluster, _sites, _assign, _mark)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,4 +1,4 @@
-"""Plots, explorers and exercise checkers."""
+"""Plots, explorers, exercise checkers, and the handing out and marking of problem sets."""
 
 import lazy_loader as _lazy
 

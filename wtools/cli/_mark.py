@@ -1,0 +1,58 @@
+"""``wtools mark``: a folder of students' notebooks as a table of marks."""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+from wtools.cli._assign import add_course, listed_students
+
+_NO_SANDBOX = (
+    "Marking runs students' code with your rights, and is no sandbox: use an account or a "
+    "container that holds nothing else."
+)
+
+
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "mark",
+        help="run students' notebooks, and write a table of marks",
+        description=f"Mark a folder of notebooks into a CSV table. {_NO_SANDBOX}",
+    )
+    add_course(parser)
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="searched with its subfolders")
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="for each notebook (%(default)s), of which one cell may take a quarter",
+    )
+    parser.add_argument("-o", "--out", "--output", type=Path, help="a new file (week1-marks.csv)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> None:
+    from wtools._csv import csv_text
+    from wtools._files import atomic_path
+    from wtools.teaching import mark_folder
+
+    out = options.out or Path(f"{options.source.stem}-marks.csv")
+    if out.exists():  # It may hold marks that were entered by hand.
+        raise ValueError(f"{out} is there already; move it, or give a new file as --out")
+    if not 0 < options.time_limit < math.inf:
+        raise ValueError(f"--time-limit must be above 0 seconds, not {options.time_limit:g}")
+    students = listed_students(options)
+    print(_NO_SANDBOX, file=sys.stderr, flush=True)
+    with atomic_path(out) as partial:
+        partial.touch()  # A folder that cannot be written to is found before the work.
+        table = mark_folder(
+            options.source, options.folder, options.key, students, options.time_limit
+        )
+        partial.write_text(csv_text(table), encoding="utf-8", newline="")
+    marked, missing = (table["total"] != "").sum(), (table["file"] == "").sum()
+    print(
+        f"{out}: {marked} marked, {len(table) - marked - missing} could not be marked, "
+        f"{missing} on the class list with no file"
+    )

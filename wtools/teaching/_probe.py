@@ -1,0 +1,54 @@
+"""What runs in a student's kernel: it reports answers, and knows none of the right ones."""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+_SOLVERS = {"wtools", "ot", "scipy", "sklearn", "torch"}
+
+
+def prepare(names: dict[str, Any]) -> None:
+    """Keep a loop that prints from filling the marker's memory, and `exit` to its own cell."""
+    sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    names["exit"] = names["quit"] = sys.exit
+
+
+def report(names: dict[str, Any], name: str, cases: list[str] | None, path: str) -> None:
+    """Write the answer, or a function's result in each case, to a file."""
+    Path(path).write_text(json.dumps(answer(names, name, cases)), encoding="utf-8")
+
+
+def answer(names: dict[str, Any], name: str, cases: list[str] | None) -> list | str:
+    """A list of values, or the reason why there are none."""
+    if name not in names:
+        return f"{name} is not defined: its cell failed, or was deleted"
+    values, solvers = [names[name]], set[str]()
+    if cases is not None:
+        values = [_watched(names[name], eval(case, {"np": np}), solvers) for case in cases]
+    if solvers:
+        return f"{name} calls {' and '.join(sorted(solvers))}"
+    if all(value is None or value is ... for value in values):
+        return "not answered"
+    try:
+        return [np.asarray(value, float).tolist() for value in values]
+    except (TypeError, ValueError):
+        return "not a number or an array of numbers"
+
+
+def _watched(function: Callable, arguments: tuple, solvers: set[str]) -> Any:
+    def note(frame: FrameType, event: str, _: object) -> None:
+        module = str(frame.f_globals.get("__name__"))
+        if event == "call" and (package := module.partition(".")[0]) in _SOLVERS:
+            solvers.add(package)
+
+    sys.setprofile(note)
+    try:
+        return function(*arguments)
+    finally:
+        sys.setprofile(None)
