@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import wtools as wt
 
@@ -70,7 +71,7 @@ def test_an_explorer_sorts():
 def test_a_tables_columns_are_its_grades():
     table = pd.crosstab(np.repeat([0, 1], 10), np.r_[FIRST, SECOND], normalize="index")
     assert cost(table[[2, 0, 1]], T) == pytest.approx([1.2, 0])
-    with pytest.raises(ValueError, match=r"not consecutive.*s\.reindex\(grades, axis=1,"):
+    with pytest.warns(UserWarning, match=r"one grade apart.*s\.reindex\(grades, axis=1,"):
         cost(pd.crosstab(np.zeros(3), np.array([0, 1, 3]), normalize="index"), T)
 
 
@@ -155,3 +156,34 @@ def test_row_numbers_and_headings_are_read_by_position(first, second):
 def test_transport_does_not_import_pandas():
     code = "import sys, wtools as wt; wt.transport_cost([1], [1], wt.Step()); print(*sys.modules)"
     assert "pandas" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+
+@pytest.mark.parametrize("who", ["aaabbb", "ababab"])
+def test_rows_of_a_column_named_like_value_counts_are_read_by_position(who):
+    table = pd.DataFrame({"who": list(who), "proportion": 0.0})
+    table.loc[table.who == "a", "proportion"] = [0.7, 0.2, 0.1]
+    table.loc[table.who == "b", "proportion"] = [0.1, 0.2, 0.7]
+    with pytest.warns(UserWarning, match="read by position"):
+        assert cost(*(rows for _, rows in table.groupby("who").proportion)) == pytest.approx(1.2)
+
+
+def test_counts_with_no_grade_in_common_are_refused():
+    with pytest.raises(ValueError, match="reindex"):
+        cost(*(pd.Series(g).value_counts(normalize=True) for g in ([0, 1, 1], [3, 4, 4])))
+
+
+def test_a_users_own_index_with_gaps_keeps_its_cost_matrix():
+    doses = pd.Index([0, 1, 5], name="dose")
+    s, t = pd.Series([1.0, 0, 0], doses), pd.Series([0, 0, 1.0], doses)
+    with pytest.warns(UserWarning, match="one grade apart"):
+        assert wt.transport_cost(s, t, abs(np.subtract.outer([0, 1, 5], [0, 1, 5]))) == 5
+
+
+def test_plots_and_k_means_sort_counts_too():
+    s, t = shares(FIRST), shares(SECOND)
+    bars, stairs = Figure().subplots(2)
+    assert wt.plots.histograms(bars, s, t)[1].datavalues == pytest.approx(T)
+    wt.plots.cumulative_gap(stairs, s, t)
+    assert stairs.patches[-1].get_data().values == pytest.approx(np.cumsum(T))
+    fit = wt.WassersteinKMeans(1, bins=[0, 1, 2]).fit([s, t])
+    assert fit.inertia_ == pytest.approx(wt.WassersteinKMeans(1).fit([S, T]).inertia_)

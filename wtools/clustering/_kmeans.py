@@ -18,6 +18,7 @@ from wtools.transport import (
     checked_histograms,
     checked_measures,
     checked_reg,
+    in_grade_order,
     pairwise_distances,
     slicing_directions,
     with_mass,
@@ -233,7 +234,7 @@ def _as_histograms(rows: list, bins: ArrayLike | None) -> list[Measure]:
         )
     if bins is not None:
         positions, measures = _positions(bins, lengths[0]), []
-        for index, row in enumerate(rows):
+        for index, row in enumerate(*in_grade_order(X=rows)):
             try:
                 measures.append(Measure(positions, row))
             except ValueError as error:

@@ -23,6 +23,7 @@ class _Labelled(NamedTuple):
     labels: list
     are_grades: bool  # The labels come from value_counts, groupby or crosstab.
     is_ordered: bool  # They are numbers, intervals or ordered categories.
+    is_falling: bool = False  # As given, before any sorting.
 
 
 def in_grade_order(**histograms: Any) -> list[Any]:
@@ -41,6 +42,9 @@ def in_grade_order(**histograms: Any) -> list[Any]:
         return found[-1].values
 
     ordered = [visit(name, values) for name, values in histograms.items()]
+    if _are_slices_of_one_column(found):
+        _doubt(found[1], f"share none with those of {found[0].name}")
+        return ordered
     for each in found:
         _check_same_grades(found[0], each)
         _check_spacing(each)
@@ -55,8 +59,7 @@ def in_grade_order(**histograms: Any) -> list[Any]:
 
 def _sorted(name: str, values: Any) -> _Labelled:
     axis = values.axes[-1].get_level_values(-1)
-    is_counted = values.ndim == 1 and values.name in ("proportion", "count")
-    are_grades = is_counted or axis.name is not None
+    are_grades = _is_counted(values) or axis.name is not None
     if are_grades and axis.hasnans:
         raise ValueError(f"{name} has an entry for missing values, which are no grade; drop them")
     if hasattr(axis, "mid"):
@@ -69,12 +72,25 @@ def _sorted(name: str, values: Any) -> _Labelled:
         except (TypeError, ValueError):
             return _Labelled(name, values, list(axis), are_grades, False)
         labels = [int(key) if key.is_integer() else key for key in keys]
+    is_falling = values.ndim == 1 and values.is_monotonic_decreasing
     if are_grades:
         order = np.argsort(keys, kind="stable")
         values, labels = values.take(order, axis=values.ndim - 1), [labels[k] for k in order]
     elif (np.diff(keys) < 0).any():
         _doubt(_Labelled(name, values, labels, False, True), "are not sorted")
-    return _Labelled(name, values, labels, are_grades, True)
+    return _Labelled(name, values, labels, are_grades, True, is_falling)
+
+
+def _are_slices_of_one_column(found: list[_Labelled]) -> bool:
+    """Rows of a table's ``count`` column have value_counts' name, but not its falling order."""
+    labels = [label for each in found for label in each.labels]
+    return (
+        len(found) > 1
+        and all(each.values.ndim == 1 and each.are_grades for each in found)
+        and all(each.values.index.name is None and each.is_ordered for each in found)
+        and len(set(labels)) == len(labels) == len(found) * len(found[0].labels)
+        and not all(each.is_falling for each in found)
+    )
 
 
 def _check_same_grades(a: _Labelled, b: _Labelled) -> None:
@@ -97,13 +113,23 @@ def _check_spacing(found: _Labelled) -> None:
     if hasattr(found.values.axes[-1], "categories") and found.values.axes[-1].ordered:
         return
     steps = np.diff(found.labels)
-    if len(steps) > 1 and steps.min() == steps.max() > 2:  # Such as a scale of 10, 20, 30.
+    if (steps == 1).all():
+        return
+    is_even = len(steps) > 1 and steps.min() == steps.max() > 2  # Such as a scale of 10, 20, 30.
+    is_tally = _is_counted(found.values) or np.asarray(found.values).dtype.kind == "i"
+    # A user who made the index may have a cost matrix to match it.
+    if is_even or not is_tally:
         _doubt(found, "count as one grade apart")
-    elif (steps != 1).any():
+    else:
         raise ValueError(
             f"{found.name} has the grades {some(found.labels, 8)}, which are not consecutive; "
             + _advice(found)
         )
+
+
+def _is_counted(values: Any) -> bool:
+    """Whether it has the name that ``value_counts`` gives."""
+    return values.ndim == 1 and values.name in ("proportion", "count")
 
 
 def _doubt(found: _Labelled, reason: str) -> None:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from wtools.teaching.plots._style import COLOURS, MASS
+from wtools.transport import in_grade_order
 
 _MAX_LABELLED = 10  # Beyond this many grades, numbers no longer fit in a matrix's cells.
 
@@ -21,7 +22,7 @@ def histograms(
     labels: tuple[str, str] = ("prediction $s$", "target $t$"),
 ) -> list[BarContainer]:
     """Draw one histogram as bars, or two side by side with a legend."""
-    given = [np.asarray(h) for h in (s, t) if h is not None]
+    given = [np.asarray(h) for h in in_grade_order(s=s, t=t) if h is not None]
     width = 0.8 / len(given)
     grades = np.arange(len(given[0])) - width * (len(given) - 1) / 2
     bars = [
@@ -39,7 +40,7 @@ def histograms(
 
 def cumulative_gap(ax: Axes, s: ArrayLike, t: ArrayLike) -> None:
     """Draw both cumulative distribution functions (CDFs), and shade the area between them."""
-    upper, lower = np.cumsum(s), np.cumsum(t)
+    upper, lower = (np.cumsum(np.asarray(h)) for h in in_grade_order(s=s, t=t))
     edges = np.append(np.arange(len(upper)), len(upper) - 0.6)
     ax.stairs(upper, edges, baseline=lower, fill=True, color=COLOURS["plan"], alpha=0.3, lw=0)
     ax.stairs(upper, edges, baseline=None, color=COLOURS["prediction"], lw=2, label="$S$")
