@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
-from tqdm.auto import tqdm
 
+from wtools._progress import tqdm
 from wtools.transport import Measure
 
 if TYPE_CHECKING:

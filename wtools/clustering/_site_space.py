@@ -7,9 +7,9 @@ from operator import attrgetter
 import numpy as np
 from scipy.optimize import nnls
 from sklearn.cluster import KMeans
-from tqdm.auto import tqdm
 
 from wtools._geography import angles
+from wtools._progress import tqdm
 from wtools.clustering._lloyd import Run, Space, lloyd, plus_plus
 from wtools.clustering._routing import POWERS, longest, route, route_worst
 

@@ -12,11 +12,11 @@ from pathlib import Path
 
 import pooch
 from pooch.hashes import hash_matches
-from tqdm import tqdm
 
 from wtools._cache import digest, file_digest, sole_writer
 from wtools._files import atomic_path
 from wtools._paths import cache_folder
+from wtools._progress import tqdm
 
 JHU_URL = (
     "https://raw.githubusercontent.com/CSSEGISandData/COVID-19/"
@@ -75,12 +75,16 @@ def _download(
 ) -> None:
     import requests
 
-    download = pooch.HTTPDownloader(progressbar=progress, chunk_size=1 << 16, timeout=30)
     # The folder's name tells the next writer to clear away what a killed download left.
     with (
         atomic_path(target) as partial,
         tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as staging,
+        # pooch sets the total, but takes a bar with none for no bar.
+        tqdm(total=1, desc=name, unit="B", unit_scale=True, disable=not progress) as bar,
     ):
+        download = pooch.HTTPDownloader(
+            progressbar=progress and bar, chunk_size=1 << 16, timeout=30
+        )
         source = pooch.create(
             staging, "", registry={"file": checksum}, urls={"file": url}, retry_if_failed=RETRIES
         )

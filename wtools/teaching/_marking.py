@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from tqdm.auto import tqdm
 
 from wtools._messages import some
+from wtools._progress import tqdm
 from wtools.teaching._kernel import arguments_of, collect
 from wtools.teaching._probe import answer
 from wtools.teaching._problem_set import EVERYONE, STAMP, Copy, Part
