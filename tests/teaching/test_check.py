@@ -61,3 +61,24 @@ def test_a_claim():
         "Not yet. Go ",
         "Not yet: try",
     ]
+
+
+def test_a_missing_return_is_told_from_an_untouched_stub():
+    def stub(s, t):
+        """Its docstring makes no difference."""
+        return None
+
+    def forgetful(s, t):
+        np.abs(np.cumsum(s - t)).sum()
+
+    def only_for_two_grades(s, t):
+        if len(s) == 2:
+            return lp(s, t)
+
+    check = wt.check.function(lp, wt.check.histogram_pairs(5))
+    assert check(stub).message.startswith("Not answered yet")
+    for answer in forgetful, only_for_two_grades:
+        assert not check(answer)
+        assert "returned nothing" in check(answer).message
+    claim = wt.check.claim(lambda f: f(1, 1) > 0, hint="")
+    assert claim(stub).message.startswith("Not answered yet")

@@ -1,6 +1,7 @@
 """Checkers for exercises. A cell that ends on one prints its verdict, and Run All goes on."""
 
 import copy
+import dis
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -61,15 +62,15 @@ def function(
         raise ValueError("cases is empty, so every answer would pass")
 
     def check(answer: Callable[..., Any]) -> _Verdict:
-        for k, case in enumerate(ordered):
+        for case in ordered:
             expected = reference(*case)
             try:
                 got = answer(*copy.deepcopy(case))
             except Exception as error:  # The learner's fault is the lesson here, not a crash.
                 outcome = f"raised {type(error).__name__}: {error}"
             else:
-                if got is None and k == 0:
-                    return _Verdict(False, _UNTOUCHED)
+                if got is None:
+                    return _Verdict(False, _UNTOUCHED if _is_stub(answer) else _nothing(case))
                 if not _difference(got, expected, tol):
                     continue
                 outcome = f"returned {_show(got)}"
@@ -87,7 +88,7 @@ def claim(holds: Callable[[Any], bool], *, hint: str) -> _Checker:
     """Make a checker for an open question: any answer for which `holds` is true is right."""
 
     def check(answer: Any) -> _Verdict:
-        if answer is None:
+        if answer is None or _is_stub(answer):
             return _Verdict(False, _UNTOUCHED)
         try:
             correct = bool(holds(answer))
@@ -115,6 +116,23 @@ def histogram_pairs(
             s, t = rng.multinomial(10, [s, t]) / 10
         pairs.append((s, t))
     return pairs
+
+
+def _is_stub(answer: Any) -> bool:
+    """Whether `answer` is a function whose whole body is ``return None``."""
+    if not hasattr(answer, "__code__"):
+        return False
+    steps = [
+        [(s.opname, s.argval) for s in dis.get_instructions(f)] for f in (answer, lambda: None)
+    ]
+    return steps[0] == steps[1]
+
+
+def _nothing(case: tuple) -> str:
+    return (
+        f"Not yet. Your function returned nothing (None) for\n    {', '.join(map(_show, case))}\n"
+        "Every path through it must end in `return` and a result; printing one is not enough."
+    )
 
 
 def _difference(got: Any, expected: Any, tol: float) -> str:
