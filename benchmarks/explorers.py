@@ -47,7 +47,7 @@ def _update_times(explorer: Explorer) -> Iterator[float]:
 def _positions(control: widgets.ValueWidget) -> list:
     if isinstance(control, widgets.Checkbox):
         return [False, True]
-    if control.has_trait("options"):
+    if isinstance(control, widgets.Dropdown):
         return list(control._options_values)
     spread = np.linspace(control.min, control.max, 8)
     if isinstance(control, widgets.FloatLogSlider):

@@ -6,13 +6,22 @@ import itertools
 import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
-from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 
 import wtools as wt
-from wtools.teaching.explore._controls import slider
+from wtools.teaching.explore._controls import log_slider, slider, view
 from wtools.teaching.explore._explorer import Explorer, new_figure
+
+# A browser rounds the first two to their step, and ignores what is typed beside the third.
+SNAPPING = widgets.FloatSlider, widgets.FloatLogSlider, widgets.SelectionSlider
+
+
+def displayed(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from displayed(child)
 
 
 def ends(control):
@@ -21,9 +30,8 @@ def ends(control):
         return [control.base**control.min, control.base**control.max]
     if isinstance(control, widgets.Checkbox):
         return [False, True]
-    if control.has_trait("options"):
-        values = control._options_values
-        return [values[0], values[-1]] if control.has_trait("continuous_update") else values
+    if isinstance(control, widgets.Dropdown):
+        return control._options_values
     return [control.min, control.max]
 
 
@@ -70,11 +78,9 @@ def test_every_control_of_every_explorer(name):
     explorer.set(**start)
     assert explorer.png == first, "the picture depends on where the controls have been"
     assert plt.get_fignums() == open_figures
-    shown = DisplayFormatter().format(explorer)[0]
-    assert {"image/png", "text/plain"} < shown.keys()
-    assert shown["application/vnd.jupyter.widget-view+json"]["model_id"] == explorer.model_id
+    assert not [widget for widget in displayed(explorer) if isinstance(widget, SNAPPING)]
     for control in explorer.controls.values():
-        assert type(control).__module__.startswith("ipywidgets.")
+        assert control._view_module == "@jupyter-widgets/controls"
         assert len(control.description) > 2
         assert "_" not in control.description
 
@@ -118,3 +124,47 @@ def test_the_area_is_the_lp_and_bounds_the_gap_between_means():
         assert shown["shaded area"] == pytest.approx(shown["linear program"], abs=1e-9)
     assert explorer.set(centre=1)["shaded area"] == pytest.approx(1)
     assert explorer.numbers["gap between the means"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("control", "reached"),
+    [
+        (lambda: slider("mass", 0.125, 0, 0.3, 0.1), [0, 0.1, 0.125, 0.2, 0.3]),
+        (
+            lambda: slider("mass", 0.1 + 0.2, 0.05, 0.45, 0.1),
+            [0.05, 0.1, 0.2, 0.1 + 0.2, 0.4, 0.45],
+        ),
+        (lambda: slider("mass", 0.25, 0, 0.2, 0.1), [0, 0.1, 0.2, 0.25]),
+        (lambda: log_slider("width", 1.234, 1, 10**0.2), [1, 1.1, 1.234, 1.3, 1.4, 10**0.2]),
+    ],
+)
+def test_dragging_reaches_round_values_both_ends_and_the_start(control, reached):
+    control = control()
+    start = control.value
+    handle, box = view(control).children
+    assert (control.value, float(box.value)) == (start, pytest.approx(start))
+    values = []
+    for position in range(handle.max + 1):
+        handle.value = position
+        values.append(control.value)
+        assert float(box.value) == pytest.approx(control.value, rel=1e-5)
+    assert values == reached
+
+
+def test_a_log_slider_holds_any_start():
+    for value in np.geomspace(1e-5, 1e5, 200):
+        assert log_slider("width", value, 0.1, 10).value == value
+
+
+@pytest.mark.parametrize(
+    ("name", "n_histograms"),
+    [
+        *[(name, 2) for name in ("transport_plan", "loss_surface", "sinkhorn", "power_cost")],
+        *[(n, 1) for n in ("cumulative_area", "poisson_head", "best_prediction", "energy_score")],
+    ],
+)
+def test_value_counts_are_read_by_grade(name, n_histograms):
+    counts = [[1, 2, 7], [3, 5, 2]][:n_histograms]
+    series = [pd.Series(np.repeat(range(3), c)).value_counts(normalize=True) for c in counts]
+    explorer = getattr(wt.explore, name)
+    assert explorer(*series).numbers == pytest.approx(explorer(*np.divide(counts, 10)).numbers)

@@ -149,3 +149,13 @@ def test_the_energy_explorer_runs_from_certainty_to_the_truth():
         least = explorer.numbers["its mean loss"]
         assert least == pytest.approx(s @ cost @ (q - reward * s / 2))
         assert least <= (tried @ cost * (q - reward * tried / 2)).sum(axis=1).min() + 1e-12
+
+
+def test_the_threshold_explorers_matrices_say_what_they_count():
+    # The mode is grade 0, yet P(grade > 0) is 0.6: the two matrices rightly differ.
+    explorer = wt.explore.threshold([[0.4, 0.3, 0.3]], [0])
+    assert explorer.set(cut=0)["false alarms"] == 1
+    grades, decisions = explorer.figure.axes[1:3]
+    assert grades.images[0].get_array()[0].tolist() == [1, 0, 0]
+    assert "by predicted grade" in grades.get_title()
+    assert "by decision" in decisions.get_title()

@@ -209,3 +209,21 @@ def test_other_bad_input_is_named():
         wt.explore.smoothed_target(counts=[[1, 2, 3], [4, 5, 6]])
     with pytest.raises(ValueError, match="not negative"):
         wt.explore.smoothed_target(counts=[[1, -2], [4, 5]])
+
+
+def test_values_between_a_sliders_options_are_solved_for():
+    explorer = wt.explore.power_cost(*own_pair(7))
+    shown = explorer.set(power=0.73)
+    assert shown["cheapest plan"] == pytest.approx(lp(*own_pair(7), lambda d: d**0.73))
+    assert explorer.controls["power"].options[explorer.controls["power"].index] == 0.75
+
+
+def test_loss_surface_starts_on_tiny_masses_and_owns_up_to_zeros():
+    explorer = wt.explore.loss_surface([1e-7, 1e-7, 1 - 2e-7], [0, 0, 1])
+    assert explorer.numbers["loss"] == pytest.approx(3e-7)
+    explorer, note = (
+        wt.explore.loss_surface([1, 0, 0]),
+        "a softmax is never 0, so zeros are raised to",
+    )
+    assert explorer.numbers[note] == 1e-4
+    assert note not in explorer.set(logit_1=0)

@@ -37,7 +37,7 @@ def test_regularisation_spreads_the_barycenter_unless_it_is_debiased():
 
 def test_a_shift_is_seen_through_its_projection():
     explorer = wt.explore.slicing(wt.Measure([[0, 0]]), wt.Measure([[3, 4]]))
-    for angle, gap in (0, 3), (90, 4), (180, 3):
+    for angle, gap in (0, 3), (45, 7 / 2**0.5), (90, 4), (180, 3):
         assert list(explorer.set(angle=angle).values()) == pytest.approx([gap, 12.5**0.5, 5])
 
 
@@ -70,3 +70,24 @@ def test_either_spelling_of_a_style_replaces_the_default(name):
     ax = Figure().subplots()
     assert wt.plots.density(ax, wt.Measure([0]), [0, 1], **{name: 5}).get_linewidth() == 5
     assert wt.plots.cloud(ax, wt.Measure([[0, 0]]), **{name: 5}).get_linewidth() == [5]
+
+
+@pytest.mark.filterwarnings("ignore:could not place")
+def test_sites_says_how_many_cases_it_leaves_out(tmp_path):
+    report = tmp_path / "report.csv"
+    report.write_text(
+        "Admin2,Province_State,Country_Region,Lat,Long_,Confirmed\n"
+        "Pulaski,Arkansas,US,34.77,-92.31,44\n"
+        "Unassigned,Arkansas,US,0,0,121\n"
+        "Johnson,Kansas,US,38.88,-94.82,25\n"
+        "Johnson,Kansas,US,38.88,-94.82,25\n"
+        "Polk,Iowa,US,41.69,-93.57,0\n"
+        "Unassigned,Iowa,US,,,3\n",
+        "utf-8",
+    )
+    note = "left out, with no usable coordinates"
+    assert wt.explore.sites(wt.read_cases(report, "Arkansas")).numbers[note] == "121 of 165 cases"
+    explorer = wt.explore.sites(wt.read_cases(report, "US"), state="Arkansas")
+    assert (explorer.numbers["cases"], explorer.numbers[note]) == (44, "121 of 165 cases")
+    assert explorer.set(state="Iowa")[note] == "3 of 3 cases"
+    assert note not in explorer.set(state="Kansas")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from wtools.ordinal import EnergyLoss
 from wtools.teaching import plots
-from wtools.teaching.explore._controls import choice
+from wtools.teaching.explore._controls import ListedSlider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
 from wtools.teaching.explore._scale import one_pair
 from wtools.teaching.plots._style import COLOURS
@@ -31,13 +31,16 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     if len(q) > MAX_GRADES:
         raise ValueError(f"q must have at most {MAX_GRADES} grades, got {len(q)}")
     powers, rewards = [k / 10 for k in range(1, 26)], [k / 20 for k in range(31)]
-    eigenvalues = {p: EnergyLoss(Power(p)).eigenvalue(len(q)) for p in powers}
+
+    def eigenvalue(power: float) -> float:
+        return EnergyLoss(Power(power)).eigenvalue(len(q))
+
     with new_figure() as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2])
         bars, _ = plots.histograms(left, q, q, labels=("best $s$", "labels $q$"))
         left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="A minimiser of the expected loss")
         left.legend(ncols=2, loc="upper center")
-        right.plot(powers, list(eigenvalues.values()), color=COLOURS["plan"])
+        right.plot(powers, list(map(eigenvalue, powers)), color=COLOURS["plan"])
         right.axhline(0, color=COLOURS["neutral"], lw=0.8)
         right.set(xlabel="exponent $p$", ylabel="largest eigenvalue", title="Proper unless above 0")
         (dot,) = right.plot([], [], "ko")
@@ -47,16 +50,16 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
         best, least = _minimum(matrix @ q, reward * matrix)
         for bar, mass in zip(bars, best, strict=True):
             bar.set_height(mass)
-        dot.set_data([power], [eigenvalues[power]])
+        dot.set_data([power], [eigenvalue(power)])
         return {
             "its mean loss": least,
             "mean loss of q itself": (1 - reward / 2) * q @ matrix @ q,
-            "largest eigenvalue": eigenvalues[power],
+            "largest eigenvalue": eigenvalue(power),
         }
 
     controls = {
-        "reward": choice("reward for spread", rewards, slide=True),
-        "power": choice("exponent p of the cost", powers, index=9, slide=True),
+        "reward": ListedSlider("reward for spread", rewards, 0),
+        "power": ListedSlider("exponent p of the cost", powers, 9),
     }
     alt = "The best prediction beside the label distribution, and each exponent's top eigenvalue."
     return Explorer(figure, controls, update, [*bars, dot], alt=alt)

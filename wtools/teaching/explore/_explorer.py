@@ -10,14 +10,22 @@ from typing import Any
 import ipywidgets as widgets
 import matplotlib as mpl
 import numpy as np
+from IPython.display import DisplayHandle, display
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from wtools.teaching.explore._controls import value_text, view
 from wtools.teaching.plots._style import STYLE
 
 Numbers = Mapping[str, float | str]
+
+# The output before a snapshot holds JupyterLab's "model not found" unless it holds the explorer.
+_HIDE_DEAD_WIDGET = (
+    "<style>.jp-OutputArea-child:has(+ * .wtools-snapshot):not(:has(.wtools-explorer))"
+    " {display: none}</style>"
+)
 
 
 class Explorer(widgets.VBox):
@@ -68,14 +76,17 @@ class Explorer(widgets.VBox):
         fit = {"width": width, "max_width": "100%", "margin": "2px 0"}
         self._image = widgets.Image(format="png", layout=fit)
         self._readout = widgets.HTML(layout={"min_height": "4.2em", "max_width": width})
-        panel = widgets.Box(
-            list(controls.values()), layout={"flex_flow": "row wrap", "max_width": width}
-        )
-        super().__init__([panel, self._image, self._readout])
-        self._refresh()
         for control in controls.values():
             if slow and control.has_trait("continuous_update"):
                 control.continuous_update = False
+        panel = widgets.Box(
+            list(map(view, controls.values())), layout={"flex_flow": "row wrap", "max_width": width}
+        )
+        super().__init__([panel, self._image, self._readout])
+        self.add_class("wtools-explorer")
+        self._snapshot: DisplayHandle | None = None
+        self._refresh()
+        for control in controls.values():
             control.observe(self._refresh, "value")
 
     @property
@@ -99,20 +110,23 @@ class Explorer(widgets.VBox):
         if self._paused:
             return
         if self.slow:
-            self._readout.value = "<i>Working…</i>"
+            self._say("<i>Working…</i>")
         try:
             with mpl.rc_context(STYLE):
                 self.numbers = dict(self._update(**{k: c.value for k, c in self.controls.items()}))
                 self._image.value = self._render()
         except Exception as error:
             # JupyterLab sends a callback's traceback to a log that few learners open.
-            self._readout.value = f"<b>Cannot draw this:</b> {html.escape(str(error))}"
+            self._say(f"<b>Cannot draw this:</b> {html.escape(str(error))}")
             raise
-        self._readout.value = " &emsp; ".join(
-            f'<span style="display: inline-block">{html.escape(label)}: '
-            f"<b>{html.escape(_text(value))}</b></span>"
-            for label, value in self.numbers.items()
-        )
+        self._say(_line(self.numbers))
+        if self._snapshot is not None:
+            self._snapshot.update(self._bundle(), raw=True)
+
+    def _say(self, message: str) -> None:
+        # The style is part of the widget, so it hides the snapshot only while the widget is there.
+        hidden = f".wtools-{self.model_id}, .jp-OutputArea-child:has(.wtools-{self.model_id})"
+        self._readout.value = f"{message}<style>{hidden} {{display: none}}</style>"
 
     def _render(self) -> bytes:
         moving = sorted(self._moving(), key=Artist.get_zorder)
@@ -136,17 +150,26 @@ class Explorer(widgets.VBox):
         for artist in moving:
             artist.set_visible(True)
 
-    # ipywidgets 7, which Colab ships, has this hook, and IPython would prefer it to the bundle.
-    _ipython_display_ = None
+    def _ipython_display_(self) -> None:
+        """Two outputs: the widget, and a snapshot of it that outlives the kernel.
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """The widget, and its picture for a reader with no kernel."""
-        view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        return {
-            "text/plain": self.alt,
-            "application/vnd.jupyter.widget-view+json": view,
-            "image/png": base64.b64encode(self.png).decode(),
-        }
+        One output with both would not do, as JupyterLab always prefers the widget, and shows an
+        error where its kernel is gone.
+        """
+        widget = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        display({"application/vnd.jupyter.widget-view+json": widget}, raw=True)
+        self._snapshot = display(self._bundle(), raw=True, display_id=self.model_id)
+
+    def _bundle(self) -> dict[str, str]:
+        picture = base64.b64encode(self.png).decode()
+        settings = {c.description: value_text(c) for c in self.controls.values()}
+        page = (
+            f'<div class="wtools-snapshot wtools-{self.model_id}">{_HIDE_DEAD_WIDGET}'
+            f'<img src="data:image/png;base64,{picture}" alt="{html.escape(self.alt)}">'
+            f"<p>{_line(self.numbers)}</p><p><i>A saved picture: run the cell to get its controls."
+            f"</i> &emsp; {_line(settings)}</p></div>"
+        )
+        return {"text/plain": self.alt, "image/png": picture, "text/html": page}
 
 
 @contextmanager
@@ -157,6 +180,14 @@ def new_figure(width: float = 8.0, height: float = 3.0) -> Iterator[Figure]:
     """
     with mpl.rc_context(STYLE):
         yield Figure((width, height))
+
+
+def _line(numbers: Numbers) -> str:
+    return " &emsp; ".join(
+        f'<span style="display: inline-block">{html.escape(label)}: '
+        f"<b>{html.escape(_text(value))}</b></span>"
+        for label, value in numbers.items()
+    )
 
 
 def _text(value: float | str) -> str:

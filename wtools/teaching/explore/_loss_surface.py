@@ -17,7 +17,7 @@ from wtools.teaching.plots._style import COLOURS, MASS
 from wtools.transport import CostLike, Linear, as_cost
 
 _CORNERS = np.array([[0, 0], [0.5, 0.75**0.5], [1, 0]])
-_FLOOR = 1e-4  # The least mass in a prediction, whose logits must be finite.
+_FLOOR = 1e-4  # In place of a mass of 0, whose logit is not finite.
 
 
 def loss_surface(
@@ -30,7 +30,8 @@ def loss_surface(
     Parameters
     ----------
     s, t : arrays of shape (3,)
-        The prediction to start from, and the target. Masses of `s` below 0.0001 are raised to it.
+        The prediction to start from, and the target. A softmax is never 0, so a zero in `s` is
+        raised to 0.0001 at most, and the explorer says so.
     cost : Cost, function of the distance, or matrix; linear if left out
         The cost to start from. One of your own joins the menu.
     """
@@ -75,6 +76,10 @@ def loss_surface(
         right.set(xticks=range(3), xlabel="grade", ylim=(-1.1 * steepest, 1.1 * steepest))
         right.set_title("Gradient in the logits")
 
+    floor = min(_FLOOR, s[s > 0].min())
+    z = np.log(s.clip(floor))
+    z -= (z.max() + z.min()) / 2
+
     def update(loss: str, **logits: float) -> Numbers:
         prediction = softmax(list(logits.values()))
         (value,), (gradient,) = evaluate(loss, prediction[None])
@@ -84,13 +89,12 @@ def loss_surface(
         dot.set_data(*(prediction @ _CORNERS)[:, None])
         for bar, slope in zip(bars, gradient, strict=True):
             bar.set_height(slope)
-        return {
-            "prediction": ", ".join(f"{mass:.3f}" for mass in prediction),
-            "loss": value,
-        } | {f"gradient in logit {k}": gradient[k] for k in range(3)}
+        shown = {"prediction": ", ".join(f"{mass:.3f}" for mass in prediction), "loss": value}
+        shown |= {f"gradient in logit {k}": gradient[k] for k in range(3)}
+        if not s.all() and list(logits.values()) == z.tolist():
+            shown["a softmax is never 0, so zeros are raised to"] = floor
+        return shown
 
-    z = np.log(s.clip(_FLOOR))
-    z -= (z.max() + z.min()) / 2
     controls = {f"logit_{k}": slider(f"logit of grade {k}", z[k], -5, 5, 0.05) for k in range(3)}
     controls["loss"] = choice("loss", list(losses), index=list(losses).index(cost_name(first)))
     moving = [*(bands for bands, _ in maps.values()), arrows, star, dot, *bars]

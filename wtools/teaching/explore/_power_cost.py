@@ -1,10 +1,12 @@
 """Where the monotone coupling stops being optimal."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools.teaching import plots
-from wtools.teaching.explore._controls import choice
+from wtools.teaching.explore._controls import ListedSlider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
 from wtools.teaching.explore._scale import one_pair
 from wtools.teaching.plots._histograms import set_flows
@@ -25,15 +27,18 @@ def power_cost(
     s, t = one_pair(s, t)
     monotone = transport_plan(s, t, Linear())
     powers = [k / 20 for k in range(1, 41)]
-    plans = {p: transport_plan(s, t, Power(p)) for p in powers}
-    costs = {
-        p: [(plan * Power(p).matrix(len(s))).sum() for plan in (monotone, plans[p])] for p in powers
-    }
+
+    @cache
+    def solve(power: float) -> tuple[np.ndarray, list[float]]:
+        """An optimal plan, and the costs of the monotone plan and of that one."""
+        optimal, matrix = transport_plan(s, t, Power(power)), Power(power).matrix(len(s))
+        return optimal, [(plan * matrix).sum() for plan in (monotone, optimal)]
+
     with new_figure() as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2])
         flows = plots.flows(left, monotone)
         left.set_title("An optimal plan")
-        in_order, cheapest = np.transpose(list(costs.values()))
+        in_order, cheapest = np.transpose([solve(power)[1] for power in powers])
         right.plot(powers, cheapest, color=COLOURS["plan"], label="cheapest plan")
         right.plot(powers, in_order, "--", color=COLOURS["contrast"], label="monotone plan")
         right.axvline(1, color=COLOURS["neutral"], lw=0.8)
@@ -43,14 +48,15 @@ def power_cost(
         (dots,) = right.plot([], [], "ko")
 
     def update(power: float) -> Numbers:
-        set_flows(flows, plans[power])
-        dots.set_data([power, power], costs[power])
+        plan, costs = solve(power)
+        set_flows(flows, plan)
+        dots.set_data([power, power], costs)
         return {
-            "monotone plan": costs[power][0],
-            "cheapest plan": costs[power][1],
-            "mass that moves": round(1 - plans[power].trace(), 12) + 0.0,
+            "monotone plan": costs[0],
+            "cheapest plan": costs[1],
+            "mass that moves": round(1 - plan.trace(), 12) + 0.0,
         }
 
-    controls = {"power": choice("exponent p of the cost", powers, index=29, slide=True)}
+    controls = {"power": ListedSlider("exponent p of the cost", powers, 29)}
     alt = "An optimal plan, and its cost beside that of the monotone plan for each exponent."
     return Explorer(figure, controls, update, [flows, dots], alt=alt)

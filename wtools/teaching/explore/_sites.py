@@ -52,10 +52,11 @@ def sites(
     def update(n_sites: int, rule: str, state: str = "", date: str = first_date) -> Numbers:
         table = tables[date][tables[date].state == state] if state else tables[date]
         table = table[table.cases > 0]
+        left_out = _left_out(tables[date], state, table.cases.sum())
         while drawn:
             drawn.pop().remove()
         if table.empty:
-            return {"cases": 0, "sites": "none are needed"}
+            return {"cases": 0, "sites": "none are needed"} | left_out
         if state:
             table.attrs = {"state": state}
         capacity: str | ArrayLike = rule
@@ -72,7 +73,7 @@ def sites(
             "root mean square (km)": round(plan.rms_km, 1),
             "worst journey (km)": round(plan.worst_km, 1),
             "busiest site's share": plan.sites.share.max(),
-        }
+        } | left_out
 
     controls = {}
     if states:
@@ -84,3 +85,16 @@ def sites(
     controls["rule"] = choice("capacity", _RULES)
     alt = "A map with a disc for each place's cases, the sites, and a line for each journey."
     return Explorer(figure, controls, update, drawn.copy, alt=alt, slow=True)
+
+
+def _left_out(table: pd.DataFrame, state: str, placed: float) -> dict[str, str]:
+    """A note on the cases that `read_cases` could not place, if there are any."""
+    # Only a table of all states ends each place's name with its state.
+    ending = f", {state}" if state and table.attrs.get("state") == "US" else ""
+    lost = sum(
+        row["cases"]
+        for row in table.attrs.get("unplaced", ())
+        if "coordinates" in row["reason"] and row["cases"] > 0 and row["place"].endswith(ending)
+    )
+    note = f"{lost:,.10g} of {lost + placed:,.10g} cases"
+    return {"left out, with no usable coordinates": note} if lost else {}

@@ -7,9 +7,9 @@ from wtools.teaching.explore._controls import slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
 from wtools.teaching.plots._measures import cloud, is_image, upright
 from wtools.teaching.plots._style import COLOURS
-from wtools.transport import Measure, distance, quantile_table, slicing_directions
+from wtools.transport import Measure, distance, quantile_table
 
-_STEP = 2  # Degrees.
+_STEP = 2.0  # Degrees.
 _LEVELS = (np.arange(100) + 0.5) / 100
 
 
@@ -32,9 +32,12 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     a, b = (coarse(Measure(upright(m.points, image), m.weights)) for m in pair)
     middle = (a.mean + b.mean) / 2
     reach = 1.05 * max(np.linalg.norm(m.points - middle, axis=1).max() for m in (a, b)) or 1.0
-    directions = np.vstack([slicing_directions(2, 180 // _STEP), [-1, 0]])
-    gaps = np.array([distance(a, b, method="sliced", directions=[d]) for d in directions])
-    tables = [quantile_table(m, directions, 100) - (directions @ middle)[:, None] for m in (a, b)]
+    angles = np.arange(0, 180 + _STEP, _STEP)
+
+    def gap(angle: float) -> float:
+        return distance(a, b, method="sliced", directions=[_direction(angle)])
+
+    gaps = np.array([gap(angle) for angle in angles])
     sliced, exact = np.sqrt(np.mean(gaps[:-1] ** 2)), distance(a, b)
 
     with new_figure(8.6, 3) as figure:
@@ -49,7 +52,7 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
         plane.set(xlim=x_limits, ylim=y_limits, title="The direction")
         quantiles.set(ylim=(-reach, reach), title="Quantile functions")
         quantiles.set(xlabel="quantile level", ylabel="position along the direction")
-        profile.plot(_STEP * np.arange(len(gaps)), gaps, color=COLOURS["plan"])
+        profile.plot(angles, gaps, color=COLOURS["plan"])
         profile.axhline(exact, color=COLOURS["neutral"], lw=1, label="exact")
         profile.axhline(sliced, color=COLOURS["neutral"], lw=1, ls=":", label="sliced")
         profile.set(xticks=[0, 45, 90, 135, 180], ylim=(0, 1.3 * exact or 1))
@@ -57,14 +60,18 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
         profile.legend(loc="upper center", ncols=2, columnspacing=1)
         (dot,) = profile.plot([], [], "o", color="black")
 
-    def update(angle: int) -> Numbers:
-        k = angle // _STEP
-        axis.set_data((middle + 0.95 * reach * np.outer([-1, 1], directions[k])).T)
-        for curve, table in zip(curves, tables, strict=True):
-            curve.set_ydata(table[k])
-        dot.set_data([_STEP * k], [gaps[k]])
-        return {"along this direction": gaps[k], "sliced": sliced, "exact": exact}
+    def update(angle: float) -> Numbers:
+        direction, projected = _direction(angle), gap(angle)
+        axis.set_data((middle + 0.95 * reach * np.outer([-1, 1], direction)).T)
+        for curve, measure in zip(curves, (a, b), strict=True):
+            curve.set_ydata(quantile_table(measure, direction[None], 100)[0] - direction @ middle)
+        dot.set_data([angle], [projected])
+        return {"along this direction": projected, "sliced": sliced, "exact": exact}
 
     alt = "Two clouds, the quantile functions of their projections, and the distance by angle."
     controls = {"angle": slider("angle (degrees)", 30, 0, 180, _STEP)}
     return Explorer(figure, controls, update, [axis, *curves, dot], alt=alt)
+
+
+def _direction(degrees: float) -> np.ndarray:
+    return np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])

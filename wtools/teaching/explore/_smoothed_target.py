@@ -14,7 +14,7 @@ _PARTS = {"outlier": "neutral", "inlier": "contrast", "kept": "target"}  # From 
 
 
 def smoothed_target(
-    n_grades: int | None = None,
+    n_grades: int | Smoothing | None = None,
     *,
     smoothing: Smoothing | None = None,
     counts: ArrayLike | None = None,
@@ -24,13 +24,15 @@ def smoothed_target(
     Parameters
     ----------
     n_grades : int, optional
-        By default 5, or the size of `counts`.
+        By default 5, or the size of `counts`. A `Smoothing` here is taken as `smoothing`.
     smoothing : Smoothing, optional
         The settings to start from.
     counts : array of shape (N, N), optional
         Your graders' confusion matrix, with a row for each true grade. Its shares are drawn as
         dots, for the bars to match.
     """
+    if isinstance(n_grades, Smoothing):
+        n_grades, smoothing = None, n_grades
     start = smoothing or Smoothing()
     seen = None if counts is None else np.atleast_2d(np.asarray(counts, dtype=float))
     n = n_grades if n_grades is not None else 5 if seen is None else len(seen)
@@ -85,7 +87,7 @@ def smoothed_target(
         "grade": slider("true grade", n // 2, 0, n - 1, 1),
         "eta": slider("outlier share η", start.eta, 0, 1, 0.01),
         "reading": choice("reading of the paper", readings, index=readings.index(start.reading)),
-        "tau": log_slider("width τ", start.tau, min(0.1, start.tau), max(10, n, start.tau)),
+        "tau": log_slider("width τ", start.tau, 0.1, max(10, n)),
     }
     moving = [*whole.patches, *magnified.patches, *dots]
     alt = "A smoothed target as stacked bars of kept, inlier and outlier mass, and magnified."

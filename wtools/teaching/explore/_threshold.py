@@ -25,8 +25,11 @@ def threshold(
 ) -> Explorer:
     """Flag the images that seem to be above a grade, and see who is missed. Not for clinical use.
 
-    It shows sensitivity and specificity, the confusion matrix of the grades and that of the
-    decision, and the most confident mistakes. With no arguments, images and scores are generated.
+    It shows sensitivity and specificity, two confusion matrices and the most confident mistakes.
+    One matrix counts predicted grades. The other counts decisions, made by comparing the threshold
+    with a score, the probability of a grade above the cut. A case can be flagged while its
+    predicted grade is below the cut, so the second is not the first with its cells merged.
+    With no arguments, images and scores are generated.
 
     Parameters
     ----------
@@ -54,10 +57,11 @@ def threshold(
     # Names such as 4a fit on an axis. Words do not, so there the menu explains the numbers.
     ticks = np.array(scale if max(map(len, scale)) <= 3 else range(n), dtype=str)
 
-    with new_figure(8.2, 3.8) as figure:
-        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.3, 1])[:, 0]
+    with new_figure(8.2, 4.1) as figure:
+        top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.6, 1])[:, 0]
         left, middle, right = top.subplots(1, 3, width_ratios=[1.5, 1, 1])
-        top.suptitle(images.name if images else "Your predictions", parse_math=False)
+        title = images.name if images else "Your predictions"
+        top.suptitle(title, x=0.01, ha="left", parse_math=False)
         curves = [
             *left.plot(LEVELS, LEVELS, "--", color=COLOURS["target"], label="sensitivity"),
             *left.plot(LEVELS, LEVELS, color=COLOURS["prediction"], label="specificity"),
@@ -66,11 +70,15 @@ def threshold(
         left.set(xlabel="threshold on the score", ylim=(-0.02, 1.2), yticks=[0, 0.5, 1])
         left.legend(loc="upper center", ncols=2, borderaxespad=0, columnspacing=1)
         plots.confusion(middle, truth, predicted, n)
+        middle.set_title("Cases by predicted grade\n(the threshold plays no part)", size=9)
         for axis in middle.xaxis, middle.yaxis:
             places = [int(k) for k in axis.get_ticklocs() if k in range(n)]
             axis.set_ticks(places, ticks[places], parse_math=False)
         cuts = [draw(0.5, color="black", lw=1) for draw in (middle.axhline, middle.axvline)]
-        decisions = plots.matrix(right, np.ones((2, 2)), rows="", columns="decision", vmax=1)
+        decisions = plots.matrix(
+            right, np.ones((2, 2)), rows="true grade", columns="decision", vmax=1
+        )
+        right.set_title("Cases by decision\n(score against the threshold)", size=9)
         right.set(xticklabels=["cleared", "flagged"], yticklabels=["not\nabove", "above\nthe cut"])
         galleries = [
             _Gallery(ax, f"The worst {kind}, with their true grades", pixels, ticks[truth])
@@ -114,7 +122,7 @@ def threshold(
     }
     moving = [*curves, line, *cuts, decisions, *right.texts]
     moving += [artist for gallery in galleries for artist in gallery.artists]
-    alt = "Sensitivity and specificity, two confusion matrices, and the worst mistakes."
+    alt = "Sensitivity and specificity, confusion matrices of grades and decisions, and mistakes."
     return Explorer(figure, controls, update, moving, alt=alt)
 
 
