@@ -7,14 +7,15 @@
 # would draw one bump in the middle. Both answers are averages, under two different distances.
 # K-means averages at every step, so the choice decides what its centres look like.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
 # - derive the barycenter on a line and for Gaussians, and check both against a linear program;
 # - see each formula fail outside its hypothesis;
 # - average shapes, and see what regularisation does to the result.
 #
-# You need the monotone plan from [lesson 5](05_convex_costs.ipynb), regularisation from
-# [lesson 7](07_sinkhorn.ipynb), and measures and $W_2$ from [lesson 9](09_clustering_shapes.ipynb).
+# You need plans and Kantorovich potentials from [lesson 1](01_linear_program.ipynb), and the monotone
+# coupling from [lesson 5](05_convex_costs.ipynb). The two sections on Gaussians in the plane also use
+# covariance matrices and their eigenvalues.
 
 # %%
 import matplotlib.pyplot as plt
@@ -29,15 +30,22 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
+# A **measure** is a distribution of one unit of mass; in code, it is a cloud of weighted points. The
+# **Wasserstein distance** $W_2$ between two measures is the root of the least cost of a plan, when
+# moving a unit of mass from $x$ to $y$ costs $|x - y|^2$.
+#
 # The weighted mean of some numbers $x_i$ is the $c$ that minimises $\sum_i \lambda_i (c - x_i)^2$,
-# where the weights $\lambda_i$ sum to 1. That definition needs only a distance. Compare measures
-# entry by entry, and it gives the **centroid** $\sum_i \lambda_i \mu_i$. Compare them by transport,
-# and it gives the **barycenter**: the measure $\nu$ that minimises
+# where the positive weights $\lambda_i$ sum to 1. That definition needs only a distance, and is then
+# called a **Fréchet mean** (Fréchet, 1948). Compare measures entry by entry, and it gives their
+# mixture or **centroid**, $\sum_i \lambda_i \mu_i$. Compare them by $W_2$, and it gives the
+# **Wasserstein barycenter** of Agueh and Carlier (2011): a measure $\nu$ that minimises
 #
 # $$F(\nu) = \sum_i \lambda_i \, W_2^2(\nu, \mu_i).$$
 #
+# They proved that one exists whenever the variances are finite. There may be more than one.
+#
 # Take our running example, $s = (0.7, 0.2, 0.1)$ and $t = (0.1, 0.2, 0.7)$, with equal weights. The
-# monotone plan between them has five parcels. Stop each one half way.
+# monotone coupling between them has five non-zero entries. Stop the mass of each half way.
 #
 # | Mass | 0.1 | 0.2 | 0.4 | 0.2 | 0.1 |
 # |---|---|---|---|---|---|
@@ -71,21 +79,30 @@ plt.show()
 # The centroid averages the masses and keeps the positions. The barycenter averages the positions,
 # so it can put mass where neither measure has any.
 #
+# Stopping an optimal plan a share $\lambda$ of the way is the **displacement interpolation** of
+# McCann (1997). In any dimension, it gives a barycenter of two measures with weights $1 - \lambda$
+# and $\lambda$. For let them be $d$ apart, and let $\nu$ be at distances $a$ and $b$ from them. The
+# triangle inequality for $W_2$, which we take on trust, says that $a + b \ge d$, so
+#
+# $$F(\nu) = (1 - \lambda) a^2 + \lambda b^2 \ge \lambda (1 - \lambda) (a + b)^2 \ge \lambda (1 - \lambda) d^2.$$
+#
+# The interpolation has $a \le \lambda d$ and $b \le (1 - \lambda) d$, and so attains this bound.
+#
 # ## On a line
 #
-# Line up a measure's mass from left to right, and let $Q(u)$ be the position of the crumb that has
-# a share $u$ of the mass before it. This is the **quantile function**. The monotone plan pairs
-# crumbs that have the same $u$, so
+# Recall the **quantile function**: $Q(u)$ is the first position at which the cumulative
+# distribution function (CDF) reaches $u$. The monotone coupling, which is optimal for any measures
+# on a line, pairs positions that have the same $u$. So
 #
 # $$F(\nu) = \int_0^1 \sum_i \lambda_i \big(Q_\nu(u) - Q_i(u)\big)^2 \, du.$$
 #
 # For each $u$ this is the problem that we began with, about plain numbers, and the weighted mean
-# solves it. A mean of increasing functions is increasing, so it is the quantile function of some
-# measure. That measure is the barycenter:
+# solves it. A mean of non-decreasing functions is non-decreasing, so it is the quantile function of
+# some measure. That measure is the only barycenter (Agueh and Carlier, 2011):
 #
 # $$Q_\nu(u) = \sum_i \lambda_i \, Q_i(u).$$
 #
-# For histograms, each $Q_i$ is a staircase. Cut $[0, 1]$ wherever any of them takes a step.
+# For histograms, each $Q_i$ is a step function. Cut $[0, 1]$ wherever any of them jumps.
 
 
 # %%
@@ -99,9 +116,9 @@ def on_a_line(histograms, weights):
 print(on_a_line([s.weights, t.weights], [0.5, 0.5]).weights)
 
 # %% [markdown]
-# **The check.** If we list the positions that $\nu$ may use, then finding its masses is a linear
-# program, with one plan for each $\mu_i$. It knows nothing of quantiles. With weights 0.3 and 0.7
-# the answer lies on multiples of 0.1, so we offer it all of those.
+# **The check.** If we fix the **support** of $\nu$, the positions that it may use, then finding its
+# masses is a linear program, with one plan for each $\mu_i$. It knows nothing of quantiles. With
+# weights 0.3 and 0.7 the answer lies on multiples of 0.1, so we offer it all of those.
 
 # %%
 pairs, weights = wt.check.histogram_pairs(100), [0.3, 0.7]
@@ -123,7 +140,8 @@ wt.explore.barycenter_weights()
 
 # %% [markdown]
 # The barycenter's spread slides evenly from one value to the other, and its two distances always
-# add up to the same total: it walks along a shortest path. The centroid only fades.
+# add up to the same total: displacement interpolation is a shortest path, or **geodesic**. The
+# centroid only fades from one bump to the other.
 #
 # The formula explains the spread. A Gaussian with mean $m$ and standard deviation $\sigma$ has
 # $Q(u) = m + \sigma Q_0(u)$, where $Q_0$ belongs to the standard Gaussian. Average these, and you
@@ -145,20 +163,23 @@ print("The Gaussian formula holds to within one cell of the grid, 50 times out o
 # ## Gaussians in the plane
 #
 # In the plane there is no left and right, and so no quantile function. Gaussians still have an
-# answer. Their means average as before, so let every mean be 0, and let $\mu_i$ have the
-# covariance matrix $\Sigma_i$.
+# answer. Under every plan, the mean of $|x - y|^2$ is the squared distance between the means plus the
+# cost between the centred measures. So the means average as before, and we may take them all to be 0.
+# Let $\mu_i$ have the invertible covariance matrix $\Sigma_i$.
 #
-# Call a matrix $A$ a **stretch** if it scales space by positive factors along perpendicular axes:
-# it is symmetric, with positive eigenvalues. Its powers, such as $A^{1/2}$, keep the axes and raise
-# the factors to that power. Every covariance matrix that we meet here is a stretch too. Expanding
+# A symmetric matrix $A$ with positive eigenvalues is called **positive definite**. It scales space
+# by those factors along perpendicular axes, and its powers, such as $A^{1/2}$, keep the axes and
+# raise the factors to that power. Each $\Sigma_i$ is such a matrix. Expanding
 # $|A^{1/2} x - A^{-1/2} y|^2 \ge 0$ gives $2\, x \cdot y \le x^\top A x + y^\top A^{-1} y$, and so
 #
 # $$|x - y|^2 \ge x^\top (I - A)\, x + y^\top (I - A^{-1})\, y,$$
 #
-# with equality when $y = Ax$. The right side prices $x$ and $y$ separately, like the dual potentials
-# of lesson 1, so its total is the same under every plan. The plan $y = Ax$ pays exactly that total.
-# **A stretch is therefore a cheapest plan.** It turns a covariance $\Sigma$ into $A \Sigma A$, and you
-# can multiply out to see that this one turns $\Sigma$ into $\Sigma_i$:
+# with equality when $y = Ax$. The two terms on the right are Kantorovich potentials: one depends
+# only on $x$ and one only on $y$, so their total is the same under every plan. Moving each $x$ to
+# $Ax$ costs exactly that total. So **a positive definite map is optimal** from any measure $\nu$ to
+# its image, which is called the **push-forward** $A_\# \nu$ (Knott and Smith, 1984). The map turns
+# a covariance $\Sigma$ into $A \Sigma A$, and you can multiply out to see that this one turns
+# $\Sigma$ into $\Sigma_i$:
 #
 # $$A_i = \Sigma^{-1/2} \big(\Sigma^{1/2} \Sigma_i \Sigma^{1/2}\big)^{1/2} \Sigma^{-1/2}.$$
 
@@ -169,29 +190,35 @@ def power(matrix, exponent):
     return vectors * values**exponent @ vectors.T
 
 
-def stretch(start, end):
+def optimal_map(start, end):
     root, inverse_root = power(start, 0.5), power(start, -0.5)
     return inverse_root @ power(root @ end @ root, 0.5) @ inverse_root
 
 
 # %% [markdown]
-# Now suppose that we have found a $\Sigma$ whose stretches cancel on average:
+# **Theorem.** If each $\mu_i$ is the push-forward of one measure $\nu^*$ by a positive definite
+# $A_i$, and
 #
-# $$\sum_i \lambda_i A_i = I.$$
+# $$\sum_i \lambda_i A_i = I,$$
 #
-# Take any candidate $\nu$, apply the inequality with $A_i$ to its plan to $\mu_i$, and add up with
-# the weights. The terms in $x$ cancel. What remains is a floor under $F(\nu)$ that does not depend
-# on $\nu$, and the Gaussian with covariance $\Sigma$ touches it. So that Gaussian is the barycenter.
+# then $\nu^*$ is a barycenter.
 #
-# To find $\Sigma$, start anywhere and keep applying the average stretch. We need not prove that this
-# converges, since we can test the condition at the end.
+# **Proof.** Take any $\nu$, apply the inequality with $A_i$ to its optimal plan to $\mu_i$, and add
+# up with the weights. The terms in $x$ cancel. What remains is a lower bound on $F(\nu)$ that does
+# not depend on $\nu$. For $\nu^*$ the plans are $y = A_i x$, and every inequality is an equality.
+#
+# A linear map takes a Gaussian to a Gaussian. So if we find a $\Sigma$ whose $A_i$ average to $I$,
+# the Gaussian with that covariance is the barycenter (Agueh and Carlier, 2011), often called the
+# **Bures–Wasserstein barycenter**. To find $\Sigma$, start from $I$ and keep applying the average
+# map. Álvarez-Esteban et al. (2016) prove that this converges, and we test the condition at the
+# end.
 
 
 # %%
 def gaussian_barycenter(covariances, weights):
     sigma = np.eye(2)
     for _ in range(60):
-        average = sum(w * stretch(sigma, c) for w, c in zip(weights, covariances, strict=True))
+        average = np.average([optimal_map(sigma, c) for c in covariances], 0, weights)
         sigma = average @ sigma @ average
     assert np.allclose(average, np.eye(2))
     return sigma
@@ -214,17 +241,18 @@ ax.spines["left"].set_visible(False)
 plt.show()
 
 # %% [markdown]
-# **The check.** The proof used only that each $\mu_i$ is a stretched copy of one measure. So we can
-# test it exactly on small clouds, for which `wt.barycenter` solves a linear program over every way
-# to pick one point from each. We also ask the POT library, which has the Gaussian formula.
+# **The check.** The theorem does not mention Gaussians, so we can test it on small clouds, made by
+# pushing one cloud forward by the $A_i$. For these, `wt.barycenter` solves the **multi-marginal**
+# problem: a linear program over every way to pick one point from each cloud (Anderes et al., 2016).
+# We also ask the POT library, which has the Gaussian formula.
 
 # %%
 for _ in range(20):
     covariances = np.array([np.cov(rng.normal(size=(2, 5))) for _ in range(3)])
     shares, dots = rng.dirichlet([3] * 3), wt.Measure(rng.normal(size=(8, 2)))
     sigma = gaussian_barycenter(covariances, shares)
-    middle = dots.points @ stretch(covariance(dots), sigma)
-    clouds = [wt.Measure(middle @ stretch(sigma, c)) for c in covariances]
+    middle = dots.points @ optimal_map(covariance(dots), sigma)
+    clouds = [wt.Measure(middle @ optimal_map(sigma, c)) for c in covariances]
     assert np.allclose([covariance(cloud) for cloud in clouds], covariances)
     assert np.allclose(covariance(wt.barycenter(clouds, shares)), sigma)
     by_pot = ot.gaussian.bures_wasserstein_barycenter(np.zeros((3, 2)), covariances, shares)[1]
@@ -234,33 +262,73 @@ print("Our formula, the linear program and POT agree on 20 triples.")
 # %% [markdown]
 # ## Where the formulas fail
 #
-# Here are a ring and a cross, scaled to have the same mean and the same covariance. They also have
-# the same number of points, so a plan just pairs them off.
+# The push-forwards of one **generator** by positive definite maps $B_i$, with any shifts, form a
+# **location-scatter family**. Gaussians are one such family. It is tempting to think that the formula
+# holds for all of them, but the theorem asks for positive definite maps *from the barycenter*, and
+# these are maps from the generator.
+#
+# Take the four points $(\pm 1, 0)$ and $(0, \pm 1)$ as the generator, and the two matrices below. The
+# formula's answer is the member of the family with covariance $\Sigma$. We compare it with the exact
+# barycenter by $F$, and by the **total variance**, which is the sum of the variances along the axes.
 
-# %% alt="A ring, a cross, their centroid, which overlays them, and their barycenter, a four-pointed star."
-turn = np.exp(2j * np.pi * np.arange(200) / 200)
-arms = np.outer(np.arange(1, 51), [1, 1j, -1, -1j]).ravel()
-ring, cross = (wt.Measure(np.c_[z.real, z.imag] / z.std()) for z in (turn, arms))
-star = wt.barycenter([ring, cross])
-both = wt.Measure(np.vstack([ring.points, cross.points]))
-fig, axes = plt.subplots(1, 4, figsize=(8, 2.2), sharex=True, sharey=True)
-shown = {"Ring": ring, "Cross": cross, "Centroid": both, "Barycenter": star}
-for ax, (title, measure), colour in zip(axes, shown.items(), ["C0", "C1", "C3", "C2"], strict=True):
-    wt.plots.cloud(ax, measure, color=colour)
-    ax.set_title(title)
-plt.show()
-
-# %% [markdown]
-# The Gaussian formula sees two equal covariances, and answers with the same one. But no stretch
-# turns a ring into a cross, and the true barycenter is smaller. Nor can we rescue the formula for
-# the line by using it on each coordinate: the two diagonals of a square look the same along both
-# axes, and yet their barycenter is neither of them.
 
 # %%
-predicted = gaussian_barycenter([covariance(ring), covariance(cross)], [0.5, 0.5])
-print(f"variance by the formula: {predicted.trace():.3f}, in truth: {covariance(star).trace():.3f}")
-assert covariance(star).trace() < 0.95 * predicted.trace()
+def formula_and_lp(generator, maps):
+    members = [wt.Measure(generator @ matrix) for matrix in maps]
+    sigma = gaussian_barycenter([covariance(member) for member in members], [0.5, 0.5])
+    by_formula = wt.Measure(generator @ optimal_map(covariance(wt.Measure(generator)), sigma))
+    return members, by_formula, wt.barycenter(members)
 
+
+def polygon(n):
+    angles = 2 * np.pi * np.arange(n) / n
+    return np.c_[np.cos(angles), np.sin(angles)]
+
+
+# %%
+maps = [np.diag([3, 1]), np.array([[2, 1], [1, 2]])]
+members, by_formula, by_lp = formula_and_lp(polygon(4), maps)
+variances = [covariance(centre).trace() for centre in (by_formula, by_lp)]
+values = [objective(centre, members, [0.5, 0.5]) for centre in (by_formula, by_lp)]
+print("total variance: {:.3f} by the formula, {:.3f} by the linear program".format(*variances))
+print("F:              {:.3f} by the formula, {:.3f} by the linear program".format(*values))
+assert np.allclose([variances, values], [[4.562, 4.5], [0.507, 0.5]], atol=5e-4)
+
+# %% [markdown]
+# The formula is close, but its answer is no barycenter. To see why, choose units in
+# which our generator has covariance $I$, so that $\Sigma_i = B_i^2$. The route from the generator
+# through the formula's answer is the map $A_i \Sigma^{1/2}$. It gives the same covariance as $B_i$,
+# so it equals $B_i R_i$ for some rotation $R_i$. We arrive at $\mu_i$ if that rotation leaves the
+# generator unchanged. Here it does not. Either of these hypotheses is enough for the formula to
+# hold.
+#
+# - The generator is **spherically symmetric**: no rotation changes it. The family is then called
+#   **elliptical**, and Gaussians are an example.
+# - The $B_i$ **commute**, which means that they scale along the same axes. Then for any generator,
+#   $\nu^*$ is its push-forward by the mean map $\bar B = \sum_i \lambda_i B_i$, because the maps
+#   $A_i = B_i \bar B^{-1}$ are positive definite and average to $I$.
+#
+# We check the second exactly. For the first, we let the four points grow into a circle.
+
+# %%
+for _ in range(20):
+    own_axes = np.linalg.qr(rng.normal(size=(2, 2))).Q
+    commuting = [own_axes * rng.uniform(0.3, 3, 2) @ own_axes.T for _ in range(2)]
+    assert wt.distance(*formula_and_lp(rng.normal(size=(6, 2)), commuting)[1:]) < 1e-6
+print("With maps that commute, the formula is exact for 20 random generators.")
+
+for n in 4, 16, 64, 256:
+    _, by_formula, by_lp = formula_and_lp(polygon(n), maps)
+    excess = covariance(by_formula).trace() - covariance(by_lp).trace()
+    print(f"{n:>3} points on a circle: the formula's total variance is too large by {excess:.7f}")
+assert abs(excess) < 1e-6
+
+# %% [markdown]
+# The formula for the line fails in the plane too, if we use it on each coordinate. The two diagonals
+# of a square have the same marginals, and yet their barycenter is neither of them. Every plan between
+# them costs the same, so this barycenter is one of many.
+
+# %%
 diagonals = [wt.Measure([[0, 0], [1, 1]]), wt.Measure([[0, 1], [1, 0]])]
 print("barycenter of the diagonals:", wt.barycenter(diagonals).points.tolist())
 assert all(np.isclose(wt.distance(wt.barycenter(diagonals), d), 0.5) for d in diagonals)
@@ -268,22 +336,27 @@ assert all(np.isclose(wt.distance(wt.barycenter(diagonals), d), 0.5) for d in di
 # %% [markdown]
 # ## Images, and the price of speed
 #
-# For two measures, stopping an optimal plan part of the way is always right. For many, there is no
-# shortcut. Long's talk calls finding a plan NP-hard, but a plan is only a linear program. The hard
-# part is choosing the barycenter's positions, since every way to pick one point from each measure
-# offers another. So we give something up, and `wt.barycenter` offers these bargains.
+# Long's talk calls finding a plan NP-hard, but a plan is only a linear program. The hard part is the
+# support of a barycenter of many measures, since every way to pick one point from each offers another
+# position. When the dimension may grow, that problem is indeed NP-hard (Altschuler and Boix-Adserà,
+# 2022). So practical methods either have a **fixed support** and find the masses, or have a **free
+# support** of a set size and move its points.
 #
-# | `method` | What is fixed | What you get |
+# | `method` | Support | What you get |
 # |---|---|---|
-# | `"lp"` | the positions | the exact masses, slowly |
-# | `"entropic"` | the positions | Sinkhorn's speed, and a blur |
-# | `"debiased"`, `"convolutional"` | the positions; for images, the pixels | the same, with the blur taken out |
-# | `"free"` | the number of points | a local optimum: find the plans, move each point to the mean of its partners, repeat |
-# | `"sliced"` | the number of points | the barycenter for the cheaper distance of [lesson 17](17_sliced_distances.ipynb) |
+# | `"lp"` | fixed | the exact masses, slowly |
+# | `"entropic"` | fixed | speed, and a blur (Cuturi and Doucet, 2014; Benamou et al., 2015) |
+# | `"debiased"` | fixed | the same, with the blur taken out (Janati et al., 2020) |
+# | `"convolutional"` | the pixels | `"debiased"`, with no cost matrix (Solomon et al., 2015) |
+# | `"free"` | free | find the plans, move each point to the mean of its partners, and repeat until nothing moves (Cuturi and Doucet, 2014) |
+# | `"sliced"` | free | the same idea for the cheaper distance of [lesson 17](17_sliced_distances.ipynb) (Rabin et al., 2011) |
 #
-# Sinkhorn's step multiplies by $e^{-|x - y|^2 / \varepsilon}$. On an image that is a Gaussian blur of
-# variance $\varepsilon / 2$ along each axis, which is why it is fast and why it leaves a mark. The
-# **debiased** version subtracts the cost of sending $\nu$ to itself, which takes the mark away.
+# **Entropic regularisation** (Cuturi, 2013; [lesson 7](07_sinkhorn.ipynb) has the details) adds
+# $\varepsilon \sum P_{ij} \log P_{ij}$ to the cost of a plan $P$. The best plan is then found by
+# Sinkhorn's algorithm, which multiplies again and again by the matrix
+# $e^{-|x - y|^2 / \varepsilon}$. On an image that is a Gaussian blur of variance $\varepsilon / 2$
+# along each axis, which is why it is fast and why the result is blurred. The **debiased** version
+# subtracts half the regularised cost of sending $\nu$ to itself.
 
 # %%
 grid = np.arange(60)
@@ -295,8 +368,8 @@ for method, expected in {"entropic": 9 + 8 / 2, "debiased": 9}.items():
     assert np.isclose(variance, expected, atol=0.01)
 
 # %% [markdown]
-# **Predict:** put all the weight on the ring. Is the entropic barycenter then the ring itself?
-# Raise the regularisation as far as it goes, and then tick "debias".
+# Here are a ring and a cross. **Predict:** with all the weight on the ring, is the entropic
+# barycenter the ring itself? Raise the regularisation as far as it goes, and then tick "debias".
 
 # %%
 wt.explore.barycenter_blur()
@@ -304,7 +377,7 @@ wt.explore.barycenter_blur()
 # %% [markdown]
 # Even the barycenter of one image is blurred. Debiasing undoes most of that. With a large
 # $\varepsilon$ the sharpest edges return so slowly that the iteration stops without them. Both
-# explorers take your own measures, as in `wt.explore.barycenter_weights(ring, cross)`.
+# explorers take your own measures, as in `wt.explore.barycenter_weights(*diagonals)`.
 #
 # ## Exercises
 #
@@ -314,8 +387,9 @@ wt.explore.barycenter_blur()
 # %% tags=["exercise"]
 variance_by_hand = None
 
-z = np.linspace(-40, 40, 8001)
-answer = wt.barycenter([wt.Measure(z, np.exp(-(z**2) / 2 / v)) for v in (1, 25)], [0.75, 0.25])
+fine = np.linspace(-40, 40, 8001)
+gaussians = [wt.Measure(fine, np.exp(-(fine**2) / 2 / v)) for v in (1, 25)]
+answer = wt.barycenter(gaussians, [0.75, 0.25])
 check_hand = wt.check.value(
     answer.weights @ answer.points[:, 0] ** 2, tol=0.01, hint="What is it that averages?"
 )
@@ -343,8 +417,9 @@ def by_plans(samples, weights):
     return np.sort(centre.points[:, 0])
 
 
-trials = [(rng.normal(size=(k, n)).round(2), np.ones(k) / k) for k in (2, 4) for n in range(1, 9)]
-trials += [(samples, rng.dirichlet(np.ones(len(samples)))) for samples, _ in trials]
+draw = np.random.default_rng(1)
+trials = [(draw.normal(size=(k, n)).round(2), np.ones(k) / k) for k in (2, 4) for n in range(1, 9)]
+trials += [(samples, draw.dirichlet(np.ones(len(samples)))) for samples, _ in trials]
 check_samples = wt.check.function(by_plans, trials, hint="Which numbers have the same quantile?")
 check_samples(sample_barycenter)
 
@@ -352,18 +427,18 @@ check_samples(sample_barycenter)
 # %% tags=["solution"]
 # Solution 16.2
 # A sorted row is a quantile function.
-def sample_barycenter(samples, weights):
+def solution_barycenter(samples, weights):
     return weights @ np.sort(samples, axis=1)
 
 
-assert check_samples(sample_barycenter)
+assert check_samples(solution_barycenter)
 # Sorting after averaging pairs the numbers by their accidental order.
 assert not check_samples(lambda samples, weights: np.sort(weights @ samples))
 
 # %% [markdown]
-# **16.3 A small investigation.** The free method finds only a local optimum. We want two points to
-# stand for the four corners of a rectangle that is 4 wide and 2 high. Find two distinct starting
-# points from which it ends with an $F$ more than twice the best.
+# **16.3 A small investigation.** The free-support method can stop short of the best. We want two
+# points to stand for the four corners of a rectangle that is 4 wide and 2 high. Find two distinct
+# starting points from which it ends with an $F$ more than twice the best.
 
 # %% tags=["exercise"]
 bad_start = None
@@ -383,27 +458,33 @@ check_start(bad_start)
 # Start with one point above the other. Each takes a long side, F is 4 and not 1,
 # and no step changes that. This is why k-means and the placing of sites use restarts.
 assert check_start([[2, 0.5], [2, 1.5]])
-# Being far away does no harm: the first step brings the points home.
+# Being far away does no harm: the first step brings the points to the rectangle.
 assert not check_start([[-100, 1], [100, 1]])
 
 # %% [markdown]
 # ## Summary
 #
-# - A centroid averages masses; a barycenter averages positions, and so keeps a shape.
-# - On a line, average the quantile functions. For Gaussians, find the covariance whose stretches
-#   average to the identity. Neither formula holds for other shapes in the plane.
-# - In general we fix the positions or their number. Entropy buys speed, and adds a blur that
-#   debiasing removes.
+# - A centroid averages masses, and a barycenter averages positions. For two measures, it is their
+#   displacement interpolation.
+# - On a line, average the quantile functions. For Gaussians, find the covariance whose optimal maps
+#   average to the identity. That also serves a location-scatter family if it is elliptical or its maps
+#   commute, but not every such family.
+# - In general we fix the support or its size. Entropic regularisation is fast, and adds a blur that
+#   debiasing largely removes.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\mu_i$, $\lambda_i$; $\nu$ | the measures and their weights; a candidate for their barycenter |
 # | $F(\nu)$ | weighted mean of the squared distances from $\nu$ |
-# | $Q(u)$ | quantile function: the position with a share $u$ of the mass to its left |
-# | $\Sigma$, $A$ | a covariance matrix; a stretch |
+# | $Q(u)$ | quantile function: the first position at which the CDF reaches $u$ |
+# | $\Sigma$; $A$, $B$; $A_\# \nu$ | a covariance matrix; positive definite maps; the push-forward of $\nu$ |
 # | $\varepsilon$ | regularisation (`reg`), in squared units of the points |
 #
-# **Reference.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang.
+# **References.** Agueh and Carlier (2011); Fréchet (1948); McCann (1997); Knott and Smith (1984);
+# Álvarez-Esteban et al. (2016); Anderes et al. (2016); Altschuler and Boix-Adserà (2022); Cuturi
+# (2013); Cuturi and Doucet (2014); Benamou et al. (2015); Solomon et al. (2015); Janati
+# et al. (2020); Rabin et al. (2011); Long. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
-# **Next:** [17. Sliced distances](17_sliced_distances.ipynb).
+# **Next:** [17. Sliced distances](17_sliced_distances.ipynb), or on the core path
+# [18. Barycenter k-means](18_barycenter_kmeans.ipynb).

@@ -1,19 +1,21 @@
 # %% [markdown]
-# # 17. Sliced distances: comparing shadows
+# # 17. Sliced distances: comparing projections
 #
 # **Transport on a line is a sort. Can we get that speed in the plane?**
 #
 # K-means needs the distance from every shape to every centre, again and again, and each is a
-# linear program. Long's first experiment took half a day. Her way out was to compare the shapes'
-# shadows, which lie on a line. We shall take that idea as far as it goes: to one matrix product.
+# linear program. Long reports that an earlier experiment took half a day, and turns to the sliced
+# Wasserstein distance, which compares shapes through their projections on lines. We shall take that
+# idea as far as it goes: to one matrix product.
 #
-# In about 40 minutes you will
+# In about 45 minutes you will
 #
-# - define the sliced distance, and prove that it gives a floor under $W_2$;
+# - define the sliced Wasserstein distance, and prove that it gives a lower bound on $W_2$;
 # - measure how many directions it needs;
-# - turn each measure into a table, and see why a mean of tables cannot be drawn.
+# - turn each measure into a table of quantiles, and see why a mean of tables may be no measure.
 #
-# You need $W_2$ from [lesson 9](09_clustering_shapes.ipynb) and quantile functions from
+# You need the monotone coupling from [lesson 5](05_convex_costs.ipynb), k-means from
+# [lesson 9](09_clustering_shapes.ipynb), and $W_2$ and barycenters on a line from
 # [lesson 16](16_barycenters.ipynb).
 
 # %%
@@ -29,14 +31,15 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
-# Pick a direction, a unit vector $\theta$. The **shadow** of a measure $\mu$, written $\mu_\theta$,
-# puts the mass of each point $x$ at the number $\theta \cdot x$.
+# Pick a direction, a unit vector $\theta$. Think of the shadow that a measure $\mu$ casts on a line
+# in that direction. This is its **projection** $\mu_\theta$, which puts the mass of each point $x$
+# at the number $\theta \cdot x$.
 #
 # Take any cloud, and a copy moved by $(3, 4)$. Every point travels 5, so $W_2^2 = 25$. On the
-# horizontal axis the shadow moves by 3, and on the vertical axis by 4. The mean of those two squared
-# distances is $(9 + 16) / 2 = 12.5$.
+# horizontal axis the projection moves by 3, and on the vertical axis by 4. The mean of those two
+# squared distances is $(9 + 16) / 2 = 12.5$.
 
-# %% alt="A cloud and its shifted copy, with their shadows as ticks along the two axes."
+# %% alt="A cloud and its shifted copy, with their projections as ticks along the two axes."
 points = rng.normal(0, 0.45, size=(30, 2)) + 2
 cloud, moved = wt.Measure(points), wt.Measure(np.add(points, [3, 4]))
 fig, ax = plt.subplots(figsize=(3.8, 3.6))
@@ -45,17 +48,22 @@ for measure, colour, marker in (cloud, "C0", "o"), (moved, "C1", "s"):
     ax.plot(measure.points[:, 0], np.full(30, 0.15), "|", color=colour)
     ax.plot(np.full(30, 0.15), measure.points[:, 1], "_", color=colour)
 ax.annotate("", moved.mean, cloud.mean, arrowprops={"arrowstyle": "->"})
-ax.set(xlim=(0, 7.5), ylim=(0, 7.5), title="Move by 5: the shadows move by 3 and 4")
+ax.set(xlim=(0, 7.5), ylim=(0, 7.5), title="A shift of 5 projects to 3 and 4")
 plt.show()
 
 # %% [markdown]
 # ## The definition
 #
-# With $L$ directions, the **sliced distance** is the root of the mean over the shadows:
+# The **sliced Wasserstein distance** (Rabin et al., 2011; Bonneel et al., 2015) is the root of the
+# mean squared distance between the projections. With $L$ directions,
 #
 # $$SW_2^2(\mu, \nu) = \frac{1}{L} \sum_{l=1}^{L} W_2^2(\mu_{\theta_l}, \nu_{\theta_l}).$$
 #
-# If both clouds have $n$ points of equal mass, the monotone plan pairs the smallest with the
+# Papers define it by the mean over all directions, which this sum estimates. That mean is 0 only
+# for equal measures, since a measure is determined by all its projections (Cramér and Wold, 1936).
+# Finitely many directions can miss a difference, as exercise 17.3 shows.
+#
+# If both clouds have $n$ points of equal mass, the monotone coupling pairs the smallest with the
 # smallest, and so on. Each term is then two sorts.
 
 
@@ -69,8 +77,8 @@ print(f"sliced, squared: {by_hand:.2f}    exact, squared: {wt.distance(cloud, mo
 assert np.isclose(by_hand, 12.5)
 
 # %% [markdown]
-# **The check.** We compare with `wtools`, and with a linear program for each shadow, in two to five
-# dimensions.
+# **The check.** We compare with `wtools`, and with a linear program for each projection, in two to
+# five dimensions.
 
 
 # %%
@@ -90,53 +98,55 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} pairs."
 # ## Predict, then move the slider
 #
 # The two clouds below cross like the strokes of an X. **Predict:** along which directions do their
-# shadows look alike? Can any one shadow be further apart than the clouds themselves?
+# projections look alike? Can their projections ever be further apart than the clouds themselves?
 
 # %%
 wt.explore.slicing()
 
 # %% [markdown]
-# The two axes are almost blind here, so two directions would call these clouds nearly equal. And
-# the curve never rises above the exact distance. That is a theorem.
+# The projections on the two axes almost agree, so those two directions would call these clouds
+# nearly equal. And the curve never rises above the exact distance. That is a theorem.
 #
-# ## A floor under the exact distance
+# ## A lower bound on the exact distance
 #
-# Let $P$ be the cheapest plan between the clouds. Its shadow is a plan between the shadows, though
-# perhaps not their cheapest. So, for every direction,
+# Let $P$ be an optimal plan between the clouds. The same masses make a plan between the projections,
+# though perhaps not an optimal one. So, for every direction,
 #
 # $$W_2^2(\mu_\theta, \nu_\theta) \le \sum_{i,j} P_{ij} \, \big(\theta \cdot (x_i - y_j)\big)^2.$$
 #
-# Call a set of directions in $D$ dimensions **balanced** if the mean of $(\theta \cdot v)^2$ is
-# $|v|^2 / D$ for every vector $v$. The $D$ axes are balanced, by Pythagoras. So is any union of
-# turned sets of axes, and so are two or more directions spread evenly over half a turn. Average the
-# inequality over balanced directions, and its right side becomes $W_2^2 / D$:
+# Directions in $D$ dimensions form a **tight frame** if the mean of $(\theta \cdot v)^2$ is
+# $|v|^2 / D$ for every vector $v$. The $D$ axes do, by Pythagoras. So does any union of orthonormal
+# bases. So do two or more directions spread evenly over half a turn in the plane, because
+# $\cos^2 \alpha = (1 + \cos 2\alpha) / 2$ and the doubled angles go evenly round the circle.
+# Average the inequality over a tight frame, and its right side becomes $W_2^2 / D$:
 #
 # $$D \cdot SW_2^2(\mu, \nu) \le W_2^2(\mu, \nu).$$
 #
-# Our example, with $2 \times 12.5 = 25$, shows that a plain shift touches the floor.
+# Bonnotte (2013) proves this for the mean over all directions. Our example, with
+# $2 \times 12.5 = 25$, shows that a plain shift gives equality.
 
-# %% alt="Scatter of the floor against the exact distance. Every point lies on or below the diagonal."
+# %% alt="Scatter of the lower bound against the exact distance. Every point lies on or below the diagonal."
 exact = np.array([wt.distance(wt.Measure(x), wt.Measure(y)) for x, y in pairs])
 dims = np.array([x.shape[1] for x, _ in pairs])
 sliced = [sliced_squared(x, y, wt.slicing_directions(x.shape[1])) for x, y in pairs]
-floor = np.sqrt(dims * sliced)
-assert (floor <= exact + 1e-9).all()
+bound = np.sqrt(dims * sliced)
+assert (bound <= exact + 1e-9).all()
 fig, ax = plt.subplots(figsize=(4.4, 3.4))
 for dim, marker in zip(range(2, 6), "os^x", strict=True):
-    ax.plot(exact[dims == dim], floor[dims == dim], marker, ms=4, label=f"{dim} dimensions")
+    ax.plot(exact[dims == dim], bound[dims == dim], marker, ms=4, label=f"{dim} dimensions")
 ax.axline((0, 0), slope=1, color="grey", lw=1)
-ax.set(xlabel="exact $W_2$", ylabel=r"$\sqrt{D} \; SW_2$", title="The floor holds for every pair")
+ax.set(xlabel="exact $W_2$", ylabel=r"$\sqrt{D} \; SW_2$", title="The bound holds for every pair")
 ax.legend()
 plt.show()
 
 # %% [markdown]
-# A cheap floor is useful even when we want exact answers. If the floor for one centre is already
-# above the exact distance to another, k-means need not solve for the first.
+# A cheap lower bound is useful even when we want exact answers. If the bound for one centre is
+# already above the exact distance to another, k-means need not solve for the first.
 #
 # ### Where it fails
 #
-# Directions drawn at random, as in the talk, are balanced only on average. Any one draw leans some
-# way, and a shift along that way breaks the bound.
+# Directions drawn independently and uniformly, as in Long's talk, have the property of a tight frame
+# only on average. Almost every draw favours some direction, and a shift along it breaks the bound.
 
 
 # %%
@@ -145,22 +155,28 @@ def at_angles(angles):
 
 
 draws = [at_angles(rng.uniform(0, np.pi, 8)) for _ in range(1000)]
-floors = np.array([2 * sliced_squared(cloud.points, moved.points, d) for d in draws])
-print(f'8 random directions: the "floor" is above 25 in {np.mean(floors > 25):.0%} of draws,')
-print(f"and reaches {floors.max():.1f}.")
-assert floors.max() > 30
+bounds = np.array([2 * sliced_squared(cloud.points, moved.points, d) for d in draws])
+print(f'8 random directions: the "bound" is above 25 in {np.mean(bounds > 25):.0%} of draws,')
+print(f"and reaches {bounds.max():.1f}.")
+assert bounds.max() > 30
 
 # %% [markdown]
 # ## How many directions?
 #
-# Think of $SW_2^2$ as an estimate of the mean over all directions. A mean of $L$ random terms has an
-# error that falls like $1 / \sqrt{L}$: a hundred times the work for one more digit. But the curve
-# in the explorer is continuous, and repeats after half a turn. Evenly spaced directions should do
-# better. We give them a random starting angle, so that both methods can be repeated.
+# Think of $SW_2^2$ as an estimate of the mean over all directions. A **Monte Carlo** estimate, the
+# mean of $L$ independent terms, has an error that falls like $1 / \sqrt{L}$: a hundred times the
+# work for one more digit. But the curve in the explorer is continuous, and repeats after half a
+# turn. Evenly spaced directions should do better. We give them a random starting angle, so that
+# both methods can be repeated.
 
 # %%
 x, y = random_cloud(100, 2), random_cloud(100, 2)
 truth = sliced_squared(x, y, wt.slicing_directions(2, 20_000))
+share = 2 * truth / wt.distance(wt.Measure(x), wt.Measure(y)) ** 2
+print(f"With 20,000 directions, the lower bound is {share:.0%} of the exact cost.")
+assert share < 0.99
+
+# %%
 counts = 2 ** np.arange(1, 9)
 rules = {
     "random": lambda n: rng.uniform(0, np.pi, n),
@@ -175,7 +191,7 @@ for name, rule in rules.items():
 fig, ax = plt.subplots(figsize=(5, 3.2))
 for (name, error), style in zip(errors.items(), ["o-", "s--"], strict=True):
     ax.loglog(counts, error, style, label=name)
-ax.set(xlabel="number of directions $L$", ylabel="typical relative error of $SW_2^2$")
+ax.set(xlabel="number of directions $L$", ylabel="relative RMS error of $SW_2^2$")
 ax.set_xticks(counts, counts)
 ax.legend()
 slope = np.polyfit(np.log(counts), np.log(errors["random"]), 1)[0]
@@ -187,14 +203,16 @@ plt.show()
 # %% [markdown]
 # For this pair, 16 evenly spaced directions beat 256 random ones. That is why
 # `wt.slicing_directions` spaces them evenly in the plane. In more dimensions there is no such
-# spacing, and it draws whole sets of axes at random, which at least keeps the balance.
+# simple spacing, and it draws whole orthonormal bases at random (Rowland et al., 2019), which keeps
+# the frame tight. Notice that more directions bring us nearer to $SW_2$, and not to $W_2$.
 #
-# ## A measure as a table
+# ## A measure as a table of quantiles
 #
-# Look again at `sliced_squared`. It sorts the shadows of $x$ without looking at $y$. So we can sort
-# each measure **once**, and keep the result as a table $E$ with a row for each direction and a
-# column for each quantile. Flatten the table and divide it by the root of its size, to get a vector
-# $e$. Then the sliced distance is the ordinary distance between vectors, and
+# Look again at `sliced_squared`. It sorts the projections of $x$ without looking at $y$. So we can
+# sort each measure **once**, and keep the result as a **quantile table** $E$, with a row for each
+# direction and a column for each quantile. Flatten the table and divide it by the root of its size,
+# to get a vector $e$. This is an **embedding**: the sliced distance becomes the Euclidean distance
+# between vectors (Kolouri et al., 2016), and
 #
 # $$SW_2^2(\mu, \nu) = |e_\mu - e_\nu|^2 = |e_\mu|^2 - 2\, e_\mu \cdot e_\nu + |e_\nu|^2.$$
 #
@@ -214,9 +232,10 @@ print(f"One product gives all {by_product.size} distances, with no further sorti
 
 # %% [markdown]
 # Real measures have different sizes and unequal masses, and their tables must still have one shape.
-# So `wt.quantile_table` cuts each shadow into bins of equal mass and keeps each bin's **mean**. The
-# square of a mean is at most the mean of the squares, so binning can only lower the distance, and
-# the floor stays a floor.
+# So `wt.quantile_table` cuts each projection into bins of equal mass and keeps each bin's **mean**.
+# Within a bin, the square of the mean difference between two quantile functions is at most the mean
+# of its square (Jensen's inequality). So binning can only lower the distance, and the bound still
+# holds.
 
 # %%
 for _ in range(100):
@@ -232,8 +251,8 @@ print("binned ≤ sliced ≤ exact / 2, for 100 pairs with unequal masses.")
 # ### A mean of tables need not be a measure
 #
 # K-means on these vectors is ordinary k-means, and its centres are means of tables. Each row of such
-# a mean is the barycenter of the shadows, by lesson 16. But do the rows fit together, as the shadows
-# of one cloud?
+# a mean is the barycenter of the projections, by lesson 16. But do the rows fit together, as the
+# projections of one measure?
 #
 # There is a simple test. By Pythagoras, a cloud's variances along two perpendicular directions have
 # the same sum, whichever two we pick. Try it on the mean table of a flat bar and an upright bar.
@@ -250,27 +269,28 @@ for name, table in {"mean of the tables": mean_table, "a fitted measure": fitted
     assert np.isclose(v[0] + v[2], v[1] + v[3]) == (table is fitted)
 
 # %% [markdown]
-# No cloud has the mean table's shadows. It is a fine centre to compute with, but it cannot be drawn.
-# To get one that can, we move the points of a real cloud until its table is as near as possible to
-# the mean. That is `wt.barycenter(method="sliced")`, and it is how `wt.WassersteinKMeans` finishes.
+# No measure has the mean table's rows as its projections. The table is a fine centre to compute with,
+# but it cannot be drawn. To get one that can, we move the points of a cloud so as to bring its table
+# nearer to the mean, until that stops helping (Rabin et al., 2011; Bonneel et al., 2015). That is
+# `wt.barycenter(method="sliced")`, and it is how `wt.WassersteinKMeans` finishes.
 #
 # ## Exercises
 #
 # **17.1 By hand.** A cloud in three dimensions is moved by $(1, 2, 2)$. What is $SW_2^2$ between
-# the cloud and its copy, with balanced directions?
+# the cloud and its copy, if the directions form a tight frame?
 
 # %% tags=["exercise"]
 squared_by_hand = None
 
 check_hand = wt.check.value(
     wt.distance(wt.Measure([[0, 0, 0]]), wt.Measure([[1, 2, 2]]), method="sliced") ** 2,
-    hint="The three axes are balanced.",
+    hint="The three axes form a tight frame.",
 )
 check_hand(squared_by_hand)
 
 # %% tags=["solution"]
 # Solution 17.1
-# The shadows on the axes move by 1, 2 and 2.
+# The projections on the axes move by 1, 2 and 2.
 assert check_hand((1 + 4 + 4) / 3)
 # Halving the exact cost is right only in the plane.
 assert not check_hand(9 / 2)
@@ -290,34 +310,37 @@ def from_points(table, directions, shift):
     return wt.quantile_table(wt.Measure(start.points + shift), directions, len(start))
 
 
-sources = {n: wt.Measure(rng.integers(0, 9, (n, 2))) for n in range(1, 13)}
-trials = [(wt.quantile_table(m, four, n), four, rng.integers(1, 5, 2)) for n, m in sources.items()]
-check_shift = wt.check.function(from_points, trials, hint="How far does each shadow move?")
+draw, slices = np.random.default_rng(1), wt.slicing_directions(2, 4)
+sources = {n: wt.Measure(draw.integers(0, 9, (n, 2))) for n in range(1, 13)}
+trials = [
+    (wt.quantile_table(m, slices, n), slices, draw.integers(1, 5, 2)) for n, m in sources.items()
+]
+check_shift = wt.check.function(from_points, trials, hint="How far does each projection move?")
 check_shift(shifted_table)
 
 
 # %% tags=["solution"]
 # Solution 17.2
-# Each shadow moves as a whole, so its order is unchanged.
-def shifted_table(table, directions, shift):
+# Each projection moves as a whole, so its order is unchanged.
+def solution_table(table, directions, shift):
     return table + (directions @ shift)[:, None]
 
 
-assert check_shift(shifted_table)
-# A shadow does not move by the whole length of the shift.
+assert check_shift(solution_table)
+# A projection does not move by the whole length of the shift.
 assert not check_shift(lambda table, directions, shift: table + np.linalg.norm(shift))
 
 # %% [markdown]
-# **17.3 A small investigation.** Two clouds can fool the two axes. Can two fool four directions?
-# Find two arrays of points in the plane whose shadows agree at 0, 45, 90 and 135 degrees, though
-# their exact distance is at least 0.5.
+# **17.3 A small investigation.** Two different clouds can agree on both axes. Can they agree in
+# four directions? Find two arrays of points in the plane whose projections agree at 0, 45, 90 and
+# 135 degrees, though their exact distance is at least 0.5.
 
 # %% tags=["exercise"]
 look_alikes = None
 
 check_alike = wt.check.claim(
     lambda pair: (
-        wt.distance(*map(wt.Measure, pair), method="sliced", directions=four) < 1e-6
+        wt.distance(*map(wt.Measure, pair), method="sliced", directions=4) < 1e-6
         and wt.distance(*map(wt.Measure, pair)) >= 0.5
     ),
     hint="Share out the corners of an octagon whose sides run along those directions.",
@@ -326,30 +349,32 @@ check_alike(look_alikes)
 
 # %% tags=["solution"]
 # Solution 17.3
-# Take every other corner of an octagon. Each line of sight that meets a point of one
-# cloud meets a point of the other. A polygon with more sides fools any even spacing in the same way.
-octagon = np.array([[1, 0], [2, 0], [3, 1], [3, 2], [2, 3], [1, 3], [0, 2], [0, 1]])
-assert check_alike((octagon[::2], octagon[1::2]))
-# The diagonals of a square fool only the axes.
+# Take every other corner of an octagon. In each of the four directions, every point of one cloud
+# projects to the same place as a point of the other. A regular polygon with 2L sides does the
+# same for L evenly spaced directions.
+solution = np.array([[1, 0], [2, 0], [3, 1], [3, 2], [2, 3], [1, 3], [0, 2], [0, 1]])
+assert check_alike((solution[::2], solution[1::2]))
+# The diagonals of a square agree only on the axes.
 assert not check_alike(([[0, 0], [1, 1]], [[0, 1], [1, 0]]))
 
 # %% [markdown]
 # ## Summary
 #
-# - The sliced distance averages the squared distances between shadows, and each of those is a sort.
-# - With balanced directions, $D \cdot SW_2^2 \le W_2^2$. It is a different distance from $W_2$, and
+# - The sliced distance averages the squared distances between projections, and each of those is a sort.
+# - If the directions form a tight frame, $D \cdot SW_2^2 \le W_2^2$. It is a different distance from $W_2$, and
 #   more directions do not close the gap.
-# - Sort each measure once, and all the distances are a matrix product. A mean of tables is seldom a
+# - Sort each measure once, and all the distances are a matrix product. A mean of tables need not be a
 #   measure's table, so a centre that we want to see has to be fitted.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\theta$, $L$; $D$ | a direction, and their number; the number of dimensions |
-# | $\mu_\theta$ | the shadow of $\mu$ on $\theta$ |
-# | $SW_2$ | sliced distance, rooted, in the points' units |
-# | $E$, $e$ | a measure's table of quantiles, and that table as a vector |
+# | $\mu_\theta$ | the projection of $\mu$ on $\theta$ |
+# | $SW_2$ | sliced Wasserstein distance, rooted, in the points' units |
+# | $E$, $e$ | a measure's quantile table, and that table as a vector |
 #
-# **Reference.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang.
+# **References.** Rabin et al. (2011); Bonneel et al. (2015); Cramér and Wold (1936); Bonnotte
+# (2013); Rowland et al. (2019); Kolouri et al. (2016); Long. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [18. Barycenter k-means](18_barycenter_kmeans.ipynb).

@@ -1,21 +1,22 @@
 # %% [markdown]
-# # 18. Barycenter k-means: a loop that only goes down
+# # 18. Barycenter k-means: why Lloyd's algorithm stops
 #
-# **Why does the loop settle?**
+# **Does the loop stop, and what has it found when it does?**
 #
-# Long's algorithm is k-means with two words changed: the distance is $W_2$, and the mean is the
-# barycenter. Ordinary k-means settles because its mean is exactly the best centre. But in the plane
-# we cannot find the best barycenter, only a local optimum. Is that good enough? It is, if we take
-# one precaution.
+# K-means sorts items into $k$ clusters. The usual method, **Lloyd's algorithm** (Lloyd, 1982),
+# repeats two steps: assign each item to its nearest centre, and update each centre to the mean of
+# its members. Long's talk, like Ye et al. (2017), changes two words: the distance is $W_2$, and the
+# mean is the barycenter. But exact barycenters of many clouds cost too much, so programs
+# approximate them. Is that good enough? It is, if we take one precaution.
 #
-# In about 40 minutes you will
+# In about 50 minutes you will
 #
-# - write the whole algorithm in a dozen lines, and prove that its objective never rises;
-# - make it rise, by dropping the precaution;
-# - see that settling is not the same as being right.
+# - prove that the algorithm stops, at a point that neither step improves;
+# - write it in a dozen lines, with a cheap update that never raises the objective;
+# - make the objective rise, and see that stopping is not the same as being right.
 #
-# You need k-means from [lesson 9](09_clustering_shapes.ipynb), barycenters from
-# [lesson 16](16_barycenters.ipynb) and tables from [lesson 17](17_sliced_distances.ipynb).
+# You need $W_2$ and barycenters from [lesson 16](16_barycenters.ipynb). The section on the sliced
+# distance recalls what it uses from [lesson 17](17_sliced_distances.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -32,7 +33,8 @@ rng = np.random.default_rng(0)
 # ## By hand
 #
 # We have measures $\mu_1, \dots, \mu_n$ and centres $\nu_1, \dots, \nu_k$. Each measure has a
-# **label** $c_i$, which names its centre. The **objective** is the sum of the squared distances:
+# **label** $c_i$, which names its centre. The **objective**, or inertia, is the sum of the squared
+# distances:
 #
 # $$J = \sum_i W_2^2(\mu_i, \nu_{c_i}).$$
 #
@@ -41,14 +43,15 @@ rng = np.random.default_rng(0)
 # barycenter averages the left points and the right points. So $W_2^2(C, B) = (7^2 + 7^2)/2 = 49$.
 # Start badly, with A and B as the centres.
 #
-# | Move | Centres | Clusters | Costs of A, B, C, D | $J$ |
+# | Step | Centres | Clusters | Costs of A, B, C, D | $J$ |
 # |---|---|---|---|---|
 # | assign | (0, 2) and (2, 4) | A and BCD | 0, 0, 49, 73 | 122 |
 # | update | (0, 2) and (6, 10) | | 0, 26, 5, 13 | 44 |
 # | assign | | AB and CD | 0, 4, 5, 13 | 22 |
 # | update | (1, 3) and (8, 13) | | 1, 1, 2.5, 2.5 | 7 |
 #
-# Now nobody wants to change cluster, and the loop ends. `wtools` records $J$ after each assignment.
+# Now every measure is with its nearest centre, and the loop ends. `wtools` records $J$ after each
+# assignment.
 
 # %%
 four = np.array([[0, 2], [2, 4], [9, 11], [7, 15]], dtype=float)[..., None]
@@ -65,9 +68,30 @@ assert np.allclose(model.history_, [122, 22, 7])
 # %% [markdown]
 # ## The derivation
 #
-# To keep the code short, let every cloud have $m$ points of equal mass. A plan is then a pairing, and
-# SciPy finds the cheapest. `partners` lists a cloud's points in the order of the centre's points
-# that they are paired with.
+# **Assigning cannot raise $J$.** Hold the centres still. Each measure has one term in $J$, and it
+# picks a centre that makes this term least. Its old centre was among the choices.
+#
+# $$c_i \in \mathrm{argmin}_j \; W_2^2(\mu_i, \nu_j).$$
+#
+# **The exact update cannot raise $J$.** Hold the labels still. The talk replaces each centre by a
+# barycenter of its members, which by definition makes their terms least. A centre with no members can
+# stay where it is.
+#
+# **So the algorithm stops.** Break ties in any way, and stop when an assignment after an update
+# fails to lower $J$, keeping the old labels. After an exact update, $J$ depends on the labels
+# alone. Every further round lowers it strictly, so no labelling comes twice, and there are only
+# $k^n$ of them.
+#
+# At the end, every measure is with a nearest centre, and every centre is a barycenter of its
+# members. This is a **fixed point**, or partial optimum (Selim and Ismail, 1984): neither step
+# alone can improve it. That is all that we have proved. Changing labels and centres together may
+# still do better.
+#
+# ### A cheaper update
+#
+# To keep the code short, let every cloud have $m$ points of equal mass. Some optimal plan is then a
+# one-to-one pairing, a fact that we take on trust here and check below, and SciPy finds it.
+# `partners` lists a cloud's points in the order of the centre's points that they are paired with.
 
 
 # %%
@@ -84,24 +108,17 @@ def objective(clouds, centres, labels):
     return sum(cost(centres[label], cloud) for cloud, label in zip(clouds, labels, strict=True))
 
 
-# %% [markdown]
-# **Assigning cannot raise $J$.** Hold the centres still. Each measure has one term in $J$, and it
-# picks the centre that makes this term least. Its old centre was among the choices.
-#
-# $$c_i = \mathrm{argmin}_j \; W_2^2(\mu_i, \nu_j).$$
-
-
 # %%
 def assign(clouds, centres):
     return np.array([np.argmin([cost(centre, cloud) for centre in centres]) for cloud in clouds])
 
 
 # %% [markdown]
-# **Updating cannot raise $J$, if it starts from the old centre.** Take one cluster, with $r$ members.
-# Its centre $\nu$ has the points $z_1, \dots, z_m$. Let $y_{ia}$ be the partner of $z_a$ in member
-# $i$, and $\bar y_a$ the mean of its $r$ partners. Write $z_a - y_{ia}$ as
-# $(z_a - \bar y_a) + (\bar y_a - y_{ia})$, square it, and add over the members. The cross terms sum to
-# zero, which leaves
+# **An update that starts from the old centre need not be exact.** Take one cluster, with $r$
+# members. Its centre $\nu$ has the points $z_1, \dots, z_m$. Let $y_{ia}$ be the partner of $z_a$
+# in member $i$, and $\bar y_a$ the mean of its $r$ partners. Write $z_a - y_{ia}$ as
+# $(z_a - \bar y_a) + (\bar y_a - y_{ia})$, square it, and add over the members. The cross terms sum
+# to zero, which leaves
 #
 # $$\sum_i |z_a - y_{ia}|^2 = \sum_i |\bar y_a - y_{ia}|^2 + r \, |z_a - \bar y_a|^2.$$
 #
@@ -111,9 +128,9 @@ def assign(clouds, centres):
 #
 # $$\sum_i W_2^2(\mu_i, \nu') \le \sum_i W_2^2(\mu_i, \nu) - \frac{r}{m} \sum_a |z_a - \bar y_a|^2.$$
 #
-# So: move each point of the centre to the mean of its partners. The cost falls by at least the last
-# term, which we call the **promise**. With unequal masses the proof is the same, with means weighted
-# by the plans.
+# So: move each point of the centre to the mean of its partners. This is one step of the
+# free-support method of Cuturi and Doucet (2014), and the cost falls by at least the last term.
+# With unequal masses the proof is the same, with means weighted by the plans.
 
 
 # %%
@@ -139,12 +156,14 @@ print("our loop, on the example:", history)
 assert np.allclose(history, [122, 44, 22, 7])
 
 # %% [markdown]
-# $J$ never rises and cannot go below 0, so it converges. Notice what we did *not* need: that the
-# update finds the true barycenter. Any step downhill will do.
+# Again $J$ never rises. After an update it depends only on the labels and the pairings, of which
+# there are finitely many, so it can fall only finitely often. When a whole round leaves it
+# unchanged, the last term above is 0: each point of a centre is the mean of its partners. This is a
+# weaker kind of fixed point, since such a centre need not be a barycenter.
 #
 # ## The check
 #
-# First the promise, with every cost taken from the linear program and not from our own code.
+# First the inequality, with every cost taken from the linear program and not from our own code.
 
 
 # %%
@@ -154,16 +173,17 @@ def random_clouds(n, m, dim=2):
 
 def by_lp(centre, members):
     masses = np.full(len(centre), 1 / len(centre))
-    prices = [np.square(centre[:, None] - cloud).sum(axis=2) for cloud in members]
-    return sum(wt.solve_lp(masses, masses, price).value for price in prices)
+    matrices = [np.square(centre[:, None] - cloud).sum(axis=2) for cloud in members]
+    return sum(wt.solve_lp(masses, masses, matrix).value for matrix in matrices)
 
 
 for _ in range(100):
     centre, *members = random_clouds(rng.integers(2, 7), rng.integers(1, 9))
     moved = improve(centre, members)
-    promise = len(members) * np.square(centre - moved).sum(axis=1).mean()
-    assert by_lp(moved, members) <= by_lp(centre, members) - promise + 1e-9
-print("The update kept its promise on 100 clusters.")
+    decrease = len(members) * np.square(centre - moved).sum(axis=1).mean()
+    assert by_lp(moved, members) <= by_lp(centre, members) - decrease + 1e-9
+    assert np.isclose(sum(cost(centre, cloud) for cloud in members), by_lp(centre, members))
+print("The inequality holds for 100 clusters, and the best pairings are optimal plans.")
 
 # %% [markdown]
 # Then whole runs, ours and those of `wtools`. It takes several small steps in each update, so it
@@ -201,12 +221,13 @@ print("Our loop, wtools and scikit-learn agree on 10 sets of measures on a line.
 # %% [markdown]
 # ## Where it fails
 #
-# The talk's update says "move the centre to the barycenter", and the natural way to program that is
-# to hand the members to a barycenter solver. The solver starts from a guess of its own, and comes to
-# rest at *some* local optimum. That may be worse than the centre we already had.
+# The talk's exact update is safe. The danger comes in programming it, if we hand the members to an
+# *approximate* barycenter solver. The solver starts from a guess of its own, and what it returns
+# may be worse than the centre that we already had.
 #
-# The cure is a guard: **keep the new centre only if it is no worse**. With it, any solver is safe,
-# even a blurred or an unfinished one.
+# The precaution is a **safeguard**: keep the new centre only if it is better. With it, $J$ cannot
+# rise under any solver, even a regularised or an unfinished one. Since $J \ge 0$, its values then
+# converge, though that alone does not say that the centres do.
 
 
 # %%
@@ -217,15 +238,15 @@ def afresh(centre, members):
     return guess
 
 
-def guarded(centre, members):
+def safeguarded(centre, members):
     return min(centre, afresh(centre, members), key=lambda c: sum(cost(c, x) for x in members))
 
 
 clouds = random_clouds(30, 8)
-updates = {"from the old centre": improve, "afresh": afresh, "afresh, with the guard": guarded}
+updates = {"from the old centre": improve, "afresh": afresh, "afresh, safeguarded": safeguarded}
 histories = {name: kmeans(clouds, clouds[:3], rule, steps=20)[2] for name, rule in updates.items()}
 
-# %% alt="The objective over twenty steps. Updating afresh zigzags up and down for ever, while the other two rules only fall."
+# %% alt="The objective over twenty steps. Updating afresh keeps zigzagging up and down, while the other two rules only fall."
 fig, ax = plt.subplots(figsize=(6.5, 3.2))
 for (name, history), style in zip(histories.items(), ["-", ".-", "--"], strict=True):
     ax.plot(np.arange(len(history))[3:] / 2, history[3:], style, label=name)
@@ -238,32 +259,51 @@ fig.legend(loc="outside lower center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# Unguarded, the loop never settles. Guarded, a fresh guess can even stumble on a better valley,
-# though each costs a whole solve. `wt.WassersteinKMeans` plays safe twice. It starts each update from
-# the old centre, and it drops any step that does not lower $J$.
+# Without the safeguard, $J$ is still going up and down after twenty steps. With it, a fresh guess
+# can even find a better centre than the old one leads to, though each costs a whole solve.
+# `wt.WassersteinKMeans` does both: it starts each update from the old centre, and it drops any step
+# that does not lower $J$.
 #
 # ## Predict, then move the slider
 #
-# Here are 24 synthetic outlines of three kinds. At step 0 the centres are three of the shapes, picked
-# at random, as in the talk. **Predict:** which step lowers the objective most? If two centres start
-# in the same kind of shape, will the loop pull them apart? Try all three starts.
+# Here are 24 synthetic shapes of three kinds, each a cloud of points on its outline. At step 0 the
+# centres are three of the shapes, picked at random, as in the talk. **Predict:** which step lowers
+# the objective most? Will a bad start end badly? Try all three starts; the third is explained
+# below.
 
 # %%
 wt.explore.kmeans_steps()
 
 # %% [markdown]
-# The first step does most of the work. After that a few shapes change sides, and it is over. With
-# only three kinds, the loop recovers even from the bad first start. It is not always so lucky.
+# The first step does most of the work. After that a few shapes change sides, and it is over. Here
+# even the bad first start ends about as low as the others. It is not always so lucky.
 #
-# ## Settled is not the same as right
+# ## A fixed point need not be a minimum
 #
-# If two centres start in one group, they may share it for good, while a third is left to cover two
-# groups. No single step helps, so the loop stops there. There are two remedies.
+# Let each measure be a single point on a line, so that its barycenters are plain means and our update
+# is exact. Take the points 0, 2 and 3, with the clusters {0, 2} and {3}. The centres are 1 and 3, and
+# $J = 2$. The point 2 is as near to one centre as to the other, so neither step improves anything.
+#
+# Yet the clusters {0} and {2, 3} have $J = 0.5$. Our fixed point is not even a **local minimum**:
+# move the second centre left by a small $h$, and the point 2 joins it, which gives
+# $J = 1 + (1 - h)^2 + h^2 < 2$. That took a tie. Exercise 18.3 finds a fixed point with no tie
+# that is as bad as you like.
+
+# %%
+three = np.array([0.0, 2, 3]).reshape(3, 1, 1)
+for second, expected in {3: 2, 2.999: 0.5}.items():
+    history = kmeans(three, np.reshape([1, second], (2, 1, 1)))[2]
+    print(f"from the centres 1 and {second}: J starts at {history[0]:.3f}, ends at {history[-1]}")
+    assert history[0] <= 2 and history[-1] == expected
+
+# %% [markdown]
+# In practice the trouble is usually that two centres share one group, while a third is left to cover
+# two. There are two remedies.
 #
 # - **Restart**, and keep the run with the lowest $J$. This uses no true classes.
-# - **Start far apart.** The rule called **k-means++** draws each new centre with a chance
-#   proportional to a measure's squared distance from the nearest centre so far. `wtools` draws a few
-#   candidates like this, and keeps the one that lowers $J$ most.
+# - **Start far apart.** The rule called **k-means++** (Arthur and Vassilvitskii, 2007) draws each new
+#   centre with a probability proportional to a measure's squared distance from the nearest centre so
+#   far. `wtools` draws a few candidates like this, and keeps the one that lowers $J$ most.
 #
 # Let us try 40 single runs from each kind of start, on six kinds of shape.
 
@@ -282,25 +322,26 @@ assert np.mean(ends["k-means++"]) < np.mean(ends["random"])
 plt.show()
 
 # %% [markdown]
-# Every one of these runs obeyed our theorem. It promises the bottom of *a* valley, and no more.
+# Every one of these runs went down until it stalled, and many stopped well above the best.
 #
 # One more thing can go wrong: a centre can lose all its members. Our loop leaves it idle. `wtools`
-# moves it onto the measure that is worst served, whose term in $J$ drops to 0. That too is downhill.
+# moves it onto the measure that is worst served, whose term in $J$ drops to 0. That too lowers $J$.
 #
 # ## The sliced loop, and its last step
 #
-# Those 80 runs were quick because they used the default, `method="sliced"`. It turns each measure
-# into a table, as in lesson 17, and runs ordinary k-means on the tables. A mean of tables is exactly
-# the best centre, so the proof is easier still.
+# Those 80 runs and the explorer were quick because they used the default, `method="sliced"`. The
+# **sliced Wasserstein distance** (Rabin et al., 2011) projects two measures on several lines, and
+# averages the squared distances $W_2^2$ between the projections. On a line only quantiles matter, so
+# `wtools` stores each measure as a table of its projections' quantiles, and runs ordinary k-means on
+# the tables. A mean of tables is an exact update, so our first proof applies.
 #
-# But a mean of tables is not a measure. So at the very end `wtools` fits a real measure to each mean,
-# and assigns everyone once more. This is the one place where $J$ goes up, by the price of having
-# centres that exist. `history_` records the loop, while `labels_`, `inertia_` and `predict` all use
-# the real centres.
+# But a mean of tables need not be the table of any measure. So at the very end `wtools` fits a
+# measure to each mean, and assigns everyone once more. This is the one place where $J$ can go up.
+# `history_` records the loop, while `labels_`, `inertia_` and `predict` all use the fitted centres.
 
 # %%
 model = wt.WassersteinKMeans(6, random_state=0).fit(outlines)
-print(f"J with mean tables: {model.history_[-1]:.4f}    with real centres: {model.inertia_:.4f}")
+print(f"J with mean tables: {model.history_[-1]:.4f}    with fitted centres: {model.inertia_:.4f}")
 assert model.history_[-1] < model.inertia_
 assert np.isclose(model.inertia_, np.sum(model.transform(outlines).min(axis=1) ** 2))
 assert (model.predict(outlines) == model.labels_).all()
@@ -308,14 +349,15 @@ assert (model.predict(outlines) == model.labels_).all()
 # %% [markdown]
 # ## Exercises
 #
-# **18.1 By hand.** Go back to A, B, C and D, with a single cluster for all four. What is the lowest
-# $J$?
+# **18.1 By hand.** Go back to A = (0, 2), B = (2, 4), C = (9, 11) and D = (7, 15), with a single
+# cluster for all four. What is the lowest $J$?
 
 # %% tags=["exercise"]
 lowest_by_hand = None
 
+abcd = np.reshape([0, 2, 2, 4, 9, 11, 7, 15], (4, 2, 1))
 check_hand = wt.check.value(
-    by_lp(four.mean(axis=0), four), hint="Find the barycenter first. Each point has mass one half."
+    by_lp(abcd.mean(axis=0), abcd), hint="Find the barycenter first. Each point has mass one half."
 )
 check_hand(lowest_by_hand)
 
@@ -327,8 +369,8 @@ assert check_hand(28.125 + 11.125 + 14.625 + 27.625)
 assert not check_hand(4 + 0 + 49 + 73)
 
 # %% [markdown]
-# **18.2 K-means++.** Given some clouds and the centres chosen so far, return each cloud's chance of
-# being drawn as the next centre. You may use `cost`.
+# **18.2 K-means++.** Given some clouds and the centres chosen so far, return each cloud's probability
+# of being drawn as the next centre. You may use `cost`.
 
 
 # %% tags=["exercise"]
@@ -341,27 +383,28 @@ def chances_by_lp(clouds, centres):
     return nearest / nearest.sum()
 
 
-trials = [(random_clouds(n, 2).round(1), random_clouds(n // 2, 2).round(1)) for n in range(2, 12)]
+draw = np.random.default_rng(1)
+trials = [tuple(draw.normal(size=(k, 2, 2)).round(1) for k in (n, n // 2)) for n in range(2, 12)]
 check_chances = wt.check.function(chances_by_lp, trials, hint="Only the nearest centre counts.")
 check_chances(chances)
 
 
 # %% tags=["solution"]
 # Solution 18.2
-# A cloud's chance is its share of J.
-def chances(clouds, centres, rule=min):
+# A cloud's probability is its share of J.
+def solution_chances(clouds, centres, rule=min):
     terms = np.array([rule(cost(centre, cloud) for centre in centres) for cloud in clouds])
     return terms / terms.sum()
 
 
-assert check_chances(chances)
+assert check_chances(solution_chances)
 # Adding over all the centres would give a chance to a cloud that already is one.
-assert not check_chances(lambda clouds, centres: chances(clouds, centres, rule=sum))
+assert not check_chances(lambda clouds, centres: solution_chances(clouds, centres, rule=sum))
 
 # %% [markdown]
-# **18.3 A small investigation.** How bad can a valley be? Let each measure be a single point in the
-# plane. Find four points for which two clusters, started from the first two points, end with a $J$
-# more than 100 times that of a start from the first and the third.
+# **18.3 A small investigation.** How bad can a fixed point be? Let each measure be a single point
+# in the plane. Find four points for which two clusters, started from the first two points, end with
+# a $J$ more than 100 times that of a start from the first and the third.
 
 # %% tags=["exercise"]
 trap = None
@@ -378,7 +421,7 @@ check_trap(trap)
 # %% tags=["solution"]
 # Solution 18.3
 # Start at the two ends of a short side. Each centre takes a long side and stays
-# there. Stretch the rectangle, and the valley is as bad as you like.
+# there. Lengthen the rectangle, and the fixed point is as bad as you like.
 assert check_trap([[0, 0], [0, 1], [20, 0], [20, 1]])
 # Two far pairs in a row are no trap: one centre walks over to the second pair.
 assert not check_trap([[0, 0], [1, 0], [20, 0], [21, 0]])
@@ -386,10 +429,11 @@ assert not check_trap([[0, 0], [1, 0], [20, 0], [21, 0]])
 # %% [markdown]
 # ## Summary
 #
-# - Assigning cannot raise the objective. Nor can an update that starts from the old centre, or one
-#   that is kept only if it is no worse. The exact barycenter is not needed.
-# - A barycenter computed afresh can raise it, and then the loop need never settle.
-# - The loop ends in a local optimum. Start with k-means++, restart, and keep the lowest objective.
+# - With exact barycenters, Lloyd's algorithm never raises the objective, and stops after finitely many
+#   rounds at a fixed point, which neither step improves.
+# - An approximate barycenter computed afresh can raise the objective. A step from the old centre cannot,
+#   and nor can one that is kept only if it is better.
+# - A fixed point need not be a minimum. Start with k-means++, restart, and keep the lowest objective.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -398,7 +442,8 @@ assert not check_trap([[0, 0], [1, 0], [20, 0], [21, 0]])
 # | $z_a$; $y_{ia}$, $\bar y_a$ | a point of a centre; its partner in member $i$, and their mean |
 # | $k$, $r$, $m$ | numbers of clusters, of members in one, and of points in a cloud |
 #
-# **Reference.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang.
+# **References.** Lloyd (1982); Selim and Ismail (1984); Cuturi and Doucet (2014); Ye et al. (2017);
+# Arthur and Vassilvitskii (2007); Rabin et al. (2011); Long. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [19. Shapes, repaired](19_shapes_repaired.ipynb).

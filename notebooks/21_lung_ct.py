@@ -7,13 +7,13 @@
 # images will have different averages, though, even if we make the groups by tossing a coin. We need a
 # test. And when the test says yes, we need to ask what it has found.
 #
-# In about 35 minutes you will
+# In about 45 minutes you will
 #
 # - put the Euclidean means of two groups beside their barycenters;
 # - derive a permutation test, check it, and break it;
 # - find that the groups differ where there is no lung.
 #
-# You need barycenters of images from [lesson 16](16_barycenters.ipynb) and tables of quantiles from
+# You need barycenters of images from [lesson 16](16_barycenters.ipynb) and quantile tables from
 # [lesson 17](17_sliced_distances.ipynb).
 #
 # > **This is no diagnostic tool.** Nothing here can say whether a person is ill, and none of it is
@@ -34,9 +34,10 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## The slices
 #
-# COVID-CT is a set of slices that were cut from the figures of published papers. One group comes from
-# patients with COVID-19. The other, "non-COVID", does not mean healthy. The stored
-# results come from a sample of 80 slices of each, so with the whole set yours will differ a little.
+# The talk does not name its images. We use COVID-CT (Zhao et al., 2020), a set of slices that were
+# largely cut from the figures of papers. One group comes from patients with COVID-19. The other,
+# "non-COVID", does not mean healthy. The stored results come from a sample of 80 slices of each, so
+# with the whole set yours will differ.
 
 # %%
 SIZE = 48
@@ -117,15 +118,17 @@ left, right = (wt.Measure.from_image(0.1 * outline + patch) for patch in patches
 wt.explore.barycenter_blur(left, right)
 
 # %% [markdown]
-# Between the lungs, where neither patient has any. Moving mass is right when the images show one thing
-# in different places. For "where does haze tend to be?", the centroid is the honest answer.
+# Between the lungs, where neither patient has any. Moving mass is right when the images show one
+# thing in different places. For "where does haze tend to be?", the Euclidean mean is the right
+# answer.
 #
 # ## A permutation test, by hand
 #
-# Suppose that three scans in one group score 1, 2 and 3, and three in the other score 5, 6 and 7. The
-# means differ by 4. If the labels had nothing to do with the scores, each of the 20 ways to choose
-# three scans of the six would have been as likely as the one we got. Only two of them give a gap as
-# large: ours and its mirror image. So the **p-value** is $2 / 20 = 0.1$.
+# Suppose that three scans in one group score 1, 2 and 3, and three in the other score 5, 6 and 7.
+# The means differ by 4, and this gap is our **test statistic**. The **null hypothesis** is that the
+# labels have nothing to do with the scores. If so, each of the 20 ways to choose three scans of the
+# six was as likely as the one we got. Only two of them give a gap as large: ours and its mirror
+# image. So the **p-value** is $2 / 20 = 0.1$. This is a **permutation test** (Fisher, 1935).
 
 # %%
 six = np.array([1, 2, 3, 5, 6, 7])
@@ -135,23 +138,27 @@ print(f"{np.sum(gaps >= 4)} of {len(gaps)} splits have a gap of 4 or more.")
 assert np.mean(gaps >= 4) == 0.1
 
 # %% [markdown]
-# With many scans we cannot list every split, so we draw $B$ at random. If the labels mean nothing, the
-# real gap $G_0$ and the shuffled gaps $G_1, \dots, G_B$ all come from one lottery, and $G_0$ is as
-# likely to hold one rank among them as another. So the share of all $B + 1$ that are at least as
-# large,
+# With many scans we cannot list every split, so we draw $B$ permutations of the labels at random.
+# Suppose that the scans are **exchangeable**: reordering them does not change their joint
+# distribution, as when they are independent draws from one population. Then the observed gap $G_0$
+# and the permuted gaps $G_1, \dots, G_B$ are exchangeable too. Let $p$ be the share of all $B + 1$
+# that are at least as large as $G_0$ (Phipson and Smyth, 2010):
 #
-# $$p = \frac{1 + \#\{b : G_b \ge G_0\}}{1 + B},$$
+# $$p = \frac{1 + \#\{b \ge 1 : G_b \ge G_0\}}{1 + B}.$$
 #
-# falls to 0.05 or below at most 5% of the time. The argument never asked what the gap is. We may use
-# the distance between the groups' mean **vectors**, for any vector that describes a scan.
+# Give every one of the gaps its own $p$ in this way. At most 5% of them can have $p \le 0.05$, with
+# or without ties, and $G_0$ is as likely to be among those as any other. So we reject a true null
+# hypothesis, which is called a **type I error**, at most 5% of the time. The argument never asked
+# what the statistic is. We may use the distance between the groups' mean vectors, for any vector
+# that describes a scan.
 
 
 # %%
-def shuffled_gaps(vectors, group, n_shuffles=1999):
-    """The real gap, followed by the shuffled ones."""
+def permuted_gaps(vectors, group, n_permutations=1999):
+    """The observed gap, followed by the permuted ones."""
     contrast = np.where(group == 1, 1 / np.sum(group == 1), -1 / np.sum(group == 0))
-    shuffles = rng.permuted(np.tile(contrast, (n_shuffles, 1)), axis=1)
-    return np.linalg.norm(np.vstack([contrast, shuffles]) @ vectors, axis=1)
+    permuted = rng.permuted(np.tile(contrast, (n_permutations, 1)), axis=1)
+    return np.linalg.norm(np.vstack([contrast, permuted]) @ vectors, axis=1)
 
 
 def p_value(gaps):
@@ -160,21 +167,23 @@ def p_value(gaps):
 
 # %% [markdown]
 # For the Euclidean means, the vector is the pixels. For the barycenters, refitting two of them for
-# every shuffle would be far too slow, and lesson 17 has the way round: each scan's table of quantiles.
-# A group's mean table holds the barycenters of its shadows, and the gap between two mean tables is a
-# sliced distance, in pixels.
+# every permutation would be far too slow, and lesson 17 has the way round: each scan's quantile
+# table. A group's mean table holds the barycenters of its projections (Bonneel et al., 2015). So
+# the gap between two mean tables, in pixels, stands in for the sliced Wasserstein distance between
+# the barycenters.
 
 # %%
 directions = wt.slicing_directions(2, 16)
 tables = np.array([wt.quantile_table(measure, directions, 32).ravel() for measure in measures])
 tables /= np.sqrt(tables.shape[1])
 between = wt.distance(*centres, method="sliced", directions=directions)
-print(f"Gap between the mean tables: {shuffled_gaps(tables, group, 1)[0]:.2f} pixels.")
+print(f"Gap between the mean tables: {permuted_gaps(tables, group, 1)[0]:.2f} pixels.")
 print(f"Sliced distance between the two barycenters above: {between:.2f} pixels.")
 
 # %% [markdown]
-# **The check.** On small groups SciPy can list every split, and our random shuffles must come close.
-# And when we make the groups by tossing a coin, the test must cry wolf about one time in twenty.
+# **The check.** On small groups SciPy can list every split, and our random permutations must come
+# close. And when we make the groups at random, the test must make a type I error about one time in
+# twenty.
 
 
 # %%
@@ -185,11 +194,11 @@ def gap_of(i, j):
 for _ in range(20):
     few = rng.choice(len(tables), 10, replace=False)
     listed = stats.permutation_test((few[:5], few[5:]), gap_of, alternative="greater").pvalue
-    assert abs(p_value(shuffled_gaps(tables[few], np.arange(10) // 5, 4999)) - listed) < 0.03
+    assert abs(p_value(permuted_gaps(tables[few], np.arange(10) // 5, 4999)) - listed) < 0.03
 
-by_coin = [p_value(shuffled_gaps(tables, rng.permutation(group), 99)) for _ in range(400)]
-print(f"SciPy agrees on 20 samples. False alarms: {np.mean(np.less_equal(by_coin, 0.05)):.1%}.")
-assert 0.02 < np.mean(np.less_equal(by_coin, 0.05)) < 0.09
+at_random = [p_value(permuted_gaps(tables, rng.permutation(group), 99)) for _ in range(400)]
+print(f"SciPy agrees on 20 samples. Type I errors: {np.mean(np.less_equal(at_random, 0.05)):.1%}.")
+assert 0.02 < np.mean(np.less_equal(at_random, 0.05)) < 0.09
 
 # %% [markdown]
 # ## Do the groups differ?
@@ -197,48 +206,49 @@ assert 0.02 < np.mean(np.less_equal(by_coin, 0.05)) < 0.09
 # We run the test on the pixels and on the tables. We also run it on something that ought to be
 # useless: the four corners of each image, three pixels square, which hold no lung.
 
-# %% alt="Three histograms of shuffled gaps, for pixels, tables and corners. A line marks the real gap in each."
+# %% alt="Three histograms of permuted gaps, for pixels, quantile tables and corners. A line marks the observed gap, far to the right in each."
 edge = [0, 1, 2, -3, -2, -1]
 corners = images[:, edge][:, :, edge].reshape(len(images), -1)
-views = {"Euclidean means": masses.reshape(len(masses), -1), "Sliced barycenters": tables}
+views = {"Euclidean means": masses.reshape(len(masses), -1), "Quantile tables": tables}
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.7), sharey=True)
 for ax, (name, vectors) in zip(axes, (views | {"Corners only": corners}).items(), strict=True):
-    gaps = shuffled_gaps(vectors, group)
-    ax.hist(gaps[1:], 30, color="#999999", label="shuffled")
-    ax.axvline(gaps[0], color="C5", label="real labels")
+    gaps = permuted_gaps(vectors, group)
+    ax.hist(gaps[1:], 30, color="#999999", label="permuted")
+    ax.axvline(gaps[0], color="C5", label="observed")
     ax.set(title=f"{name}: p = {p_value(gaps):.4f}", xlabel="gap between the groups")
     ax.locator_params(axis="x", nbins=4)
     assert slices.synthetic or len(slices) != 160 or p_value(gaps) < 0.05
 axes[0].legend(loc="upper center")
-fig.suptitle(f"The real gap against 1,999 shuffles ({slices.name})")
+fig.suptitle(f"The observed gap against 1,999 permutations ({slices.name})")
 plt.show()
 
 # %% [markdown]
-# The groups differ, by either kind of average, so here the plain mean would have been
-# enough. But **they differ in the corners too**. No virus does that. The likely cause is that the
-# groups were cropped and shaded in different ways on their road into the data set. A test shows that
-# the labels are tied to the images; it cannot say by what. A classifier trained on these slices could
-# score well and know nothing about lungs.
+# The test rejects the null hypothesis with either kind of average, so here the plain mean would
+# have been enough. But **the groups differ in the corners too**. No virus does that. There is a
+# **confounder**: most likely, the groups were cropped and shaded in different ways on their road
+# into the data set. A test shows that the labels are tied to the images; it cannot say by what. A
+# classifier trained on these slices could score well and know nothing about lungs, which is called
+# **shortcut learning** (Geirhos et al., 2020).
 #
 # ## Where the test fails
 #
-# Shuffling assumes that the scans are separate draws. Here several slices often come from one paper,
-# and perhaps one patient. To see what that does, take 20 slices, count each four times as if it were a
-# patient with four scans, and toss the coin once for each patient.
+# The proof assumed that the scans are exchangeable. Here several slices often come from one paper,
+# and perhaps one patient. To see what that does, take 20 slices, count each four times as if it
+# were a patient with four scans, and put each patient in a group at random.
 
 # %%
-alarms = {"slices": [], "patients": []}
+rejections = {"slices": [], "patients": []}
 for _ in range(200):
-    patients, coin = tables[rng.choice(len(tables), 20, replace=False)], np.arange(20) % 2
-    fourfold = np.repeat(patients, 4, axis=0), np.repeat(coin, 4)
-    alarms["slices"].append(p_value(shuffled_gaps(*fourfold, 99)) <= 0.05)
-    alarms["patients"].append(p_value(shuffled_gaps(patients, coin, 99)) <= 0.05)
-for unit, raised in alarms.items():
-    print(f"Shuffling {unit}: false alarms in {np.mean(raised):.0%} of trials.")
-assert np.mean(alarms["slices"]) > 0.25 and np.mean(alarms["patients"]) < 0.11
+    patients, halves = tables[rng.choice(len(tables), 20, replace=False)], np.arange(20) % 2
+    fourfold = np.repeat(patients, 4, axis=0), np.repeat(halves, 4)
+    rejections["slices"].append(p_value(permuted_gaps(*fourfold, 99)) <= 0.05)
+    rejections["patients"].append(p_value(permuted_gaps(patients, halves, 99)) <= 0.05)
+for unit, rejected in rejections.items():
+    print(f"Permuting {unit}: type I errors in {np.mean(rejected):.0%} of trials.")
+assert np.mean(rejections["slices"]) > 0.25 and np.mean(rejections["patients"]) < 0.11
 
 # %% [markdown]
-# The cure is to shuffle whole patients. We have not linked these slices to patients, so the p-values
+# The cure is to permute whole patients. We have not linked these slices to patients, so the p-values
 # above are probably too small, which is one more reason to claim little.
 #
 # ## Exercises
@@ -255,21 +265,22 @@ check_hand = wt.check.value(
         lambda a, b: abs(np.mean(a) - np.mean(b)),
         alternative="greater",
     ).pvalue,
-    hint="Count the splits. Which of them has the same gap as the real one?",
+    hint="Count the splits. Which of them has the same gap as the observed one?",
 )
 check_hand(smallest_p)
 
 # %% tags=["solution"]
 # Solution 21.1
-# There are 70 ways to choose four of eight, and the real split ties with its mirror.
+# There are 70 ways to choose four of eight, and the observed split ties with its mirror.
 assert check_hand(2 / 70)
 # A common slip is to forget the mirror.
 assert not check_hand(1 / 70)
 
 # %% [markdown]
-# **21.2 How much of the gap is position?** A scan may simply sit higher or lower in its frame. Given
-# two measures, return their squared exact distance after each is moved to have its mean at the origin.
-# Do it with one call of `wt.distance` on the measures as they are. (Expand the square $|x - y|^2$.)
+# **21.2 How much of the gap is position?** A scan may simply sit higher or lower in its frame.
+# Given two measures, return their squared exact distance after each is moved to have its mean at
+# the origin. Do it with one call of `wt.distance` on the measures as they are. (Expand the square
+# $|x - y|^2$.)
 
 
 # %% tags=["exercise"]
@@ -281,7 +292,8 @@ def by_moving(a, b):
     return wt.distance(*(wt.Measure(m.points - m.mean, m.weights) for m in (a, b))) ** 2
 
 
-trials = [tuple(map(wt.Measure.from_image, rng.random((2, n, n)) ** 4)) for n in range(2, 9)]
+draw = np.random.default_rng(1)
+trials = [tuple(map(wt.Measure.from_image, draw.random((2, n, n)) ** 4)) for n in range(2, 9)]
 check_centred = wt.check.function(by_moving, trials, hint="What does a shift add to every plan?")
 check_centred(centred_cost)
 
@@ -290,29 +302,33 @@ check_centred(centred_cost)
 # Solution 21.2
 # The cross term averages to zero, so every plan pays the squared gap between the
 # means on top of the cost between the centred measures.
-def centred_cost(a, b):
+def solution_cost(a, b):
     return wt.distance(a, b) ** 2 - np.sum((a.mean - b.mean) ** 2)
 
 
-assert check_centred(centred_cost)
+assert check_centred(solution_cost)
 # It is the squares that add, and not the distances.
 assert not check_centred(lambda a, b: (wt.distance(a, b) - np.linalg.norm(a.mean - b.mean)) ** 2)
 
 # %% [markdown]
 # **21.3 A small investigation.** Find a change to a slice that anyone would see, and that neither
-# average can detect. Write a function from an image to a new one, which alters the pixels by 0.05 or
-# more on average and leaves the measure as it was. What kind of illness would that hide?
+# average can detect. Write a function from an image to a new one, which alters the pixels by 0.05
+# or more on average and leaves the measure as it was. The checker tries it on synthetic slices with
+# values from 0 to 1. What kind of illness would that hide?
 
 # %% tags=["exercise"]
 invisible_change = None
 
+
+def is_invisible(change, image):
+    changed = change(image.copy())
+    gap = wt.distance(*map(wt.Measure.from_image, (image, changed)), method="sliced")
+    return np.abs(changed - image).mean() >= 0.05 and gap < 1e-4
+
+
+examples = wt.datasets.synthetic_lungs(size=24).images[:5]
 check_invisible = wt.check.claim(
-    lambda change: all(
-        np.abs(change(image.copy()) - image).mean() >= 0.05
-        and wt.distance(wt.Measure.from_image(change(image.copy())), measure, method="sliced")
-        < 1e-4
-        for image, measure in zip(images[:5], measures, strict=False)
-    ),
+    lambda change: all(is_invisible(change, image) for image in examples),
     hint="What did we throw away when we made a slice into a measure?",
 )
 check_invisible(invisible_change)
@@ -329,16 +345,17 @@ assert not check_invisible(lambda image: image + 0.2)
 # ## Summary
 #
 # - A barycenter lines up what differs by position, and will as readily put haze where nobody has any.
-# - A permutation test works for any gap, provided that what we shuffle are separate draws. Tables of
-#   quantiles make it one matrix product.
+# - A permutation test works for any statistic, provided that what we permute is exchangeable under the
+#   null hypothesis. Quantile tables make it one matrix product.
 # - These groups differ, even in their corners. That is a fact about the data set, and no diagnosis.
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $G_0$, $G_b$ | gap between the groups' means, with the real labels and after shuffle $b$ |
-# | $B$; $p$ | number of shuffles; share of the gaps that are at least $G_0$ |
+# | $G_0$, $G_b$ | gap between the groups' means, as observed and after permutation $b$ |
+# | $B$; $p$ | number of permutations; p-value, the share of the gaps that are at least $G_0$ |
 #
-# **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang. Slices: Zhao et al., COVID-CT-Dataset, 2020.
+# **References.** Fisher (1935); Phipson and Smyth (2010); Bonneel et al. (2015); Geirhos
+# et al. (2020); Zhao et al. (2020); Long. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [22. Other problems](22_other_problems.ipynb).

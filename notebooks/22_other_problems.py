@@ -3,19 +3,20 @@
 #
 # **When is moving mass the right way to compare two things?**
 #
-# Long's talk ends by asking for other suitable problems. Nearly anything can be scaled to sum to 1, so
-# the code will always run. This lesson tries four problems, and gives the plain, Euclidean method a
-# fair chance at each.
+# Long's talk leaves finding other suitable problems as future work. Nearly anything can be scaled
+# to sum to 1, so the code will always run. This lesson tries four problems, and gives the plain,
+# Euclidean method a fair chance at each.
 #
-# In about 50 minutes you will
+# In about 60 minutes you will
 #
-# - prove that a barycenter ignores where its inputs were put, and use that to average handwriting;
+# - prove that shifting its inputs only shifts a barycenter, and use that to average handwriting;
 # - see the same property spoil the clustering of the same digits;
 # - meet a table of numbers for which the method means nothing;
 # - cluster places by their weather, and find out when a mean and a spread would do as well.
 #
-# You need barycenters from [lesson 16](16_barycenters.ipynb) and k-means from
-# [lesson 18](18_barycenter_kmeans.ipynb).
+# You need barycenters from [lesson 16](16_barycenters.ipynb), the sliced Wasserstein distance from
+# [lesson 17](17_sliced_distances.ipynb) and k-means from [lesson 18](18_barycenter_kmeans.ipynb). One
+# exercise uses [lesson 6](06_concave_costs.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -47,20 +48,20 @@ for k in 1, 9:
     assert np.isclose(by_transport, k)
 
 # %% [markdown]
-# So transport believes two things: that the bins have positions, and that a short move is a small
+# So transport assumes two things: that the bins have positions, and that a short move is a small
 # change. It helps when both are true.
 #
 # ## What a barycenter ignores
 #
 # Let $m_\mu$ be the mean of $\mu$, and $\bar\mu$ the same measure moved to have mean 0. Write each
-# journey $x - y$ as $(m_\mu - m_\nu)$ plus the journey between the centred points. That second part
+# displacement $x - y$ as $(m_\mu - m_\nu)$ plus that between the centred points. That second part
 # averages to zero under every plan, so the cross term of the square vanishes:
 #
 # $$W_2^2(\mu, \nu) = |m_\mu - m_\nu|^2 + W_2^2(\bar\mu, \bar\nu).$$
 #
 # The barycenter's objective therefore splits into a problem about means and a problem about shapes.
-# Scatter the inputs as you please: the barycenter moves by the mean of their shifts, and **its shape
-# does not change**. We check both claims, on clouds small enough for an exact linear program.
+# Shift each input as you please: every barycenter moves by the weighted mean of the shifts, and **its
+# shape does not change**. We check both claims, on clouds small enough for an exact linear program.
 
 # %%
 for _ in range(50):
@@ -79,8 +80,9 @@ print("Both claims hold for 50 triples.")
 # %% [markdown]
 # ## Where it helps: averaging things that are out of line
 #
-# Scikit-learn's handwritten digits come neatly boxed. We undo that, as if people had filled in a form
-# carelessly: each digit goes to a random place on a larger page, with a random width and height. The
+# Scikit-learn's handwritten digits, like its wines below, are from the UCI Machine Learning
+# Repository. They come neatly boxed. We undo that, as if people had filled in a form carelessly:
+# each digit goes to a random place on a larger page, with a random width and height. The
 # handwriting is real, and the carelessness is synthetic.
 
 # %%
@@ -142,13 +144,14 @@ for ax, (name, row) in zip(axes, rows.items(), strict=True):
     ax.imshow(np.hstack([image / image.max() for image in row]), cmap="gray_r")
     ax.set_ylabel(name, rotation=0, ha="right", va="center")
     ax.spines[:].set_visible(False)
-fig.suptitle("Prototypes of scikit-learn's digits, after synthetic shifts and stretches")
+fig.suptitle("Prototypes of scikit-learn's digits, after synthetic shifts and rescalings")
 plt.show()
 
 # %% [markdown]
-# To put a number on it, we read 797 neat digits that we have not used. Each gets the name of the
-# prototype that it overlaps most, after all are centred. This judge works pixel by pixel, so it does
-# transport no favours. We repeat with three separate batches of examples.
+# To put a number on it, we classify 797 neat digits that we have not used. Each gets the label of
+# the prototype with the largest **cosine similarity**, the inner product of the two images scaled
+# to length 1, after all are centred. This works pixel by pixel, so it does transport no favours. We
+# repeat with three separate batches of examples.
 
 # %%
 unseen = np.array([centre_of_page(image).ravel() for image in neat[1000:]])
@@ -156,8 +159,8 @@ unseen = np.array([centre_of_page(image).ravel() for image in neat[1000:]])
 
 def accuracy(images):
     vectors = np.array([centre_of_page(image).ravel() for image in images])
-    overlaps = unseen @ vectors.T / np.linalg.norm(vectors, axis=1)
-    return np.mean(overlaps.argmax(axis=1) == digits.target[1000:])
+    similarities = unseen @ vectors.T / np.linalg.norm(vectors, axis=1)
+    return np.mean(similarities.argmax(axis=1) == digits.target[1000:])
 
 
 scores = {k: [accuracy([p[k] for p in batch]) for batch in made] for k in made[0][0]}
@@ -169,13 +172,14 @@ scores.T.assign(average=scores.mean()).round(2)
 
 # %% [markdown]
 # The barycenter rescues the prototypes, and nobody had to tell it what had gone wrong. Be fair about
-# the win, though. Centring earns most of it, and with resizing the plain mean draws level. If you know
+# the win, though. Centring earns most of it, and with resizing the plain mean is within 0.03 of the
+# barycenter in every batch. If you know
 # exactly how your data was knocked out of line, undo that. The barycenter is for when you do not.
 #
 # ## Predict, then move the slider
 #
-# Shifts are forgiven. What about turns? Here is a 1, and the same 1 lying on its side. **Predict:** is
-# their barycenter a 1 that leans at 45 degrees?
+# Shifts do no harm. What about rotations? Here is a 1, and the same 1 lying on its side.
+# **Predict:** is their barycenter a 1 that leans at 45 degrees?
 
 # %%
 one = ndimage.zoom(digits.images[1], (4, 2), order=1) > 8
@@ -183,15 +187,15 @@ upright = np.pad(one, [(0, 0), (8, 8)])
 wt.explore.barycenter_weights(wt.Measure.from_image(upright), wt.Measure.from_image(upright.T))
 
 # %% [markdown]
-# It is a blob. Mass travels in straight lines, and it is cheaper to squash the stroke one way and
-# stretch it the other than to turn it. A smaller turn fares better, like the ellipses of lesson 16,
-# which only grew rounder on the way. Large turns have to be searched for, as in
-# [lesson 19](19_shapes_repaired.ipynb).
+# It is a blob. In displacement interpolation mass travels in straight lines, and it is cheaper to
+# shorten the stroke one way and widen it the other than to rotate it. A smaller rotation fares
+# better, like the ellipses of lesson 16, which only grew rounder on the way. Large rotations have
+# to be searched for, as in [lesson 19](19_shapes_repaired.ipynb).
 #
 # ## Where it does not help: telling digits apart
 #
 # Now cluster the original, neat digits into ten groups, and score the groups by the adjusted Rand
-# index (ARI), which is 1 for the true classes and about 0 for chance.
+# index (ARI) of Hubert and Arabie (1985), which is 1 for the true classes and about 0 for chance.
 
 # %%
 images, truth = digits.images[:600], digits.target[:600]
@@ -203,16 +207,20 @@ for seed in range(3):
     found["pixels"].append(KMeans(10, n_init=10, random_state=seed).fit(images.reshape(600, -1)))
     for name, measures in {"sliced": inks, "sliced, centred": centred_inks}.items():
         found[name].append(wt.WassersteinKMeans(10, random_state=seed, **options).fit(measures))
+
+# %%
 ari = {k: [adjusted_rand_score(truth, fit.labels_) for fit in fits] for k, fits in found.items()}
 ari = pd.DataFrame(ari, index=["seed 0", "seed 1", "seed 2"])
 assert min(ari["pixels"].mean(), ari["sliced, centred"].mean()) > ari["sliced"].mean() + 0.1
+assert (ari["pixels"] > ari["sliced"]).all()
 ari.T.assign(average=ari.mean()).round(2)
 
 # %% [markdown]
-# Plain k-means wins, and centring closes most of the gap without giving transport a lead. Our formula shows one reason:
-# the distance spends part of itself on the gap between the means, which says little about the digit.
-# The other is that a short move is not a small change here. Shift a little ink by a pixel or two, and
-# a 3 closes into an 8 or a 9. These images were in line already, so there was nothing to forgive.
+# On these 600 images plain k-means beats sliced k-means for every seed, and centring closes most of
+# the gap. Our formula shows why centring helps: part of the distance is the gap between the means,
+# which says little about the digit. Nor is a short move a small change here. Shift a little ink by
+# a pixel or two, and a 3 closes into an 8 or a 9. These images were aligned already, so transport
+# had nothing to repair.
 #
 # ## Where it means nothing: columns with no order
 #
@@ -251,9 +259,11 @@ plt.show()
 # ## Where it is natural: groups of measurements
 #
 # The commonest distribution is a plain sample: the waiting times at a clinic, the prices in a shop,
-# the temperatures of a place. Such data comes as a long table, with a row for each measurement and a
-# column that names its group. Here are six years of monthly weather, seen from satellites, on a grid
-# over Central America. `wt.read_distributions` makes a measure of each place.
+# the temperatures of a place. Such data comes as a long table, with a row for each measurement and
+# a column that names its group. Here are six years of monthly weather, seen from satellites, on a
+# grid over Central America. They are from NASA's Langley Research Center, for the ASA Data Expo
+# 2006, by way of Wickham's `nasaweather` package. `wt.read_distributions` makes a measure of each
+# place.
 
 # %%
 try:
@@ -267,9 +277,10 @@ places = wt.read_distributions(weather, by=["lat", "long"], values="surftemp")
 print(f"{len(weather):,} rows: {len(places)} places of {len(weather) // len(places)} months each")
 
 # %% [markdown]
-# How many kinds of place are there? `wt.choose_k` gives the three curves of
-# [lesson 19](19_shapes_repaired.ipynb): the objective, how well apart the clusters lie, and how well
-# they survive leaving out a fifth of the places.
+# How many kinds of place are there? `wt.choose_k` gives three curves, which
+# [lesson 19](19_shapes_repaired.ipynb) treats at length. The inertia is the objective. The
+# silhouette score (Rousseeuw, 1987) says how well apart the clusters lie, and the stability (after
+# Ben-Hur et al., 2002) how well they survive leaving out a fifth of the places.
 
 # %% alt="Three curves against k. The inertia falls smoothly, the silhouette score is highest at two and changes little, and the stability is high throughout."
 choice = wt.choose_k(places, range(2, 8), n_resamples=5, random_state=0, progress=False)
@@ -292,18 +303,19 @@ fig.suptitle(f"Monthly surface temperatures of each place ({source})")
 plt.show()
 
 # %% [markdown]
-# ### The simple rival
+# ### A simple baseline
 #
 # An analyst who had never heard of transport would take each place's mean $m$ and standard deviation
-# $\sigma$, and run k-means on those two numbers. How much would be missed? On a line the cheapest plan
-# pairs equal quantiles. Call a pair $(x, y)$, and let $\rho$ be their correlation. The mean square of
-# $x - y$ is its squared mean plus its variance, $\sigma_x^2 + \sigma_y^2 - 2 \rho \sigma_x \sigma_y$, so
+# $\sigma$, and run k-means on those two numbers. How much would be missed? On a line the monotone
+# coupling is optimal, and pairs equal quantiles. Call a pair $(x, y)$, and let $\rho$ be their
+# correlation, supposing that neither is constant. The mean square of $x - y$ is its squared mean plus
+# its variance, $\sigma_x^2 + \sigma_y^2 - 2 \rho \sigma_x \sigma_y$, so
 #
 # $$W_2^2 = (m_x - m_y)^2 + (\sigma_x - \sigma_y)^2 + 2 \sigma_x \sigma_y (1 - \rho).$$
 #
 # The terms are **location**, **spread** and **shape** (Irpino and Verde, 2015). The first two are
-# exactly the rival's squared distance. The third is zero when one sample is a shifted and stretched
-# copy of the other.
+# exactly the baseline's squared distance. The third is zero just when $y = a + bx$ with $b > 0$, so
+# that the two belong to one **location-scale family**.
 
 
 # %%
@@ -323,9 +335,9 @@ for _ in range(100):
 print("The three terms, wtools and the linear program agree on 100 pairs.")
 
 # %% [markdown]
-# **Where the rival fails.** At one clinic, nine patients in ten wait 38 minutes and one waits 68. At
-# another, nine wait 44 and a lucky one waits 14. The means and the spreads are equal, so the rival
-# cannot tell the clinics apart.
+# **Where the baseline fails.** At one clinic, nine patients in ten wait 38 minutes and one
+# waits 68. At another, nine wait 44 and a lucky one waits 14. The means and the spreads are equal, so
+# the baseline cannot tell the clinics apart.
 
 # %%
 x, y = np.repeat([38.0, 68.0], [9, 1]), np.repeat([44.0, 14.0], [9, 1])
@@ -338,10 +350,10 @@ assert np.allclose(three_terms(x, y), [0, 0, by_lp(x, y)]) and by_lp(x, y) > 100
 
 
 # %%
-def against_rival(measures, summaries, k=4):
+def against_baseline(measures, summaries, k=4):
     fit = wt.WassersteinKMeans(k, random_state=0).fit(measures)
-    rival = KMeans(k, n_init=10, random_state=0).fit(summaries)
-    return fit, rival, adjusted_rand_score(fit.labels_, rival.labels_)
+    baseline = KMeans(k, n_init=10, random_state=0).fit(summaries)
+    return fit, baseline, adjusted_rand_score(fit.labels_, baseline.labels_)
 
 
 found = {}
@@ -349,25 +361,26 @@ for name, column in {"temperature": "surftemp", "high cloud": "cloudhigh"}.items
     measures = wt.read_distributions(weather, by=["lat", "long"], values=column)
     moments = np.array([[m.points.mean(), m.points.std()] for m in measures.values()])
     kept = np.sum(ot.dist(moments)) / np.sum(wt.pairwise_distances(measures.values()) ** 2)
-    found[name] = {"share of shape": 1 - kept, "ARI": against_rival(measures, moments)[2]}
+    found[name] = {"share of shape": 1 - kept, "ARI": against_baseline(measures, moments)[2]}
 found = pd.DataFrame(found).T
 assert not real or ((found["share of shape"] < 0.06).all() and (found["ARI"] > 0.85).all())
 found.round(2)
 
 # %% [markdown]
-# **Here the simple rival does as well.** Places differ so much in level and in range that shape is a
-# few per cent of the distance, and the two methods find nearly the same clusters.
+# **Here the simple baseline loses almost nothing.** Places differ so much in level and in range
+# that shape is a few per cent of the distance, and the two methods find nearly the same clusters.
 #
-# Transport has something to add when shape is the question. So let us remove the other two terms, by
-# standardising each place's cloud cover, and ask how its cloudy months are spread. A fair rival now
-# gets the next summary, the **skewness**.
+# Transport has something to add when shape is the question. So let us remove the other two terms,
+# by standardising each place's cloud cover, and ask how its cloudy months are spread. A fair
+# baseline now gets the next summary, the **skewness**, which is the mean cube of the standardised
+# values.
 
 # %% alt="Two maps of the grid, coloured by three clusters, by transport and by skewness. They show similar bands, with the most skewed places over the eastern Pacific."
 cloud = weather.groupby(["lat", "long"])["cloudhigh"]
 standard = weather.assign(z=(weather.cloudhigh - cloud.transform("mean")) / cloud.transform("std"))
 forms = wt.read_distributions(standard, by=["lat", "long"], values="z")
 skewness = np.array([np.mean(m.points**3) for m in forms.values()])
-*fits, agreement = against_rival(forms, skewness[:, None], k=3)
+*fits, agreement = against_baseline(forms, skewness[:, None], k=3)
 fig, axes = plt.subplots(1, 2, figsize=(8, 3.9), sharey=True)
 for ax, each, name in zip(axes, fits, ["Transport", "K-means on skewness"], strict=True):
     ranks = pd.Series(skewness).groupby(each.labels_).mean().rank().to_numpy()
@@ -385,29 +398,31 @@ plt.show()
 #
 # ## Exercises
 #
-# **22.1 By hand.** Two clouds are a distance 13 apart, and their means are 12 apart. How far apart are
-# they once both are centred?
+# **22.1 By hand.** Five patients at one clinic wait 0, 0, 5, 0 and 0 minutes, and five at another
+# wait 10, 10, 0, 10 and 10. Split $W_2^2$ between the clinics into its three terms, and give them
+# as `[location, spread, shape]`. Variances divide by 5. You can do without $\rho$.
 
 # %% tags=["exercise"]
-centred_distance = None
+terms_by_hand = None
 
 check_hand = wt.check.value(
-    wt.distance(wt.Measure([[0, 0]]), wt.Measure([[0, -5], [0, 5]])),
-    hint="The formula is about squares.",
+    three_terms(np.array([0, 0, 5, 0, 0]), np.array([10, 10, 0, 10, 10])),
+    hint="Find the whole squared distance from the monotone coupling. Shape is what is left.",
 )
-check_hand(centred_distance)
+check_hand(terms_by_hand)
 
 # %% tags=["solution"]
 # Solution 22.1
-# The squares add.
-assert check_hand((13**2 - 12**2) ** 0.5)
-# The distances do not.
-assert not check_hand(13 - 12)
+# The means are 1 and 8, and the standard deviations 2 and 4. In sorted order the waits differ
+# by 0, 10, 10, 10 and 5, so the squared distance is 325 / 5 = 65.
+assert check_hand([7**2, 2**2, 65 - 49 - 4])
+# Pairing the patients in the order given is a plan, but not an optimal one.
+assert not check_hand([49, 4, 425 / 5 - 49 - 4])
 
 # %% [markdown]
-# **22.2 A cost for unordered bins.** If no two bins are nearer than any others, every move should cost
-# 1. Write the transport cost between two histograms under that rule, in a form that plainly does not
-# depend on the bins' order. You met it in [lesson 6](06_concave_costs.ipynb).
+# **22.2 A cost for unordered bins.** If no two bins are nearer than any others, every move should
+# cost 1. Write the transport cost between two histograms under that rule, in a form that plainly does
+# not depend on the bins' order. You met it in [lesson 6](06_concave_costs.ipynb).
 
 
 # %% tags=["exercise"]
@@ -425,13 +440,13 @@ check_unordered(unordered_cost)
 
 # %% tags=["solution"]
 # Solution 22.2
-# Only the surplus moves. With no geometry, transport is a bin-by-bin comparison.
-def unordered_cost(s, t):
+# Only the surplus moves. With no geometry, the transport cost is the total variation distance.
+def solution_cost(s, t):
     return np.maximum(s - t, 0).sum()
 
 
-assert check_unordered(unordered_cost)
-# Adding surpluses and shortfalls counts each parcel twice.
+assert check_unordered(solution_cost)
+# Adding surpluses and shortfalls counts the moved mass twice.
 assert not check_unordered(lambda s, t: np.abs(s - t).sum())
 
 # %% [markdown]
@@ -456,9 +471,10 @@ check_design(my_histograms)
 # Solution 22.3
 # Let the class be the rough position, and let no two histograms overlap, as with
 # spectra whose peaks drift. Plain k-means is left to sort them by the height of their peaks.
-spans = [(0, 1), (1, 4), (4, 7), (20, 21), (21, 24), (24, 27)]
-bins = np.arange(27)
-assert check_design(np.array([((bins >= a) & (bins < b)) / (b - a) for a, b in spans]))
+solution = np.zeros((6, 27))
+solution[0, 0] = solution[3, 20] = 1
+solution[1, 1:4] = solution[2, 4:7] = solution[4, 21:24] = solution[5, 24:27] = 1 / 3
+assert check_design(solution)
 # If the members of a class overlap well, both methods succeed.
 assert not check_design(np.repeat([[0.9, 0.1], [0.1, 0.9]], 3, axis=0))
 
@@ -468,8 +484,8 @@ assert not check_design(np.repeat([[0.9, 0.1], [0.1, 0.9]], 3, axis=0))
 # Ask three questions of a new problem.
 #
 # 1. **Do the bins have positions?** Pixels, places, times and grades do. The columns of a table do not.
-# 2. **Is a short move a small change?** It is for things that drift or stretch. It is not where a fine
-#    detail decides the class, and a large turn is not a short move.
+# 2. **Is a short move a small change?** It is for things that drift or change size. It is not where a
+#    fine detail decides the class, and a large rotation is not a short move.
 # 3. **Does it beat the plain method after the obvious repair?** Centre and resize first. For groups of
 #    measurements, try each group's mean and spread: they are all of $W_2$ but the shape.
 #
@@ -479,11 +495,7 @@ assert not check_design(np.repeat([[0.9, 0.1], [0.1, 0.9]], 3, axis=0))
 # | $\sigma$; $\rho$ | a standard deviation; the correlation between two samples' quantiles |
 # | ARI | adjusted Rand index: 1 for the true classes, about 0 for chance |
 #
-# **References.** C. Long, "Wasserstein Barycenter Applied to K-Means Clustering", talk, New York
-# University, advised by Y. Yang. The digits and the wines are scikit-learn's copies of two data sets
-# from the UCI Machine Learning Repository. The weather is from NASA's Langley Research Center, for the
-# ASA Data Expo 2006, by way of H. Wickham's `nasaweather`. A. Irpino and R. Verde, "Basic statistics
-# for distributional symbolic variables: a new metric-based approach", *Advances in Data Analysis and
-# Classification* 9, 2015.
+# **References.** Irpino and Verde (2015); Hubert and Arabie (1985); Rousseeuw (1987); Ben-Hur et al.
+# (2002); Long. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # This ends the clustering track. [The tour](00_tour.ipynb) has the map of the course.
