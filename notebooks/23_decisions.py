@@ -201,7 +201,7 @@ print("The quantile, wtools and the linear program agree on 60 predictions.")
 # scale. Let us use each quantile in turn as the decision rule, for both graders, and measure the
 # mean cost on new patients.
 
-# %% alt="Mean cost against the level of the quantile. For the calibrated grader it is least at 0.75. For the overconfident one it is least above 0.9."
+# %% alt="Mean cost against the level of the quantile. For the calibrated grader it is least near 0.75. For the overconfident one it is least above 0.9."
 levels = np.arange(30, 100) / 100
 fig, ax = plt.subplots(figsize=(6.5, 3))
 paid = {}
@@ -216,10 +216,10 @@ assert abs(paid["calibrated"].idxmin() - 0.75) < 0.04 and paid["overconfident"].
 assert paid["calibrated"][0.75] < paid["overconfident"][0.75] < paid["calibrated"][0.5]
 
 # %% [markdown]
-# For the calibrated grader, theory's 0.75 is at the bottom of the curve. The overconfident grader
-# has its quantiles bunched about its mode, so the same rule grades too low, and pays more. A higher
-# quantile would rescue it, but only labelled cases can tell us which. **The Bayes decision is only
-# as good as the probabilities behind it.**
+# For the calibrated grader, theory's 0.75 is the bottom of the curve, to within sampling error. The
+# overconfident grader has its quantiles bunched about its mode, so the same rule grades too low,
+# and pays more. A higher quantile would rescue it, but only labelled cases can tell us which. **The
+# Bayes decision is only as good as the probabilities behind it.**
 #
 # ## Referral
 #
