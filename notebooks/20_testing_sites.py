@@ -522,6 +522,7 @@ assert not check_move(lambda plan, places: plan.T @ places)
 
 # %% tags=["exercise"]
 practice = wt.read_cases(wt.datasets.synthetic_report("04-01-2020"), state="New York")
+practice.loc[practice.lat > 41.5, "cases"] //= 10  # Few cases upstate, as in the real counts.
 equal_rms = wt.place_sites(practice, 7, random_state=0).rms_km
 
 
