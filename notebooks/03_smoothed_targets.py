@@ -5,7 +5,8 @@
 #
 # A one-hot target says that the label is certain. But disease does not come in five boxes, and two
 # doctors often put the same eye on different sides of a line. Liu et al. answer by spreading a
-# little of the target's mass to the other grades, in the pattern of a grader's mistakes.
+# little of the target's mass to the other grades, in the pattern of a grader's mistakes. This is a
+# form of **label smoothing**.
 #
 # In about 35 minutes you will
 #
@@ -14,7 +15,9 @@
 # - compare two readings of the paper's recipe;
 # - see what smoothing changes in a loss, and what it leaves as it was.
 #
-# You need the softmax, cross-entropy and Eq. 3 from [lesson 2](02_one_hot_targets.ipynb).
+# You need the linear program of [lesson 1](01_linear_program.ipynb). From
+# [lesson 2](02_one_hot_targets.ipynb) you need the softmax, cross-entropy, proper scoring rules,
+# and the cost to a one-hot target, which is Eq. 3 of Liu et al.
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,20 +33,21 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
+# The paper names two kinds of **label noise**, and we can get its target from a story about them.
 # Picture a grader at work. With each image, one of three things happens.
 #
 # - She sees the grade clearly, and writes it down.
 # - She hesitates, and picks a grade *near* the true one, which may still be the true one. This is
-#   **inlier noise**, and its chance is $\xi$ (xi).
+#   **inlier noise**, and its probability is $\xi$ (xi).
 # - Something goes wrong that has nothing to do with the eye, such as a slip of the mouse or two
-#   files swapped. Every grade is then equally likely. This is **outlier noise**, and its chance is
-#   $\eta$ (eta).
+#   files swapped. Every grade is then equally likely. This is **outlier noise**, and its
+#   probability is $\eta$ (eta).
 #
 # Take three grades, a true grade of 2, and a grader on a very bad day: $\xi = 0.65$ and
 # $\eta = 0.15$. When she hesitates, let each step from the truth be three times less likely, so
-# that the odds of grades 0, 1 and 2 are 1 : 3 : 9. What is the chance of each label?
+# that the odds of grades 0, 1 and 2 are 1 : 3 : 9. What is the probability of each label?
 #
-# | What happens | Chance | Label 0 | Label 1 | Label 2 |
+# | What happens | Probability | Label 0 | Label 1 | Label 2 |
 # |---|---|---|---|---|
 # | she sees clearly | 0.20 | 0 | 0 | 0.20 |
 # | she hesitates | 0.65 | 0.05 | 0.15 | 0.45 |
@@ -51,23 +55,25 @@ rng = np.random.default_rng(0)
 # | **in all** | 1 | **0.1** | **0.2** | **0.7** |
 #
 # That is the target of our running example. It was a smoothed label all along.
-#
+
+# %% [markdown]
 # ## The derivation
 #
 # In general, let each step from the true grade $y$ multiply the odds by $e^{-1/\tau}$. The
-# **width** $\tau$ (tau) is measured in grades. A hesitating grader then picks grade $j$ with chance
+# **width** $\tau$ (tau) is measured in grades. A hesitating grader then picks grade $j$ with
+# probability
 #
 # $$p_j = \frac{e^{-|j - y| / \tau}}{\sum_k e^{-|k - y| / \tau}}.$$
 
 
 # %%
-def peak(n, y, tau):
+def unimodal(n, y, tau):
     odds = np.exp(-np.abs(np.arange(n) - y) / tau)
     return odds / odds.sum()
 
 
 # %% [markdown]
-# Now add up the three cases, each times its chance, as we did in the table. With $\delta_{jy}$
+# Now add up the three cases, each times its probability, as we did in the table. With $\delta_{jy}$
 # for the one-hot target (1 if $j = y$, and 0 otherwise), the **smoothed target** is
 #
 # $$t_j = (1 - \xi - \eta) \, \delta_{jy} + \xi \, p_j + \frac{\eta}{N}.$$
@@ -75,7 +81,7 @@ def peak(n, y, tau):
 
 # %%
 def smoothed(n, y, xi=0.15, eta=0.05, tau=1.0):
-    return (1 - xi - eta) * np.eye(n)[y] + xi * peak(n, y, tau) + eta / n
+    return (1 - xi - eta) * np.eye(n)[y] + xi * unimodal(n, y, tau) + eta / n
 
 
 by_hand = smoothed(3, 2, xi=0.65, eta=0.15, tau=1 / np.log(3))
@@ -83,19 +89,23 @@ print("the bad day:", by_hand)
 assert np.allclose(by_hand, [0.1, 0.2, 0.7])
 
 # %% [markdown]
-# A histogram with one peak is *unimodal*, and a flat one is *uniform*: hence the paper's title. Its
-# settings, $\xi = 0.15$, $\eta = 0.05$ and $\tau = 1$, are the defaults above, and are much gentler
-# than our bad day. Here is what they give for five grades, as in its Figs. 4 and 5. There is one
-# target for each true grade, so we can make them all before training, as the rows of a table.
+# A histogram with one peak, such as $p$, is **unimodal**, and a flat one is **uniform**: hence the
+# paper's title. Its settings, $\xi = 0.15$, $\eta = 0.05$ and $\tau = 1$, are the defaults above,
+# and are much gentler than our bad day. Here is what they give for five grades, as in its Figs. 4
+# and 5.
+#
+# There is one target for each true grade, so we can make them all before training, as the rows of a
+# table. Read as the probability of each label given the truth, this table is the **noise transition
+# matrix**.
 
-# %% alt="The peak p at grade 2; the smoothed target, with 0.88 on grade 2 and a little on each other grade; and the table of all five targets."
+# %% alt="The unimodal distribution p at grade 2; the smoothed target, with 0.88 on grade 2 and a little on each other grade; and the table of all five targets."
 table = wt.Smoothing(xi=0.15, eta=0.05, tau=1.0).table(5)
 
 fig, (left, middle, right) = plt.subplots(1, 3, figsize=(9, 2.9))
-for ax, masses, role in (left, peak(5, 2, 1.0), "contrast"), (middle, table[2], "target"):
+for ax, masses, role in (left, unimodal(5, 2, 1.0), "contrast"), (middle, table[2], "target"):
     ax.bar_label(ax.bar(range(5), masses, color=wt.plots.COLOURS[role]), fmt="%.2f")
     ax.set(xlabel="grade", ylabel="mass", xticks=range(5), ylim=(0, 1))
-left.set_title("The peak $p$, for grade 2")
+left.set_title("The unimodal $p$, for grade 2")
 middle.set_title("The target $t$, for grade 2")
 wt.plots.matrix(right, table, rows="true grade $y$", columns="grade $j$")
 right.set_title("All five targets")
@@ -104,12 +114,14 @@ plt.show()
 # %% [markdown]
 # Notice that the true grade keeps 0.88, and not $1 - \xi - \eta = 0.80$. Both kinds of noise
 # sometimes land on it.
-#
+
+# %% [markdown]
 # ## The check
 #
 # First, is the formula true to the story? Let us act the story out with random numbers. Our
-# hesitating grader knows nothing of $p$. She thinks of any grade, accepts it with chance
-# $e^{-d/\tau}$ if it is $d$ away from the truth, and otherwise thinks again.
+# hesitating grader knows nothing of $p$. She thinks of any grade, accepts it with probability
+# $e^{-d/\tau}$ if it is $d$ away from the truth, and otherwise thinks again. (This is *rejection
+# sampling*.)
 
 
 # %%
@@ -127,7 +139,7 @@ for y in range(5):
 
 # %% [markdown]
 # Second, how far has the target moved? One side of this transport is one-hot, so there is one plan,
-# and Eq. 3 gives its cost. The kept mass pays nothing, and each kind of noise pays its own way:
+# and Eq. 3 gives its cost. The kept mass costs nothing, and each kind of noise adds a term:
 #
 # $$W(t, \text{one-hot}) = \xi \sum_j p_j \, f(|j - y|) + \frac{\eta}{N} \sum_j f(|j - y|).$$
 #
@@ -135,9 +147,9 @@ for y in range(5):
 
 
 # %%
-def bills(n, y, xi=0.15, eta=0.05, tau=1.0):
-    price = (np.arange(n) - y) ** 2
-    return xi * peak(n, y, tau) @ price, eta * price.mean()
+def noise_costs(n, y, xi=0.15, eta=0.05, tau=1.0):
+    costs = (np.arange(n) - y) ** 2
+    return xi * unimodal(n, y, tau) @ costs, eta * costs.mean()
 
 
 for n in rng.integers(2, 9, size=200):
@@ -145,14 +157,15 @@ for n in rng.integers(2, 9, size=200):
     target = wt.Smoothing(xi, eta, tau).table(n)[y]
     assert np.allclose(target, smoothed(n, y, xi, eta, tau))
     exact = wt.solve_lp(target, np.eye(n)[y], wt.Power(2)).value
-    assert abs(sum(bills(n, y, xi, eta, tau)) - exact) < 1e-9
+    assert abs(sum(noise_costs(n, y, xi, eta, tau)) - exact) < 1e-9
 print("Our formulas, wtools and the linear program agree on 200 settings.")
-print("At grade 0, inliers pay {:.2f} and outliers pay {:.2f}.".format(*bills(5, 0)))
+print("At grade 0, inliers cost {:.2f} and outliers {:.2f}.".format(*noise_costs(5, 0)))
 
 # %% [markdown]
-# Outliers are a third as common as inliers, yet at grade 0 they pay more, because they go so far.
+# Outliers are a third as common as inliers, yet at grade 0 they cost more, because they go so far.
 # To a loss that counts distance, a small $\eta$ is not a small matter.
-#
+
+# %% [markdown]
 # ## Predict, then move the slider
 #
 # **Predict:** as $\tau$ shrinks, where does the inlier mass go? As it grows, what does inlier noise
@@ -162,7 +175,7 @@ print("At grade 0, inliers pay {:.2f} and outliers pay {:.2f}.".format(*bills(5,
 wt.explore.smoothed_target()
 
 # %% [markdown]
-# A narrow peak hands its mass back to the true grade, and a wide one is just more outlier noise.
+# A narrow $p$ hands its mass back to the true grade, and a wide one is just more outlier noise.
 # So quite different settings can give nearly the same target. At the end of the scale, mistakes
 # can go only one way, and the mean is pulled inwards.
 
@@ -182,7 +195,7 @@ print("the mean of each target:", (table @ np.arange(5)).round(2))
 # The first is our $p$. The second, the literal reading, takes the exponential twice. Its logits all
 # lie between 0 and 1, so no grade can ever be more than $e$ times as likely as another.
 
-# %% alt="For widths 0.2, 1 and 5, the exponential peak goes from a spike to nearly flat. The literal peak never rises above about 0.4."
+# %% alt="For widths 0.2, 1 and 5, the exponential reading goes from a spike to nearly flat. The literal reading never rises above about 0.4."
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.6), sharey=True)
 for ax, tau in zip(axes, [0.2, 1, 5], strict=True):
     for reading, line in {"exponential": "o-", "literal": "s--"}.items():
@@ -190,7 +203,7 @@ for ax, tau in zip(axes, [0.2, 1, 5], strict=True):
         ax.plot(p, line, label=reading)
         assert reading == "exponential" or p.max() / p.min() < np.e
     ax.set(title=rf"$\tau$ = {tau}", xlabel="grade", xticks=range(5), ylim=(0, 1.05))
-axes[0].set_ylabel("the peak $p$")
+axes[0].set_ylabel("inlier noise $p$")
 axes[-1].legend()
 plt.show()
 
@@ -205,7 +218,8 @@ assert np.allclose(literal[2], [0.031746, 0.037439, 0.861630, 0.037439, 0.031746
 # is hardly inlier noise. The caption of the paper's Fig. 4 speaks of a normalised exponential, so
 # we believe that the first reading is meant, and it is our default. We cannot be sure, so wtools
 # has both.
-#
+
+# %% [markdown]
 # ## Using the target
 #
 # Cross-entropy takes any target. Average it over the labels that the grader might have written,
@@ -213,8 +227,8 @@ assert np.allclose(literal[2], [0.031746, 0.037439, 0.861630, 0.037439, 0.031746
 #
 # $$-\sum_j t_j \log s_j.$$
 #
-# With $\xi = 0$, this is the common trick called *label smoothing*, which torch has built in. Here
-# are the three models that tied in lesson 2, where the true grade was 3.
+# With $\xi = 0$, this is the ordinary label smoothing of Szegedy et al. (2016), which torch has
+# built in. Here are the three models that tied in lesson 2, where the true grade was 3.
 
 # %%
 models = {
@@ -222,13 +236,17 @@ models = {
     "vague": np.array([0.15, 0.15, 0.15, 0.4, 0.15]),
     "far": np.array([0.45, 0.05, 0.05, 0.4, 0.05]),
 }
-label_smoothing = torch.nn.CrossEntropyLoss(label_smoothing=0.05)
-print("         Eq. 4, outliers only   Eq. 4, both kinds   linear transport cost")
-for name, s in models.items():
-    uniform, both = -smoothed(5, 3, xi=0) @ np.log(s), -table[3] @ np.log(s)
-    transport = wt.solve_lp(s, table[3], wt.Linear()).value
-    print(f"{name:5} {uniform:23.3f} {both:19.3f} {transport:23.3f}")
-    assert np.isclose(uniform, label_smoothing(torch.tensor(np.log(s)), torch.tensor(3)).item())
+predictions = np.array(list(models.values()))
+uniform, both = -np.log(predictions) @ smoothed(5, 3, xi=0), -np.log(predictions) @ table[3]
+transport = wt.solve_lp(predictions, table[3], wt.Linear()).value
+assert uniform.argmin() == 1 and both.argmin() == 0 and (np.diff(transport) > 0.25).all()
+
+# %%
+label_smoothing = torch.nn.CrossEntropyLoss(label_smoothing=0.05, reduction="none")
+assert np.allclose(uniform, label_smoothing(torch.tensor(predictions).log(), torch.tensor([3] * 3)))
+print("model   Eq. 4, outliers only   Eq. 4, both kinds   linear transport cost")
+for row in zip(models, uniform, both, transport, strict=True):
+    print("{:5} {:22.3f} {:19.3f} {:23.3f}".format(*row))
 
 # %% [markdown]
 # Outlier smoothing alone knows nothing of order, and likes the vague model best. With inlier noise,
@@ -236,13 +254,14 @@ for name, s in models.items():
 #
 # But see how we got that last column: by the linear program. The target is no longer one-hot, so
 # there are many plans again, and Eq. 3 is lost. The next three lessons win back a formula.
-#
+
+# %% [markdown]
 # ## Where it fails
 #
-# **It answers the question backwards.** Our story gives the chance of each *label*, given the true
-# grade. In training we hold a label, and want the chance of each *true grade*. Bayes' rule turns
-# one into the other. If a share $\pi_y$ of eyes truly has grade $y$, and $t^{(y)}$ is row $y$ of
-# the table,
+# **It answers the question backwards.** Our story gives the probability of each *label*, given the
+# true grade. In training we hold a label, and want the probability of each *true grade*: the
+# **posterior**. Bayes' rule turns one into the other. If a share $\pi_y$ of eyes truly has grade
+# $y$ (the **prior**), and $t^{(y)}$ is row $y$ of the table,
 #
 # $$\mathrm{Pr}(\text{truth } y \mid \text{label } j) = \frac{\pi_y \, t^{(y)}_j}{\sum_k \pi_k \, t^{(k)}_j}.$$
 #
@@ -257,19 +276,20 @@ clinics = {
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.8), sharey=True)
 for ax, (name, shares) in zip(axes, clinics.items(), strict=True):
     bayes = shares * table[:, 4] / (shares @ table[:, 4])
-    wt.plots.histograms(ax, bayes, table[4], labels=("by Bayes' rule", "smoothed target"))
+    wt.plots.histograms(ax, bayes, table[4], labels=("posterior", "smoothed target"))
     ax.set(title=name, xlabel="true grade, given the label 4")
-    print(f"{name}: healthy with chance {bayes[0]:.2f}, where the target says {table[4, 0]:.2f}")
+    print(f"{name}: grade 0 has posterior {bayes[0]:.2f}, and target mass {table[4, 0]:.2f}")
 assert bayes[0] > 20 * table[4, 0]
 plt.show()
 
 # %% [markdown]
 # Rare accidents among many healthy eyes make up a good part of all the 4s. The smoothed target is a
-# useful softening, but it is not the truth about a label.
+# useful softening, but it is not the posterior.
 #
-# **It does not make transport honest.** In lesson 2, labels with shares $q$ drove the prediction to
-# certainty of grade 2. Smooth every one of those labels, and the honest prediction still loses, now
-# to the smoothed target of grade 2. It loses even if we allow for the noise, and smooth $q$ too.
+# **It does not make the transport loss proper.** In lesson 2, labels with shares $q$ drove the
+# prediction to certainty of grade 2. Smooth every one of those labels, and the prediction $q$ still
+# loses, now to the smoothed target of grade 2. It loses even if we allow for the noise, and smooth
+# $q$ too.
 
 # %%
 q = np.array([0.35, 0.1, 0.3, 0.15, 0.1])
@@ -280,8 +300,10 @@ for name, loss in losses.items():
 assert min(losses, key=losses.get) == "the target of grade 2"
 
 # %% [markdown]
-# Whether smoothing helps a real network is a matter for experiment. Lesson 13 runs one.
-#
+# Whether smoothing helps a real network is a matter for experiment.
+# [Lesson 13](13_label_noise.ipynb) runs one.
+
+# %% [markdown]
 # ## Exercises
 #
 # **3.1 By hand.** There are five grades, and the truth is 2. Let $\xi = 0.5$ and $\eta = 0.1$, and
@@ -299,15 +321,15 @@ check_hand(target_by_hand)
 
 # %% tags=["solution"]
 # Solution 3.1
-# The peak is 0.1, 0.2, 0.4, 0.2, 0.1. Halve it, add 0.02 to all, and 0.4 to grade 2.
+# Here p is 0.1, 0.2, 0.4, 0.2, 0.1. Halve it, add 0.02 to all, and 0.4 to grade 2.
 assert check_hand([0.07, 0.12, 0.62, 0.12, 0.07])
 # A common slip is to give the true grade only the kept mass. The result does not sum to 1.
 assert not check_hand([0.07, 0.12, 0.4, 0.12, 0.07])
 
 # %% [markdown]
 # **3.2 A second opinion.** Two graders with the same table each label an eye of true grade $y$,
-# without conferring. Write the chance that they agree. Such agreement can be measured in a clinic,
-# where the truth cannot. What do the paper's settings give for grade 2?
+# without conferring. Write the probability that they agree. Such agreement can be measured in a
+# clinic, where the truth cannot. What do the paper's settings give for grade 2?
 
 
 # %% tags=["exercise"]
@@ -325,13 +347,14 @@ check_agreement(agreement)
 
 # %% tags=["solution"]
 # Solution 3.2
-# Add up, over the labels, the chance that both write that label.
-def agreement(table, y):
+# Add up, over the labels, the probability that both write that label.
+def solution_agreement(table, y):
     return (table[y] ** 2).sum()
 
 
-assert check_agreement(agreement)
-print(f"With the paper's settings, they agree on {agreement(table, 2):.0%} of eyes of grade 2.")
+assert check_agreement(solution_agreement)
+# With the paper's settings, they agree on 79% of eyes of grade 2.
+assert round(solution_agreement(wt.Smoothing().table(5), 2), 2) == 0.79
 # A common slip is to count only the case in which both are right.
 assert not check_agreement(lambda table, y: table[y, y] ** 2)
 
@@ -340,15 +363,20 @@ assert not check_agreement(lambda table, y: table[y, y] ** 2)
 # you do not know. Find a `wt.Smoothing(xi, eta, tau)` whose table is within 0.01 of the dots, for
 # *every* true grade. Which true grade tells you the most about $\eta$?
 
+
 # %%
-hidden = np.random.default_rng(3).uniform([0.3, 0.05, 0.5], [0.6, 0.15, 0.9])
-counts = np.array([np.bincount(simulated_labels(5, y, *hidden)) for y in range(5)])
-wt.explore.smoothed_target(counts=counts)
+def unknown_graders_counts():
+    draws = np.random.default_rng(3)
+    hidden = wt.Smoothing(*draws.uniform([0.3, 0.05, 0.5], [0.6, 0.15, 0.9]))
+    return draws.multinomial(100_000, hidden.table(5))
+
+
+wt.explore.smoothed_target(counts=unknown_graders_counts())
 
 # %% tags=["exercise"]
 my_smoothing = None
 
-dots = counts / counts.sum(axis=1, keepdims=True)
+dots = unknown_graders_counts() / 100_000
 check_fit = wt.check.claim(
     lambda smoothing: np.abs(smoothing.table(5) - dots).max() < 0.01,
     hint="Set eta from the grade furthest from the truth, and then trade xi against tau.",
@@ -365,20 +393,20 @@ assert not check_fit(wt.Smoothing(xi=0, eta=0.25))
 # %% [markdown]
 # ## Summary
 #
-# - A smoothed target mixes the label, a peak around it for near misses, and a flat floor for
-#   accidents.
-# - The paper's peak can be read in two ways. Ours is the normalised exponential.
-# - The target is the chance of a label given the truth. Read backwards, it assumes that the grades
-#   are about equally common.
+# - A smoothed target mixes the label, a unimodal distribution for inlier noise, and a uniform one
+#   for outlier noise.
+# - The paper's unimodal distribution can be read in two ways. Ours is the normalised exponential.
+# - The target is the probability of a label given the truth. Read as a posterior, it assumes that
+#   the grades are about equally common.
 # - Cross-entropy takes the new target as it is. Transport needs a new formula.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $\xi$, $\eta$ | shares of inlier and of outlier noise |
-# | $p$, $\tau$ | the peak that inlier noise follows, and its width in grades |
+# | $p$, $\tau$ | the unimodal distribution of inlier noise, and its width in grades |
 # | $t$ | the smoothed target (the paper's $\bar{\mathbf{t}}$) |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.2.
+# **References.** Szegedy et al. (2016); Liu et al., sections 3.2 and 4.2. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [4. Linear cost](04_linear_cost.ipynb).

@@ -148,7 +148,7 @@ assert area(first, last) == 4 and np.isclose(squared, 16)
 # ## Predict, then move the slider
 #
 # When $S_k \ge T_k$ for every $k$, we say that $t$ **stochastically dominates** $s$. All the flow
-# then goes right, and the cost is simply the gap between the two means.
+# of an optimal plan then goes right, and the cost is simply the gap between the two means.
 #
 # **Predict:** slide the prediction until the means are equal. Is the cost then zero? What must the
 # CDFs do there?

@@ -1,20 +1,21 @@
 # %% [markdown]
-# # 5. Convex costs: keep the mass in order
+# # 5. Convex costs: the monotone coupling
 #
 # **What if long moves cost much more?**
 #
 # Calling a severe case healthy is worse than three small slips put together. The squared and Huber
-# costs say so, and Liu et al. report their best results with them. But the toll gates of the last
-# lesson cannot price them. We need a new idea, and this time it is about the plan itself.
+# costs say so, and Liu et al. report their best results with them. But the area formula of the last
+# lesson cannot give them. We need a new idea, and this time it is about the plan itself.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
-# - prove that one plan is the cheapest for every convex cost, and build it from cumulative sums;
+# - prove that one plan is optimal for every convex cost, and build it from quantile functions;
 # - extend the area formula to all those costs;
 # - tell the squared cost from two formulas that are often taken for it.
 #
-# You need ground costs from [lesson 2](02_one_hot_targets.ipynb), and cumulative sums and gates
-# from [lesson 4](04_linear_cost.ipynb).
+# You need couplings and potentials from [lesson 1](01_linear_program.ipynb), ground costs from
+# [lesson 2](02_one_hot_targets.ipynb), and the CDFs $S$ and $T$ from
+# [lesson 4](04_linear_cost.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -31,8 +32,8 @@ np.set_printoptions(precision=4, suppress=True)
 # ## By hand
 #
 # In lesson 1, two plans for the running example tied at 1.2. The jump sends 0.6 straight from grade
-# 0 to grade 2. The relay sends only 0.4 that far, and makes two short trips of 0.2. Price them
-# again with $f(d) = d^2$:
+# 0 to grade 2. The relay sends only 0.4 that far, and makes two short moves of 0.2. Work out their
+# costs again with $f(d) = d^2$:
 #
 # $$\text{jump: } 0.6 \times 4 = 2.4, \qquad \text{relay: } 0.4 \times 4 + 0.2 + 0.2 = 2.$$
 
@@ -51,99 +52,128 @@ plt.show()
 
 # %% [markdown]
 # The tie is broken, and the picture shows why. In the jump, two ribbons **cross**: mass from grade
-# 0 overtakes the mass at grade 1. Those two trips have lengths 2 and 0, and cost $4 + 0$. Swap
+# 0 overtakes the mass at grade 1. Those two moves have lengths 2 and 0, and cost $4 + 0$. Swap
 # their destinations, and the lengths are 1 and 1, at a cost of $1 + 1$.
-#
+
+# %% [markdown]
 # ## The derivation
 #
 # A ground cost is **convex** if each further grade adds at least as much as the one before. The
-# squared cost adds 1, 3, 5, 7, and the linear cost, which only just counts, adds 1, 1, 1, 1. What
-# we need from a convex function is this: *move two numbers towards each other, keeping their sum,
-# and the total of their prices cannot rise.* The larger gives up steep steps, and the smaller takes
-# on gentler ones.
+# squared cost adds 1, 3, 5, 7, and the linear cost, which only just counts, adds 1, 1, 1, 1.
 #
-# Take two equal parcels that cross. They start at $i < i'$, and end in the other order: $i$ goes to
-# $j'$ and $i'$ goes to $j$, with $j < j'$. Count a trip to the left as negative, which leaves the
-# price $f(|x|)$ convex in $x$. The crossing trips are $j' - i$ and $j - i'$. After a swap they are
-# $j - i$ and $j' - i'$, which have the same sum, and lie between the first two. Therefore
+# What we need from a convex function is this: *move two numbers towards each other, keeping their
+# sum, and the total of their costs cannot rise.* The larger gives up steep steps, and the smaller
+# takes on gentler ones.
+#
+# A plan has a **crossing** if $P_{ij'} > 0$ and $P_{i'j} > 0$ for some $i < i'$ and $j < j'$. Take
+# the same mass $m > 0$ from both entries, and swap the destinations. The marginals do not change.
+#
+# Count a move to the left as negative. Since $f(1) \ge f(0)$, the cost $f(|x|)$ is still convex in
+# $x$. The crossing moves are $j' - i$ and $j - i'$. After the swap they are $j - i$ and $j' - i'$,
+# which have the same sum, and lie between the first two. Therefore
 #
 # $$f(|j - i|) + f(|j' - i'|) \;\le\; f(|j' - i|) + f(|j - i'|).$$
 #
-# Uncrossing never costs more. So some cheapest plan has no crossing at all. (The swaps cannot go
-# round in circles, because each one strictly lowers the squared cost.)
+# This inequality is the **Monge property** of a cost matrix (Hoffman, 1963). It says that a swap
+# never costs more. Under the squared cost, a swap saves exactly $2m (i' - i)(j' - j)$, which is
+# positive.
 #
-# ### The only plan with no crossing
+# It is tempting to swap until no crossing is left, but the masses could shrink for ever. So we
+# choose our plan with care. The optimal plans for $f$ form a closed and bounded set, which is not
+# empty. Among them, take one whose *squared* cost is least.
+#
+# If it had a crossing, a swap would keep it optimal for $f$ and lower its squared cost, which is
+# impossible. **So some optimal plan has no crossing.**
+
+# %% [markdown]
+# ## The monotone coupling
 #
 # If nothing overtakes, the first 1% of $s$ goes to the first 1% of $t$, the second to the second,
-# and so on. Lay each histogram along a ruler from 0 to 1, grade after grade. The cuts between
-# grades fall at the cumulative sums. Then move every piece straight down.
+# and so on. Lay each histogram along the interval from 0 to 1, grade after grade, and move every
+# piece straight down.
+#
+# The grade that lies at level $\alpha$ is the **quantile function**, the inverse of the CDF:
+#
+# $$Q_s(\alpha) = \min \{ k : S_k \ge \alpha \}, \qquad 0 < \alpha \le 1.$$
 
-# %% alt="Two rulers from 0 to 1. The prediction is cut at 0.7 and 0.9, and the target at 0.1 and 0.3. Together the cuts make five pieces, each with one start and one end."
+# %% alt="Two quantile functions, as bars from 0 to 1. The prediction's jumps at 0.7 and 0.9, and the target's at 0.1 and 0.3. Together the jumps make five pieces, each with one start and one end."
 fig, ax = plt.subplots(figsize=(8, 2.4))
 for row, masses, role in (2, s, "prediction"), (0, t, "target"):
     starts, names = masses.cumsum() - masses, ["grade 0", "grade 1", "grade 2"]
     blocks = ax.barh(row, masses, left=starts, color=wt.plots.COLOURS[role], ec="w")
     ax.bar_label(blocks, names, label_type="center", c="w" if row else "k")
-masses, trips = relay[relay > 0], [f"{i} → {j}" for i, j in np.argwhere(relay)]
+masses, moves = relay[relay > 0], [f"{i} → {j}" for i, j in np.argwhere(relay)]
 pieces = ax.barh(1, masses, left=masses.cumsum() - masses, color="#A6DDCE", ec="w")
-ax.bar_label(pieces, trips, label_type="center")
-ax.set_yticks([2, 1, 0], ["prediction $s$", "the trips", "target $t$"])
-ax.set(xlim=(0, 1), xticks=[0, *masses.cumsum()], xlabel="cumulative mass")
+ax.bar_label(pieces, moves, label_type="center")
+ax.set_yticks([2, 1, 0], ["prediction $Q_s$", "the moves", "target $Q_t$"])
+ax.set(xlim=(0, 1), xticks=[0, *masses.cumsum()], xlabel=r"level $\alpha$")
 plt.show()
 
 # %% [markdown]
-# This is the **monotone plan**. Its entry $P_{ij}$ is the length that grade $i$ of the upper ruler
-# shares with grade $j$ of the lower one. With $(x)_+$ for $\max(x, 0)$, and $S_{-1} = T_{-1} = 0$,
+# This is the **monotone coupling**, or monotone plan: it sends $Q_s(\alpha)$ to $Q_t(\alpha)$. Its
+# entry $P_{ij}$ is the length of the levels at which $Q_s$ is $i$ and $Q_t$ is $j$. With $(x)_+$
+# for $\max(x, 0)$, and $S_{-1} = T_{-1} = 0$,
 #
 # $$P_{ij} = \big( \min(S_i, T_j) - \max(S_{i-1}, T_{j-1}) \big)_+.$$
 
 
 # %%
-def monotone_plan(s, t):
+def monotone_coupling(s, t):
     S, T = np.cumsum(s), np.cumsum(t)
     return (np.minimum.outer(S, T) - np.maximum.outer(S - s, T - t)).clip(min=0)
 
 
-print(monotone_plan(s, t))
-assert np.allclose(monotone_plan(s, t), relay)
+print(monotone_coupling(s, t))
+assert np.allclose(monotone_coupling(s, t), relay)
 
 # %% [markdown]
-# There is no $f$ in that formula. One plan serves every convex cost, and $f$ only prices it.
+# Filling the matrix from its top left, with as much as each cell can take, gives the same plan.
+# That is the **north-west corner rule**.
 #
-# For the price alone we need no matrix. Merge the two lists of cuts. They make at most $2N - 1$
-# pieces, each with one start and one end, which we look up at its middle:
+# It is the only plan with no crossing. In such a plan, mass cannot go both from $i \le k$ to
+# $j > l$, and from $i > k$ to $j \le l$. So the block $i \le k$, $j \le l$ holds $\min(S_k, T_l)$,
+# as it does in the monotone coupling, and these sums fix every entry.
 #
-# $$W(s, t) = \sum_{\text{pieces}} \text{length} \times f(|\text{start} - \text{end}|).$$
+# There is no $f$ in the formula: one plan is optimal for every convex cost. Its cost is
+#
+# $$W(s, t) = \int_0^1 f\big(|Q_s(\alpha) - Q_t(\alpha)|\big) \, d\alpha.$$
+#
+# This needs no matrix. The quantile functions jump only at the values of $S$ and $T$. Merge those
+# two lists, and they cut the interval into at most $2N - 1$ pieces, on each of which both are
+# constant.
 
 
 # %%
 def monotone_cost(s, t, f):
     S, T = np.cumsum(s)[:-1], np.cumsum(t)[:-1]
-    cuts = np.sort([0, *S, *T, 1])
-    middles = (cuts[:-1] + cuts[1:]) / 2
-    start, end = S.searchsorted(middles), T.searchsorted(middles)  # How many cuts lie before each.
-    return np.diff(cuts) @ f(np.abs(start - end))
+    levels = np.sort([0, *S, *T, 1])
+    middles = (levels[:-1] + levels[1:]) / 2
+    Q_s, Q_t = S.searchsorted(middles), T.searchsorted(middles)
+    return np.diff(levels) @ f(np.abs(Q_s - Q_t))
 
 
 print(f"squared cost: {monotone_cost(s, t, squared):.4f}")
 
 # %% [markdown]
 # Both lists are in order already, so a careful merge takes about $2N$ steps.
-#
+
+# %% [markdown]
 # ## Huber's cost
 #
 # The square can be too fierce: one wild label, four grades off, weighs as much as sixteen near
-# misses. **Huber's cost** follows the square up to a knee $\delta$, and then goes straight on:
+# misses. **Huber's cost** (Huber, 1964) follows the square up to a knee $\delta$, and then goes
+# straight on:
 #
 # $$f(d) = \begin{cases} d^2 & \text{if } d \le \delta, \\ \delta \, (2d - \delta) & \text{otherwise.} \end{cases}$$
 #
-# This is the paper's Eq. 6. It calls the knee $\tau$, like the width of its smoothing, but the two
-# are unrelated, and it does not say where its experiments put the knee. We use $\delta = 1$ unless
-# we say otherwise. The choice matters: on five grades, a knee at 3 is almost the squared cost.
+# This is Eq. 6 of Liu et al. They write $\tau$ for the knee, and also for an unrelated setting of
+# their label smoothing. The $\tau = 1$ of their experiments is listed with the smoothing, and no
+# separate knee is given. We use $\delta = 1$ unless we say otherwise. The choice matters: on five
+# grades, a knee at 3 is almost the squared cost.
 
 # %%
 for delta in 1, 2, 3, 4:
-    print(f"knee at {delta}: trips of 0 to 4 grades cost", wt.Huber(delta)(range(5)))
+    print(f"knee at {delta}: moves of 0 to 4 grades cost", wt.Huber(delta)(range(5)))
 
 # %% [markdown]
 # ## The check
@@ -156,7 +186,7 @@ pairs = wt.check.histogram_pairs(200)
 for f in convex:
     for a, b in pairs:
         exact = wt.solve_lp(a, b, f).value
-        assert abs((monotone_plan(a, b) * f.matrix(len(a))).sum() - exact) < 1e-9
+        assert abs((monotone_coupling(a, b) * f.matrix(len(a))).sum() - exact) < 1e-9
         assert abs(monotone_cost(a, b, f) - exact) < 1e-9
         assert abs(wt.transport_cost(a, b, f) - exact) < 1e-9
 print(f"Our formulas, wtools and the linear program agree on {len(pairs)} pairs.")
@@ -164,29 +194,30 @@ print(f"Our formulas, wtools and the linear program agree on {len(pairs)} pairs.
 # %% [markdown]
 # ## Where it fails
 #
-# Everything hung on convexity. The square root bends the other way: one trip of two grades is
-# *cheaper* than two trips of one. Then a crossing pays, and the monotone plan is too dear.
+# Everything hung on convexity. The square root bends the other way: one move of two grades is
+# *cheaper* than two moves of one. Then a crossing pays, and the monotone coupling is too dear.
 # [Lesson 6](06_concave_costs.ipynb) starts from this example.
 
 # %%
 a, b, root = [0.5, 0.5, 0], [0, 0.5, 0.5], wt.Cost(np.sqrt)
 in_order, exact = monotone_cost(a, b, root), wt.solve_lp(a, b, root).value
-print(f"under the square root, the monotone plan costs {in_order:.3f} and the cheapest {exact:.3f}")
+print(f"under the root, the monotone coupling costs {in_order:.3f} and the best {exact:.3f}")
 assert np.isclose(in_order, 1) and np.isclose(exact, 0.5**0.5)
 
 # %% [markdown]
 # ## Predict, then move the slider
 #
 # **Predict:** switch the cost from squared to Huber, and then to linear. Which will change, the
-# plan or its price? Can you set the sliders so that two ribbons cross? Then try the square root.
+# plan or its cost? Can you set the sliders so that two ribbons cross? Then try the square root.
 
 # %%
 wt.explore.transport_plan([0.4, 0.3, 0.1, 0.1, 0.1], [0.05, 0.1, 0.15, 0.3, 0.4], squared)
 
 # %% [markdown]
-# Under the three convex costs only the price changes, and the filled cells always make a staircase
-# that goes down and to the right.
-#
+# Under the three convex costs only the cost changes, and the filled cells always lie on a path that
+# goes down and to the right.
+
+# %% [markdown]
 # ## The area formula, extended
 #
 # Lesson 4 had a formula with no plan in it. Can we have one here? The trick is to build $f$ from
@@ -206,14 +237,16 @@ for name, f in {"linear": wt.Linear(), "Huber": wt.Huber(1), "squared": squared}
     print(f"{name:8} c =", hinge_sizes(f, 5))
 
 # %% [markdown]
-# One plan is the cheapest for all the hinges, so we can price each hinge alone, and add.
+# Each hinge is convex, so one plan is optimal for them all. We can find the cost of each hinge
+# alone, and add.
 #
-# Hinge 0 charges a toll at every gate. Hinge $k$ charges for every *run of $k + 1$ gates in a row*
-# that a trip passes, since a trip of $d$ grades passes $(d - k)_+$ such runs. How much mass passes
-# the whole run from gate $m$ to gate $m + k$, going right? It must start at grade $m$ or below, so
-# it lies before $S_m$ on the ruler. It must end above grade $m + k$, so it lies after $T_{m+k}$.
-# That stretch has length $(S_m - T_{m+k})_+$. Add the traffic to the left, and we have the
-# **hinge identity**:
+# Hinge 0 counts the boundaries between grades that a move crosses. Hinge $k$ counts the *runs of
+# $k + 1$ boundaries in a row*, since a move of $d$ grades crosses $(d - k)_+$ such runs.
+#
+# How much mass crosses the whole run from boundary $m$ to boundary $m + k$, going right? It must
+# start at grade $m$ or below, so its level is at most $S_m$. It must end above grade $m + k$, so
+# its level is above $T_{m+k}$. Those levels have length $(S_m - T_{m+k})_+$. Add the flow to the
+# left, and we have what we will call the **hinge identity**:
 #
 # $$W(s, t) = \sum_{k \ge 0} c_k \sum_{m=0}^{N-2-k} \Big[ (S_m - T_{m+k})_+ + (T_m - S_{m+k})_+ \Big].$$
 
@@ -234,17 +267,22 @@ print("the running example: terms", hinge_terms(s, t), "times sizes", hinge_size
 # So the squared cost of the running example is $1 \times 1.2 + 2 \times 0.4 = 2$. The term $k = 0$
 # is the area of lesson 4, the paper's Eq. 5, and the others are what that formula leaves out.
 # Huber's cost with its knee at 1 needs just one of them, however many grades there are.
-#
+
+# %% [markdown]
 # ## Two look-alikes
 #
-# Section 3.3.1 of the paper offers Eq. 5 for convex costs too. It also says that the squared cost
-# is equivalent to the **Cramér distance**, which squares each gap between the staircases:
+# Section 3.3.1 of Liu et al. opens by offering Eq. 5 for convex costs too. It also says that the
+# squared cost is equivalent to the **Cramér distance** (see Rizzo and Székely, 2016), which squares
+# each gap between the CDFs:
 #
 # $$\text{Cramér}(s, t) = \sum_k (S_k - T_k)^2.$$
 #
-# It is a natural guess, and several libraries ship this formula under the name "EMD loss". But it
-# squares the wrong thing. A gap $S_k - T_k$ is an amount of *mass*, and the squared cost squares
-# a *distance*. Let us put the three side by side.
+# It is a natural guess. Hou et al. (2016) train with this formula as the "squared earth mover's
+# distance", and several libraries call it "EMD loss". But a gap $S_k - T_k$ is an amount of *mass*,
+# and the squared cost squares a *distance*.
+#
+# Let us put the three side by side. The first row has a soft target: `wt.Smoothing` keeps most of
+# the mass on the true grade, and spreads the rest.
 
 
 # %%
@@ -270,8 +308,8 @@ scores.round(3)
 
 # %% [markdown]
 # These are not one loss in different units. Compare the last two rows: the squared cost thinks the
-# last much worse, and both look-alikes think it better. The staircases show why. In each, the gap
-# is one rectangle. Cramér is its width times its height squared. The squared cost is its height
+# last much worse, and both look-alikes think it better. The CDFs show why. In these two rows, the
+# gap is one rectangle. Cramér is its width times its height squared. The squared cost is its height
 # times its width squared.
 
 # %% alt="A tall rectangle one grade wide has squared cost 1 and Cramér 1. A rectangle 0.2 high and four grades wide has squared cost 3.2 and Cramér 0.16."
@@ -283,14 +321,16 @@ for ax, name in zip(axes, scores.index[2:], strict=True):
 plt.show()
 
 # %% [markdown]
-# Cramér is a good loss in its own right, and we will train with it, under its own name. It is just
-# not a transport cost.
-#
+# Cramér is a good loss in its own right, and we will train with it, under its own name. But no
+# ground cost makes it a transport cost. Against a one-hot target, every transport cost is linear in
+# $s$, by lesson 2, and Cramér is quadratic.
+
+# %% [markdown]
 # ## The gradient
 #
-# Go back to the rulers, and push the cut $S_i$ a hair to the right. A sliver of mass now starts at
-# grade $i$, where it used to start at $i + 1$. It still ends at the grade $j$ that lies under the
-# cut. So, unless the cut meets one of the target's, the potentials of lesson 1 satisfy
+# Raise $S_i$ a little, by moving mass from grade $i + 1$ of the prediction to grade $i$. That mass
+# still ends at the grade $j = Q_t(S_i)$. So, if no grade of $s$ is empty and $S_i$ is not a value
+# of $T$, the Kantorovich potentials satisfy
 #
 # $$u_i - u_{i+1} = f(|i - j|) - f(|i + 1 - j|).$$
 #
@@ -313,15 +353,15 @@ print("the running example:", logit_gradient(s, t, squared))
 # %% [markdown]
 # ## Exercises
 #
-# **5.1 By hand.** Draw the two rulers for $s = (0.5, 0.5, 0, 0)$ and $t = (0, 0.2, 0.2, 0.6)$, and
-# find the squared cost.
+# **5.1 By hand.** Draw the two quantile functions for $s = (0.5, 0.5, 0, 0)$ and
+# $t = (0, 0.2, 0.2, 0.6)$, and find the squared cost.
 
 # %% tags=["exercise"]
 cost_by_hand = None
 
 check_hand = wt.check.value(
-    wt.solve_lp([0.5, 0.5, 0, 0], [0, 0.2, 0.2, 0.6], squared).value,
-    hint="The cuts are at 0.2, 0.4 and 0.5. Mass may have to leave a grade that also receives some.",
+    wt.solve_lp([0.5, 0.5, 0, 0], [0, 0.2, 0.2, 0.6], wt.Power(2)).value,
+    hint="The jumps are at 0.2, 0.4 and 0.5. Mass may leave a grade that also receives some.",
 )
 check_hand(cost_by_hand)
 
@@ -333,7 +373,7 @@ assert check_hand(0.2 * 1 + 0.2 * 4 + 0.1 * 9 + 0.5 * 4)
 assert not check_hand(0.2 * 4 + 0.3 * 9 + 0.3 * 4)
 
 # %% [markdown]
-# **5.2 Huber with no search.** Write Huber's cost with $\delta = 1$ from the cumulative sums alone,
+# **5.2 Huber with no search.** Write Huber's cost with $\delta = 1$ from the CDFs alone,
 # with no sorting, no searching and no loop.
 
 
@@ -344,28 +384,29 @@ def huber_cost(s, t):
 
 check_huber = wt.check.function(
     lambda s, t: wt.solve_lp(s, t, wt.Huber(1)).value,
-    pairs,
-    hint="Only hinges 0 and 1 are needed, and traffic goes both ways.",
+    wt.check.histogram_pairs(200),
+    hint="Only hinges 0 and 1 are needed, and mass flows both ways.",
 )
 check_huber(huber_cost)
 
 
 # %% tags=["solution"]
 # Solution 5.2
-# The area, and the mass that passes two gates in a row, in either direction.
-def huber_cost(s, t):
+# The area, and the mass that crosses two boundaries in a row, in either direction.
+def solution_huber(s, t):
     S, T = np.cumsum(s), np.cumsum(t)
     return np.abs(S - T).sum() + (S[:-1] - T[1:]).clip(0).sum() + (T[:-1] - S[1:]).clip(0).sum()
 
 
-assert check_huber(huber_cost)
+assert check_huber(solution_huber)
 # A common slip is to apply Huber's function to the gaps, as Cramér does with the square.
 assert not check_huber(lambda s, t: wt.Huber(1)(np.cumsum(s - t)).sum())
 
 # %% [markdown]
-# **5.3 A small investigation.** For a true distance, a detour is never a short cut:
-# $W(a, c) \le W(a, b) + W(b, c)$. Find three histograms `(a, b, c)` that break this rule under the
-# squared cost. Do they still break it if you take the square root of each $W$?
+# **5.3 A small investigation.** A distance obeys the **triangle inequality**, which says that a
+# detour is never a short cut: $W(a, c) \le W(a, b) + W(b, c)$. Find three histograms `(a, b, c)`
+# that break this rule under the squared cost. Do they still break it if you take the square root of
+# each $W$?
 
 # %% tags=["exercise"]
 my_detour = None
@@ -373,7 +414,7 @@ my_detour = None
 
 def is_short_cut(histograms):
     a, b, c = histograms
-    direct, first_leg, second_leg = wt.solve_lp([a, a, b], [c, b, c], squared).value
+    direct, first_leg, second_leg = wt.solve_lp([a, a, b], [c, b, c], wt.Power(2)).value
     return first_leg + second_leg < direct - 1e-9
 
 
@@ -383,27 +424,29 @@ check_detour(my_detour)
 # %% tags=["solution"]
 # Solution 5.3
 # Going from grade 0 to 2 costs 4, and by way of grade 1 it costs 1 + 1. With roots,
-# 2 = 1 + 1. The root of the squared cost is a true distance, and lesson 9 names it W2.
-assert check_detour([grade[0], grade[1], grade[2]])
+# 2 = 1 + 1. The root of the squared cost is a true distance: the 2-Wasserstein distance, W2.
+assert check_detour([[1, 0, 0], [0, 1, 0], [0, 0, 1]])
 # A stop half way in the sense of mixing the two histograms saves nothing: 2 + 2 = 4.
-assert not check_detour([grade[0], (grade[0] + grade[2]) / 2, grade[2]])
+assert not check_detour([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
 
 # %% [markdown]
 # ## Summary
 #
-# - Under a convex cost, uncrossing two trips never costs more. So the monotone plan is the
-#   cheapest, and one merge of the cumulative sums prices it.
+# - Under a convex cost, undoing a crossing never costs more. So the monotone coupling, which
+#   matches equal quantiles, is optimal. One merge of the two CDFs gives its cost.
 # - The hinge identity extends the area formula to every convex cost. Eq. 5 is its first term.
 # - The squared cost squares distances, and Cramér squares masses. They can rank two predictions in
 #   opposite orders.
 #
 # | Symbol | Meaning |
 # |---|---|
+# | $Q_s(\alpha)$ | quantile function of $s$: the first grade at which its CDF reaches $\alpha$ |
 # | $(x)_+$ | $\max(x, 0)$ |
 # | $\delta$ | Huber's knee (the paper's second $\tau$) |
 # | $c_k$ | how much the slope of $f$ rises at distance $k$ |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.3.1.
+# **References.** Hoffman (1963); Huber (1964); Hou et al. (2016); Rizzo and Székely (2016); Liu et
+# al., section 3.3.1. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
-# **Next:** [6. Concave costs](06_concave_costs.ipynb).
+# **Next:** [6. Concave costs](06_concave_costs.ipynb), or on the core path,
+# [8. Grading retinas](08_grading_retinas.ipynb).

@@ -4,17 +4,19 @@
 # **What if long moves cost hardly more than short ones?**
 #
 # Some labels are accidents, and may be any distance from the truth. A convex cost lets one of them
-# outweigh many honest labels. A cost that flattens out, such as $\sqrt{d}$, limits the harm. It
+# outweigh many correct labels. A cost that flattens out, such as $\sqrt{d}$, limits the harm. It
 # also turns the last lesson upside down.
 #
 # In about 30 minutes you will
 #
-# - see the monotone plan lose, and prove the rule that takes its place;
+# - see the monotone coupling lose, and prove the rule that takes its place;
 # - derive the formula for the step cost;
 # - see why no one plan serves all concave costs, and how to train without a formula.
 #
-# You need the monotone plan from [lesson 5](05_convex_costs.ipynb), and dual potentials from
-# [lesson 1](01_linear_program.ipynb).
+# You need couplings and potentials from [lesson 1](01_linear_program.ipynb), the one-hot formula
+# (Eq. 3) from [lesson 2](02_one_hot_targets.ipynb), the area formula and its gradient from
+# [lesson 4](04_linear_cost.ipynb), and the monotone coupling from
+# [lesson 5](05_convex_costs.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -39,39 +41,48 @@ np.set_printoptions(precision=4, suppress=True)
 
 # %% alt="Shifting both halves by one grade costs 1. Leaving one half in place and lifting the other over it costs 0.707."
 books, wanted, root = [0.5, 0.5, 0], [0, 0.5, 0.5], wt.Cost(np.sqrt)
-shift = wt.transport_plan(books, wanted, wt.Linear())  # The monotone plan.
+shift = wt.transport_plan(books, wanted, wt.Linear())  # The monotone coupling.
 lift = wt.solve_lp(books, wanted, root).plan
 assert np.allclose(lift, [[0, 0, 0.5], [0, 0.5, 0], [0, 0, 0]])
 
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.6))
-for ax, name, P in zip(axes, ["monotone", "cheapest"], [shift, lift], strict=True):
+for ax, name, P in zip(axes, ["monotone", "optimal"], [shift, lift], strict=True):
     wt.plots.flows(ax, P)
-    ax.set_title(f"The {name} plan: cost {(P * root.matrix(3)).sum():.3f}")
+    ax.set_title(f"The {name} coupling: cost {(P * root.matrix(3)).sum():.3f}")
 plt.show()
 
 # %% [markdown]
-# The cheapest plan has a crossing. Convex costs like many short trips, and this one likes a few
+# The optimal plan has a crossing. Convex costs like many short moves, and this one likes a few
 # long ones.
-#
+
+# %% [markdown]
 # ## The derivation
 #
 # A ground cost is **concave** if each further grade adds no more than the one before. We also ask
-# that it never falls. The last $b$ grades of a long trip then cost no more than a fresh trip of $b$
+# that it never falls. The last $b$ grades of a long move then cost no more than a fresh move of $b$
 # grades, so
 #
 # $$f(a + b) \le f(a) + f(b).$$
 #
-# Going direct is never dearer than changing on the way. Now suppose that a plan sends a parcel from
-# $i$ into grade $k$, and an equal parcel out of $k$ to $j$. Let the second stay at $k$, and send the
-# first straight to $j$. The marginals are the same, and the cost is no higher.
+# Such a cost is **subadditive**. As it never falls, it obeys the triangle inequality
+# $C_{ij} \le C_{ik} + C_{kj}$: going direct is never dearer than changing on the way.
 #
-# Repeat this until no grade both receives and sends. Each grade then keeps all that it can:
+# The optimal plans form a closed and bounded set, which is not empty. Among them, take one that
+# leaves the most mass in place, so that $\sum_k P_{kk}$ is greatest.
+#
+# Suppose that in this plan some grade $k$ both receives mass from another grade $i$, and sends mass
+# to another grade $j$. Take the same mass $m > 0$ from both moves. Leave $m$ at $k$, and send $m$
+# straight from $i$ to $j$. The marginals are the same, and the cost is no higher, so the plan is
+# still optimal. But it leaves more in place, which is impossible.
+#
+# So each grade either sends nothing away, and $P_{kk} = s_k$, or receives nothing, and
+# $P_{kk} = t_k$. Since $P_{kk}$ can exceed neither,
 #
 # $$P_{kk} = \min(s_k, t_k).$$
 #
-# **Under a concave cost, the mass that the histograms have in common can stay where it is.** Only
-# the *surplus*, where $s$ is above $t$, has to move, and it goes to the *shortfall*, where $s$ is
-# below $t$.
+# **Under a concave cost, the mass that the histograms have in common can stay where it is** (Gangbo
+# and McCann, 1996). Only the *surplus* $(s - t)_+$ has to move, and it goes to the *shortfall*
+# $(t - s)_+$.
 
 # %% alt="For the running example, the common mass is 0.1, 0.2 and 0.1. A surplus of 0.6 stands on grade 0 and a shortfall of 0.6 on grade 2."
 s, t = np.array([0.7, 0.2, 0.1]), np.array([0.1, 0.2, 0.7])
@@ -100,16 +111,18 @@ plt.show()
 
 
 # %%
-def step_cost(s, t):
+def total_variation(s, t):
     return np.abs(np.subtract(s, t)).sum() / 2
 
 
-print(f"step cost of the running example: {step_cost(s, t):.1f}")
-assert np.isclose(step_cost(s, t), 1 - common.sum())
+print(f"step cost of the running example: {total_variation(s, t):.1f}")
+assert np.isclose(total_variation(s, t), 1 - common.sum())
 
 # %% [markdown]
-# In probability, this number is known as the **total variation** distance.
-#
+# This number is the **total variation distance**. A plan that attains it is called a **maximal
+# coupling**, because it makes the start and the end equal as often as possible.
+
+# %% [markdown]
 # ## The check
 #
 # We have two claims to test. One is Eq. 7. The other is that the common mass can be left out of the
@@ -120,14 +133,14 @@ assert np.isclose(step_cost(s, t), 1 - common.sum())
 pairs = wt.check.histogram_pairs(200)
 for a, b in pairs:
     exact = wt.solve_lp(a, b, wt.Step()).value
-    assert abs(step_cost(a, b) - exact) < 1e-9
+    assert abs(total_variation(a, b) - exact) < 1e-9
     assert abs(wt.transport_cost(a, b, wt.Step()) - exact) < 1e-9
 print(f"Eq. 7, wtools and the linear program agree on {len(pairs)} pairs.")
 
 
 # %%
 def surplus_only(s, t, f):
-    common, moving = np.minimum(s, t), step_cost(s, t)
+    common, moving = np.minimum(s, t), total_variation(s, t)
     return moving and moving * wt.solve_lp((s - common) / moving, (t - common) / moving, f).value
 
 
@@ -142,34 +155,36 @@ print("Under four concave costs, leaving the common mass in place loses nothing.
 # ## Where it fails
 #
 # Leaving the common mass in place is wrong for the squared cost, as lesson 5 showed. And Eq. 7 is
-# for the step alone. For any other concave cost, distance still counts.
+# for the step alone. For a concave cost that goes on rising, distance still counts.
 
 # %%
 for name, shortcut, f in [
     ("common mass stays, under d²", surplus_only(s, t, wt.Power(2)), wt.Power(2)),
-    ("Eq. 7, under the square root", step_cost(s, t), root),
+    ("Eq. 7, under the square root", total_variation(s, t), root),
 ]:
     exact = wt.solve_lp(s, t, f).value
     print(f"{name}: {shortcut:.3f}, but the true cost is {exact:.3f}")
     assert abs(shortcut - exact) > 0.2
 
 # %% [markdown]
-# The step's formula also has a price, which the paper points out. It has forgotten the order of the
-# grades. Shuffle them in both histograms, and nothing changes, so a near miss is as bad as a wild
-# one. That was our complaint against cross-entropy.
+# The step's formula also has a drawback, which Liu et al. point out. It has forgotten the order of
+# the grades. Shuffle them in both histograms, and nothing changes, so a near miss is as bad as a
+# wild one. That was our complaint against cross-entropy.
 
 # %%
 grade = np.eye(5)
-print("one grade off:", step_cost(grade[3], grade[4]), "  four off:", step_cost(grade[0], grade[4]))
-assert step_cost(grade[3], grade[4]) == step_cost(grade[0], grade[4])
+near, far = total_variation(grade[3], grade[4]), total_variation(grade[0], grade[4])
+print("one grade off:", near, "  four off:", far)
+assert near == far
 
 # %% [markdown]
 # ## Predict, then move the slider
 #
 # The cost $d^p$ is convex for $p$ above 1, and concave below. Here the target is the prediction
-# moved up by one grade, so the monotone plan moves all the mass by 1, and costs 1 for every $p$.
+# moved up by one grade, so the monotone coupling moves all the mass by 1, and costs 1 for every
+# $p$.
 #
-# **Predict:** as you lower $p$, does the cheapest plan change little by little, or all at once? What
+# **Predict:** as you lower $p$, does the optimal plan change little by little, or all at once? What
 # does its cost tend to as $p$ nears 0?
 
 # %%
@@ -177,9 +192,9 @@ bump, moved = np.array([0.4, 0.3, 0.2, 0.1, 0]), np.array([0, 0.4, 0.3, 0.2, 0.1
 wt.explore.power_cost(bump, moved)
 
 # %% [markdown]
-# The plan changes all at once, as soon as $p$ is below 1. At $p = 1$ the two plans tie, since the
-# linear cost is both convex and concave. And as $p$ nears 0, $d^p$ becomes the step, so the cost
-# falls to the total variation, 0.4.
+# Here the plan changes all at once, as soon as $p$ is below 1. At $p = 1$ the two plans tie, since
+# the linear cost is both convex and concave. And as $p$ nears 0, $d^p$ becomes the step, so the
+# cost falls to the total variation, 0.4.
 
 # %%
 assert np.isclose(wt.solve_lp(bump, moved, wt.Power(0.99)).plan.trace(), 0.6)
@@ -190,12 +205,12 @@ assert np.isclose(wt.solve_lp(bump, moved, wt.Power(1e-6)).value, 0.4)
 # ## No one plan for all
 #
 # We know what stays. Where should the rest go? Two rules come to mind: keep it in order, or make
-# the shortest trips first. One example defeats them both.
+# the shortest moves first. One example defeats them both.
 #
-# Put half the mass on each of grades 0 and 4, and ask for it at grades 3 and 7. In order, the trips
+# Put half the mass on each of grades 0 and 4, and ask for it at grades 3 and 7. In order, the moves
 # have lengths 3 and 3. With the shortest first, they have lengths 1 and 7.
 
-# %% alt="Under the power 0.5 the cheapest plan makes two trips of three grades. Under the power 0.2 it makes one trip of one grade and one of seven, which cross."
+# %% alt="Under the power 0.5 the optimal plan makes two moves of three grades. Under the power 0.2 it makes one move of one grade and one of seven, which cross."
 piles, holes = np.eye(8)[[0, 4]].mean(axis=0), np.eye(8)[[3, 7]].mean(axis=0)
 
 fig, axes = plt.subplots(1, 2, figsize=(8, 2.8))
@@ -205,12 +220,15 @@ for ax, p, winner in zip(axes, [0.5, 0.2], [0, 1], strict=True):
     assert np.isclose(found.value, rules[winner]) and found.value < rules[1 - winner] - 1e-3
     wt.plots.flows(ax, found.plan)
     both = f"in order {rules[0]:.3f}, shortest first {rules[1]:.3f}"
-    ax.set_title(f"The cheapest plan for $p$ = {p}\n{both}")
+    ax.set_title(f"The optimal plan for $p$ = {p}\n{both}")
 plt.show()
 
 # %% [markdown]
-# Both costs are concave, and they want different plans. So there can be no recipe like the two
-# rulers, which never looked at $f$. For a concave cost other than the step, wtools solves the linear
+# Both costs are concave, and they want different plans. So there can be no recipe like the
+# north-west corner rule, which never looks at $f$. McCann (1999) describes the structure that
+# optimal plans on a line do have.
+#
+# For a concave cost other than the step and the linear cost, wtools solves the linear
 # program. It reads the shape of a cost from its values, so you need not tell it.
 
 # %%
@@ -219,13 +237,13 @@ for f in wt.Linear(), wt.Huber(), wt.Step(), root, wt.Cost(lambda d: min(d**2, 5
 
 # %% [markdown]
 # Take care with other software here. A routine for transport on a line usually builds the monotone
-# plan, and may accept a power below 1 without complaint. It then returns 1 for our books.
+# coupling, and may accept a power below 1 without complaint. It then returns 1 for our books.
 #
 # ### Training with no formula
 #
 # We can still train. The solver returns the potential $u$ with the value, and lesson 4 turned a
 # potential into a gradient: $s_n (u_n - \sum_i s_i u_i)$ for logit $n$. We check that against
-# `wt.WassersteinLoss`, and against a small nudge to each logit.
+# `wt.WassersteinLoss`, and against finite differences.
 
 # %%
 for a, b in wt.check.histogram_pairs(30, zeros=False):
@@ -240,7 +258,8 @@ print("All three gradients agree.")
 # %% [markdown]
 # It takes one linear program for each image at each step, which is slow. With one-hot targets none
 # is needed, because Eq. 3 holds for any cost.
-#
+
+# %% [markdown]
 # ## Exercises
 #
 # **6.1 By hand.** Find the cost of moving $(0.5, 0.2, 0.1, 0.1, 0.1)$ onto
@@ -250,7 +269,7 @@ print("All three gradients agree.")
 cost_by_hand = None
 
 check_hand = wt.check.value(
-    wt.solve_lp([0.5, 0.2, 0.1, 0.1, 0.1], [0.1, 0.3, 0.1, 0.1, 0.4], root).value,
+    wt.solve_lp([0.5, 0.2, 0.1, 0.1, 0.1], [0.1, 0.3, 0.1, 0.1, 0.4], wt.Cost(np.sqrt)).value,
     hint="Take away the common mass first. How many grades have a surplus?",
 )
 check_hand(cost_by_hand)
@@ -274,34 +293,35 @@ def taxi_cost(s, t):
 
 check_taxi = wt.check.function(
     lambda s, t: wt.solve_lp(s, t, lambda d: (d > 0) + d).value,
-    pairs,
-    hint="The fare is the sum of two costs that you know. Is one plan the cheapest for both?",
+    wt.check.histogram_pairs(200),
+    hint="The fare is the sum of two costs that you know. Is one plan optimal for both?",
 )
 check_taxi(taxi_cost)
 
 
 # %% tags=["solution"]
 # Solution 6.2
-# The linear cost is concave too, so one of its cheapest plans leaves the common mass
-# in place. That plan is also the cheapest for the step, so the two formulas add.
-def taxi_cost(s, t):
-    return step_cost(s, t) + np.abs(np.cumsum(s - t)).sum()
+# The linear cost is concave too, so one of its optimal plans leaves the common mass
+# in place. That plan is also optimal for the step, so the two formulas add.
+def solution_taxi(s, t):
+    return total_variation(s, t) + np.abs(np.cumsum(s - t)).sum()
 
 
-assert check_taxi(taxi_cost)
+assert check_taxi(solution_taxi)
 # A common slip is to charge the pick-up for all the mass, even that which stays.
 assert not check_taxi(lambda s, t: 1 + np.abs(np.cumsum(s - t)).sum())
 
 # %% [markdown]
-# **6.3 A small investigation.** How bad can the monotone plan be? Find a pair `(a, b)` for which it
-# costs more than three times as much as the cheapest plan, under the square root. Is there a limit?
+# **6.3 A small investigation.** How bad can the monotone coupling be? Find a pair `(a, b)` for
+# which it costs more than three times as much as the optimal plan, under the square root. Is there
+# a limit?
 
 # %% tags=["exercise"]
 my_pair = None
 
 
 def monotone_is_three_times_dearer(pair):
-    monotone = wt.transport_plan(*pair, wt.Linear())
+    monotone, root = wt.transport_plan(*pair, wt.Linear()), wt.Cost(np.sqrt)
     return (monotone * root.matrix(len(monotone))).sum() > 3 * wt.solve_lp(*pair, root).value + 1e-9
 
 
@@ -319,14 +339,14 @@ assert not check_pair((np.eye(11)[0], np.eye(11)[10]))
 # %% [markdown]
 # ## Summary
 #
-# Under a concave cost the common mass stays, and the monotone plan can be far too dear. We now have
-# every exact method of the course, and `wt.transport_cost` picks among them for you.
+# Under a concave cost the common mass can stay, and the monotone coupling can be far too dear. Here
+# are the exact methods so far. `wt.transport_cost` picks among them for you.
 #
 # | Target | Ground cost | $W(s, t)$ | Lesson |
 # |---|---|---|---|
-# | one-hot | any | the average price of the mistake (Eq. 3) | 2 |
-# | any | linear | the area between the cumulative sums (Eq. 5) | 4 |
-# | any | convex | the cost of the monotone plan | 5 |
+# | one-hot | any | the expected cost of the mistake (Eq. 3) | 2 |
+# | any | linear | the area between the CDFs (Eq. 5) | 4 |
+# | any | convex | the cost of the monotone coupling | 5 |
 # | any | step | the total variation (Eq. 7) | 6 |
 # | any | any other | the linear program | 1 |
 #
@@ -335,7 +355,7 @@ assert not check_pair((np.eye(11)[0], np.eye(11)[10]))
 # | $\min(s_k, t_k)$ | the common mass at grade $k$ |
 # | $p$ | the exponent of the cost $d^p$ (the paper's $\rho$) |
 #
-# **Reference.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 3.3.3.
+# **References.** Gangbo and McCann (1996); McCann (1999); Liu et al., section 3.3.3. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [7. Sinkhorn](07_sinkhorn.ipynb).

@@ -3,19 +3,21 @@
 #
 # **What does the popular approximation give up?**
 #
-# Our formulas need the grades to lie on a line. Most transport problems have no such luck, and
-# most software solves them by Sinkhorn's iteration: a few lines that work for any matrix of prices.
-# Liu et al. compare their exact losses with it, and we will need it for shapes. A line is the best
-# place to meet it, because here we know the right answer.
+# Our formulas need the grades to lie on a line. Most transport problems have no such luck, and much
+# software solves them by **entropic regularisation** and Sinkhorn's algorithm: a few lines that
+# work for any cost matrix (Cuturi, 2013). Liu et al. compare their exact losses with this
+# approximation, and we will need it for shapes. A line is the best place to meet it, because here
+# we know the right answer.
 #
-# In about 45 minutes you will
+# In about 50 minutes you will
 #
 # - find a plan by nothing more than scaling rows and columns;
 # - derive the problem that this really solves;
 # - measure what it costs you, in blur, bias, underflow and time.
 #
-# You need plans and potentials from [lesson 1](01_linear_program.ipynb), and the monotone plan from
-# [lesson 5](05_convex_costs.ipynb).
+# You need couplings and potentials from [lesson 1](01_linear_program.ipynb), one-hot targets from
+# [lesson 2](02_one_hot_targets.ipynb), the monotone coupling from
+# [lesson 5](05_convex_costs.ipynb), and Lagrange multipliers from calculus.
 
 # %%
 import timeit
@@ -33,14 +35,14 @@ np.set_printoptions(precision=4, suppress=True)
 # %% [markdown]
 # ## By hand
 #
-# Take the running example, with the squared cost. Write down a table that favours cheap trips: let
-# each unit of price halve the entry. Trips of 0, 1 and 2 grades cost 0, 1 and 4, so they get 1, 1/2
+# Take the running example, with the squared cost. Write down a table that favours cheap moves: let
+# each unit of cost halve the entry. Moves of 0, 1 and 2 grades cost 0, 1 and 4, so they get 1, 1/2
 # and 1/16.
 #
-# This is no plan, for its sums are all wrong. So mend them. The first row is $(1, 1/2, 1/16)$, which
-# sums to 25/16 and should sum to 0.7. Multiply it by 0.448, and treat the other rows likewise. Now
-# the columns are wrong, so scale each to its target. That spoils the rows, but by less than before.
-# Keep going. The bars beside each table show its sums so far.
+# This is no plan, for its sums are all wrong. So mend them. The first row is $(1, 1/2, 1/16)$,
+# which sums to 25/16 and should sum to 0.7. Multiply it by 0.448, and treat the other rows
+# likewise. Now the columns are wrong, so scale each to its target. That spoils the rows, but by
+# less than before. Keep going. The bars beside each table show its sums so far.
 
 # %% alt="Four tables. After scaling the rows, the left marginal is right. After scaling the columns, the top one is. After twenty rounds both are."
 s, t = np.array([0.7, 0.2, 0.1]), np.array([0.1, 0.2, 0.7])
@@ -65,30 +67,33 @@ P = steps[-1]
 assert np.isclose(steps[1][0, 0], 0.448)
 assert np.allclose(P.sum(axis=1), s) and np.allclose(P.sum(axis=0), t)
 print(
-    f"this plan costs {(P * C).sum():.3f}, and the cheapest {wt.solve_lp(s, t, squared).value:.3f}"
+    f"this plan costs {(P * C).sum():.3f}, and an optimal one {wt.solve_lp(s, t, squared).value:.3f}"
 )
 
 # %% [markdown]
 # It settles on a true plan. That plan looks like the relay of lesson 5, a little smeared, and costs
 # a little more. What have we computed?
-#
+
+# %% [markdown]
 # ## The derivation
 #
 # The **entropy** of a plan measures how spread out it is:
 #
 # $$H(P) = -\sum_{i,j} P_{ij} \log P_{ij}.$$
 #
-# It is 0 when one cell holds everything, and $\log N^2$ when all the cells are equal. Let us change
-# the problem, and give a reward for spreading. Its weight $\varepsilon$ is the **regularisation**,
-# called `reg` in code:
+# With $0 \log 0 = 0$, it runs from 0, when one cell holds everything, to $\log N^2$, when all the
+# cells are equal. Let us change the problem, and give a reward for spreading. This is **entropic
+# regularisation**, and its weight $\varepsilon > 0$ is called `reg` in code:
 #
-# $$\min_{\mathrm{plans}\ P} \; \sum_{i,j} P_{ij} \, C_{ij} - \varepsilon H(P).$$
+# $$\min_{\mathrm{couplings}\ P} \; \sum_{i,j} P_{ij} \, C_{ij} - \varepsilon H(P).$$
 #
-# The linear program had its best plan in a corner, with most entries at zero, where calculus is no
-# help. But $-x \log x$ rises infinitely steeply from zero, so now every trip between two occupied
-# grades gets some mass, and we can set a slope to zero. Give each row's rule a Lagrange multiplier
-# $u_i$, and each column's a multiplier $v_j$. They play the part of the courier's fees. The slope in
-# $P_{ij}$ is
+# The objective is continuous and strictly convex, so it has exactly one minimiser, the **entropic
+# plan**. Rows and columns of empty grades hold only zeros, so set them aside.
+#
+# The linear program had an optimal plan with most entries at zero, where calculus is no help. But
+# $-x \log x$ rises infinitely steeply from zero, so now every move gets some mass, and we can set a
+# derivative to zero. Give each row's constraint a Lagrange multiplier $u_i$, and each column's a
+# multiplier $v_j$. They play the part of the Kantorovich potentials. The derivative in $P_{ij}$ is
 #
 # $$C_{ij} + \varepsilon (\log P_{ij} + 1) - u_i - v_j = 0.$$
 #
@@ -96,8 +101,11 @@ print(
 #
 # $$P_{ij} = e^{(u_i + v_j - C_{ij}) / \varepsilon} = a_i \, K_{ij} \, b_j, \qquad K_{ij} = e^{-C_{ij} / \varepsilon}.$$
 #
-# So the best plan is the table $K$, with its rows scaled by some $a$ and its columns by some $b$.
-# That is what we built by hand, with $\varepsilon = 1 / \log 2$. **Sinkhorn's iteration** finds the
+# So the entropic plan is the matrix $K$, called the **Gibbs kernel**, with its rows scaled by some
+# $a$ and its columns by some $b$. By convexity, any coupling of this form is the minimiser. That is
+# what we built by hand, with $\varepsilon = 1 / \log 2$.
+#
+# **Sinkhorn's algorithm**, known in statistics as *iterative proportional fitting*, finds the
 # scales by making the rows right, and then the columns, in turn:
 #
 # $$a_i \leftarrow \frac{s_i}{\sum_j K_{ij} \, b_j}, \qquad b_j \leftarrow \frac{t_j}{\sum_i a_i \, K_{ij}}.$$
@@ -115,15 +123,17 @@ def scaled_plan(s, t, C, reg, rounds=500):
 assert np.allclose(scaled_plan(s, t, C, 1 / np.log(2)), P)
 
 # %% [markdown]
-# The iteration converges whenever every entry of $K$ is positive, a theorem that we use without
-# proof. We call the result the **entropic plan**, and write $W_\varepsilon(s, t)$ for its cost
-# $\sum_{i,j} P_{ij} C_{ij}$, with the reward left out.
+# The iteration converges whenever every entry of $K$ is positive, a theorem of Sinkhorn (1967) that
+# we use without proof. We write $W_\varepsilon(s, t)$ for the entropic plan's cost
+# $\sum_{i,j} P_{ij} C_{ij}$, with the entropy left out.
 #
-# How wrong can that be? It is the cost of a plan, so it is at least $W$. And the entropic plan beat
-# the cheapest plan once rewards were counted, so its extra cost is at most its extra reward:
+# How wrong can that be? It is the cost of a plan, so it is at least $W$. And the entropic plan does
+# at least as well as an optimal plan in the regularised problem, so its extra cost is at most
+# $\varepsilon$ times its extra entropy:
 #
 # $$W \;\le\; W_\varepsilon \;\le\; W + \varepsilon \log N^2.$$
-#
+
+# %% [markdown]
 # ## The check
 #
 # First the derivation. A general optimiser, which knows nothing of scaling, should find the same
@@ -147,8 +157,8 @@ def by_optimiser(s, t, C, reg):
 
 # %%
 for pair in wt.check.histogram_pairs(30, max_grades=4, zeros=False):
-    prices = squared.matrix(len(pair[0]))
-    assert np.allclose(scaled_plan(*pair, prices, 2), by_optimiser(*pair, prices, 2), atol=1e-5)
+    costs = squared.matrix(len(pair[0]))
+    assert np.allclose(scaled_plan(*pair, costs, 2), by_optimiser(*pair, costs, 2), atol=1e-5)
 
 pairs = wt.check.histogram_pairs(200)
 for pair in pairs:
@@ -162,21 +172,22 @@ print("Our iteration agrees with the optimiser and with wtools, and lies within 
 # ## Predict, then move the slider
 #
 # **Predict:** a small $\varepsilon$ brings us near the exact cost, so why not always make it tiny?
-# And when $\varepsilon$ is huge, and prices hardly matter, which plan is left?
+# And when $\varepsilon$ is huge, and costs hardly matter, which plan is left?
 
 # %%
 wt.explore.sinkhorn(s, t, squared)
 
 # %% [markdown]
-# Accuracy is paid for in iterations. At the other end, every row is a multiple of $t$: this is the
-# wasteful plan $P_{ij} = s_i t_j$ of lesson 2, which takes no notice of distance. Let us look at
+# Accuracy is paid for in iterations. At the other end, every row tends to a multiple of $t$: this
+# is the independent coupling $P_{ij} = s_i t_j$, which takes no notice of distance. Let us look at
 # what we give up, one thing at a time.
-#
+
+# %% [markdown]
 # ## Blur
 #
-# Blur is easier to see on a longer scale. The exact plan is a thin staircase. Under the squared cost
-# $K$ is a bell curve in the distance, and the entropic plan is smeared over a width that grows like
-# $\sqrt{\varepsilon}$.
+# Blur is easier to see on a longer scale. The exact plan lies along a thin curve. Under the squared
+# cost, $K$ is a Gaussian in the distance, with a width in proportion to $\sqrt{\varepsilon}$, and
+# the entropic plan is smeared into a band.
 
 
 # %% alt="Plans between two histograms on 40 grades. The exact plan is a thin curve, and it spreads into a wider and wider band as the regularisation goes from 2 to 20 to 200."
@@ -196,9 +207,10 @@ for ax, (name, plan) in zip(axes, plans.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# Note that $\varepsilon$ has the units of the cost. Double all the prices, and you must double
+# Note that $\varepsilon$ has the units of the cost. Double all the costs, and you must double
 # $\varepsilon$ to get the same plan. A value that suits one problem says little about another.
-#
+
+# %% [markdown]
 # ## Bias
 #
 # Blur moves mass that had no need to move, and we are charged for it. So $W_\varepsilon$ is too
@@ -211,16 +223,16 @@ for reg in 0.3, 1, 10:
 assert perfect > 0.5
 
 # %% [markdown]
-# There is a standard repair. Let $E(s, t)$ be the whole objective, cost less reward. Take away what
-# each histogram is charged against itself, and you have the **debiased** value, or *Sinkhorn
-# divergence*:
+# There is a standard repair. Let $E(s, t)$ be the least value of the whole objective,
+# $W_\varepsilon - \varepsilon H$. Take away what each histogram is charged against itself, and you
+# have the debiased value, or **Sinkhorn divergence** (Genevay et al., 2018; Feydy et al., 2019):
 #
 # $$E(s, t) - \tfrac{1}{2} E(s, s) - \tfrac{1}{2} E(t, t).$$
 
 
 # %%
 def objective(s, t, reg):
-    found = wt.sinkhorn(s, t, squared, reg)
+    found = wt.sinkhorn(s, t, wt.Power(2), reg)
     return found.value - reg * entr(found.plan).sum()
 
 
@@ -235,16 +247,20 @@ for name, start in {"s to t": s, "t to t": t}.items():
 # %% [markdown]
 # A perfect prediction now scores 0, though other pairs still do not score $W$. So we have three
 # different numbers, one of which can be negative, and each is called "the Sinkhorn distance"
-# somewhere. Always find out which is meant. `wt.sinkhorn` and the training loss `wt.SinkhornLoss`
-# give the first, the plain cost. For shapes we will use the root of the third. Long's talk writes
-# down the second, whose sum $\gamma \log \gamma$ is our $-H(P)$, and calls it a distance, though
-# no root is taken and it need not be 0 between equals.
+# somewhere. Always find out which is meant.
 #
+# `wt.sinkhorn` and the training loss `wt.SinkhornLoss` give the first, the plain cost. For shapes
+# we will use the root of the third. Long's talk states the same minimisation under the heading
+# "Regularized Wasserstein Distance", with $\lambda$ for our $\varepsilon$ and
+# $\sum \gamma \log \gamma$ for our $-H(P)$. It defines the plan, and does not say which number is
+# the distance.
+
+# %% [markdown]
 # ## Where it fails: underflow
 #
-# The theorem asked for a positive $K$. On paper it always is. But a computer rounds $e^{-x}$ to zero
-# once $x$ passes about 745, or about 104 in the 32-bit numbers that networks use. Move everything
-# from grade 0 to grade 4, at $\varepsilon = 0.01$. The only trip has $K = e^{-1600}$.
+# The theorem asked for a positive $K$. On paper it always is. But a computer rounds $e^{-x}$ to
+# zero once $x$ passes about 745, or about 104 in the 32-bit numbers that networks use. Move
+# everything from grade 0 to grade 4, at $\varepsilon = 0.01$. The only move has $K = e^{-1600}$.
 
 # %%
 assert np.exp(-745.0) > 0 == np.exp(-746.0) and np.exp(np.float32(-105)) == 0
@@ -256,8 +272,8 @@ assert np.isnan(broken)
 
 # %% [markdown]
 # We divided by zero, and got "not a number". A tempting patch is to add a tiny constant to each
-# divisor. That is worse: the plan then loses its mass, and the worst prediction there is gets a loss
-# of zero, with no warning.
+# divisor. That is worse: the plan then loses its mass, and the worst prediction there is gets a
+# loss of zero, with no warning.
 
 # %%
 K, b = np.exp(-C5 / 0.01), np.ones(5)
@@ -274,7 +290,7 @@ assert (a[:, None] * K * b).sum() == 0
 # $$u_i \leftarrow \varepsilon \log s_i - \varepsilon \log \sum_j e^{(v_j - C_{ij}) / \varepsilon},$$
 #
 # and likewise for $v$. SciPy's `logsumexp` finds the log of such a sum safely, by taking out the
-# largest term first. This **log-domain** form is the one in wtools.
+# largest term first. This **log-domain** form (see Schmitzer, 2019) is the one in wtools.
 
 
 # %%
@@ -293,13 +309,16 @@ assert np.allclose([cured, wt.sinkhorn(first, last, squared, 0.01).value], 16)
 assert np.allclose(log_domain_plan(s, t, C, 1), scaled_plan(s, t, C, 1))
 
 # %% [markdown]
-# It is exactly 16, with no bias. A one-hot target allows only one plan, so there is nothing to blur.
-#
+# It is exactly 16, with no bias. A one-hot target allows only one plan, so there is nothing to
+# blur.
+
+# %% [markdown]
 # ## Time
 #
-# Logarithms stop the underflow, but they do not shorten the wait. Once $\varepsilon$ is small, a
-# tenth of it takes nearly ten times as many rounds. It is tempting to stop after a fixed number, but
-# then the table is not yet a plan, and its "cost" can even be below the cheapest.
+# Logarithms stop the underflow, but they do not shorten the wait. In our example, once
+# $\varepsilon$ is small, a tenth of it takes nearly ten times as many rounds. It is tempting to
+# stop after a fixed number, but then the table is not yet a plan, and its "cost" can even be below
+# $W$.
 
 # %%
 for reg in 1, 0.1, 0.01, 0.001:
@@ -315,14 +334,14 @@ assert (hasty * C).sum() < 1
 # So a solver must say whether it finished. `wt.sinkhorn` returns `converged` and `marginal_error`,
 # and warns if it runs out of rounds.
 #
-# Each round visits all $N^2$ cells, where the two rulers of lesson 5 take about $2N$ steps in all.
-# Let us time the three methods on your machine, with $\varepsilon$ at a thousandth of the top price.
+# Each round visits all $N^2$ cells, where the merge of lesson 5 takes about $2N$ steps in all. Let
+# us time the three methods on your machine, with $\varepsilon$ at a thousandth of the largest cost.
 
 # %%
 methods = {
     "Sinkhorn": lambda s, t: wt.sinkhorn(s, t, squared, (len(s) - 1) ** 2 / 1000, tol=1e-4),
     "linear program": lambda s, t: wt.solve_lp(s, t, squared),
-    "monotone plan": lambda s, t: wt.transport_cost(s, t, squared),
+    "monotone coupling": lambda s, t: wt.transport_cost(s, t, squared),
 }
 sizes = [5, 10, 20, 50, 100, 200]
 
@@ -332,7 +351,7 @@ def milliseconds(method, n):
     return 1000 * min(timeit.repeat(lambda: method(s, t), number=1, repeat=3))
 
 
-# %% alt="Time against the number of grades, on logarithmic axes. The monotone plan is the fastest and nearly flat. Sinkhorn is the slowest on few grades, and the linear program climbs to meet it at 200."
+# %% alt="Time against the number of grades, on logarithmic axes. The monotone coupling is the fastest and nearly flat. Sinkhorn is the slowest on few grades, and the linear program climbs to meet it at 200."
 fig, ax = plt.subplots(figsize=(5.5, 3))
 for (name, method), line in zip(methods.items(), ["o-", "s--", "^:"], strict=True):
     ax.loglog(sizes, [milliseconds(method, n) for n in sizes], line, label=name)
@@ -347,15 +366,18 @@ plt.show()
 # %% [markdown]
 # On a line, the exact formula is both right and fast: its time here is nearly all the overhead of a
 # call. On few grades even the linear program beats Sinkhorn, though that race is not quite fair,
-# since its solver is compiled and our iteration is NumPy. By 200 grades the two are about level.
+# since its solver is compiled and our iteration is NumPy. The gap narrows as the grades grow in
+# number.
 #
 # Sinkhorn earns its place elsewhere. It needs no line, its answer changes smoothly with the
 # histograms, and it is made of the array operations that a graphics card does in bulk.
 #
-# Liu et al. report that their exact losses also train better graders than the approximation does.
-# They do not give their $\varepsilon$, and we have seen how much hangs on it. Lesson 11 tries that
-# comparison.
-#
+# Liu et al. report that their exact losses also train better graders than the approximation does
+# (their Table 1, in the rows marked $\approx$). For the approximation they cite Cuturi (2013) and
+# Frogner et al. (2015). They do not give their $\varepsilon$, and we have seen how much hangs on
+# it. [Lesson 11](11_retinopathy.ipynb) tries that comparison.
+
+# %% [markdown]
 # ## Exercises
 #
 # **7.1 By hand.** There are two grades, $s = t = (0.5, 0.5)$, and a move costs 1. Take
@@ -378,8 +400,9 @@ assert check_hand(1 / 8 + 1 / 8)
 assert not check_hand(0)
 
 # %% [markdown]
-# **7.2 The far end.** As $\varepsilon$ grows without limit, the debiased value of the squared cost
-# tends to something very simple. Find it, and write it with no iteration. What can it no longer see?
+# **7.2 The far end.** As $\varepsilon$ grows without limit, the Sinkhorn divergence of the squared
+# cost tends to something very simple. Find it, and write it with no iteration. What can it no
+# longer see?
 
 
 # %% tags=["exercise"]
@@ -389,7 +412,7 @@ def debiased_limit(s, t):
 
 check_limit = wt.check.function(
     lambda s, t: debiased(s, t, reg=1e6),
-    pairs,
+    wt.check.histogram_pairs(200),
     tol=1e-3,
     hint="Start and end are now independent. Write E[(X - Y)²] with means and variances.",
 )
@@ -400,24 +423,32 @@ check_limit(debiased_limit)
 # Solution 7.2
 # Each cost is the squared gap between the means, plus both variances. The variances
 # and the entropies cancel, so it sees the means and nothing else.
-def debiased_limit(s, t):
+def solution_limit(s, t):
     return (np.arange(len(s)) @ (s - t)) ** 2
 
 
-assert check_limit(debiased_limit)
-# A common slip is to give the cost of the independent plan, and forget to debias it.
-assert not check_limit(lambda s, t: s @ squared.matrix(len(s)) @ t)
+assert check_limit(solution_limit)
+# A common slip is to give the cost of the independent coupling, and forget to debias it.
+assert not check_limit(lambda s, t: s @ wt.Power(2).matrix(len(s)) @ t)
 
 # %% [markdown]
 # **7.3 A small investigation.** A bias that was the same for every prediction would do no harm in
-# training. Show that this one is not. At $\varepsilon = 5$, find a prediction that has a *lower*
-# $W_\varepsilon$ against the running target $t$ than $t$ itself has. Is it sharper or flatter?
+# training. Show that this one is not. Take the squared cost, $\varepsilon = 5$ and the target
+# $(0.1, 0.2, 0.7)$. Find a prediction that has a *lower* $W_\varepsilon$ than the target itself
+# has. Is it sharper or flatter?
 
 # %% tags=["exercise"]
 better_than_perfect = None
 
+
+def beats_the_target(prediction):
+    target = [0.1, 0.2, 0.7]
+    ours, perfect = wt.sinkhorn([prediction, target], target, wt.Power(2), 5).value
+    return ours < perfect - 1e-6
+
+
 check_better = wt.check.claim(
-    lambda s: wt.sinkhorn(s, t, squared, 5).value < wt.sinkhorn(t, t, squared, 5).value - 1e-6,
+    beats_the_target,
     hint="The plan will spread the mass anyway. When is there nothing to blur?",
 )
 check_better(better_than_perfect)
@@ -425,7 +456,7 @@ check_better(better_than_perfect)
 # %% tags=["solution"]
 # Solution 7.3
 # Sharper. Blur costs less when there is less to blur, so this loss undoes some of
-# the smoothing that we put into the target.
+# any smoothing that we put into the target.
 assert check_better([0, 0.2, 0.8])
 # A common guess is that a blurred plan wants a blurred prediction.
 assert not check_better([0.2, 0.3, 0.5])
@@ -433,8 +464,8 @@ assert not check_better([0.2, 0.3, 0.5])
 # %% [markdown]
 # ## Summary
 #
-# - Sinkhorn's iteration scales the rows and columns of $e^{-C/\varepsilon}$. It solves transport
-#   with a reward for entropy, for any matrix of prices.
+# - Sinkhorn's algorithm scales the rows and columns of $e^{-C/\varepsilon}$. It solves transport
+#   with entropic regularisation, for any cost matrix.
 # - A large $\varepsilon$ blurs the plan and biases the cost. A small one takes many rounds, and
 #   underflows unless you work with logarithms.
 # - Check that it converged, and say which of the three numbers you report.
@@ -444,11 +475,12 @@ assert not check_better([0.2, 0.3, 0.5])
 # |---|---|
 # | $H(P)$ | entropy of a plan |
 # | $\varepsilon$ | regularisation (`reg`), in the units of the cost |
-# | $K$; $a$, $b$ | $e^{-C/\varepsilon}$; the scales of its rows and columns |
+# | $K$; $a$, $b$ | the Gibbs kernel $e^{-C/\varepsilon}$; the scales of its rows and columns |
 # | $W_\varepsilon(s, t)$ | cost of the entropic plan, with no entropy term and no debiasing |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, sections 3.3 and 4. They take the method from
-# M. Cuturi, "Sinkhorn Distances: Lightspeed Computation of Optimal Transport", 2013.
+# **References.** Sinkhorn (1967); Cuturi (2013); Frogner et al. (2015); Genevay et al. (2018);
+# Feydy et al. (2019); Schmitzer (2019); Liu et al., sections 3.3 and 4; Long, "Computing
+# Wasserstein Distance". See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [8. Grading retinas](08_grading_retinas.ipynb).
