@@ -168,13 +168,14 @@ def test_the_cluster_template_takes_a_table(home):
 
 
 def test_a_study_among_the_shapes_is_not_read_as_shapes(home):
+    (home / "shapes").mkdir()  # Subfolders are read only where the top has no images.
     for number, mask in enumerate(wt.datasets.synthetic_shapes(2, 2).masks):
-        Image.fromarray(mask).save(home / f"{number}.png")
+        Image.fromarray(mask).save(home / "shapes" / f"{number}.png")
     run_template("cluster", FOLDER="~", OUT="~/out", K=2, OPTIONS={"n_init": 1})
     assert (home / "out" / "study-1" / "clusters.png").exists()
     new = "wt.read_shapes('~')"
     later = run_last_cell("cluster", CLUSTERING="'~/out/study-1/clustering.npz'", NEW=new)
-    assert list(later["clusters"]) == ["0.png", "1.png", "2.png", "3.png"]
+    assert list(later["clusters"]) == [f"shapes/{number}.png" for number in range(4)]
 
 
 def test_the_sites_template_takes_candidates_and_costs(home):
