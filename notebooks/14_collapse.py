@@ -7,14 +7,15 @@
 # at all. That was neither a bug nor bad luck. It has two causes: what the loss asks for, and how
 # its gradient gets there.
 #
-# In about 50 minutes you will
+# In about 70 minutes you will
 #
-# - derive the prediction that each loss likes best when the label is uncertain;
-# - watch training kill grades that even this prediction would keep;
-# - try the repairs, and ask whether a gain comes from the loss or from the reading.
+# - derive the prediction that minimises each loss when the label is uncertain;
+# - watch training lose grades that even this prediction would keep;
+# - try the repairs, and ask whether a gain comes from the loss or from the decision rule.
 #
-# You need the gradient of [lesson 4](04_linear_cost.ipynb), the monotone plan of
-# [lesson 5](05_convex_costs.ipynb), the readings of [lesson 10](10_ordinal_baselines.ipynb) and
+# You need the gradient of [lesson 4](04_linear_cost.ipynb), the quantile functions and the Cramér
+# loss of [lesson 5](05_convex_costs.ipynb), the decision rules of lessons
+# [10](10_ordinal_baselines.ipynb) and [12](12_birads.ipynb), and what cross-entropy learns in
 # [lesson 13](13_label_noise.ipynb). **None of this is for clinical use.**
 
 # %%
@@ -38,12 +39,12 @@ rng = np.random.default_rng(0)
 # $q = (0.7, 0.2, 0.1)$, with the linear cost and one-hot targets.
 #
 # A unit of mass on grade 0 costs $0.2 \times 1 + 0.1 \times 2 = 0.4$ on average. On grade 1 it
-# costs 0.8, and on grade 2 it costs 1.6. The honest prediction $s = q$ pays some of each. Would it
+# costs 0.8, and on grade 2 it costs 1.6. Predicting the truth, $s = q$, pays some of each. Would it
 # not be cheaper to put everything on grade 0?
 
 # %%
 q = np.array([0.7, 0.2, 0.1])
-for name, s in ("honest", q), ("all on grade 0", [1, 0, 0]):
+for name, s in ("q itself", q), ("all on grade 0", [1, 0, 0]):
     print(f"{name}: mean loss {q @ wt.solve_lp(s, np.eye(3), wt.Linear()).value:.2f}")
 assert np.allclose(wt.Linear().matrix(3) @ q, [0.4, 0.8, 1.6])
 
@@ -56,17 +57,18 @@ assert np.allclose(wt.Linear().matrix(3) @ q, [0.4, 0.8, 1.6])
 #
 # $$\sum_y q_y \, W(s, \text{label } y) = \sum_i s_i \, r_i, \qquad r_i = \sum_y q_y \, f(|i - y|).$$
 #
-# This is a weighted average of the $r_i$, so it is least when all the mass sits on the smallest.
-# We met $r_i$ in lesson 10. The best prediction is total certainty in the mode (step cost), the
-# median (linear) or the rounded mean ($d^2$). The network learns a decision, not a probability.
+# This is a weighted average of lesson 10's risks $r_i$, so it is least when all the mass sits on a
+# smallest one: a Bayes decision. (If several tie, the mass may be split among them.) The best
+# prediction is total certainty in the mode (step cost), the median (linear) or the rounded mean
+# ($d^2$). The network learns a decision, not a probability.
 #
-# **Predict, then move the slider.** Below are lesson 10's specks. Tilt the chances slowly towards
-# the high grades. Does the best prediction follow smoothly? Is grade 1 ever chosen under the step
-# cost? And under the squared cost?
+# **Predict, then move the slider.** Below is lesson 10's bimodal example. Tilt the chances slowly
+# towards the high grades. Does the best prediction follow smoothly? Is grade 1 ever chosen under
+# the step cost? And under the squared cost?
 
 # %%
-specks = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
-wt.explore.best_prediction(specks)
+bimodal = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
+wt.explore.best_prediction(bimodal)
 
 # %% [markdown]
 # It jumps from one certainty to the next. The step cost never picks the rare grade 1. The squared
@@ -74,39 +76,65 @@ wt.explore.best_prediction(specks)
 #
 # ### Smoothed targets: one bump
 #
-# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Line up the mass of a histogram
-# from left to right, and write $S^{-1}(u)$ for the grade of the crumb at level $u$, between 0 and
-# 1. Under a convex cost the monotone plan pairs crumbs at the same level, so the mean loss is
+# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $S^{-1}(u)$ for the
+# quantile function of $s$ at the level $u$ between 0 and 1, and $j_y(u)$ for that of $t^{(y)}$. Let
+# the cost $f$ be convex and non-decreasing. Then the monotone coupling is optimal, and it pairs
+# equal levels, so the mean loss is
 #
-# $$\int_0^1 \sum_y q_y \, f\big(|S^{-1}(u) - (T^{(y)})^{-1}(u)|\big) \, du.$$
+# $$\int_0^1 R\big(S^{-1}(u), u\big) \, du, \qquad R(i, u) = \sum_y q_y \, f\big(|i - j_y(u)|\big).$$
 #
-# Each level is now the one-hot problem again: the targets' crumbs sit on certain grades, and ours
-# should sit on the cheapest. As $u$ rises their crumbs only move right, and under a convex cost so
-# does the cheapest grade. So the choices fit together into a histogram.
+# Each level is the one-hot problem again. Let $i^*(u)$ be the grade of least risk $R(i, u)$ there,
+# and **if several tie, take the lowest**. No prediction can do better than
+# $\int_0^1 R(i^*(u), u) \, du$. But a quantile function never falls, so we can reach that bound
+# only if our choices never fall.
+#
+# **Claim.** $i^*(u)$ is non-decreasing in $u$.
+#
+# **Proof.** The function $g(x) = f(|x|)$ is convex, so its step $g(x + 1) - g(x)$ is non-decreasing
+# in $x$. As $u$ rises, each $j_y(u)$ rises or stays, so
+#
+# $$R(i + 1, u) - R(i, u) = \sum_y q_y \, \big[\, g(i - j_y(u) + 1) - g(i - j_y(u)) \,\big]$$
+#
+# falls or stays. Adding up such steps, so does $R(k, u) - R(i, u)$ for any $k > i$. We say that $R$
+# has **decreasing differences**. Now let $u < u'$ and $k = i^*(u)$, and take any $i < k$. Since $k$
+# is the *lowest* grade of least risk, $R(k, u) - R(i, u) < 0$. At $u'$ this difference is no
+# larger, so $i$ is not a grade of least risk there either. Hence $i^*(u') \ge k$. ∎
+#
+# This is the simplest case of the **monotone selection** theorem of Topkis (1978). So $i^*$ is the
+# quantile function of a histogram, the one that gives each grade the length of the levels that
+# choose it. That histogram reaches the bound. Between the values of the targets' CDFs nothing
+# changes, so the code needs only one level from each such interval.
 
 
 # %%
-def best_by_levels(q, targets, cost):
+def choices_by_level(q, targets, cost):
     edges = np.unique(np.append(0, targets.cumsum(1)).round(12))
     levels = (edges[:-1] + edges[1:]) / 2
-    crumbs = (targets.cumsum(1)[:, None] < levels[:, None]).sum(2)  # A row for each target.
-    cheapest = (q @ cost.matrix(len(q))[:, crumbs]).argmin(0)
-    return np.bincount(cheapest, np.diff(edges), minlength=len(q))
+    quantiles = (targets.cumsum(1)[:, None] < levels[:, None]).sum(2)  # A row for each target.
+    risks = (q @ cost.matrix(len(q))[:, quantiles]).round(12)  # Or rounding error breaks ties.
+    return risks, risks.argmin(0), np.diff(edges)  # argmin takes the lowest of a tie.
 
 
+def best_by_levels(q, targets, cost):
+    _, choices, lengths = choices_by_level(q, targets, cost)
+    return np.bincount(choices, lengths, minlength=len(q))
+
+
+# %%
 smoothed = wt.Smoothing().table(5)
-print("linear: ", best_by_levels(specks, smoothed, wt.Linear()).round(2))
-print("squared:", best_by_levels(specks, smoothed, wt.Power(2)).round(2))
-assert np.allclose(best_by_levels(specks, smoothed, wt.Linear()), smoothed[2])
+print("linear: ", best_by_levels(bimodal, smoothed, wt.Linear()).round(2))
+print("squared:", best_by_levels(bimodal, smoothed, wt.Power(2)).round(2))
+assert np.allclose(best_by_levels(bimodal, smoothed, wt.Linear()), smoothed[2])
 
 # %% [markdown]
-# Under the linear cost it is exactly the smoothed target of the median grade. The bump's width
-# comes from $\xi$, $\eta$ and $\tau$. It says nothing about how unsure the labels are.
+# Here, under the linear cost, it is exactly the smoothed target of the median grade. The bump's
+# width comes from $\xi$, $\eta$ and $\tau$. It says nothing about how unsure the labels are.
 #
 # ### The check
 #
-# For a judge we write one big linear program, with a plan for each label. Plan $y$ must arrive at
-# $t^{(y)}$, and all the plans must leave from the same $s$, whatever that is.
+# For an independent check we write one big linear program, with a coupling for each label. Coupling
+# $y$ has $t^{(y)}$ as its second marginal, and all share the same first marginal $s$, whatever that
+# is. We test the proof's two steps as well, on histograms with ties among them.
 
 
 # %%
@@ -115,8 +143,8 @@ def least_mean_loss(q, targets, cost):
     arrive = np.kron(eye, np.kron(ones, eye))
     leave_alike = np.kron(np.diff(eye, axis=0), np.kron(eye, ones))
     sums = np.append(targets, np.zeros(len(leave_alike)))
-    prices = np.kron(q, cost.matrix(len(q)).ravel())
-    return linprog(prices, A_eq=np.vstack([arrive, leave_alike]), b_eq=sums).fun
+    costs = np.kron(q, cost.matrix(len(q)).ravel())
+    return linprog(costs, A_eq=np.vstack([arrive, leave_alike]), b_eq=sums).fun
 
 
 def mean_loss(s, q, targets, cost):
@@ -129,32 +157,42 @@ for a, _ in wt.check.histogram_pairs(30, max_grades=6):
     for cost in wt.Linear(), wt.Power(2), wt.Huber(), wt.Step():
         assert np.isclose(min(cost.matrix(len(a)) @ a), least_mean_loss(a, one_hot, cost))
     for cost in wt.Linear(), wt.Power(2), wt.Huber():
+        risks, choices, _ = choices_by_level(a, soft, cost)
+        assert (np.diff(np.diff(risks, axis=0), axis=1) < 1e-9).all()  # Decreasing differences.
+        assert (np.diff(choices) >= 0).all()
         ours = mean_loss(best_by_levels(a, soft, cost), a, soft, cost)
         assert np.isclose(ours, least_mean_loss(a, soft, cost))
-print("Both formulas reach the linear program's minimum.")
+print("The choices never fall, and both formulas reach the linear program's minimum.")
 
 # %% [markdown]
 # ### Where it fails
 #
-# The second formula used the monotone plan, so it needs a convex cost. Under the step cost with
-# smoothed targets, the linear program finds something better.
+# We used convexity twice: for the monotone coupling, and for decreasing differences. The step cost
+# is not convex. As the level rises, its cheapest grade sometimes falls, which no
+# quantile function does. And the linear program finds a better prediction than these choices give.
 
 # %%
-ours = mean_loss(best_by_levels(specks, smoothed, wt.Step()), specks, smoothed, wt.Step())
-least = least_mean_loss(specks, smoothed, wt.Step())
-print(f"level by level: {ours:.4f}    linear program: {least:.4f}")
+for name, cost in ("linear", wt.Linear()), ("step  ", wt.Step()):
+    _, choices, _ = choices_by_level(bimodal, smoothed, cost)
+    print(f"cheapest grade as the level rises, {name}:", *choices)
+assert (np.diff(choices) < 0).any()
+
+ours = mean_loss(best_by_levels(bimodal, smoothed, wt.Step()), bimodal, smoothed, wt.Step())
+least = least_mean_loss(bimodal, smoothed, wt.Step())
+print(f"step cost, level by level: {ours:.4f}    linear program: {least:.4f}")
 assert ours > least + 1e-3
 
 # %% [markdown]
 # ### Two losses that ask for the truth
 #
-# Lesson 13 showed that cross-entropy is least at $s = q$, or at $q$ smoothed if its targets are.
-# So is the Cramér loss, $\sum_k (S_k - T_k)^2$. Each of its terms is a squared error, which is
-# least at the mean, and the mean of $T_k$ over the labels is $q_0 + \dots + q_k$. Losses like
-# these two are called **proper**, and [lesson 24](24_proper_scores.ipynb) makes more of them.
+# Lesson 13 showed that cross-entropy is least at $s = q$, or at $q$ smoothed if its targets are. So
+# is the Cramér loss, $\sum_k (S_k - T_k)^2$. Each of its terms is a squared error, which is least
+# at the mean, and the mean of $T_k$ over the labels is $q_0 + \dots + q_k$. A loss whose mean is
+# least at $s = q$, and only there, is a **strictly proper scoring rule** (Gneiting and Raftery,
+# 2007). [Lesson 24](24_proper_scores.ipynb) makes more of them.
 #
 # Now let torch find each minimiser by gradient descent, on the very losses that we train with. We
-# start from the honest prediction, so any move away from it is the loss's own wish.
+# start from $s = q$, so any move away from it is the loss's own doing.
 
 
 # %%
@@ -170,18 +208,18 @@ def descend(loss, q, steps=300):
     return logits.softmax(0).detach().numpy()
 
 
-theory = {"ce": specks, "cramer": specks, "ce-smooth": specks @ smoothed}
+theory = {"ce": bimodal, "cramer": bimodal, "ce-smooth": bimodal @ smoothed}
 for name, cost in ("w1", wt.Linear()), ("w2", wt.Power(2)), ("huber", wt.Huber()):
-    theory[name] = best_by_levels(specks, np.eye(5), cost)
-    theory[f"{name}-smooth"] = best_by_levels(specks, smoothed, cost)
+    theory[name] = best_by_levels(bimodal, np.eye(5), cost)
+    theory[f"{name}-smooth"] = best_by_levels(bimodal, smoothed, cost)
 
 # %% alt="Nine panels. Cross-entropy and Cramér match the labels' two peaks. The transport losses put nearly all their mass on grade 1 or on grade 2."
 order = ["ce", "ce-smooth", "cramer", "w1", "w2", "huber", "w1-smooth", "w2-smooth", "huber-smooth"]
 fig, axes = plt.subplots(3, 3, figsize=(7.5, 5), sharex=True, sharey=True)
 for ax, name in zip(axes.flat, order, strict=True):
-    found = descend(wt.method(name).loss, specks)
+    found = descend(wt.method(name).loss, bimodal)
     assert np.allclose(found, theory[name], atol=0.02), name
-    wt.plots.histograms(ax, found, specks, labels=("trained", "labels $q$"))
+    wt.plots.histograms(ax, found, bimodal, labels=("trained", "labels $q$"))
     ax.plot(np.arange(5) - 0.2, theory[name], "k_", markersize=12, label="our formula")
     ax.set_title(name)
     ax.label_outer()
@@ -191,7 +229,8 @@ plt.show()
 
 # %% [markdown]
 # This explains the poor log-loss: a transport loss asks for certainty, and gets it. (Sinkhorn
-# approximates these same losses, and equals them on one-hot targets, where there is only one plan.)
+# approximates these same losses, and equals them on one-hot targets, where there is only one
+# coupling.)
 #
 # ## Training makes it worse
 #
@@ -206,14 +245,14 @@ x = rng.normal(y, 1)
 chances = softmax(np.log(shares) - (x[:, None] - np.arange(5)) ** 2 / 2, axis=1)
 
 risks = chances @ wt.Linear().matrix(5)
-print("images of each grade:      ", np.bincount(y))
-print("ideal answers, linear cost:", np.bincount(risks.argmin(1)))
+print("images of each grade:       ", np.bincount(y))
+print("Bayes decision, linear cost:", np.bincount(risks.argmin(1)))
 assert len(set(risks.argmin(1))) == 5
 
 # %% [markdown]
-# The ideal grader under the linear cost is shy of grade 4, but uses all five. Its answer rises with
-# $x$ in steps, and five logits that are straight lines in $x$ can say that. So train those, from a
-# flat start. `share(step)` is how much cross-entropy we blend in, for later.
+# The Bayes decision under the linear cost is seldom grade 4, but it uses all five. Its answer rises
+# with $x$ in steps, and five logits that are straight lines in $x$ can say that. So train those,
+# from a flat start. `share(step)` is how much cross-entropy we blend in, for later.
 
 
 # %%
@@ -233,9 +272,9 @@ def train(share, x, y, steps=300):
 
 
 # %% alt="Mean probability of each grade during training. Cross-entropy keeps all five. The linear cost drives several to almost zero. A warm start keeps more, and a mixture keeps all."
-plans = {"cross-entropy": lambda step: 1, "linear cost": lambda step: 0}
-plans |= {"warm start": lambda step: step < 100, "mixture": lambda step: 0.5}
-histories = {name: train(share, x, y) for name, share in plans.items()}
+schedules = {"cross-entropy": lambda step: 1, "linear cost": lambda step: 0}
+schedules |= {"warm start": lambda step: step < 100, "mixture": lambda step: 0.5}
+histories = {name: train(share, x, y) for name, share in schedules.items()}
 
 fig, axes = plt.subplots(1, 4, figsize=(8.4, 3), sharey=True)
 for ax, (name, history) in zip(axes, histories.items(), strict=True):
@@ -248,7 +287,7 @@ fig.suptitle("Synthetic data")
 plt.show()
 
 # %%
-print(f"{'the ideal':13}  MAE {risks.min(1).mean():.2f}")
+print(f"{'Bayes risk':13}  MAE {risks.min(1).mean():.2f}")
 errors = {}
 for name, history in histories.items():
     medians = (history[-1].cumsum(1) < 0.5).sum(1)
@@ -258,17 +297,18 @@ assert histories["linear cost"][-1].mean(0).min() < 0.001
 assert errors["linear cost"] > errors["cross-entropy"] + 0.05
 
 # %% [markdown]
-# All four are read by the median. Look at the first two. Training on the linear cost ends with a
-# worse MAE than training on cross-entropy, although MAE is the very thing that it minimises. It is
-# stuck. Lesson 4's gradient says why. For one-hot targets, averaged over the labels, it is
+# All four use the median as their decision rule. Look at the first two. Training on the linear cost
+# ends with a worse MAE than training on cross-entropy, although MAE is the very thing that it
+# minimises. It is stuck. Lesson 4's gradient says why. For one-hot targets, averaged over the
+# labels, it is
 #
 # $$\frac{\partial}{\partial z_n} = s_n \Big(r_n - \sum_i s_i r_i\Big), \qquad
 # \text{where cross-entropy has} \quad s_n - q_n.$$
 #
 # At first the network can hardly tell the images apart, so a rare or extreme grade is a bad bet for
 # all of them, and is pushed down everywhere. Later, when the network could find that grade's
-# images, the factor $s_n$ is nearly zero and the push back up is far too weak. Cross-entropy's
-# push, $q_n$, does not fade.
+# images, the factor $s_n$ is nearly zero and the push back up is far too weak. This is a
+# **vanishing gradient**, caused by a saturated softmax. Cross-entropy's push, $q_n$, does not fade.
 
 # %%
 for name in "w1", "ce":
@@ -282,16 +322,16 @@ for name in "w1", "ce":
 #
 # With certain labels the first cause is gone, since the truth is then the best prediction. So we
 # change nothing but the noise, until the feature all but names the grade, and count the trainings
-# that lose a grade.
+# that lose a grade. The percentages are 95% confidence intervals for the chance of that.
 
 # %%
 lost = {}
 for name in "cross-entropy", "linear cost":
     labels = rng.choice(5, (12, 500), p=shares)
-    last = [train(plans[name], rng.normal(each, 0.1), each)[-1] for each in labels]
+    last = [train(schedules[name], rng.normal(each, 0.1), each)[-1] for each in labels]
     test = binomtest(sum(len(set(s.argmax(1))) < 5 for s in last), len(last))
     low, high = lost[name] = test.proportion_ci()
-    print(f"{name:13}  {test.k:2} of {test.n} lose a grade; 95% interval {low:.0%} to {high:.0%}")
+    print(f"{name:13}  {test.k:2} of {test.n} lose a grade: {low:.0%} to {high:.0%}")
 assert lost["linear cost"].low > lost["cross-entropy"].high
 
 # %% [markdown]
@@ -302,25 +342,27 @@ assert lost["linear cost"].low > lost["cross-entropy"].high
 #
 # | Repair | What it does | Aimed at |
 # |---|---|---|
-# | warm start | trains by cross-entropy first | the early deaths |
+# | warm start | trains by cross-entropy first | the vanishing gradient |
 # | mixture | adds cross-entropy to the loss throughout | both causes |
 # | class weights | draws rare grades as often as common ones | grades that are never the best bet |
-# | temperature | divides the logits by a number fitted on validation images | the false certainty |
-# | median, thresholds | reads the grade another way | grades that are never the mode |
+# | temperature scaling (Guo et al., 2017) | divides the logits by a number fitted on validation images | the false certainty |
+# | median, thresholds | changes the decision rule | grades that are never the mode |
 #
-# "Thresholds" cuts the prediction's mean into grades, at points that give each grade its share of
-# the validation images.
+# `thresholds` is lesson 12's quantile matching. It cuts the prediction's mean into grades, at
+# points that give each grade its share of the validation images.
 #
 # The figure above shows the first two. A warm start only delays the pull towards certainty. A
-# mixture changes the goal. With a share $m$ of cross-entropy, the mean loss is
-# $(1 - m) \sum_i s_i r_i - m \sum_i q_i \log s_i$. At its minimum, moving a crumb from one grade to
-# another gains nothing, so the derivative $(1 - m) \, r_i - m \, q_i / s_i$ is the same number
-# $-\lambda$ for every grade:
+# mixture changes the goal. With a share $m > 0$ of cross-entropy, the mean loss is
+# $(1 - m) \sum_i s_i r_i - m \sum_i q_i \log s_i$. Let every $q_i$ be positive. Then the loss is
+# strictly convex, and grows without bound as any $s_i$ nears 0, so it has one minimum, with every
+# $s_i > 0$. There, moving a little mass from one grade to another gains nothing. So the derivative
+# $(1 - m) \, r_i - m \, q_i / s_i$ is the same number $-\lambda$ for every grade:
 #
 # $$s_i = \frac{m \, q_i}{(1 - m) \, r_i + \lambda}.$$
 #
-# Here $\lambda$ is whatever makes these sum to 1. Every grade that occurs keeps some mass, and the
-# costly ones get less than their due. We check that descent finds one $\lambda$ for all five.
+# The Lagrange multiplier $\lambda$ is whatever makes these positive and sum to 1. Every grade keeps
+# some mass, and the ratio $s_i / q_i$ is lowest where the risk is highest. We check that descent
+# finds one $\lambda$ for all five.
 
 
 # %%
@@ -328,9 +370,9 @@ def mixture(logits, labels):
     return (wt.method("w2").loss(logits, labels) + wt.method("ce").loss(logits, labels)) / 2
 
 
-mixed = descend(mixture, specks)
-lambdas = 0.5 * specks / mixed - 0.5 * wt.Power(2).matrix(5) @ specks
-print("labels: ", specks, "\nmixture:", mixed.round(2), "\nλ:      ", lambdas.round(2))
+mixed = descend(mixture, bimodal)
+lambdas = 0.5 * bimodal / mixed - 0.5 * wt.Power(2).matrix(5) @ bimodal
+print("labels: ", bimodal, "\nmixture:", mixed.round(2), "\nλ:      ", lambdas.round(2))
 assert np.ptp(lambdas) < 0.02
 
 # %% [markdown]
@@ -375,30 +417,31 @@ assert nll["mixture"] < nll["w2-smooth"]
 # %%
 repairs = wt.datasets.results("grading/repairs").set_index(["loss", "repair"])
 by_mode = repairs.query("reading == 'mode'")[["grades_predicted", "nll"]]
-cooled = repairs.query("reading == 'temperature'")["nll"].rename("nll with temperature")
+scaled = repairs.query("reading == 'temperature'")["nll"].rename("nll with temperature")
 assert by_mode.nll["w2-smooth", "mixture"] < by_mode.nll["w2-smooth", "warm start"]
 assert (repairs.query("reading == 'thresholds'")["grades_predicted"] == 5).all()
-by_mode.join(cooled).round(2)
+by_mode.join(scaled).round(2)
 
 # %% [markdown]
-# In these runs a **warm start** improves the log-loss a little, and the **mixture** a lot.
-# A **temperature** also takes away much of the false certainty, but cannot change the mode. **Class
-# weights** make cross-entropy use all five grades. They do not help the plain $d^2$ loss: when all
-# grades count alike, the safest answer is the middle. Thresholds bring back all five grades under
+# These means come with no confidence intervals, so take only the large differences. A **warm
+# start** lowers the log-loss, and the **mixture** lowers it further. **Temperature scaling** also
+# takes away much of the false certainty, but cannot change the mode. **Class weights** make
+# cross-entropy use all five grades. They do not help the $d^2$ loss, perhaps because the safest
+# answer is the middle when all grades count alike. Thresholds bring back all five grades under
 # every loss.
 #
-# ## The loss, or the reading?
+# ## The loss, or the decision rule?
 #
 # Our derivation suggests why a transport loss might still win on QWK. It builds the median or the
-# mean into the network, so its mode is already a good reading. Cross-entropy can have a good reading
-# too, afterwards, and keep its probabilities. Does any gain remain then?
+# mean into the network, so its mode is already a good decision rule. Cross-entropy can have a good
+# rule too, afterwards, and keep its probabilities. Does any gain remain then?
 #
-# That needs a large test set. These are 1,656 knee radiographs, from the study of
-# [lesson 25](25_the_study.ipynb), where every loss has its learning rate and weight decay tuned. The
-# `tuned` reading is the median or thresholds, whichever does better on validation images after a
-# temperature.
+# That needs a large test set. These are 1,656 knee radiographs (Chen, 2018), from the study of
+# [lesson 25](25_the_study.ipynb), where every loss has its learning rate and weight decay tuned.
+# The `tuned` rule is the median or thresholds, whichever does better on validation images after
+# temperature scaling.
 
-# %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median, and near zero by thresholds. Under the tuned reading it is below zero at all three sizes."
+# %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median, and near zero by thresholds. Under the tuned rule it is below zero at all three sizes."
 knees = wt.datasets.results("study/scores").query("data == 'knees' and method == 'huber-smooth'")
 knees = knees.set_index(["size", "reading"])
 
@@ -408,7 +451,7 @@ for ax, size in zip(axes, knees.index.unique("size"), strict=True):
         ax, knees.loc[size].loc[["mode", "median", "thresholds", "tuned"]], "qwk_diff"
     )
     ax.set(title=f"{size:,} labels", xlabel="", xticks=[-0.04, 0, 0.04])
-fig.supxlabel("QWK of huber-smooth minus that of ce, both read alike, with 95% intervals", size=10)
+fig.supxlabel("QWK of huber-smooth minus that of ce, with 95% confidence intervals", size=10)
 plt.show()
 assert (knees.loc[200].loc[["mode", "median"], "qwk_diff_low"] > 0).all()
 assert knees.qwk_diff_low[200, "thresholds"] < 0 < knees.qwk_diff_high[200, "thresholds"]
@@ -416,16 +459,18 @@ assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 
 # %% [markdown]
 # With 200 labels transport gains, and giving cross-entropy its median does not close the gap. So
-# the built-in reading is not the whole story. But thresholds do close it, and under the tuned reading
-# cross-entropy is ahead at every size. With 200 labels it owes that lead to the temperature.
+# the built-in decision rule is not the whole story. But with thresholds no gain shows, and under
+# the tuned rule cross-entropy is ahead at every size. With 200 labels that lead appears only after
+# temperature scaling.
 #
-# So the method `recommended` trains on images by two proper losses, and leaves the decision to the
-# reading. Lesson 24 derives its loss, and lesson 25 the head that it builds on.
+# So the method `recommended` trains on images by two proper scoring rules, and leaves the choice of
+# a grade to the decision rule. It adds mild class weights, whose side effect is exercise 14.2.
+# Lesson 24 derives its loss, and lesson 25 the head that it builds on.
 
 # %%
 best = wt.method("recommended")
 print(f"loss: {type(best.loss).__name__}, with a share {best.mixture} of cross-entropy")
-print(f"class weights: {best.class_weights}   reading: {best.reading}")
+print(f"class weights: {best.class_weights}   decision rule: {best.reading}")
 
 # %% [markdown]
 # ## Exercises
@@ -446,12 +491,12 @@ check_hand(best_by_hand)
 # Solution 14.1
 # The mean is 1.6, which rounds to 2: total certainty in a grade that never occurs.
 assert check_hand([0, 0, 1, 0, 0])
-# A common guess is the labels' own distribution, which is what a proper loss would give.
+# A common guess is the labels' own distribution, which a proper scoring rule would give.
 assert not check_hand([0.6, 0, 0, 0, 0.4])
 
 # %% [markdown]
 # **14.2 Class weights.** An image with label $y$ now counts $w_y$ times. What prediction does
-# cross-entropy ask for? Is it still an honest probability?
+# cross-entropy ask for? Is it still a proper scoring rule?
 
 
 # %% tags=["exercise"]
@@ -461,7 +506,10 @@ def weighted_best(q, w):
 
 check_weighted = wt.check.function(
     lambda q, w: descend(torch.nn.CrossEntropyLoss(torch.tensor(w)), q),
-    [(specks, 1 / shares), (q, np.array([1.0, 2, 3]))],
+    [
+        (np.array([0.4, 0.05, 0.35, 0.15, 0.05]), np.array([2.0, 8, 5, 6, 16])),
+        (np.array([0.7, 0.2, 0.1]), np.array([1.0, 2, 3])),
+    ],
     tol=0.01,
     hint="Counting a label twice is like seeing it twice as often.",
 )
@@ -471,25 +519,29 @@ check_weighted(weighted_best)
 # %% tags=["solution"]
 # Solution 14.2
 # The labels now seem to follow w q, rescaled. Rare grades come back, but their
-# probabilities are too high for the real clinic.
-def weighted_best(q, w):
+# probabilities are too high for the real clinic, so the loss is no longer proper.
+def solution_weighted_best(q, w):
     return w * q / (w @ q)
 
 
-assert check_weighted(weighted_best)
+assert check_weighted(solution_weighted_best)
 # A common belief is that weights only speed up the learning of rare grades.
 assert not check_weighted(lambda q, w: q)
 
 # %% [markdown]
-# **14.3 A small investigation.** Could much heavier smoothing make the linear cost honest? Find a
-# `wt.Smoothing` under which the best prediction for `specks` has a log-loss,
-# $-\sum_i q_i \log s_i$, below 1.62. Then compare with a flat prediction, and with $q$ itself.
+# **14.3 A small investigation.** Could much heavier smoothing make the linear cost give good
+# probabilities? Find a `wt.Smoothing` under which the best prediction for
+# $q = (0.4, 0.05, 0.35, 0.15, 0.05)$ has a log-loss, $-\sum_i q_i \log s_i$, below 1.62. Then
+# compare with a flat prediction, and with $q$ itself.
 
 # %% tags=["exercise"]
+two_peaks = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
 heavy = None
 
 check_heavy = wt.check.claim(
-    lambda heavy: -specks @ np.log(best_by_levels(specks, heavy.table(5), wt.Linear())) < 1.62,
+    lambda heavy: (
+        -two_peaks @ np.log(best_by_levels(two_peaks, heavy.table(5), wt.Linear())) < 1.62
+    ),
     hint="The best prediction is the median's target. Its peak is in the wrong place.",
 )
 check_heavy(heavy)
@@ -497,9 +549,9 @@ check_heavy(heavy)
 # %% tags=["solution"]
 # Solution 14.3
 # It takes far more smoothing than the paper's, and is then hardly better than a
-# flat guess. One bump of fixed width cannot follow the labels.
+# flat guess (1.61), and far from q itself (1.32). One bump cannot follow the labels.
 assert check_heavy(wt.Smoothing(xi=0, eta=0.9))
-print(f"flat: {np.log(5):.2f}    q itself: {-specks @ np.log(specks):.2f}")
+assert np.allclose([np.log(5), -two_peaks @ np.log(two_peaks)], [1.61, 1.32], atol=0.005)
 # Doubling the paper's settings is nowhere near enough.
 assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 
@@ -510,22 +562,26 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 # |---|---|
 # | cross-entropy, Cramér | $q$ |
 # | transport to one-hot targets | all mass on the mode (step), median (linear) or rounded mean ($d^2$) |
-# | convex transport to smoothed targets | that choice at each level: one narrow bump |
+# | convex transport to smoothed targets | the Bayes decision at each quantile level: with the paper's smoothing, one narrow bump |
 # | a mixture with cross-entropy | $q$, tilted towards the cheap grades |
 #
-# - A transport loss asks for a decision, so its outputs are not risks.
-# - Its gradient fades on a grade that has lost its mass, so grades die early and stay dead.
-# - On the knees, transport's gain with few labels turned into a loss once the reading was tuned.
-#   Learn the probabilities first, and apply the cost when you read them.
+# - A transport loss is not a proper scoring rule: it asks for a decision, so its outputs are not
+#   the chances of the grades.
+# - Its gradient vanishes on a grade that has lost its mass, so a grade that dies early may never
+#   come back.
+# - On the knees, transport's gain with few labels turned into a loss once the decision rule was
+#   tuned. Learn the probabilities first, and apply the cost when you decide.
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $q$; $r_i$ | chances of the labels; mean cost of answering grade $i$ |
-# | $t^{(y)}$; $S^{-1}(u)$ | target for label $y$; grade of the crumb at level $u$ |
+# | $q$; $r_i$ | chances of the labels; risk of answering grade $i$ |
+# | $t^{(y)}$; $j_y(u)$, $S^{-1}(u)$ | target for label $y$; its quantile function, and that of $s$ |
+# | $R(i, u)$; $i^*(u)$ | risk of grade $i$ at level $u$; the lowest grade that minimises it |
 # | $m$ | share of cross-entropy in a mixture |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, Eq. 3 and section 3.3. Data: RetinaMNIST (Yang
-# et al., 2023), and knees from the Osteoarthritis Initiative (Chen, 2018).
+# **References.** Topkis (1978); Gneiting and Raftery (2007); Guo et al. (2017); Liu et al., Eq. 3
+# and section 3.3. Data: RetinaMNIST (Yang et al., 2023), and knees from the Osteoarthritis
+# Initiative (Chen, 2018). See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [15. Learning the metric](15_learned_metric.ipynb).
