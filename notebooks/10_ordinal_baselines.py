@@ -269,6 +269,10 @@ class OrderedLogit(wt.Head):
 # %%
 ordered = wt.Method("ordered logit", wt.method("mt").loss, head=OrderedLogit)
 
+# %% [markdown]
+# We check the odds on an untrained head, and then look for a pair of predictions beyond its reach.
+
+# %%
 head = OrderedLogit(3, 5).double()
 predictions = head.predict(head(torch.linspace(-1, 1, 30).double().view(10, 3))).detach().numpy()
 cdfs = predictions.cumsum(1)[:, :-1]

@@ -5,17 +5,18 @@
 #
 # A radiologist who reads a breast ultrasound scan gives it a BI-RADS category, from 1 (nothing
 # found) to 5 (very probably cancer). It is a judgement, and radiologists often differ by a step.
-# Liu et al. find the same ranking of methods here as for retinas, and say that smoothing helps
+# Liu et al. find much the same ranking of methods here as for retinas, and say that smoothing helps
 # more because the labels are noisier. We test that on a set too small to spare any test images.
 #
-# In about 40 minutes you will
+# In about 50 minutes you will
 #
-# - score every scan by cross-validation, and see how a careless fold cheats;
-# - derive why a cautious grader gets a poor kappa, and what boldness costs;
+# - score every scan by cross-validation, and see how careless folds leak the answer;
+# - derive why answers near the middle get a poor kappa, and what it costs to spread them out;
 # - give each claim of Table 2 a verdict, in all its columns.
 #
-# You need the readings of [lesson 10](10_ordinal_baselines.ipynb) and the verdicts of
-# [lesson 11](11_retinopathy.ipynb). **None of this is for clinical use.**
+# You need the scores of [lesson 8](08_grading_retinas.ipynb), the decision rules of
+# [lesson 10](10_ordinal_baselines.ipynb) and the verdicts of [lesson 11](11_retinopathy.ipynb).
+# **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -39,12 +40,12 @@ rng = np.random.default_rng(0)
 # | | Liu et al. | BrEaST |
 # |---|---|---|
 # | Scans | 4,904 | 256, one a patient |
-# | Levels | four: healthy, benign, probably benign, suspicious or worse | six: BI-RADS 1 and 2 together, 3, 4a, 4b, 4c, 5 |
+# | Levels | four: healthy, benign, probably benign, possibly or surely malignant | six: BI-RADS 1 and 2 together, 3, 4a, 4b, 4c, 5 |
 # | Mix | 2,700 are healthy | nearly even; only four show nothing |
-# | Backbone | six convolutions and two dense layers, trained from nothing | DINOv2-small, frozen |
+# | Backbone | six convolutions and two dense layers | DINOv2-small, frozen |
 #
 # Much of their task is to tell a lump from no lump. Ours is to tell one shade of suspicion from the
-# next, with a twentieth of the examples. Expect lower scores.
+# next, with about a twentieth of the examples. Expect lower scores.
 
 # %%
 try:
@@ -66,37 +67,40 @@ plt.show()
 # %% [markdown]
 # ## Every scan gets a turn
 #
-# **Cross-validation** deals the patients into five **folds**. Each fold in turn is scored by a
-# model trained on the other four, so every scan is predicted once, by a model that never saw it.
-# The five folds' predictions are then pooled, and scored together.
+# **Cross-validation** (Stone, 1974) deals the patients into five **folds**. Each fold in turn is
+# scored by a model trained on the other four, so every scan is predicted once, by a model that
+# never saw it. The five folds' predictions are then pooled, and scored together.
 #
 # Why deal patients, and not scans? Here are 100 made-up patients with two similar scans each, and
-# grades drawn by dice. There is nothing to learn, so an honest accuracy is one in six. Our grader
-# just copies the grade of the most similar training scan.
+# grades drawn by dice. There is nothing to learn, so on a new patient any grader is right one time
+# in six. Ours is the **nearest-neighbour classifier**: it copies the grade of the most similar
+# training scan.
 
 # %%
 patient = np.arange(200) // 2
 scans = rng.normal(size=(100, 20))[patient] + rng.normal(0, 0.1, (200, 20))
 dice = rng.integers(6, size=100)[patient]
 
-copier = KNeighborsClassifier(1)
-by_scan = cross_val_score(copier, scans, dice, cv=KFold(5, shuffle=True, random_state=0)).mean()
-by_patient = cross_val_score(copier, scans, dice, groups=patient, cv=GroupKFold(5)).mean()
+nearest = KNeighborsClassifier(1)
+by_scan = cross_val_score(nearest, scans, dice, cv=KFold(5, shuffle=True, random_state=0)).mean()
+by_patient = cross_val_score(nearest, scans, dice, groups=patient, cv=GroupKFold(5)).mean()
 print(f"accuracy with folds of scans: {by_scan:.2f}    with folds of patients: {by_patient:.2f}")
 assert by_scan > 0.7 and by_patient < 0.3
 
 # %% [markdown]
-# With folds of scans, the grader recognises the patient and looks brilliant. The paper avoids this
-# trap, and so does `wt.compare`. It also takes its validation images from the four training folds,
-# so that the scored fold has no say in when training stops.
+# With folds of scans, the grader recognises the patient and looks brilliant. This is **data
+# leakage**. The paper avoids it with what it calls subject-independent folds, and so does
+# `wt.compare`. It also takes its validation images from the four training folds, so that the scored
+# fold has no say in when training stops.
 #
 # ### Pool first, then score
 #
-# Why not score each fold, and average? For accuracy it makes no difference, since accuracy is a
-# mean. But a threshold is not. With four sick patients in a fold, "catch 95%" can only mean "catch
-# all four", so the threshold sits at the lowest of four scores. A fifth patient is as likely as any
-# of them to be the lowest, so that threshold really catches 80%, and its specificity is too good.
-# Here the healthy score $N(0, 1)$ and the sick $N(1.5, 1)$, so we know the truth.
+# Why not score each fold, and average? For accuracy and equal folds it makes no difference, since
+# accuracy is a mean. For other scores it can (Forman and Scholz, 2010). With four sick patients in
+# a fold, "catch 95%" can only mean "catch all four", so the threshold sits at the lowest of four
+# scores. A fifth patient is as likely as any of them to be the lowest, so on average that threshold
+# catches 80%, and its specificity is too good. Here the scores are normal with variance 1, and with
+# mean 0 for the healthy and 1.5 for the sick, so we know the truth.
 
 # %%
 healthy, sick = np.random.default_rng(0).normal(size=(2, 2000, 10, 4))  # Studies, folds, patients.
@@ -109,9 +113,9 @@ print(f"truth {true_tnr:.2f}    mean of the folds {by_fold:.2f}    pooled {poole
 assert by_fold - true_tnr > 0.15 and 0 < pooled - true_tnr < 0.07
 
 # %% [markdown]
-# Pooling removes most of the error, and the rest shrinks as the sick grow in number. Kappa and the
-# calibration error are not means either, so `comparison.table()` pools for every score. With fewer
-# than 20 sick patients in all, it gives no specificity, and says why.
+# Pooling removes most of the bias, and the rest shrinks as the sick grow in number. Kappa is not a
+# mean either, so `comparison.table()` pools for every score. With fewer than 20 sick patients in
+# all, it gives no specificity, and says why.
 #
 # ## A small copy, live
 #
@@ -136,7 +140,7 @@ ax.set_title(f"{data.name}: a dot for each fold, a bar at the mean")
 plt.show()
 
 # %% [markdown]
-# Look at the spread. Had we kept one fold as our test set, the draw of its fifty or so scans would
+# Look at the spread. Had we kept one fold as our test set, the draw of its fifty or so scans could
 # have mattered more than the loss. And a network that starts from nothing learns little from so few
 # thumbnails, which is why the long runs borrow a backbone.
 #
@@ -153,22 +157,22 @@ wt.explore.threshold(held_out.filter(regex=r"^p\d+$").to_numpy(), data)
 
 # %% [markdown]
 # With the quick network, nearly all of them. A weak grader can reach any sensitivity, by flagging
-# everyone; only the specificity that is left shows its skill.
+# everyone; only its specificity there shows its skill.
 #
-# ## Why caution lowers kappa
+# ## Why answers near the middle lower kappa
 #
 # A grader that is unsure does well to answer near the middle of the scale, where it cannot be far
-# wrong. Take four scans of grades 0, 1, 4 and 5. A timid grader answers 2, 2, 3, 3. It has the order
-# right, and a mean squared error of $(4 + 1 + 1 + 4)/4 = 2.5$. But shuffling such similar answers
-# raises that only to 4.5, so its QWK is $1 - 2.5/4.5$, or 0.44.
+# wrong. Take four scans of grades 0, 1, 4 and 5. A cautious grader answers 2, 2, 3, 3. It has the
+# order right, and a mean squared error of $(4 + 1 + 1 + 4)/4 = 2.5$. But shuffling such similar
+# answers raises that only to 4.5, so its QWK is $1 - 2.5/4.5$, or 0.44.
 #
 # In general, let the true grades $y$ and the answers $x$ have means $m_y$, $m_x$, standard
-# deviations $\sigma_y$, $\sigma_x$ and correlation $r$. The mean of a square is a variance plus a
-# squared mean, so the mean squared error is
+# deviations $\sigma_y$, $\sigma_x$ and correlation $r$, with variances that divide by $n$ and are
+# not zero. The mean of a square is a variance plus a squared mean, so the mean squared error is
 #
 # $$\sigma_y^2 + \sigma_x^2 - 2 r \sigma_y \sigma_x + (m_y - m_x)^2.$$
 #
-# Shuffling sets $r$ to 0 and changes nothing else. One minus the ratio of the two is
+# Shuffling makes $r$ zero on average, and changes nothing else. One minus the ratio of the two is
 #
 # $$\mathrm{QWK} = \frac{2 r \sigma_y \sigma_x}{\sigma_y^2 + \sigma_x^2 + (m_y - m_x)^2}.$$
 
@@ -187,25 +191,27 @@ for y, x in gradings:
 print(f"Our formula, wtools and scikit-learn agree on {len(gradings)} gradings.")
 
 # %% [markdown]
-# Since $2 \sigma_y \sigma_x \le \sigma_y^2 + \sigma_x^2$, a positive QWK is at most $r$, and reaches
-# it only when the answers have the same mean and spread as the truth. So there are two ways to raise
+# This is the **concordance correlation coefficient** of Lin (1989). Since
+# $2 \sigma_y \sigma_x \le \sigma_y^2 + \sigma_x^2$, a positive QWK is at most $r$, and reaches it
+# only when the answers have the same mean and spread as the truth. So there are two ways to raise
 # it: see more in the image, or just spread the answers out.
 #
-# The reading called **thresholds** does the second. It ranks the scans by their predicted mean, and
-# cuts the ranking so that each grade gets its usual share.
+# The decision rule `thresholds` does the second, by **quantile matching**. It ranks the scans by
+# their predicted mean, and cuts the ranking so that each grade gets its usual share.
 #
 # ### Where it fails
 #
-# It is tempting to conclude that bolder answers are better. The formula says so only for kappa.
-# Here is a simulated grader that sees each grade through heavy noise, read in both ways.
+# It is tempting to conclude that answers with more spread are better. The formula says so only for
+# kappa. Here is a simulated grader that sees each grade through heavy noise. Bayes' rule gives its
+# prediction, the posterior, and we apply both decision rules.
 
 # %%
 truth = rng.integers(6, size=20_000)
 seen = truth + rng.normal(0, 2.5, len(truth))
-honest = np.exp(-0.5 * ((seen[:, None] - np.arange(6)) / 2.5) ** 2)
-honest /= honest.sum(axis=1, keepdims=True)
-means = honest @ np.arange(6)
-median = np.sum(honest.cumsum(axis=1) < 0.5, axis=1)
+posterior = np.exp(-0.5 * ((seen[:, None] - np.arange(6)) / 2.5) ** 2)
+posterior /= posterior.sum(axis=1, keepdims=True)
+means = posterior @ np.arange(6)
+median = np.sum(posterior.cumsum(axis=1) < 0.5, axis=1)
 spread_out = np.searchsorted(np.quantile(means, np.arange(1, 6) / 6), means)
 for name, x in ("median", median), ("thresholds", spread_out):
     r = np.corrcoef(truth, x)[0, 1]
@@ -213,18 +219,21 @@ for name, x in ("median", median), ("thresholds", spread_out):
 assert all(score(truth, spread_out) > score(truth, median) for score in (wt.qwk, wt.mae))
 
 # %% [markdown]
-# The same eyesight gives a higher kappa, and larger errors. No reading is best at both.
+# The same predictions give a higher kappa, and larger errors. Neither rule is the better on both
+# scores.
 #
 # ## The full experiment
 #
-# The stored runs have five folds, dealt by each of three seeds. Every method chooses its own learning
-# rate and weight decay within each training part. We settled the frozen recipe with these same scans
-# in view, having no others, so all the scores may be a little flattering.
+# The stored runs have five folds, dealt by each of three seeds. Every method chooses its own
+# learning rate and weight decay within each training part. We settled the frozen recipe with these
+# same scans in view, having no others, so all the scores may be a little flattering.
 #
-# QWK is only one of the paper's six columns, and we have just seen that two columns can disagree. So
-# here are all six, read by the mode as in the paper. Each row is measured from cross-entropy.
+# QWK is only one of the paper's six columns, and we have just seen that two columns can disagree.
+# So here are all six, with the mode as the decision rule and 95% confidence intervals. Each row is
+# measured from cross-entropy. Our scale has other levels than the paper's, so the three
+# specificities are at other cuts, and compare only loosely.
 
-# %% alt="Six panels, one for each column of Table 2. Every method's interval holds zero in every panel. Most also hold the published gain."
+# %% alt="Six panels, one for each column of Table 2. Every method's confidence interval contains zero in every panel. Most also contain the published gain."
 ours = wt.datasets.results("grading/breast_usg").set_index("method").loc[published.index[1:]]
 COLUMNS = {"qwk": "QWK", "mae": "MAE (lower is better)", "accuracy": "accuracy"}
 COLUMNS |= {f"tnr_{k}": f"specificity at cut {k}" for k in range(3)}
@@ -238,45 +247,62 @@ fig.suptitle("BrEaST: each method's score minus that of cross-entropy")
 fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 plt.show()
 
+# %%
+transport = ours[ours.index.str.match("w[12]|huber")]
+claimed = published.accuracy[transport.index] - published.accuracy.ce
+assert (transport.mae_diff < 0).mean() > 0.5 and ours.mae_diff.rg < transport.mae_diff.min()
+assert (transport.accuracy_diff_high < claimed).mean() > 0.5 and len(ours) * len(COLUMNS) == 66
+
 # %% [markdown]
-# Every interval holds zero. MAE leans the paper's way for most transport losses, and further still
-# for plain regression, but a lean is not a finding. Nor would one clear interval be: among 66, we
-# expect about three to miss by chance. In accuracy, most transport rows stop short of the published
-# gain.
+# Every confidence interval contains zero. MAE leans the paper's way for most transport losses, and
+# further still for plain regression, but a lean is not a finding. Nor would one clear interval be:
+# among 66, we expect about three to miss the truth by chance. This is the problem of **multiple
+# comparisons**. In accuracy, most transport rows stop short of the published gain.
 #
-# The reading moves the scores as much as the loss does. These are means for the same cross-entropy
+# The decision rule moves the scores too. These are means for the same cross-entropy
 # models, and they trade QWK against MAE as our simulation did.
 
 # %%
-readings = wt.datasets.results("study/scores").query("data == 'BrEaST' and method == 'ce'")
-readings = readings.set_index("reading")[["qwk", "mae"]]
-assert (readings.loc["thresholds"] > readings.loc["median"]).all()
-readings.loc[["mode", "median", "thresholds"]].round(2)
+rules = wt.datasets.results("study/scores").query("data == 'BrEaST' and method == 'ce'")
+rules = rules.set_index("reading")[["qwk", "mae"]].rename_axis("decision rule")
+assert (rules.loc["thresholds"] > rules.loc["median"]).all()
+rules.loc[["mode", "median", "thresholds"]].round(2)
 
 # %% [markdown]
 # ## The verdicts
 #
-# The claims, the margins and the primary score are those of lesson 11. Table 2 has no Sinkhorn rows,
-# which leaves six claims. Each also gets a verdict on 12 other scores: the paper's columns, some under
-# several readings, and one of the probabilities. To keep chance out, those intervals are widened until
-# all 12 hold together 95% of the time. This is **Bonferroni's correction**: each may miss only one
-# time in 20 × 12.
+# The claims, the margins and the primary score are those of lesson 11. Table 2 has no Sinkhorn
+# rows, which leaves six claims. Each also gets a verdict on 12 other scores: the paper's columns,
+# some under several decision rules, and one score of the probabilities. Each of those confidence
+# intervals is widened until it misses only one time in 20 × 12. The chance that any of the 12
+# misses is at most the sum of their chances, so all hold together at least 95% of the time. This is
+# the **Bonferroni correction** (Dunn, 1961).
 
 # %%
 judged = wt.datasets.results("study/claims").query("data == 'BrEaST' and published > 0")
 is_primary = (judged["reading"] == "tuned") & (judged["score"] == "qwk")
 verdicts = judged[is_primary].set_index("claim")[["gain", "low", "high", "verdict"]].round(3)
 told = judged[~is_primary & (judged["verdict"] != "cannot be told")]
-verdicts["other scores told"] = told["claim"].value_counts().reindex(verdicts.index, fill_value=0)
+verdicts["others conclusive"] = told["claim"].value_counts().reindex(verdicts.index, fill_value=0)
 assert not judged["verdict"].isin(["a gain", "a loss"]).any() and (~is_primary).sum() == 6 * 12
 verdicts
 
 # %% [markdown]
-# **No column shows a gain or a loss, for any claim.** A convex cost gains nothing over the linear that
-# we would care about. Almost all the rest cannot be told, and so neither can the remark that smoothing
-# helps more on noisier labels. That is the answer to our opening question, and it is worth knowing
-# before one collects 256 scans.
+# **No column shows a gain or a loss, for any claim.** A convex cost gains nothing over the linear
+# that we would care about. Almost all the rest cannot be told. That is the answer to our opening
+# question, and it is worth knowing before one collects 256 scans.
 #
+# Nor can we confirm that smoothing helps more on noisier labels. The paper's own tables do not show
+# it in QWK: for no loss is the gain from smoothing larger on its scans than on its retinas.
+
+# %%
+qwk = wt.datasets.results("grading/published").pivot(index="method", columns="task", values="qwk")
+plain = ["ce", "w1", "w2", "huber"]
+from_smoothing = (qwk.loc[[f"{name}-smooth" for name in plain]] - qwk.loc[plain].values).round(3)
+assert (from_smoothing["birads"] <= from_smoothing["retinopathy"]).all()
+from_smoothing
+
+# %% [markdown]
 # ## Exercises
 #
 # **12.1 By hand.** A grader's answers have a correlation of 0.6 with the truth and the right mean,
@@ -293,14 +319,14 @@ check_hand(kappa_by_hand)
 
 # %% tags=["solution"]
 # Solution 12.1
-# Timidity costs it a fifth of its kappa.
+# The lack of spread costs it a fifth of its kappa.
 assert check_hand(2 * 0.6 * 0.5 / (1 + 0.5**2))
 # A common guess is that half the spread means half the kappa.
 assert not check_hand(0.6 / 2)
 
 # %% [markdown]
-# **12.2 Thresholds.** Write the reading. You get each scan's predicted mean, and the number of scans
-# that each grade should have. Return each scan's grade, in the scans' own order.
+# **12.2 Thresholds.** Write that decision rule. You get each scan's predicted mean, and the number
+# of scans that each grade should have. Return each scan's grade, in the scans' own order.
 
 
 # %% tags=["exercise"]
@@ -310,7 +336,10 @@ def by_thresholds(means, counts):
 
 check_thresholds = wt.check.function(
     lambda means, counts: [np.sum(counts.cumsum() <= np.sum(means < m)) for m in means],
-    [(rng.uniform(2, 3, len(y)), np.bincount(y)) for y, _ in gradings[:20]],
+    [
+        (each.uniform(2, 3, 15), each.multinomial(15, [1 / 6] * 6))
+        for each in map(np.random.default_rng, range(20))
+    ],
     hint="The lowest counts[0] means get grade 0. Where does each scan come in the ranking?",
 )
 check_thresholds(by_thresholds)
@@ -318,20 +347,20 @@ check_thresholds(by_thresholds)
 
 # %% tags=["solution"]
 # Solution 12.2
-# Sorting twice gives each scan's rank. This is the monotone plan of lesson 5, from
+# Sorting twice gives each scan's rank. This is the monotone coupling of lesson 5, from
 # the predicted means to the histogram of grades.
-def by_thresholds(means, counts):
+def solution_by_thresholds(means, counts):
     return np.repeat(np.arange(len(counts)), counts)[means.argsort().argsort()]
 
 
-assert check_thresholds(by_thresholds)
+assert check_thresholds(solution_by_thresholds)
 # A common slip is to sort once, which gives the scan at each rank and not the rank of each scan.
 assert not check_thresholds(lambda m, counts: np.repeat(range(len(counts)), counts)[m.argsort()])
 
 # %% [markdown]
 # **12.3 A small investigation.** Eight scans have the grades below. Find two graders' answers, as a
-# pair of lists, such that the first has both the higher QWK and the higher MAE. Which would you want
-# to read your own scan?
+# pair of lists, such that the first has both the higher QWK and the higher MAE. Which would you
+# want to read your own scan?
 
 # %% tags=["exercise"]
 eight = [0, 1, 2, 2, 3, 3, 4, 5]
@@ -354,9 +383,9 @@ assert not check_two(([3] * 8, eight))
 # %% [markdown]
 # ## Summary
 #
-# - Cross-validation scores every scan, and is honest only if no patient is in two folds.
-# - QWK is a correlation, lowered by any mismatch in mean or spread. A reading can raise it with no
-#   better eyesight, at a price in MAE.
+# - Cross-validation scores every scan, and leaks if a patient is in two folds.
+# - QWK is a correlation, lowered by any mismatch in mean or spread. A decision rule can raise it
+#   with no better predictions, at a cost in MAE.
 # - On BrEaST no claim of Table 2 could be confirmed, in any column, and hardly any ruled out. The
 #   paper's own scans may tell another story.
 #
@@ -365,8 +394,8 @@ assert not check_two(([3] * 8, eight))
 # | $y$, $x$ | true grade; the grader's answer |
 # | $m$, $\sigma$, $r$ | mean; standard deviation; correlation of $y$ and $x$ |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 4.3. Data: Pawłowska et al., Sci Data
-# 11:148, 2024.
+# **References.** Stone (1974); Forman and Scholz (2010); Lin (1989); Dunn (1961); Liu et al.,
+# section 4.3 and Table 2. Data: Pawłowska et al. (2024), graded by radiologists. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [13. Label noise](13_label_noise.ipynb).

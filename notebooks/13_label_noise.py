@@ -3,18 +3,19 @@
 #
 # **Does smoothing help when labels are wrong?**
 #
-# Lesson 3 gave the paper's reason for a smoothed target: graders make mistakes, so we should not
+# Lesson 3 gave the paper's reason for label smoothing: graders make mistakes, so we should not
 # trust a label completely. That sounds right. Here we make the mistakes ourselves, so that we know
 # the truth, and see what smoothing does about them.
 #
-# In about 45 minutes you will
+# In about 50 minutes you will
 #
 # - derive what a network learns from noisy labels, with and without smoothing;
 # - find a loss that does undo the noise, and what it needs to know;
 # - measure both on real data, and test how much $\xi$, $\eta$ and $\tau$ matter.
 #
-# You need the smoothed target of [lesson 3](03_smoothed_targets.ipynb), and the mode, median and
-# mean of [lesson 10](10_ordinal_baselines.ipynb). **None of this is for clinical use.**
+# You need the label smoothing of [lesson 3](03_smoothed_targets.ipynb), the mode, median and mean
+# of [lesson 10](10_ordinal_baselines.ipynb), and the verdicts and tuned decision rules of lessons
+# [11](11_retinopathy.ipynb) and [12](12_birads.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -36,14 +37,15 @@ rng = np.random.default_rng(0)
 # three times in ten, a die picks the label. Then the label is 0 with chance
 # $0.7 \times 0.7 + 0.3 / 3 = 0.59$.
 #
-# In general, let $M_{yj}$ be the chance that true grade $y$ gets label $j$. Summing over the true
-# grades, the labels follow
+# In general, let $M_{yj}$ be the chance that true grade $y$ gets label $j$. This is the **noise
+# transition matrix**. We assume that it is the same for every image, which is called
+# **class-conditional** noise. Summing over the true grades, the labels follow
 #
 # $$q = p \, M.$$
 #
-# The paper's model of mistakes is the table of smoothed targets itself: $\xi$ is the share of
-# slips to a nearby grade (**inlier** noise), and $\eta$ the share of random labels (**outlier**
-# noise).
+# The paper models mistakes by its smoothed targets, so we take their table as $M$. Then $\xi$ is
+# the share of slips to a nearby grade (**inlier** noise), and $\eta$ the share of random labels
+# (**outlier** noise, or **symmetric** noise in other papers).
 
 # %%
 p = np.array([0.7, 0.2, 0.1])
@@ -59,11 +61,13 @@ assert np.allclose(p @ M, np.bincount(labels) / len(labels), atol=0.01)
 #
 # Imagine many images that look alike, so that the network must give them all one prediction $s$.
 # Their labels follow $q$, so their mean loss is $-\sum_j q_j \log s_j$. Compare that with the loss
-# of predicting $q$. Since $\log x \le x - 1$, with equality only at 1,
+# of predicting $q$. Since $\log x \le x - 1$, with equality only at 1, a sum over the labels with
+# $q_j > 0$ gives
 #
-# $$\sum_j q_j \log \frac{s_j}{q_j} \le \sum_j (s_j - q_j) = 0.$$
+# $$\sum_j q_j \log \frac{s_j}{q_j} \le \sum_j (s_j - q_j) \le 0.$$
 #
-# So the best prediction is $s = q = pM$. The network learns the grader, mistakes and all.
+# This is **Gibbs' inequality**, and equality needs $s = q$. So the best prediction is $q = pM$. The
+# network learns the grader, mistakes and all.
 #
 # Now smooth. Label $j$ gets row $j$ of $M$ as its target. Cross-entropy is linear in its target,
 # so the mean loss is that of the mean target, $qM$. The best prediction becomes
@@ -77,8 +81,9 @@ assert np.allclose(p @ M, np.bincount(labels) / len(labels), atol=0.01)
 #
 # $$\text{loss} = -\log \, (sM)_j.$$
 #
-# This is least when $sM = q = pM$. If $M$ has an inverse, that means $s = p$. We call it the
-# **corrected** loss. Let a general-purpose minimiser, which knows none of this, find all three.
+# This is the **forward correction** of Patrini et al. (2017). By Gibbs' inequality its mean is
+# least exactly when $sM = q = pM$. If $M$ has an inverse, that means $s = p$. Let a general-purpose
+# minimiser, which knows none of this, find all three.
 
 
 # %%
@@ -123,10 +128,11 @@ assert overdone[0] > 0.9 and overdone[2] < 0.01
 # ## Predict, then move the slider
 #
 # Wrong probabilities need not mean a wrong grade. Outlier noise turns $p$ into
-# $(1 - \eta) \, p + \eta / N$, which keeps the grades in the same order of likelihood.
+# $(1 - \eta) \, p + \eta / N$, which for $\eta < 1$ keeps the grades in the same order of
+# likelihood.
 #
-# Below is an eye that is certainly healthy. The blue bar marks the answer with the lowest mean
-# cost against its noisy labels: the mode, median or rounded mean of lesson 10.
+# Below is an eye that is certainly healthy. The blue bar marks the Bayes decision for its noisy
+# labels: the mode, median or rounded mean of lesson 10.
 #
 # **Predict:** as $\eta$ grows, which of the step, linear and squared costs gives up on grade 0
 # first? Does any never give up?
@@ -136,8 +142,8 @@ wt.explore.best_prediction([1, 0, 0, 0, 0])
 
 # %% [markdown]
 # The mode never moves. The median holds while grade 0 keeps half the mass. The mean, $2\eta$, goes
-# first: it rounds to 1 as soon as $\eta$ passes one quarter. A cost that punishes long trips also
-# listens hardest to the labels that are furthest wrong.
+# first: it rounds to 1 as soon as $\eta$ passes one quarter. A cost that punishes large errors most
+# is also the least **robust**: it listens hardest to the labels that are furthest wrong.
 
 # %%
 for eta, expected in (0.24, [0, 0, 0]), (0.26, [0, 0, 1]), (0.95, [0, 2, 2]):
@@ -149,12 +155,13 @@ for eta, expected in (0.24, [0, 0, 0]), (0.26, [0, 0, 1]), (0.95, [0, 2, 2]):
 # %% [markdown]
 # ## On real eyes
 #
-# All that was for endless data. With few images, a network can learn each wrong label by heart,
-# and a target that holds its confidence back might still help. Only an experiment can tell.
+# All that was for unlimited data. With few images, a network can memorise each wrong label, and a
+# target that holds its confidence back might still help. Lukasik et al. (2020) found that it can,
+# on unordered classes. Only an experiment can tell for ours.
 #
 # We replace 40% of RetinaMNIST's training and validation labels by random ones, and leave the test
-# labels alone. The smoothed and the corrected loss are both told the right $M$. The
-# training is lesson 10's.
+# labels alone. The smoothed and the corrected loss are both told the right $M$. As in lesson 10, we
+# train on 16-pixel images from one seed.
 
 # %%
 try:
@@ -207,40 +214,47 @@ assert means.loc["smoothed", "p0"] < means.loc["ce", "p0"] < means.loc["correcte
 #
 # ### The long run
 #
-# For the grades we need intervals. So we damaged the labels of ten public tables, at 400 rows each,
-# in both ways. Each method is tuned on the damaged labels, and scored against the published ones. An
-# interval is over the tables. The two `-smooth` methods use the paper's settings, and the correction
-# is told the true $M$. The tuned reading gives the primary score, so the intervals by thresholds are
-# widened, as in lesson 12.
+# For the grades we need confidence intervals. So we damaged the labels of ten public tables, at 400
+# rows each, in both ways. Each method is tuned on the damaged labels, and scored against the
+# published ones. The confidence intervals treat each table as one observation. The two `-smooth`
+# methods use the paper's settings, and the forward correction is told the true $M$. The `tuned`
+# decision rule gives the primary score, so the intervals for `thresholds` have lesson 12's
+# Bonferroni correction.
 
-# %% alt="Four claims under two kinds of noise and two readings. Nearly all intervals hold zero. Smoothing helps transport by thresholds under inlier noise, and harms it under the tuned reading with outlier noise."
+# %% alt="Four claims under two kinds of noise and two decision rules. Nearly all confidence intervals contain zero. Smoothing helps transport by thresholds under inlier noise, and harms it under the tuned rule with outlier noise."
 claims = wt.datasets.results("study/claims").query("data.str.contains('noise') and score == 'qwk'")
 claims = claims.query("reading in ['tuned', 'thresholds']").set_index("claim")
 claims = claims.rename(columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"})
 
 fig, axes = plt.subplots(2, 2, figsize=(8, 3.8), sharex=True, sharey=True)
-for ax, ((name, reading), rows) in zip(axes.flat, claims.groupby(["data", "reading"]), strict=True):
+for ax, ((name, rule), rows) in zip(axes.flat, claims.groupby(["data", "reading"]), strict=True):
     wt.plots.intervals(ax, rows, "qwk_diff")
     share = "ξ = 0.8" if "inlier" in name else "η = 0.4"
-    ax.set(title=f"{name.removeprefix('tables, ')} ({share}), {reading}", xlabel="")
+    ax.set(title=f"{name.removeprefix('tables, ')} ({share}), {rule}", xlabel="")
 fig.supxlabel("gain in QWK", size=10)
 plt.show()
 clear = claims.query("verdict in ['a gain', 'a loss']")["verdict"]
 assert set(clear.index) == {"smoothing helps transport"} and sorted(clear) == ["a gain", "a loss"]
 
+# %%
+protection = claims.loc["smoothing helps cross-entropy"].groupby("data")["qwk_diff_high"].max()
+print("Smoothing's gain under cross-entropy is at most:", protection.round(2).to_dict())
+assert protection["tables, inlier noise"] < 0.015 and protection["tables, outlier noise"] > 0.05
+
 # %% [markdown]
-# - **Under cross-entropy we see no protection.** With inlier noise, any gain from smoothing is at most
-#   about 0.01. With outlier noise the interval is too wide to tell.
-# - **Under transport it depends on the reading.** One interval shows a gain and one a loss, and
-#   [lesson 25](25_the_study.ipynb) finds that the tuned reading is unsteady for these losses.
-# - **The correction shows no gain in QWK either**, though it was told the noise. It aims at the
-#   probabilities' blur, and a reading that is fitted to the grades' shares may not care about that.
+# - **Under cross-entropy we see no protection.** With inlier noise, any gain from smoothing is at
+#   most about 0.01. With outlier noise the confidence interval is too wide to tell.
+# - **Under transport it depends on the decision rule.** One interval shows a gain and one a loss,
+#   and [lesson 25](25_the_study.ipynb) finds that the tuned rule is unsteady for these losses.
+# - **Forward correction shows no gain in QWK either**, though it was told the noise. It repairs the
+#   probabilities, and a decision rule that is fitted to the grades' shares may not need that.
 #
 # ## How much do $\xi$, $\eta$ and $\tau$ matter?
 #
 # Liu et al. use $\xi = 0.15$, $\eta = 0.05$ and $\tau = 1$. They report that QWK stays level for
 # $\xi$ from 0.12 to 0.18, and for $\tau$ from 0.8 to 1.1. Before training anything, ask how much
-# the target itself changes over those ranges. The step cost gives the share of mass that moves.
+# the target itself changes over those ranges. The transport cost under the step cost, which is the
+# total variation distance, gives the share of mass that moves.
 
 # %%
 default = wt.Smoothing().table(5)
@@ -252,10 +266,10 @@ for change in {"xi": 0.12}, {"xi": 0.18}, {"tau": 0.8}, {"tau": 1.1}:
 # %% [markdown]
 # Under 2%. It would be odd if QWK did notice. So we swept much further, one setting at a time,
 # training `w2-smooth` on the published labels of the retinas and of [lesson 12](12_birads.ipynb)'s
-# breast scans. These are untuned runs of three folds, read by the median. The bars are one standard
-# deviation over just two seeds, so take only the broad shape.
+# breast scans. These are untuned runs of three folds, with the median as the decision rule. The
+# bars are one standard deviation over just two seeds, so take only the broad shape.
 
-# %% alt="QWK is nearly level as xi, eta and tau change, except at the largest eta. Log-loss falls as each of them grows."
+# %% alt="QWK is nearly level near the paper's settings. It falls at the largest eta, and on BrEaST it rises with xi. Log-loss falls as each of them grows."
 sweeps = wt.datasets.results("noise/sensitivity")
 
 fig, axes = plt.subplots(2, 3, figsize=(8, 4.4), sharex="col", sharey="row")
@@ -275,13 +289,17 @@ narrow = level.query(
     "(parameter == 'xi' and 0.12 <= value <= 0.18) or (parameter == 'tau' and 0.8 <= value <= 1.1)"
 )
 assert narrow.groupby("data")["qwk"].agg(np.ptp).max() < 0.02
+assert (
+    level.query("value <= 0.15 and parameter != 'tau'").groupby("data").qwk.agg(np.ptp).max() < 0.03
+)
 assert (level.groupby(["data", "parameter"])["nll"].diff().dropna() < 0).all()
 
 # %% [markdown]
-# Within the paper's ranges, our means move by less than 0.02. But they are much the same with
-# $\xi = 0$ or $\eta = 0$, so a level curve is no sign that the settings are well chosen. The log-loss
-# is the sensitive score. It falls with every kind of extra smoothing, which suggests that this loss is
-# too sure of itself. The next lesson explains why.
+# Within the paper's ranges, our means move by less than 0.02. But they move by less than 0.03 even
+# with $\xi = 0$ or $\eta = 0$, so a level curve is no sign that the settings are well chosen. Only
+# far from them does QWK move more. The log-loss is the sensitive score. It falls with every kind of
+# extra smoothing, which suggests that this loss is too sure of itself. The next lesson explains
+# why.
 #
 # ## Exercises
 #
@@ -318,7 +336,10 @@ def denoised(q, M):
 slips = {n: wt.Smoothing(xi=0.5, eta=0.1).table(n) for n in range(2, 6)}
 check_denoised = wt.check.function(
     lambda q, M: minimiser(lambda s: -q @ np.log(s @ M), len(q)),
-    [(a @ slips[len(a)], slips[len(a)]) for a in truths],
+    [
+        (p @ slips[len(p)], slips[len(p)])
+        for p, _ in wt.check.histogram_pairs(30, max_grades=5, zeros=False)
+    ],
     tol=1e-3,
     hint="p is a row, and stands to the left of M.",
 )
@@ -328,12 +349,12 @@ check_denoised(denoised)
 # %% tags=["solution"]
 # Solution 13.2
 # Solve p M = q. On a real network's q this can give negative entries, which
-# training by the corrected loss avoids.
-def denoised(q, M):
+# training with forward correction avoids.
+def solution_denoised(q, M):
     return np.linalg.solve(M.T, q)
 
 
-assert check_denoised(denoised)
+assert check_denoised(solution_denoised)
 # A common slip is to solve M p = q. With inlier noise, M is not symmetric.
 assert not check_denoised(lambda q, M: np.linalg.solve(M, q))
 
@@ -361,21 +382,20 @@ assert not check_fragile([0.1, 0.2, 0.4, 0.2, 0.1])
 # %% [markdown]
 # ## Summary
 #
-# - Cross-entropy learns the labels' distribution, $pM$. Smoothing adds the noise again. Passing the
-#   prediction through $M$ removes it, if $M$ is known.
+# - Cross-entropy learns the labels' distribution, $pM$. Smoothing adds the noise again. Forward
+#   correction removes it, if $M$ is known and invertible.
 # - Random labels leave the mode alone, and pull the median and the mean to the middle of the scale.
-# - On our tables, we could not show that the paper's smoothing protects QWK from noise. QWK hardly
-#   depends on its settings, and the log-loss does.
+# - On our tables, we could not show that the paper's smoothing protects QWK from noise. Near the
+#   paper's settings QWK hardly changes, and the log-loss does.
 #
 # | Symbol | Meaning |
 # |---|---|
 # | $p$, $q$ | chances of an image's true grade, and of its label |
-# | $M_{yj}$ | chance that true grade $y$ is labelled $j$ |
+# | $M_{yj}$ | noise transition matrix: the chance that true grade $y$ is labelled $j$ |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, sections 3.2 and 4.2. The corrected loss is the
-# forward correction of G. Patrini et al., "Making Deep Neural Networks Robust to Label Noise: A Loss
-# Correction Approach", CVPR, 2017. Data: RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al.,
-# 2024), and tables compiled by Cena and Gagolewski.
+# **References.** Patrini et al. (2017); Lukasik et al. (2020); Liu et al., sections 3.2 and 4.2.
+# Data: RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al., 2024), and tables compiled by
+# Cena and Gagolewski. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [14. The collapse](14_collapse.ipynb).

@@ -4,16 +4,18 @@
 # **Can the data say how far apart the grades are?**
 #
 # We have put the grades at 0, 1, 2, 3 and 4, as if each step were as big as the next. Nobody
-# promised that. We have also taken $\xi$, $\eta$ and $\tau$ on trust. Liu et al. close by
-# proposing to learn both the metric and the target's shape. Let us try.
+# promised that. We have also taken $\xi$, $\eta$ and $\tau$ on trust. Liu et al. close by proposing
+# to learn the ground metric, and to adjust the target's shape automatically. The first is known as
+# **ground metric learning**. Let us try both.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
-# - prove that the obvious way to learn a metric cheats;
+# - prove that the obvious way to learn a metric has a degenerate solution;
 # - recover a planted metric and a planted noise from generated data;
 # - see what the same tools find in real data, and how far radiologists really disagree.
 #
-# You need the gates of [lesson 4](04_linear_cost.ipynb), the noise table $M$ of
+# You need the CDF formula of [lesson 4](04_linear_cost.ipynb), the verdicts of
+# [lesson 11](11_retinopathy.ipynb), the noise transition matrix $M$ of
 # [lesson 13](13_label_noise.ipynb) and the mixture of [lesson 14](14_collapse.ipynb). **None of
 # this is for clinical use.**
 
@@ -31,16 +33,17 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
-# Put grade $i$ at position $x_i$, and call $g_k = x_{k+1} - x_k$ the **gap** at gate $k$. Under
-# the linear cost, each gate charges its gap (exercise 4.2):
+# Put grade $i$ at position $x_i$, and call $g_k = x_{k+1} - x_k$ the **gap** between grades $k$ and
+# $k + 1$. The mass that must cross it is the difference of the CDFs, $|S_k - T_k|$. So under the
+# linear cost (exercise 4.2),
 #
 # $$W(s, t) = \sum_k g_k \, |S_k - T_k|.$$
 #
 # Why not let training adjust the gaps, along with the weights? It would shrink them all to zero,
 # and so make every mistake free. Then let us fix their sum. With three grades, $g_0 + g_1 = 2$.
 #
-# Take $s = (0.7, 0.2, 0.1)$ and the target $(0.1, 0.7, 0.2)$. The traffic is 0.6 at the first gate
-# and 0.1 at the second, so $W = 0.6 \, g_0 + 0.1 \, g_1$.
+# Take $s = (0.7, 0.2, 0.1)$ and the target $(0.1, 0.7, 0.2)$. A mass of 0.6 crosses the first gap
+# and 0.1 the second, so $W = 0.6 \, g_0 + 0.1 \, g_1$.
 
 
 # %%
@@ -60,34 +63,36 @@ for gaps in [1, 1], [0.5, 1.5], [0, 2]:
 #
 # ## Predict, then move the slider
 #
-# Here are the mistakes of a made-up grader. You may stretch the gaps, and their sum stays at 4.
+# Here are the mistakes of a made-up grader. You may change the gaps, and their sum stays at 4.
 # **Predict:** which gaps give the lowest mean cost? Would a doctor accept that scale?
 
 # %%
 wt.explore.grade_gaps()
 
 # %% [markdown]
-# The cost is a weighted average of the traffic at the gates, times $N - 1$. An average is never
-# below its smallest term, so
+# The gaps are not negative and sum to $N - 1$, so the cost is $N - 1$ times a weighted average of
+# the $|S_k - T_k|$. An average is never below its smallest term, so
 #
 # $$\min_g W = (N - 1) \, \min_k |S_k - T_k|.$$
 #
-# All the length goes to the quietest gate, and the other grades merge. The loss stops charging for
-# just those mistakes that the network makes. A linear program over the gaps agrees:
+# The minimum is reached by giving all the length to a gap that the least mass crosses, so the other
+# grades merge. The same holds for a mean over many images, with the mean of each $|S_k - T_k|$. The
+# loss stops charging for the mistakes that the network makes most. A linear program over the gaps
+# agrees:
 
 # %%
 pairs = wt.check.histogram_pairs(100)
 for a, b in pairs:
-    traffic = np.abs(np.cumsum(a - b))[:-1]
-    best = linprog(traffic, A_eq=[np.ones(len(traffic))], b_eq=[len(traffic)]).x
-    assert np.isclose(wt.solve_lp(a, b, metric(best)).value, len(traffic) * traffic.min())
-print(f"On {len(pairs)} pairs, the best metric charges at the quietest gate alone.")
+    crossing = np.abs(np.cumsum(a - b))[:-1]
+    best = linprog(crossing, A_eq=[np.ones(len(crossing))], b_eq=[len(crossing)]).x
+    assert np.isclose(wt.solve_lp(a, b, metric(best)).value, len(crossing) * crossing.min())
+print(f"On {len(pairs)} pairs, the best metric charges only for the least crossed gap.")
 
 # %% [markdown]
 # ## Measure the gaps instead
 #
-# A loss must not set its own prices. But we can ask another question: how far apart do the grades
-# *look*?
+# A loss must not choose its own ground cost. But we can ask another question: how far apart do the
+# grades *look*?
 #
 # Suppose that the features of an image of grade $y$ are $x_y \, w$ plus noise of mean zero, for
 # some direction $w$. So the grades' mean features lie along a line, at the positions that we seek.
@@ -97,7 +102,7 @@ print(f"On {len(pairs)} pairs, the best metric charges at the quietest gate alon
 #
 # The logits are linear in the features, and so is the score. Its mean over the images of grade $y$
 # is therefore $m_y = \alpha \, x_y + \beta$, for two numbers that depend on the network. Take
-# differences to lose $\beta$, and divide by their mean to lose $\alpha$:
+# differences to lose $\beta$. Provided that $\alpha \ne 0$, divide by their mean to lose $\alpha$:
 #
 # $$g_k = \frac{m_{k+1} - m_k}{\text{the mean of these steps}}.$$
 
@@ -176,14 +181,15 @@ assert np.abs(bent - planted).max() > 0.5
 # %% [markdown]
 # The method measures how different the grades look to this network. That is not how different they
 # are for the patient. Two grades can look alike and call for very different treatment, and only a
-# doctor can put a price on that.
+# doctor can say what that mistake costs.
 #
 # ## Fitting the smoothing
 #
-# One label an image cannot reveal the noise: lesson 13 showed that labels follow $pM$, and a blurry
-# $p$ with a careful grader can give the same as a sharp $p$ with a careless one. We need a second
-# opinion. Suppose that some images have a trusted grade $y$ as well as an everyday label $j$. Then
-# choose the settings under which those pairs are likeliest:
+# With one label an image, the noise is not **identifiable** unless we assume more: lesson 13 showed
+# that labels follow $pM$, and a blurry $p$ with a careful grader can give the same as a sharp $p$
+# with a careless one. We need a second opinion. Suppose that some images have a trusted grade $y$
+# as well as an everyday label $j$. Then choose the settings under which those pairs are likeliest,
+# which is **maximum likelihood**:
 #
 # $$\max_{\xi, \eta, \tau} \; \sum_{\text{images}} \log M_{yj}.$$
 #
@@ -252,7 +258,7 @@ assert blamed.xi + blamed.eta > 0.5
 # ## Real disagreement
 #
 # In the Lung Image Database Consortium's set, **LIDC** (Armato et al., 2011), two to four
-# radiologists rated each of 1,883 nodules for malignancy, from 1 to 5. So we can ask whether the
+# radiologists rated each lung nodule for malignancy, from 1 to 5. So we can ask whether the
 # paper's target looks like their mistakes. We hold each rating against the median of the other
 # readers, and fit the smoothing to those pairs. A fit is judged on patients that it did not see.
 
@@ -274,37 +280,40 @@ plt.show()
 # %%
 agreed = agreement.query("apart == 0").loc["between two ratings"]
 log_loss = agreement.loc["log-loss", ["value", "low", "high"]]
-print("log-loss of a rating, with its 95% interval", log_loss.round(2), sep="\n")
+print("log-loss of a rating, with its 95% confidence interval", log_loss.round(2), sep="\n")
 print(agreement.loc[["xi", "eta", "tau"], "value"].round(2).to_string(header=False))
+assert agreed.value[["radiologists", "Liu et al."]].round(2).tolist() == [0.39, 0.8]
 assert agreed.high["radiologists"] < 0.42 and agreed.low["Liu et al."] > 0.79
 assert log_loss.low["Liu et al."] > np.log(5) > log_loss.high["fitted"]
 assert log_loss.low["fitted"] > log_loss.high["free table"]
 
 # %% [markdown]
-# **The paper's target is far too sure.** Two radiologists agree 39% of the time, and two draws from
-# the target 80%. As a forecast of a rating it is worse than a flat guess, whose log-loss is
-# $\log 5 = 1.61$.
+# **For these radiologists, the paper's target is far too sure.** (It was chosen for other
+# diseases.) Two radiologists agree 39% of the time, and two draws from the target 80%. As a
+# forecast of a rating it is worse than a flat guess, whose log-loss is $\log 5 = 1.61$.
 #
-# **The fit comes close, but does not recover the pattern.** It pushes $\xi$ to its limit of 1, and a
-# free table of all 25 chances still beats it. Two draws from it also differ more than two readers
+# **The fit comes close, but does not recover the pattern.** It pushes $\xi$ to its limit of 1, and
+# a free table of all 25 chances still beats it. Two draws from it also differ more than two readers
 # do. As our counterexample warned, it counts the median's own mistakes as noise.
 #
-# With several ratings we need no model of the noise, for we can train on the votes themselves. Does
-# that beat smoothing? These graders see only the size and shape of the readers' outlines. "One" is
-# a rating drawn at random, and all are scored against all the readers.
+# With several ratings we need no model of the noise, for we can train on the histogram of the
+# votes, a **soft label**. Does that beat smoothing? These graders see only the size and shape of
+# the readers' outlines. "One" is a rating drawn at random, and all are scored against all the
+# readers.
 
 # %%
 claims = wt.datasets.results("study/claims").query("data == 'LIDC' and size > 200")
 claims = claims[claims["claim"].str.endswith(", ce")].set_index(["claim", "score", "reading"])
 assert claims.verdict["smoothing beats one rating, ce"].str.startswith("no gain").all()
 assert claims.query("verdict == 'a gain'").index.unique("score").tolist() == ["rps"]
-claims[["gain", "low", "high", "verdict"]].round(3)
+claims[["gain", "low", "high", "verdict"]].rename_axis(index={"reading": "rule"}).round(3)
 
 # %% [markdown]
-# With 1,500 nodules, smoothing one rating gains nothing. The votes give better probabilities (`rps`,
-# the ranked probability score) than the readers' smoothed median does, but no better than one
-# smoothed rating. Under the tuned reading they even lose QWK. That may be the reading's doing: with
-# votes, its thresholds follow the median ratings, which spread less than one reader's.
+# Smoothing one rating gains nothing beyond the margins. The votes give better probabilities than
+# the readers' smoothed median does, by the ranked probability score (`rps`), which is the Cramér
+# loss of lesson 14. But they do no better than one smoothed rating, and under the tuned decision
+# rule they even lose QWK. That may be the rule's doing: with votes, its thresholds follow the
+# median ratings, which spread less than one reader's.
 #
 # ## Real gaps
 #
@@ -331,37 +340,38 @@ assert data.synthetic or found.argmax() == 0
 # cross-entropy. The bars are one standard deviation over the runs.
 
 # %% alt="Learned gaps. On RetinaMNIST the first is above 3 and the rest are small. On BrEaST the first is near zero and the rest are about even."
-all_gaps = wt.datasets.results("metric/gaps")
+all_gaps = wt.datasets.results("metric/gaps").rename(columns={"gate": "k"})
 
 fig, axes = plt.subplots(1, 2, figsize=(7.5, 2.9), sharey=True)
 for ax, (name, rows) in zip(axes, all_gaps.groupby("data", sort=False), strict=True):
-    wt.plots.trend(ax, rows, "gate", "gap")
+    wt.plots.trend(ax, rows, "k", "gap")
     ax.axhline(1, color="grey", lw=1, ls=":")
     ax.set(title=name, xlabel="between grades")
-    ax.set_xticks(rows["gate"].unique(), [f"{k} and {k + 1}" for k in rows["gate"].unique()])
+    ax.set_xticks(rows["k"].unique(), [f"{k} and {k + 1}" for k in rows["k"].unique()])
 ax.legend()
 plt.show()
-first = all_gaps[all_gaps["gate"] == 0].groupby("data")["gap"]
+first = all_gaps[all_gaps["k"] == 0].groupby("data")["gap"]
 assert first.min()["RetinaMNIST"] > 2 and first.max()["BrEaST"] < 0.5
 
 # %% [markdown]
-# The first gap is a steady finding. In a thumbnail, the network can tell a healthy retina from a
-# sick one, and little else. On the breast scans, whose six levels we number from 0, it is the two
-# lowest that it cannot part. Neither is a fact about medicine: mild and proliferative retinopathy
-# are far apart for a patient.
+# The first gap is a steady finding. In a thumbnail, it seems, the network can tell a healthy retina
+# from a sick one, and little else. On the breast scans, whose six levels we number from 0, it is
+# the two lowest that it cannot part. Neither is a fact about medicine: mild and proliferative
+# retinopathy are far apart for a patient.
 #
 # Does either tool help? Each row below is held against its twin with even gaps, or with the paper's
-# smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from a model.
-# All are untuned, and read by the median.
+# smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from a
+# model. All are untuned, with the median as the decision rule.
 
-# %% alt="Gains in QWK with intervals. None lies above zero. The fitted smoothing loses on BrEaST."
+# %% alt="Gains in QWK with confidence intervals. None lies above zero. The fitted smoothing loses on BrEaST."
 scores = wt.datasets.results("metric/scores").set_index("method")
 twins = scores[scores["baseline"] != "ce"]
 
 fig, axes = plt.subplots(1, 2, figsize=(7.5, 2.2), sharex=True, sharey=True)
 for ax, (name, rows) in zip(axes, twins.groupby("data", sort=False), strict=True):
     wt.plots.intervals(ax, rows, "qwk_diff")
-    ax.set(title=name, xlabel="QWK minus its twin's, 95% interval")
+    ax.set(title=name, xlabel="")
+fig.supxlabel("QWK minus its twin's, with 95% confidence intervals", size=10)
 plt.show()
 assert (twins["qwk_diff_low"] < 0).all()
 assert twins.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEaST"}
@@ -369,8 +379,8 @@ assert twins.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEa
 # %% [markdown]
 # Neither shows a gain in QWK, and the smoothing that was fitted to a weak model loses on the breast
 # scans. Alone, the learned metric may do harm, but its seeds differ too much to tell. Mixed with
-# cross-entropy, it makes no difference that we can detect. (QWK counts every step as 1, so it favours
-# even gaps.)
+# cross-entropy, it makes no difference that we can detect. (QWK counts every step as 1, so it
+# favours even gaps.)
 #
 # ## Exercises
 #
@@ -395,43 +405,46 @@ assert not check_hand(np.array([6, 1, 2, 7]) / 16)
 
 # %% [markdown]
 # **15.2 Would a floor be enough?** Go back to minimising over the gaps, but keep each at 0.1 or
-# more, with their sum at $N - 1$. Given the traffic at each gate, write the best gaps.
+# more, with their sum at $N - 1$. Given the mass that crosses each gap, with no ties, write the
+# best gaps.
 
 
 # %% tags=["exercise"]
-def cheating_gaps(traffic):
+def cheapest_gaps(crossing):
     return None
 
 
 check_floor = wt.check.function(
     lambda c: linprog(c, A_eq=[np.ones(len(c))], b_eq=[len(c)], bounds=(0.1, None)).x,
-    [(rng.random(n),) for n in range(2, 8) for _ in range(5)],
-    hint="Give every gate its floor first. Where is the rest cheapest?",
+    [(np.random.default_rng(seed).random(n),) for n in range(2, 8) for seed in range(5)],
+    hint="Give every gap its floor first. Where is the rest cheapest?",
 )
-check_floor(cheating_gaps)
+check_floor(cheapest_gaps)
 
 
 # %% tags=["solution"]
 # Solution 15.2
-# All the spare length still goes to the quietest gate. A floor limits the cheating,
+# All the spare length still goes to the least crossed gap. A floor limits the damage,
 # but the gaps say no more about the grades than before.
-def cheating_gaps(traffic):
-    return 0.1 + 0.9 * len(traffic) * (traffic == traffic.min())
+def solution_cheapest_gaps(crossing):
+    return 0.1 + 0.9 * len(crossing) * (crossing == crossing.min())
 
 
-assert check_floor(cheating_gaps)
-# A common guess is that each gap varies inversely with its traffic.
-assert not check_floor(lambda traffic: (1 / traffic) / (1 / traffic).mean())
+assert check_floor(solution_cheapest_gaps)
+# A common guess is that each gap varies inversely with the mass that crosses it.
+assert not check_floor(lambda crossing: (1 / crossing) / (1 / crossing).mean())
 
 # %% [markdown]
-# **15.3 A small investigation.** Find a `wt.Smoothing` whose $\xi$ is at least 0.2 above that of
-# our planted `noise`, and whose table is within 0.01 of its table everywhere.
+# **15.3 A small investigation.** We planted $\xi = 0.4$, $\eta = 0.1$ and $\tau = 0.8$. Find a
+# `wt.Smoothing` with $\xi$ of at least 0.6, whose table is within 0.01 of the planted one
+# everywhere.
 
 # %% tags=["exercise"]
+planted_table = wt.Smoothing(xi=0.4, eta=0.1, tau=0.8).table(5)
 lookalike = None
 
 check_lookalike = wt.check.claim(
-    lambda other: other.xi >= 0.6 - 1e-9 and abs(other.table(5) - noise.table(5)).max() < 0.01,
+    lambda other: other.xi >= 0.6 - 1e-9 and abs(other.table(5) - planted_table).max() < 0.01,
     hint="A slip of distance 0 is no slip at all. Which setting makes those common?",
 )
 check_lookalike(lookalike)
@@ -450,9 +463,9 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 # - A loss minimised over its own metric merges the grades that it confuses.
 # - Measured gaps recover a planted metric, if the features are linear in it. They say how the
 #   grades look, and not what a mistake costs.
-# - Fitting the smoothing needs a trusted second opinion. Real readers disagree far more than the
+# - Fitting the smoothing needs a trusted second opinion. LIDC's readers disagree far more than the
 #   paper's target says.
-# - On our two real sets, neither tool improved QWK. Use them to look at your data.
+# - On our two real sets, neither tool showed a gain in QWK. Use them to look at your data.
 #
 # | Symbol | Meaning |
 # |---|---|
@@ -460,9 +473,9 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 # | $m_y$ | mean score of the images of grade $y$ |
 # | $M_{yj}$ | chance that true grade $y$ is labelled $j$ |
 #
-# **References.** X. Liu, X. Han, Y. Qiao, Y. Ge, S. Li and J. Lu, "Unimodal-uniform Constrained
-# Wasserstein Training for Medical Diagnosis", 2019, section 5, which names the two goals; the
-# methods here are ours. Data: RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al., 2024) and
-# LIDC-IDRI (Armato et al., Med Phys 38:915, 2011).
+# **References.** Liu et al., section 5, which names the two goals; the methods here are ours. Data:
+# RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al., 2024) and LIDC-IDRI (Armato et al.,
+# 2011), rated by radiologists. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [24. Proper scores](24_proper_scores.ipynb) repairs the paper's loss.
