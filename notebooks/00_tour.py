@@ -3,9 +3,11 @@
 #
 # **How far apart are two distributions?**
 #
-# Think of each as a pile of sand. The *Wasserstein* answer is the least work that reshapes one
-# pile into the other, where work is the mass moved times a price for the distance. Most other
-# answers compare the piles place by place, and so cannot tell a near miss from a wild one.
+# Think of each as a pile of sand, and find the least work that reshapes one pile into the other.
+# Work is the mass moved times a price for the distance, called the *ground cost*. This is the
+# problem of **optimal transport**, posed by Monge (1781) and given its modern form by Kantorovich
+# (1942), and the least work defines the **Wasserstein distance**. Many other measures compare two
+# distributions place by place, and so cannot tell a near miss from a wild one.
 #
 # This course puts that idea to two jobs: **grading on an ordered scale**, and **clustering
 # distributions**. Here is a taste of both. Choose *Run ▸ Run All Cells*, and read on; the code
@@ -22,6 +24,7 @@ wt.plots.use_style()
 # %% [markdown]
 # ## Job one: grading
 #
+# Predicting a label whose values have an order is called **ordinal regression**.
 # Diabetic retinopathy is graded from 0 (none) to 4 (the most severe). A model looks at a
 # photograph of a retina, and gives each grade a probability. Suppose that the true grade is 4, and
 # that two models both give it 0.3. One puts the rest on grade 3. The other puts it on grade 0, and
@@ -55,8 +58,9 @@ plt.show()
 # ## Job two: clustering
 #
 # To sort distributions into groups, we need a distance between them and a *typical member* of each
-# group. The plain average, or *centroid*, mixes the piles where they stand. The *barycenter* is
-# the pile that takes the least work to reshape into all the members.
+# group. The plain average, or *centroid*, is the mixture of the members. The **Wasserstein
+# barycenter** (Agueh and Carlier, 2011) is the distribution with the least total transport cost to
+# the members, under a squared ground cost.
 #
 # **Predict, then move the slider.** What should the average of a bump on the left and a bump on the
 # right look like?
@@ -66,8 +70,9 @@ wt.explore.barycenter_weights()
 
 # %% [markdown]
 # The centroid has two bumps, so it resembles neither member. The barycenter is one bump, which
-# travels. Long's talk builds a clustering method on this, and tries it on silhouettes: a shape is
-# a pile of sand too. Below, the method gets 24 generated shapes with no names, turned every way.
+# travels. Long's talk puts barycenters into k-means clustering, and tries it on silhouettes: a shape
+# is a distribution in the plane. Below, our version of her method, which first aligns the shapes,
+# gets 24 generated ones with no names, turned every way.
 
 # %% alt="Four rows of synthetic silhouettes, one each of people, horses, fish and hands. Each row begins with the outline of its centre."
 shapes = wt.datasets.synthetic_shapes(n_classes=4, n_each=6)
@@ -81,42 +86,45 @@ plt.show()
 # %% [markdown]
 # ## The map
 #
-# Take the core course in order. After it, the two tracks do not depend on each other. You need
-# calculus, basic probability and NumPy, and each lesson takes 30 to 45 minutes.
+# You need calculus, basic probability and NumPy. **Short of time? Take the core path, marked ★:**
+# lessons 1, 2, 4, 5, 8, 16 and 18, about six hours. They need no others.
 #
-# | The core course | Its question |
-# |---|---|
-# | [1. The linear program](01_linear_program.ipynb) | What is the cheapest way to move one histogram onto another? |
-# | [2. One-hot targets](02_one_hot_targets.ipynb) | What does that cost when the target is a single grade? |
-# | [3. Smoothed targets](03_smoothed_targets.ipynb) | What should the target be, if graders make mistakes? |
-# | [4. Linear cost](04_linear_cost.ipynb) | Can we price the cheapest plan without finding it? |
-# | [5. Convex costs](05_convex_costs.ipynb) | What if long moves cost much more? |
-# | [6. Concave costs](06_concave_costs.ipynb) | And what if they cost hardly more? |
-# | [7. Sinkhorn](07_sinkhorn.ipynb) | What does the popular approximation give up? |
-# | [8. Grading retinas](08_grading_retinas.ipynb) | Do these losses train a better grader? |
-# | [9. Clustering shapes](09_clustering_shapes.ipynb) | Can transport sort real silhouettes? |
+# For the whole course, take the foundations in order, and then either track, from the top of its
+# table. The [glossary](glossary.ipynb) has every term, with the other names that papers use.
 #
-# | Grading in depth | Its question |
-# |---|---|
-# | [10. Ordinal baselines](10_ordinal_baselines.ipynb) | How else can a network respect the order? |
-# | [11. Retinopathy](11_retinopathy.ipynb) | Which claims of Liu's Table 1 hold? |
-# | [12. BI-RADS](12_birads.ipynb) | And which of Table 2, on breast scans? |
-# | [13. Label noise](13_label_noise.ipynb) | Does smoothing help when labels are wrong? |
-# | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? |
-# | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? |
-# | [24. Proper scores](24_proper_scores.ipynb) | Can a transport cost ask for honest probabilities? |
-# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? |
-# | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? |
+# | Foundations | Its question | Minutes |
+# |---|---|---|
+# | [1. The linear program](01_linear_program.ipynb) ★ | What is the cheapest way to move one histogram onto another? | 50 |
+# | [2. One-hot targets](02_one_hot_targets.ipynb) ★ | What does that cost when the target is a single grade? | 45 |
+# | [3. Smoothed targets](03_smoothed_targets.ipynb) | What should the target be, if graders make mistakes? | 35 |
+# | [4. Linear cost](04_linear_cost.ipynb) ★ | Can we find the optimal cost without finding the plan? | 40 |
+# | [5. Convex costs](05_convex_costs.ipynb) ★ | What if long moves cost much more? | 55 |
+# | [6. Concave costs](06_concave_costs.ipynb) | And what if they cost hardly more? | 30 |
+# | [7. Sinkhorn](07_sinkhorn.ipynb) | What does entropic regularisation give up? | 50 |
+# | [8. Grading retinas](08_grading_retinas.ipynb) ★ | Do these losses train a better grader? | 50 |
+# | [9. Clustering shapes](09_clustering_shapes.ipynb) | Can transport sort real silhouettes? | 45 |
 #
-# | Clustering in depth | Its question |
-# |---|---|
-# | [16. Barycenters](16_barycenters.ipynb) | What is the average of two distributions? |
-# | [17. Sliced distances](17_sliced_distances.ipynb) | How much can shadows on a line tell us? |
-# | [18. Barycenter k-means](18_barycenter_kmeans.ipynb) | Why does the loop settle? |
-# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does the talk's method lose, and what repairs it? |
-# | [20. Testing sites](20_testing_sites.ipynb) | Where should a state put seven sites? |
-# | [21. Lung CT](21_lung_ct.ipynb) | Do two groups of scans differ? |
-# | [22. Other problems](22_other_problems.ipynb) | When does the method help, and when not? |
+# | Grading in depth | Its question | Minutes |
+# |---|---|---|
+# | [10. Ordinal regression](10_ordinal_baselines.ipynb) | How else can a network respect the order? | 55 |
+# | [11. Retinopathy](11_retinopathy.ipynb) | Which claims of Liu's Table 1 appear again on other eyes? | 50 |
+# | [12. BI-RADS](12_birads.ipynb) | And which of Table 2, on breast scans? | 50 |
+# | [13. Label noise](13_label_noise.ipynb) | Does smoothing help when labels are wrong? | 50 |
+# | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? | 70 |
+# | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? | 55 |
+# | [24. Proper scoring rules](24_proper_scores.ipynb) | Can a transport cost ask for the true probabilities? | 50 |
+# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? | 55 |
+# | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? | 75 |
+#
+# | Clustering in depth | Its question | Minutes |
+# |---|---|---|
+# | [16. Barycenters](16_barycenters.ipynb) ★ | What is the average of two distributions? | 55 |
+# | [17. Sliced distances](17_sliced_distances.ipynb) | How much can projections on a line tell us? | 45 |
+# | [18. Barycenter k-means](18_barycenter_kmeans.ipynb) ★ | Does Lloyd's algorithm stop, and what has it found? | 50 |
+# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does sliced k-means lose to pixels, and what repairs it? | 60 |
+# | [20. Testing sites](20_testing_sites.ipynb) | Where should a state put seven sites? | 60 |
+# | [21. Lung CT](21_lung_ct.ipynb) | Do two groups of scans differ? | 45 |
+# | [22. Other problems](22_other_problems.ipynb) | When does the method help, and when not? | 60 |
 #
 # For your own data, start from a template: [grading](templates/grade.ipynb),
 # [clustering](templates/cluster.ipynb) or [sites](templates/sites.ipynb). Nothing here is for
@@ -134,7 +142,7 @@ plt.show()
 my_cost = None
 
 check_cost = wt.check.value(
-    wt.solve_lp([0, 0.5, 0, 0.5, 0], truth, wt.Linear()).value,
+    wt.solve_lp([0, 0.5, 0, 0.5, 0], [0, 0, 0, 0, 1], wt.Linear()).value,
     hint="Multiply each mass by the number of grades that it travels.",
 )
 check_cost(my_cost)
@@ -154,7 +162,7 @@ assert not check_cost(3 + 1)
 my_prediction = None
 
 check_prediction = wt.check.claim(
-    lambda s: s[4] > 0.3 and wt.solve_lp(s, truth, wt.Linear()).value > 0.7,
+    lambda s: s[4] > 0.3 and wt.solve_lp(s, [0, 0, 0, 0, 1], wt.Linear()).value > 0.7,
     hint="Put what is left far away.",
 )
 check_prediction(my_prediction)
@@ -176,5 +184,9 @@ assert not check_prediction([0, 0, 0, 0.5, 0.5])
 #
 # We owe them the questions. Where our mathematics or our measurements differ from theirs, the
 # lessons say so, with code that you can run.
+#
+# **References.** Monge (1781); Kantorovich (1942); Agueh and Carlier (2011). Peyré and Cuturi (2019)
+# is the book to read beside the course. See the [bibliography](bibliography.ipynb) and the
+# [glossary](glossary.ipynb).
 #
 # **Next:** [1. Transport as a linear program](01_linear_program.ipynb).

@@ -43,7 +43,8 @@ def _parts(lesson: NotebookNode, kind: str, words: str) -> list[NotebookNode]:
         prose = "\n\n".join(cell.source for cell in lesson.cells if cell.cell_type == "markdown")
         # Links are relative to the lessons' folder, and the slides lie above it.
         prose = re.sub(r"\]\((?=[\w/]+\.ipynb)", "](notebooks/", prose)
-        return list(map(nbformat.v4.new_markdown_cell, filter(has_words, prose.split("\n\n"))))
+        paragraphs = re.split(r"\n\n(?!\$\$)", prose)  # A displayed formula ends its sentence.
+        return [nbformat.v4.new_markdown_cell(text) for text in paragraphs if has_words(text)]
     code = [copy.deepcopy(cell) for cell in lesson.cells if cell.cell_type == "code"]
     found = [cell for cell in code if has_words(f"{cell.source} {cell.metadata.get('alt', '')}")]
     for cell in found:

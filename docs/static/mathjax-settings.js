@@ -9,7 +9,6 @@ window.MathJax = {
     imageFont: null,
     scale: 90,
     webFont: "STIX-Web",
-    linebreaks: { automatic: true },
   },
   "fast-preview": { disabled: true },
   showMathMenu: false,

@@ -121,6 +121,13 @@ def test_a_lesson_has_an_explorer_and_asserts_its_claims(source):
     assert "assert " in code
 
 
+def test_the_map_has_every_lesson_with_the_minutes_that_it_states():
+    tour, *lessons = (path.read_text("utf-8") for path in LESSONS)
+    mapped = dict(re.findall(r"\]\((\w+)\.ipynb\).* \| (\d+) \|$", tour, re.MULTILINE))
+    stated = [re.search(r"In about (\d+) minutes", text)[1] for text in lessons]
+    assert mapped == dict(zip((path.stem for path in LESSONS[1:]), stated, strict=True))
+
+
 def test_a_blank_image_fails_under_nbval(tmp_path):
     cells = ["import matplotlib.pyplot as plt", "plt.imshow([[1]])", "plt.imshow([[float('nan')]])"]
     notebook = jupytext.reads("".join(f"# %%\n{cell}\n" for cell in cells), "py:percent")

@@ -156,7 +156,7 @@ def _figure(scored: _Scored) -> "Figure":
     n_panels = 1 if predictions is None else 1 + predictions.ndim
     figure = Figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
-    _graded.confusion(axes[0], scored.truth, scored.predicted, names)
+    wt.plots.confusion(axes[0], scored.truth, scored.predicted, len(names), grade_names=names)
     axes[0].set_title("Counts")
     if predictions is not None:
         wt.plots.roc(axes[1], scored.truth, predictions, grade_names=names, referral=scored.rule)

@@ -118,7 +118,7 @@ def _confusions(comparison: "wt.Comparison") -> "Figure":
     figure = Figure((3.6 * n_columns + 0.4, 3.6 * n_rows + 0.3))
     for place, method in enumerate(methods, 1):
         ax, rows = figure.add_subplot(n_rows, n_columns, place), comparison.predictions(method)
-        _graded.confusion(ax, rows["grade"], rows["predicted"], names)
+        wt.plots.confusion(ax, rows["grade"], rows["predicted"], len(names), grade_names=names)
         ax.set_title(method)
     figure.suptitle(f"{comparison.settings['data']}\ncounts, summed over seeds")
     return figure

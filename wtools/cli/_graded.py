@@ -4,15 +4,12 @@ import argparse
 import re
 import tempfile
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from wtools.grading import Graded
 
 _OF_BOTH = ("grade", "patient", "split", "raters", "rater", "encoding", "sheet", "skip_bad")
@@ -164,11 +161,3 @@ def check_destination(out: Path, suffix: str, *inputs: Path) -> None:
     with writing_to(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.parent).close()
-
-
-def confusion(ax: "Axes", truth: Any, predicted: Any, names: Sequence[str]) -> None:
-    wt.plots.confusion(ax, truth, predicted, len(names))
-    slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if len("".join(names)) > 20 else {}
-    ticks = range(0, len(names), 1 + len(names) // 13)
-    ax.set_xticks(ticks, names[:: ticks.step], **slant)
-    ax.set_yticks(ticks, names[:: ticks.step])

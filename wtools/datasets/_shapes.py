@@ -77,7 +77,7 @@ def kimia99_folder() -> Path:
 def kimia99() -> Shapes:
     """Kimia 99: nine classes of eleven silhouettes, sorted by file name.
 
-    From Kimia's group at Brown University (Sebastian, Klein and Kimia, 2004).
+    From Kimia's group at Brown University (Sebastian et al., 2004).
     """
     masks, names = read_shapes(kimia99_folder()), sorted(KIMIA_LABELS)
     labels = np.array([KIMIA_LABELS[name] for name in names])

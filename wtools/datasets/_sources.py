@@ -193,8 +193,8 @@ def _unpack(packed: Path, folder: Path, wrapper: str) -> None:
 def jhu_report(date: str = "04-01-2020") -> Path:
     """The path of one of Johns Hopkins University's daily COVID-19 reports, for `read_cases`.
 
-    Reports were revised, so all come from one commit of the CSSE repository (Dong, Du and
-    Gardner, 2020; CC BY 4.0). The four that the course uses have checksums.
+    Reports were revised, so all come from one commit of the CSSE repository (Dong et al.,
+    2020; CC BY 4.0). The four that the course uses have checksums.
 
     Parameters
     ----------
