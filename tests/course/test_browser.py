@@ -1,84 +1,178 @@
-"""A learner's first minutes, in a real JupyterLab and a real browser."""
+"""A learner's session in a real JupyterLab: run a lesson, use every explorer, save, come back.
 
-import json
-import os
-import shlex
+One kernel runs lesson 4 with a cell added for each case. The tests on the saved notebook stop that
+kernel, so they come last.
+"""
+
+import base64
+import re
 import shutil
-import subprocess
-import sys
-import time
 from pathlib import Path
 
+import jupytext
+import nbformat
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-ROOT = Path(__file__).parents[2]
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE_S = 180
-PRIVATE_FOLDERS = (
-    "JUPYTER_RUNTIME_DIR",
-    "JUPYTER_CONFIG_DIR",
-    "JUPYTER_DATA_DIR",
-    "JUPYTERLAB_SETTINGS_DIR",
-    "JUPYTERLAB_WORKSPACES_DIR",
-)
+import wtools as wt
+from tests.course.explorer_cases import CASES, S, T, gaps, lp
 
-
-@pytest.fixture
-def lab(tmp_path):
-    """What `make lab` starts, in this environment and on a copy of the course."""
-    shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks")
-    dry_run = ["make", "--dry-run", "--silent", "--assume-old=install", "lab", "PY=python"]
-    recipe = subprocess.check_output(dry_run, cwd=ROOT, text=True)
-    command = [
-        *(sys.executable, *shlex.split(recipe)[1:], "--no-browser"),
-        # The test stays on this machine: no news, and no search for updates or extensions.
-        "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        "--LabApp.extension_manager=readonly",
-    ]
-    environment = os.environ | {name: str(tmp_path / name) for name in PRIVATE_FOLDERS}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment) as server:
-        try:
-            announcement = tmp_path / "JUPYTER_RUNTIME_DIR" / f"jpserver-{server.pid}.json"
-            deadline = time.monotonic() + PATIENCE_S
-            while not (announcement.exists() and announcement.stat().st_size):
-                assert server.poll() is None, "JupyterLab stopped"
-                assert time.monotonic() < deadline, "JupyterLab did not start"
-                time.sleep(0.2)
-            yield json.loads(announcement.read_text("utf-8"))
-        finally:
-            server.terminate()
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+LESSON = "04_linear_cost.ipynb"
+CELLS = {
+    "imports": "import numpy as np\nimport pandas as pd\nimport wtools as wt",
+    **{name: f"wt.explore.{case.call}" for name, case in CASES.items()},
+    "to drag": f"wt.explore.{CASES['transport_plan'].call}",
+    "to mistype": f"wt.explore.{CASES['power_cost'].call}",
+    "progress": "towns = pd.DataFrame({'lat': [1, 2], 'lon': 3, 'cases': 5})\n"
+    "plan = wt.place_sites(towns, 1, n_init=3, progress=True)",
+}
+N_EXPLORERS = 1 + sum("wt.explore." in source for source in CELLS.values())
 
 
-@pytest.mark.skipif(not shutil.which("make"), reason="the browser test was skipped: no make")
-@pytest.mark.skipif(not CHROMIUM, reason="the browser test was skipped: no Chromium on PATH")
-def test_a_slider_changes_the_picture(lab):
-    assert lab["hostname"] == "localhost"
-    assert lab["token"]
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        # Tall enough that JupyterLab, which draws only the cells in view, draws them all.
-        page = browser.new_page(viewport={"width": 1200, "height": 9000})
-        page.set_default_timeout(PATIENCE_S * 1000)
-        expect.set_options(timeout=PATIENCE_S * 1000)
-        assert page.request.get(f"{lab['url']}api/contents").status == 403
+def visit(lab, name):
+    lab.page.goto(f"{lab.url}lab/tree/{name}?reset&token={lab.token}")
+    expect(lab.page.get_by_text("| Idle")).to_be_visible()
 
-        page.goto(f"{lab['url']}lab/tree/04_linear_cost.ipynb?token={lab['token']}")
-        expect(page.get_by_text("| Idle")).to_be_visible()
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator("#jp-mainmenu-run").get_by_text("Run All Cells", exact=True).click()
-        picture = page.locator("img.widget-image")
+
+def cell(page, name):
+    found = page.locator(".jp-Notebook .jp-Cell").nth(list(CELLS).index(name))
+    found.scroll_into_view_if_needed()
+    return found
+
+
+def box(explorer, label):
+    """Where the value is shown and typed: a text box, or the readout of a whole-number slider."""
+    whole = explorer.locator(".widget-slider", has=explorer.page.get_by_text(label, exact=True))
+    return explorer.get_by_placeholder(label, exact=True).or_(
+        whole.locator(".widget-readout:visible")
+    )
+
+
+def type_in(explorer, label, text):
+    box(explorer, label).select_text()
+    explorer.page.keyboard.type(f"{text}\n")
+
+
+def expect_value(explorer, label, value):
+    shown = box(explorer, label)
+    is_input = shown.evaluate("element => element.tagName") == "INPUT"
+    (expect(shown).to_have_value if is_input else expect(shown).to_have_text)(f"{value:.6g}")
+
+
+def expect_numbers(output, numbers):
+    for label, value in numbers.items():
+        shown = output.locator("span", has_text=re.compile(f"^{re.escape(label)}: "))
+        expect(shown.locator("b")).to_have_text(f"{value:.4g}")
+
+
+def live(page, name):
+    return cell(page, name).locator(".wtools-explorer")
+
+
+@pytest.fixture(scope="module")
+def page(lab):
+    """The lesson, after Run All."""
+    notebook = jupytext.read(NOTEBOOKS / Path(LESSON).with_suffix(".py"))
+    notebook.cells[:0] = map(nbformat.v4.new_code_cell, CELLS.values())
+    notebook.cells.append(nbformat.v4.new_code_cell("print('All', 'done')"))
+    notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(notebook, lab.folder / LESSON)
+    shutil.copy(NOTEBOOKS / "jupytext.toml", lab.folder)
+    page = lab.page
+    visit(lab, LESSON)
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator("#jp-mainmenu-run").get_by_text("Run All Cells", exact=True).click()
+    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+    expect(page.get_by_text("All done").or_(errors).first).to_be_attached()
+    assert not errors.all_text_contents()
+    return page
+
+
+def test_no_explorer_is_left_out():
+    assert {case.call.partition("(")[0] for case in CASES.values()} == set(wt.explore.__all__)
+
+
+def test_the_server_needs_its_token(lab):
+    assert lab.url.startswith("http://127.0.0.1:")
+    stranger = lab.page.context.browser.new_context()
+    assert stranger.request.get(f"{lab.url}api/contents").status == 403
+    stranger.close()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_an_explorer_starts_on_its_inputs_and_takes_a_typed_number(page, name):
+    case, explorer = CASES[name], live(page, name)
+    expect_numbers(explorer, case.numbers(case.start))
+    expect_value(explorer, case.control, case.start)
+    type_in(explorer, case.control, case.typed)
+    # The kernel has now heard all that the browser sent as it drew the other sliders.
+    expect_numbers(explorer, case.numbers(case.typed))
+    expect_value(explorer, case.control, case.typed)
+    expect(cell(page, name).locator("img:visible")).to_have_count(1)
+
+
+def test_dragging_one_slider_changes_the_picture_and_leaves_the_others(page):
+    explorer = live(page, "to drag")
+    picture = explorer.locator("img")
+    before = picture.get_attribute("src")
+    handle = explorer.locator(".noUi-handle, .ui-slider-handle").first  # ipywidgets 8, or 7.
+    handle.drag_to(box(explorer, "prediction, grade 0"))
+    expect_numbers(explorer, {"cost of this plan": lp([1, *S[1:]], T, gaps(3))})
+    expect(picture).not_to_have_attribute("src", before)
+    handle.press("ArrowLeft")
+    expect_numbers(explorer, {"cost of this plan": lp([0.99, *S[1:]], T, gaps(3))})
+    for role, masses in ("prediction", [0.99, *S[1:]]), ("target", T):
+        for grade, mass in enumerate(masses):
+            expect_value(explorer, f"{role}, grade {grade}", mass)
+
+
+def test_what_cannot_be_taken_gives_way_to_the_value_in_use(page):
+    case, explorer = CASES["power_cost"], live(page, "to mistype")
+    for text, value in ("half", 1.5), ("7", 2), ("8", 2), ("nan", 2), ("-1", 0.05):
+        type_in(explorer, case.control, text)
+        expect_value(explorer, case.control, value)
+        expect_numbers(explorer, case.numbers(value))
+
+
+@pytest.fixture(scope="module")
+def saved(lab, page):
+    """Move a slider, save, and shut the kernel down. Gives the last picture, as an address."""
+    case, explorer = CASES["transport_plan"], live(page, "transport_plan")
+    type_in(explorer, case.control, 0.777)
+    expect_numbers(explorer, case.numbers(0.777))
+    expect_numbers(cell(page, "transport_plan").locator(".wtools-snapshot"), case.numbers(0.777))
+    png = explorer.locator("img").evaluate(
+        "async image => Array.from(new Uint8Array(await (await fetch(image.src)).arrayBuffer()))"
+    )
+    with page.expect_response(
+        lambda r: r.request.method == "PUT" and f"contents/{LESSON}" in r.url
+    ):
+        page.locator(".jp-NotebookPanel-toolbar [data-command='docmanager:save']").click()
+    page.goto("about:blank")
+    headers = {"Authorization": f"token {lab.token}"}
+    (session,) = page.request.get(f"{lab.url}api/sessions", headers=headers).json()
+    assert page.request.delete(f"{lab.url}api/sessions/{session['id']}", headers=headers).ok
+    return f"data:image/png;base64,{base64.b64encode(bytes(png)).decode()}"
+
+
+@pytest.mark.parametrize("trusted", [True, False], ids=["trusted", "not trusted"])
+def test_a_saved_lesson_shows_its_last_pictures(lab, page, saved, trusted):
+    if not trusted:  # Any change on disk breaks the signature.
+        notebook = nbformat.read(lab.folder / LESSON, 4)
+        notebook.cells[0].source += "\n\nFrom a friend."
+        nbformat.write(notebook, lab.folder / "sent.ipynb")
+    visit(lab, LESSON if trusted else "sent.ipynb")
+    pictures = page.locator(".wtools-snapshot img")
+    expect(pictures).to_have_count(N_EXPLORERS)
+    # JupyterLab tries a widget only in a trusted notebook, and gives up after a while.
+    failures = page.get_by_text("model not found")
+    expect(failures).to_have_count(N_EXPLORERS if trusted else 0)
+    for picture in pictures.all():
+        picture.scroll_into_view_if_needed()
         expect(picture).to_be_visible()
-        before = picture.screenshot()
-        readout = page.locator(".widget-html-content", has_text="shaded area")
-        numbers = readout.inner_text()
-
-        handle = page.locator(".noUi-handle, .ui-slider-handle").first  # ipywidgets 8, or 7.
-        handle.drag_to(page.locator(".widget-readout").first)
-        expect(readout).not_to_have_text(numbers, use_inner_text=True)
-        expect(page.get_by_text("| Idle")).to_be_visible()
-        assert picture.screenshot() != before
-        expect(picture).to_have_count(1)
-        expect(page.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)
-        browser.close()
+    assert failures.evaluate_all("all => all.every(each => !each.checkVisibility())")
+    output = cell(page, "transport_plan")
+    expect(output.locator("img")).to_have_attribute("src", saved)
+    expect_numbers(output, CASES["transport_plan"].numbers(0.777) | {"prediction, grade 0": 0.777})
+    expect(cell(page, "progress").locator(".jp-OutputArea")).to_contain_text("Restarts: 100%")
