@@ -102,7 +102,7 @@ PARTS["1c"] = {"points": 2, "name": "truncated_cost"}
 # ## Problem 2. Entropic transport with no iteration (4 points)
 #
 # By hand. There are two grades, with the marginals `s2` and `t2`. Staying is free, and a move either
-# way costs `c2`. The entropic coupling $P^\varepsilon$ minimises
+# way costs `c2`. The entropic coupling $P^\varepsilon$ (Cuturi, 2013) minimises
 # $\sum_{ij} P_{ij} C_{ij} + \varepsilon \sum_{ij} P_{ij} \log P_{ij}$. First show that its cross-ratio
 # $P_{00} P_{11} / (P_{01} P_{10})$ does not depend on the marginals.
 #
@@ -164,7 +164,7 @@ PARTS["2b"] = {"points": 2, "name": "epsilon_for_bias"}
 # %% [markdown]
 # ## Problem 3. Two functions (7 points)
 #
-# **(a)** The samples `x` and `y` are lists of real numbers, in no order and of *different* lengths.
+# **(a)** The samples `x` and `y` are arrays of real numbers, in no order and of *different* lengths.
 # Each stands for the measure with equal mass on its points. Return the Wasserstein distance $W_p$ for
 # $p \ge 1$: the $p$-th root of the least cost under $|x - y|^p$. Integrate over the quantile functions
 # exactly, with no grid. For example, $W_1$ between $(0, 1)$ and $(0, 3, 6)$ is 2.5. (3 points)

@@ -28,8 +28,8 @@ def histogram(size, units):
 # %% [markdown]
 # ## Problem 1. Proportional odds, and a Bayes decision (5 points)
 #
-# By hand. In the proportional odds model, a patient with the score $x$ has
-# $P(y \le k) = \sigma(\theta_k - x)$, for increasing cut points $\theta_k$. Patient A's probabilities of
+# By hand. In the proportional odds model (McCullagh, 1980), a patient with the score $x$ has
+# $P(y \le k) = \sigma(c_k - x)$, for increasing cut points $c_k$. Patient A's probabilities of
 # four grades are `s1`. Patient B's score is higher than A's by $\log r$, where $r$ is `r1`.
 #
 # - **(a)** Find B's four probabilities. (2 points)
@@ -42,10 +42,10 @@ def histogram(size, units):
 # %% tags=["numbers"]
 def draw_1():
     while True:
-        s, r, under = histogram(4, 20), int(rng.integers(2, 6)), int(rng.integers(2, 5))
+        s, r, under = histogram(4, 50), int(rng.integers(2, 6)), int(rng.integers(2, 5))
         misses = np.sort(rng.choice(np.arange(2, 16), 3, replace=False))
         L = np.array([[0, *misses], [2, 1, 3, misses[1] + 1], [rng.integers(6, 10), 5, 2, 1]])
-        if s[3] < 0.16 and s[0] > 0.29:
+        if s[3] < 0.19 and s[0] > 0.29:
             return s, r, L, under
 
 
@@ -61,10 +61,10 @@ bayes_risk = None
 critical_ratio = None
 
 # %% [markdown] tags=["solution"]
-# **Solution.** (a) The odds of $y \le k$ are $e^{\theta_k - x}$, so B's are A's divided by $r$ at every
+# **Solution.** (a) The odds of $y \le k$ are $e^{c_k - x}$, so B's are A's divided by $r$ at every
 # cut. B's CDF is $S_k / (S_k + r (1 - S_k))$, and its differences are the probabilities. (b) Take the
-# least of the three expected costs. (c) The Bayes decision is the $c_u / (c_u + 1)$ quantile. It is
-# grade 3 once the odds of $y \le 2$ are below $c_u$, that is, once $r > S_2 / (c_u (1 - S_2))$.
+# least of the three expected costs. (c) With the price $u$ for a grade too low, the Bayes decision is the $u / (u + 1)$ quantile. It is
+# grade 3 once the odds of $y \le 2$ are below $u$, that is, once $r > S_2 / (u (1 - S_2))$.
 
 # %% tags=["solution"]
 S = s1.cumsum()
@@ -167,7 +167,7 @@ PARTS["2c"] = {"points": 2, "name": "saving"}
 # ## Problem 3. Two functions (6 points)
 #
 # **(a)** Return the mean of $-\log P(y)$ under the model of problem 1, for patients with the `scores`
-# $x$ and the `labels` $y$, and the $N - 1$ increasing `cuts` $\theta$. It must be right for scores of
+# $x$ and the `labels` $y$, and the $N - 1$ increasing `cuts` $c_k$. It must be right for scores of
 # $\pm 60$, where subtracting two values of the CDF gives 0. Factorise $\sigma(b) - \sigma(a)$, and see
 # `np.logaddexp`. (3 points)
 #
@@ -190,7 +190,7 @@ def isotonic(risks, outcomes):
 
 
 # %% [markdown] tags=["solution"]
-# **Solution.** (a) With $a = \theta_{y-1} - x$ and $b = \theta_y - x$, and infinite cut points at the ends,
+# **Solution.** (a) With $a = c_{y-1} - x$ and $b = c_y - x$, and infinite cut points at the ends,
 # $\sigma(b) - \sigma(a) = \sigma(b) \, \sigma(-a) \, (1 - e^{a - b})$. The logarithm of each factor is safe.
 # (b) This is the pool-adjacent-violators algorithm. Keep the blocks on a stack, since a merged block
 # may have to merge again with the one before it.

@@ -347,8 +347,8 @@ PARTS["4"] = {"points": 4, "name": "two_measures", "conditions": bulges}
 #
 # $$\frac{m}{m + 1} W_2^2(\mu, \nu_B) - \frac{r}{r - 1} W_2^2(\mu, \nu_A).$$
 #
-# - **(c)** Deduce that if no such move lowers $J$, every measure is at a nearest centre. Show by an example
-#   that the converse is false.
+# - **(c)** Deduce that if no such move lowers $J$, as at the end of the method of Hartigan (1975), every
+#   measure is at a nearest centre. Show by an example that the converse is false.
 
 # %% [markdown] tags=["answer"]
 # *Write your proof here.*

@@ -1,6 +1,7 @@
 """``wtools assign`` and ``wtools mark``, with real kernels."""
 
 import csv
+import gc
 import json
 import os
 import re
@@ -194,10 +195,23 @@ def test_marking_leaves_no_process_and_no_file(marks, class_folder):
     assert not [*class_folder.rglob("litter"), *Path().glob("litter")]
 
 
-def test_the_time_limit_holds_for_a_whole_notebook(tmp_path):
-    hand_in(tmp_path / "slow.ipynb", "007", first=["import time; time.sleep(0.3)"] * 100)
+def test_the_time_limit_holds_for_a_whole_notebook(tmp_path, caplog):
+    hand_in(tmp_path / "slow.ipynb", "007", first=["import time; time.sleep(0.35)"] * 100)
     row = mark_folder(WEEK, tmp_path, "a key", [], 3).iloc[0]
     assert row["total"] == 0 and "4: not reached" in row["reasons"]
+    gc.collect()
+    assert "never retrieved" not in caplog.text  # What asyncio says of a forgotten task.
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
+def test_what_nobody_foresaw_costs_one_row_and_not_the_table(wtools):
+    no_writing = "import pathlib; pathlib.Path.write_text = lambda *_, **__: 0"
+    hand_in(os.fsdecode(b"in/m\xfcller.ipynb"), "007", last=[no_writing])
+    hand_in("in/z.ipynb", "008", last=["raise ValueError('\\x1b[31m\\0red')"])
+    assert wtools("mark", WEEK, "in", *KEY)[0] == 0
+    odd, other = rows_of("week1-marks.csv")
+    assert odd["file"] == "m?ller.ipynb" and odd["reasons"].startswith("not marked: ")
+    assert other["total"] == "20" and other["reasons"].isprintable()
 
 
 @posix

@@ -1,5 +1,6 @@
 """Running a student's cells under a time limit, and collecting the answers. This is no sandbox."""
 
+import asyncio
 import json
 import tempfile
 import time
@@ -83,10 +84,12 @@ def _kernel(given: str) -> Iterator[tuple[Callable[[str, float], Exception | Non
     @run_sync
     async def execute(code: str, seconds: Any) -> Exception | None:
         client.timeout_func = lambda _: seconds  # `timeout` takes only whole seconds.
+        # A time-out or a Ctrl-C leaves nbclient's tasks to fail later, which asyncio would print.
+        asyncio.get_running_loop().set_exception_handler(lambda *_: None)
         try:
             await client.async_execute_cell(new_code_cell(code), 0)
         except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
-            return error  # If it were raised, asyncio would print it after a Ctrl-C.
+            return error
         return None
 
     with tempfile.TemporaryDirectory(prefix="wtools-mark-", ignore_cleanup_errors=True) as scratch:

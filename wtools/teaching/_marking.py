@@ -49,13 +49,16 @@ def mark_folder(
     rows = []
     for path in tqdm(_notebooks(folder), unit="notebook"):
         file = path.relative_to(folder).as_posix()
-        row = {"student": _student_in(file, students), "file": file, "reasons": []}
+        row: dict[str, Any] = {
+            "student": _student_in(file, students),
+            "file": _printable(file),
+            "reasons": [],
+        }
         try:
             copy, cells = _opened(path, source, key, row)
-        except (ValueError, OSError) as error:
-            row["reasons"].append(f"not marked: {error}")
-        else:
             row |= _marks(copy, collect(copy, cells, seconds), columns, row["reasons"])
+        except Exception as error:  # Whatever one notebook does, the others are marked.
+            row["reasons"].append(f"not marked: {error}")
         rows.append(row)
     files = Counter(row["student"] for row in rows)
     for row in rows:
@@ -68,8 +71,13 @@ def mark_folder(
     rows.sort(key=lambda row: row["student"])
     cells_of = [[row.get(each, "") for each in headings] for row in rows]
     return pd.DataFrame(cells_of, columns=headings).assign(
-        reasons=["; ".join(row["reasons"]) for row in rows]
+        reasons=[_printable("; ".join(row["reasons"])) for row in rows]
     )
+
+
+def _printable(text: str) -> str:
+    """An error may hold control codes, and the name of an unzipped file bytes that are not text."""
+    return "".join(each if each.isprintable() else "?" for each in text)
 
 
 def _notebooks(folder: Path) -> list[Path]:

@@ -10,7 +10,13 @@ from typing import Any
 
 import numpy as np
 
-_SOLVERS = {"wtools", "ot", "scipy", "sklearn", "torch"}
+_SOLVERS = {
+    "wtools": "wtools",
+    "ot": "POT",
+    "scipy": "SciPy",
+    "sklearn": "scikit-learn",
+    "torch": "torch",
+}
 
 
 def prepare(names: dict[str, Any]) -> None:
@@ -45,7 +51,7 @@ def _watched(function: Callable, arguments: tuple, solvers: set[str]) -> Any:
     def note(frame: FrameType, event: str, _: object) -> None:
         module = str(frame.f_globals.get("__name__"))
         if event == "call" and (package := module.partition(".")[0]) in _SOLVERS:
-            solvers.add(package)
+            solvers.add(_SOLVERS[package])
 
     sys.setprofile(note)
     try:
