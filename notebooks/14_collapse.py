@@ -76,29 +76,32 @@ wt.explore.best_prediction(bimodal)
 #
 # ### Smoothed targets: one bump
 #
-# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $S^{-1}(u)$ for the
-# quantile function of $s$ at the level $u$ between 0 and 1, and $j_y(u)$ for that of $t^{(y)}$. Let
-# the cost $f$ be convex and non-decreasing. Then the monotone coupling is optimal, and it pairs
-# equal levels, so the mean loss is
+# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $S^{-1}(\alpha)$ for the
+# quantile function of $s$ at the level $\alpha$ between 0 and 1, and $j_y(\alpha)$ for that of
+# $t^{(y)}$. Let the cost $f$ be convex and non-decreasing. Then the monotone coupling is optimal,
+# and it pairs equal levels, so the mean loss is
 #
-# $$\int_0^1 R\big(S^{-1}(u), u\big) \, du, \qquad R(i, u) = \sum_y q_y \, f\big(|i - j_y(u)|\big).$$
+# $$\int_0^1 R\big(S^{-1}(\alpha), \alpha\big) \, d\alpha, \qquad
+# R(i, \alpha) = \sum_y q_y \, f\big(|i - j_y(\alpha)|\big).$$
 #
-# Each level is the one-hot problem again. Let $i^*(u)$ be the grade of least risk $R(i, u)$ there,
-# and **if several tie, take the lowest**. No prediction can do better than
-# $\int_0^1 R(i^*(u), u) \, du$. But a quantile function never falls, so we can reach that bound
-# only if our choices never fall.
+# Each level is the one-hot problem again. Let $i^*(\alpha)$ be the grade of least risk
+# $R(i, \alpha)$ there, and **if several tie, take the lowest**. No prediction can do better than
+# $\int_0^1 R(i^*(\alpha), \alpha) \, d\alpha$. But a quantile function never falls, so we can reach
+# that bound only if our choices never fall.
 #
-# **Claim.** $i^*(u)$ is non-decreasing in $u$.
+# **Claim.** $i^*(\alpha)$ is non-decreasing in $\alpha$.
 #
 # **Proof.** The function $g(x) = f(|x|)$ is convex, so its step $g(x + 1) - g(x)$ is non-decreasing
-# in $x$. As $u$ rises, each $j_y(u)$ rises or stays, so
+# in $x$. As $\alpha$ rises, each $j_y(\alpha)$ rises or stays, so
 #
-# $$R(i + 1, u) - R(i, u) = \sum_y q_y \, \big[\, g(i - j_y(u) + 1) - g(i - j_y(u)) \,\big]$$
+# $$R(i + 1, \alpha) - R(i, \alpha) =
+# \sum_y q_y \, \big[\, g(i - j_y(\alpha) + 1) - g(i - j_y(\alpha)) \,\big]$$
 #
-# falls or stays. Adding up such steps, so does $R(k, u) - R(i, u)$ for any $k > i$. We say that $R$
-# has **decreasing differences**. Now let $u < u'$ and $k = i^*(u)$, and take any $i < k$. Since $k$
-# is the *lowest* grade of least risk, $R(k, u) - R(i, u) < 0$. At $u'$ this difference is no
-# larger, so $i$ is not a grade of least risk there either. Hence $i^*(u') \ge k$. ∎
+# falls or stays. Adding up such steps, so does $R(k, \alpha) - R(i, \alpha)$ for any $k > i$. We
+# say that $R$ has **decreasing differences**. Now let $\alpha < \alpha'$ and $k = i^*(\alpha)$, and
+# take any $i < k$. Since $k$ is the *lowest* grade of least risk,
+# $R(k, \alpha) - R(i, \alpha) < 0$. At $\alpha'$ this difference is no larger, so $i$ is not a
+# grade of least risk there either. Hence $i^*(\alpha') \ge k$. ∎
 #
 # This is the simplest case of the **monotone selection** theorem of Topkis (1978). So $i^*$ is the
 # quantile function of a histogram, the one that gives each grade the length of the levels that
@@ -575,8 +578,8 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 # | Symbol | Meaning |
 # |---|---|
 # | $q$; $r_i$ | chances of the labels; risk of answering grade $i$ |
-# | $t^{(y)}$; $j_y(u)$, $S^{-1}(u)$ | target for label $y$; its quantile function, and that of $s$ |
-# | $R(i, u)$; $i^*(u)$ | risk of grade $i$ at level $u$; the lowest grade that minimises it |
+# | $t^{(y)}$; $j_y(\alpha)$, $S^{-1}(\alpha)$ | target for label $y$; its quantile function, and that of $s$ |
+# | $R(i, \alpha)$; $i^*(\alpha)$ | risk of grade $i$ at level $\alpha$; the lowest grade that minimises it |
 # | $m$ | share of cross-entropy in a mixture |
 #
 # **References.** Topkis (1978); Gneiting and Raftery (2007); Guo et al. (2017); Liu et al., Eq. 3
