@@ -76,12 +76,12 @@ wt.explore.best_prediction(bimodal)
 #
 # ### Smoothed targets: one bump
 #
-# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $S^{-1}(\alpha)$ for the
+# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $Q_s(\alpha)$ for the
 # quantile function of $s$ at the level $\alpha$ between 0 and 1, and $j_y(\alpha)$ for that of
 # $t^{(y)}$. Let the cost $f$ be convex and non-decreasing. Then the monotone coupling is optimal,
 # and it pairs equal levels, so the mean loss is
 #
-# $$\int_0^1 R\big(S^{-1}(\alpha), \alpha\big) \, d\alpha, \qquad
+# $$\int_0^1 R\big(Q_s(\alpha), \alpha\big) \, d\alpha, \qquad
 # R(i, \alpha) = \sum_y q_y \, f\big(|i - j_y(\alpha)|\big).$$
 #
 # Each level is the one-hot problem again. Let $i^*(\alpha)$ be the grade of least risk
@@ -578,7 +578,7 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 # | Symbol | Meaning |
 # |---|---|
 # | $q$; $r_i$ | chances of the labels; risk of answering grade $i$ |
-# | $t^{(y)}$; $j_y(\alpha)$, $S^{-1}(\alpha)$ | target for label $y$; its quantile function, and that of $s$ |
+# | $t^{(y)}$; $j_y(\alpha)$, $Q_s(\alpha)$ | target for label $y$; its quantile function, and that of $s$ |
 # | $R(i, \alpha)$; $i^*(\alpha)$ | risk of grade $i$ at level $\alpha$; the lowest grade that minimises it |
 # | $m$ | share of cross-entropy in a mixture |
 #
