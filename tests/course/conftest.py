@@ -33,7 +33,7 @@ def chromium():
         pytest.skip("the browser tests were skipped: no Chromium on PATH")
     expect.set_options(timeout=PATIENCE_S * 1000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
         yield browser
         browser.close()
 
@@ -44,6 +44,7 @@ def lab(chromium, tmp_path_factory):
     home, folder = tmp_path_factory.mktemp("jupyter"), tmp_path_factory.mktemp("course")
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
+        "--LabApp.expose_app_in_browser=True",  # So that a test can give the menus' commands.
         # The test stays on this machine: no news, and no search for updates or extensions.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -64,7 +65,7 @@ def lab(chromium, tmp_path_factory):
                 assert time.monotonic() < deadline, "JupyterLab did not start"
                 time.sleep(0.2)
             about = json.loads(announcement.read_text("utf-8"))
-            page = chromium.new_page(viewport={"width": 1300, "height": 1000})
+            page = chromium.new_page(viewport={"width": 1200, "height": 800})
             page.set_default_timeout(PATIENCE_S * 1000)
             yield SimpleNamespace(folder=folder, url=about["url"], token=about["token"], page=page)
         finally:

@@ -1,7 +1,7 @@
 """A learner's session in a real JupyterLab: run a lesson, use every explorer, save, come back.
 
-One kernel runs lesson 4 with a cell added for each case. The tests on the saved notebook stop that
-kernel, so they come last.
+One kernel runs a cell for each case, and then lesson 4's code as far as its explorer. The tests on
+the saved notebook stop that kernel, so they come last.
 """
 
 import base64
@@ -27,18 +27,29 @@ CELLS = {
     "progress": "towns = pd.DataFrame({'lat': [1, 2], 'lon': 3, 'cases': 5})\n"
     "plan = wt.place_sites(towns, 1, n_init=3, progress=True)",
 }
+SEEN = "all => all.map(each => each.checkVisibility())"
 N_EXPLORERS = 1 + sum("wt.explore." in source for source in CELLS.values())
 
 
-def visit(lab, name):
-    lab.page.goto(f"{lab.url}lab/tree/{name}?reset&token={lab.token}")
-    expect(lab.page.get_by_text("| Idle")).to_be_visible()
+def command(page, name, **arguments):
+    page.evaluate(
+        "async ([name, given]) => { await jupyterapp.commands.execute(name, given) }",
+        [name, arguments],
+    )
+
+
+def wait_for(page, selector, count=1, text=""):
+    """As `expect`, which describes the whole page each time it finds nothing, and so is slow."""
+    page.wait_for_function(
+        """([selector, count, text]) => count <= [...document.querySelectorAll(selector)]
+            .filter(each => each.textContent.includes(text)).length""",
+        arg=[selector, count, text],
+        polling=200,
+    )
 
 
 def cell(page, name):
-    found = page.locator(".jp-Notebook .jp-Cell").nth(list(CELLS).index(name))
-    found.scroll_into_view_if_needed()
-    return found
+    return page.locator(".jp-Notebook .jp-Cell").nth(list(CELLS).index(name))
 
 
 def box(explorer, label):
@@ -72,20 +83,21 @@ def live(page, name):
 
 @pytest.fixture(scope="module")
 def page(lab):
-    """The lesson, after Run All."""
-    notebook = jupytext.read(NOTEBOOKS / Path(LESSON).with_suffix(".py"))
-    notebook.cells[:0] = map(nbformat.v4.new_code_cell, CELLS.values())
-    notebook.cells.append(nbformat.v4.new_code_cell("print('All', 'done')"))
+    """The notebook, after Run All."""
+    lesson = jupytext.read(NOTEBOOKS / Path(LESSON).with_suffix(".py"))
+    code = [cell.source for cell in lesson.cells if cell.cell_type == "code"]
+    end = next(k for k, source in enumerate(code) if "wt.explore." in source)
+    sources = [*CELLS.values(), "\n".join(code[:end]), code[end]]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
     notebook.metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(notebook, lab.folder / LESSON)
     shutil.copy(NOTEBOOKS / "jupytext.toml", lab.folder)
     page = lab.page
-    visit(lab, LESSON)
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator("#jp-mainmenu-run").get_by_text("Run All Cells", exact=True).click()
-    errors = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-    expect(page.get_by_text("All done").or_(errors).first).to_be_attached()
-    assert not errors.all_text_contents()
+    page.goto(f"{lab.url}lab/tree/{LESSON}?token={lab.token}")
+    wait_for(page, "#jp-main-statusbar", text="| Idle")
+    command(page, "notebook:run-all-cells")
+    assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_text_contents()
+    wait_for(page, ".wtools-explorer img", N_EXPLORERS)
     return page
 
 
@@ -145,11 +157,8 @@ def saved(lab, page):
     png = explorer.locator("img").evaluate(
         "async image => Array.from(new Uint8Array(await (await fetch(image.src)).arrayBuffer()))"
     )
-    with page.expect_response(
-        lambda r: r.request.method == "PUT" and f"contents/{LESSON}" in r.url
-    ):
-        page.locator(".jp-NotebookPanel-toolbar [data-command='docmanager:save']").click()
-    page.goto("about:blank")
+    command(page, "docmanager:save")
+    command(page, "application:close-all")
     headers = {"Authorization": f"token {lab.token}"}
     (session,) = page.request.get(f"{lab.url}api/sessions", headers=headers).json()
     assert page.request.delete(f"{lab.url}api/sessions/{session['id']}", headers=headers).ok
@@ -162,16 +171,15 @@ def test_a_saved_lesson_shows_its_last_pictures(lab, page, saved, trusted):
         notebook = nbformat.read(lab.folder / LESSON, 4)
         notebook.cells[0].source += "\n\nFrom a friend."
         nbformat.write(notebook, lab.folder / "sent.ipynb")
-    visit(lab, LESSON if trusted else "sent.ipynb")
-    pictures = page.locator(".wtools-snapshot img")
-    expect(pictures).to_have_count(N_EXPLORERS)
+    command(page, "application:close-all")
+    expect(page.locator(".jp-Notebook")).to_have_count(0)
+    command(page, "docmanager:open", path=LESSON if trusted else "sent.ipynb")
+    wait_for(page, ".wtools-snapshot img", N_EXPLORERS)
     # JupyterLab tries a widget only in a trusted notebook, and gives up after a while.
-    failures = page.get_by_text("model not found")
-    expect(failures).to_have_count(N_EXPLORERS if trusted else 0)
-    for picture in pictures.all():
-        picture.scroll_into_view_if_needed()
-        expect(picture).to_be_visible()
-    assert failures.evaluate_all("all => all.every(each => !each.checkVisibility())")
+    wait_for(page, ".jp-OutputArea-output", N_EXPLORERS * trusted, "model not found")
+    failures = page.locator(".jp-OutputArea-output.jupyter-widgets")
+    assert failures.evaluate_all(SEEN) == [False] * (N_EXPLORERS * trusted)
+    assert page.locator(".wtools-snapshot img").evaluate_all(SEEN) == [True] * N_EXPLORERS
     output = cell(page, "transport_plan")
     expect(output.locator("img")).to_have_attribute("src", saved)
     expect_numbers(output, CASES["transport_plan"].numbers(0.777) | {"prediction, grade 0": 0.777})

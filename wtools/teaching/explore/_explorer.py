@@ -79,10 +79,17 @@ class Explorer(widgets.VBox):
         for control in controls.values():
             if slow and control.has_trait("continuous_update"):
                 control.continuous_update = False
-        panel = widgets.Box(
-            list(map(view, controls.values())), layout={"flex_flow": "row wrap", "max_width": width}
+        super().__init__()
+        # This style is part of the widget, so it hides the snapshot only while the widget is there.
+        snapshot = f".wtools-{self.model_id}, .jp-OutputArea-child:has(.wtools-{self.model_id})"
+        style = widgets.HTML(
+            f"<style>{snapshot} {{display: none}}</style>", layout={"display": "none"}
         )
-        super().__init__([panel, self._image, self._readout])
+        panel = widgets.Box(
+            [*map(view, controls.values()), style],
+            layout={"flex_flow": "row wrap", "max_width": width},
+        )
+        self.children = panel, self._image, self._readout
         self.add_class("wtools-explorer")
         self._snapshot: DisplayHandle | None = None
         self._refresh()
@@ -110,23 +117,18 @@ class Explorer(widgets.VBox):
         if self._paused:
             return
         if self.slow:
-            self._say("<i>Working…</i>")
+            self._readout.value = "<i>Working…</i>"
         try:
             with mpl.rc_context(STYLE):
                 self.numbers = dict(self._update(**{k: c.value for k, c in self.controls.items()}))
                 self._image.value = self._render()
         except Exception as error:
             # JupyterLab sends a callback's traceback to a log that few learners open.
-            self._say(f"<b>Cannot draw this:</b> {html.escape(str(error))}")
+            self._readout.value = f"<b>Cannot draw this:</b> {html.escape(str(error))}"
             raise
-        self._say(_line(self.numbers))
+        self._readout.value = _line(self.numbers)
         if self._snapshot is not None:
             self._snapshot.update(self._bundle(), raw=True)
-
-    def _say(self, message: str) -> None:
-        # The style is part of the widget, so it hides the snapshot only while the widget is there.
-        hidden = f".wtools-{self.model_id}, .jp-OutputArea-child:has(.wtools-{self.model_id})"
-        self._readout.value = f"{message}<style>{hidden} {{display: none}}</style>"
 
     def _render(self) -> bytes:
         moving = sorted(self._moving(), key=Artist.get_zorder)
