@@ -117,11 +117,11 @@ def unit_directions(directions: ArrayLike, dim: int) -> np.ndarray:
     return array / lengths
 
 
-def bin_means(shadows: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
+def bin_means(projections: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     """For each row of positions, the means of `n_bins` consecutive bins of equal mass."""
     if len(weights) * n_bins <= _MAX_BINNING_ENTRIES and _are_equal(weights):
-        return np.sort(shadows, axis=1) @ _binning(len(weights), n_bins)
-    return _rebin(*_sorted(shadows, weights), np.full(n_bins, 1 / n_bins))
+        return np.sort(projections, axis=1) @ _binning(len(weights), n_bins)
+    return _rebin(*_sorted(projections, weights), np.full(n_bins, 1 / n_bins))
 
 
 @lru_cache(256)
@@ -131,9 +131,9 @@ def _binning(n_points: int, n_bins: int) -> np.ndarray:
     return np.diff(filled.clip(0, 1), axis=0)
 
 
-def quantile_steps(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def quantile_steps(projections: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's quantile function: the heights of its steps, and the levels where they end."""
-    values, masses = _sorted(shadows, weights)
+    values, masses = _sorted(projections, weights)
     if masses.ndim == 1:  # Unlike cumsum, division gives equal levels in different measures.
         ends = np.arange(1, len(masses) + 1) / len(masses)
     else:
@@ -184,16 +184,16 @@ def fit_measure(
     bins = np.full(table.shape[1], 1 / table.shape[1])
     best, best_error = points, np.inf
     for _ in range(max_iter + 1):
-        shadows = directions @ points.T
-        order = shadows.argsort(axis=1)
+        projections = directions @ points.T
+        order = projections.argsort(axis=1)
         masses = weights if _are_equal(weights) else weights[order]
-        residual = table - _rebin(np.take_along_axis(shadows, order, axis=1), masses, bins)
+        residual = table - _rebin(np.take_along_axis(projections, order, axis=1), masses, bins)
         error = np.mean(residual**2)
         if error >= best_error * (1 - tol):
             break
         best, best_error = points, error
-        np.put_along_axis(shadows, order, _rebin(residual, bins, masses), axis=1)
-        points = points + constrain(start.dim / len(directions) * shadows.T @ directions)
+        np.put_along_axis(projections, order, _rebin(residual, bins, masses), axis=1)
+        points = points + constrain(start.dim / len(directions) * projections.T @ directions)
     return Measure(best, weights)
 
 
@@ -201,12 +201,12 @@ def _are_equal(weights: np.ndarray) -> bool:
     return weights.min() == weights.max()
 
 
-def _sorted(shadows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sorted(projections: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row in order, and its masses. Equal masses are one row for all, which is faster."""
     if _are_equal(weights):
-        return np.sort(shadows, axis=1), weights
-    order = shadows.argsort(axis=1)
-    return np.take_along_axis(shadows, order, axis=1), weights[order]
+        return np.sort(projections, axis=1), weights
+    order = projections.argsort(axis=1)
+    return np.take_along_axis(projections, order, axis=1), weights[order]
 
 
 def _rebin(values: np.ndarray, widths: np.ndarray, new_widths: np.ndarray) -> np.ndarray:
