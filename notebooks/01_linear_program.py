@@ -7,14 +7,15 @@
 # makes that exact. The method that we end with is slow, but it is always right, and it will be
 # the judge of every shortcut in the course.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - write a way of moving mass as a matrix, called a coupling, and work out its cost;
 # - state the problems of Monge and Kantorovich, and solve the second as a linear program;
 # - prove by duality that an answer is optimal, without trying any other;
 # - read the definition in Liu et al., which looks different, and see when it is the same.
 #
-# You need no other lesson, only basic probability and NumPy.
+# You need no other lesson, only basic probability and NumPy. Liu et al. is the paper on medical
+# grading that this course follows, and you need not have it to hand.
 
 # %%
 import itertools
@@ -73,9 +74,9 @@ plans = {
 }
 
 # %% [markdown]
-# We will draw such a matrix in two ways. Above, it is a table, with $s$ at its left and $t$ on
-# top. Below, each entry is a ribbon as wide as its mass: green if it moves, and grey if it stays
-# at its grade. Find the relay's 0.4 in both.
+# We will draw such a matrix in two ways. In the figure's top row it is a table, with $s$ at its
+# left and $t$ on top. In the bottom row, each entry is a ribbon as wide as its mass: green if it
+# moves, and grey if it stays at its grade. Find the relay's 0.4 in both.
 
 # %% alt="The mirror, jump and relay plans, each as a 3 by 3 table and as ribbons from the prediction to the target."
 fig, axes = plt.subplots(2, 3, figsize=(9, 4.8), height_ratios=[3, 2])
@@ -128,7 +129,8 @@ for name, P in plans.items():
 # grade $i$ goes to a single grade $m(i)$, and the result must be $t$. The search for the cheapest
 # such **transport map** $m$ is the **Monge problem**.
 #
-# Three grades allow only $3^3$ maps, so we can try them all.
+# Three grades allow only $3^3$ maps, so we can try them all. We list a map as the destinations of
+# grades 0, 1 and 2.
 
 
 # %%
@@ -183,8 +185,9 @@ assert costs[0] == 1.2
 # None beats 1.2, and several tie. The least cost is one number, but the plan that attains it need
 # not be unique.
 #
-# This search has two faults. It skipped every plan that splits a tenth. And it does not scale:
-# $N$ grades leave $(N - 1)^2$ entries to choose, so five grades would mean $8^{16}$ tries.
+# This search has two faults. It skipped every plan that splits a tenth. And it does not scale: $N$
+# grades leave $(N - 1)^2$ entries to choose, so with eight values for each, five grades would mean
+# $8^{16}$ tries.
 
 # %% [markdown]
 # ## The linear program
@@ -208,7 +211,8 @@ print(marginal_constraints(3).astype(int))
 
 # %% [markdown]
 # The first line says $P_{00} + P_{01} + P_{02}$, and must come to $s_0$. The fourth says
-# $P_{00} + P_{10} + P_{20}$, and must come to $t_0$. SciPy's `linprog` does the rest.
+# $P_{00} + P_{10} + P_{20}$, and must come to $t_0$. SciPy's `linprog` then minimises the cost of a
+# vector `x` subject to `A_eq @ x = b_eq`.
 
 
 # %%
@@ -241,8 +245,12 @@ assert np.isclose(optimal_cost(s, t), 1.2)
 # $$\sum_{i,j} P_{ij} \, C_{ij} \;\ge\; \sum_{i,j} P_{ij} \, (u_i + v_j)
 #   \;=\; \sum_i u_i s_i + \sum_j v_j t_j.$$
 #
-# The right side is the **dual objective**, and the plan has vanished from it. So it is a lower
-# bound on the cost of *every* plan, a fact known as **weak duality**. Try these potentials:
+# The right side, her bill, is the **dual objective**, and the plan has vanished from it. So it is a
+# lower bound on the cost of *every* plan, a fact known as **weak duality**.
+#
+# In our example, let her charge the distance from the start to grade 2, and refund the distance
+# from the end to grade 2. The **slack** $C_{ij} - u_i - v_j$ is then zero for every move to the
+# right.
 
 # %%
 u, v = np.array([2, 1, 0]), np.array([-2, -1, 0])
@@ -253,23 +261,26 @@ print(f"dual objective: {u @ s + v @ t:.1f}")
 assert (slack >= 0).all() and np.isclose(u @ s + v @ t, 1.2)
 
 # %% [markdown]
-# They are feasible, and their dual objective is 1.2. No plan costs less, in tenths or otherwise,
-# and the jump costs exactly that. This is a complete proof, and you can check it with a pencil.
+# No slack is negative, so these potentials are feasible, and their dual objective is 1.2. No plan
+# costs less, in tenths or otherwise, and the jump costs exactly that. This is a complete proof, and
+# you can check it with a pencil.
 #
-# The slack also tells us which plans are optimal: those that use only moves with no slack, for then
-# the $\ge$ above is an equality. This is **complementary slackness**. Here it means "never move
-# left". The mirror moves 0.1 where the slack is 4, which is why it costs 0.4 too much.
+# Any plan costs the dual objective plus the sum of mass times slack. So once the bound is attained,
+# the optimal plans are those that use only moves with no slack. This is **complementary
+# slackness**. Here it means "never move left". The mirror moves 0.1 where the slack is 4, which is
+# why it costs 0.4 too much.
 #
-# The search for the highest dual objective is the **dual problem**, and its solutions are the
-# **Kantorovich potentials**. We were not lucky to close the gap. **Kantorovich duality**, which we
-# use without proof, says that some potentials always do (Kantorovich, 1942; Villani, 2003):
+# The search for a plan is the *primal* problem. The search for the highest dual objective is the
+# **dual problem**, and its solutions are the **Kantorovich potentials**. We were not lucky to close
+# the gap. **Kantorovich duality**, which we use without proof, says that some potentials always do
+# (Kantorovich, 1942; Villani, 2003):
 #
 # $$W(s, t) = \max_{u_i + v_j \le C_{ij}} \; \Big( \sum_i u_i s_i + \sum_j v_j t_j \Big).$$
 #
 # ### A potential is a derivative
 #
-# The dual objective is linear in $s$. So, as long as the same potentials stay optimal, $u_i$ is the
-# rate at which $W$ grows with the mass at grade $i$.
+# With optimal potentials, $W = \sum_i u_i s_i + \sum_j v_j t_j$. So, as long as they stay optimal,
+# $u_i$ is the rate at which $W$ grows with $s_i$.
 #
 # That mass has to come from somewhere. Move 0.01 of the prediction from grade 0 to grade 1, and $W$
 # should change by $0.01 \, (u_1 - u_0)$.
@@ -309,8 +320,8 @@ print(f"Our program, wtools, the plan and the dual objective agree on {len(pairs
 # The sliders set the mass at each grade, and each histogram is then divided by its sum. Leave the
 # menu on "linear" until the next lesson.
 #
-# **Predict:** what does the table look like when the two histograms are equal? And it has nine
-# cells: how many of them can you fill at once?
+# **Predict:** what does the table look like when the two histograms are equal? And how many of its
+# nine cells can you make this optimal plan fill?
 
 # %%
 wt.explore.transport_plan(s, t)
@@ -378,6 +389,9 @@ except ValueError as error:
 
 # %% [markdown]
 # ## Exercises
+#
+# In each exercise, replace `None` with your answer. The code below it is the checker, which you
+# need not read.
 #
 # **1.1 By hand.** Complete this coupling of $s = (0.7, 0.2, 0.1)$ and $t = (0.1, 0.2, 0.7)$, and
 # give its linear cost. Is it optimal?
@@ -447,8 +461,7 @@ assert not check_transform(lambda u, C: (C - u).min(axis=0))
 # %% [markdown]
 # **1.3 A small investigation.** Why use a solver at all? Here is a greedy rule: go through the
 # moves from the cheapest to the dearest, and send as much as you can along each. On the running
-# example it finds the jump. Find a pair `(a, b)` of histograms, over as many grades as you like,
-# on which it loses.
+# example it finds the jump. Find a pair `(a, b)` of histograms on which it loses. Try six grades.
 
 
 # %%
@@ -467,16 +480,16 @@ greedy_trap = None
 
 check_trap = wt.check.claim(
     lambda pair: greedy_cost(*pair) > wt.solve_lp(*pair, wt.Linear()).value + 1e-6,
-    hint="Use two piles and two holes. Let a short move fill the hole that the other pile needs.",
+    hint="Give a and b two grades each. Let a short move take the end that the other start needs.",
 )
 check_trap(greedy_trap)
 
 # %% tags=["solution"]
 # Solution 1.3
-# Piles at 0 and 3, holes at 2 and 5. Greed sends 3 to 2, and must then send 0 to 5:
+# Starts at 0 and 3, ends at 2 and 5. Greed sends 3 to 2, and must then send 0 to 5:
 # moves of 1 and 5, where moves of 2 and 2 would do.
 assert check_trap(([0.5, 0, 0, 0.5, 0, 0], [0, 0, 0.5, 0, 0, 0.5]))
-# With both piles to the left of both holes, every plan costs the same, so greed cannot lose.
+# With both starts to the left of both ends, every plan costs the same, so greed cannot lose.
 assert not check_trap(([0.5, 0.5, 0, 0], [0, 0, 0.5, 0.5]))
 
 # %% [markdown]

@@ -3,10 +3,10 @@
 #
 # **What does transport cost when the target is a single grade?**
 #
-# A training set gives each image one grade, so this is the case that matters first. It is also
-# the easiest: the linear program will turn out to have nothing to choose.
+# A model learns from images that each have one grade, their **label**, so this is the case that
+# matters first. It is also the easiest: the linear program will turn out to have nothing to choose.
 #
-# In about 45 minutes you will
+# In about 60 minutes you will
 #
 # - meet three predictions that the usual loss cannot tell apart;
 # - choose what a mistake of each size should cost;
@@ -84,8 +84,8 @@ plt.show()
 # ## The ground cost
 #
 # Transport can use the order, because we tell it what each move costs. Frogner et al. (2015) made
-# it a loss for this reason. Let $d = |i - j|$ be the length of a move. We take the **ground cost**
-# to be a function of that length, which is never negative:
+# it a loss for labels of which some are closer than others. Let $d = |i - j|$ be the length of a
+# move. We take the **ground cost** to be a function of that length, which is never negative:
 #
 # $$C_{ij} = f(|i - j|), \qquad f(0) = 0.$$
 #
@@ -147,7 +147,7 @@ plt.show()
 # 2. Row $i$ must sum to $s_i$, and has one cell left to do it with. So $P_{iy} = s_i$.
 #
 # There is exactly one coupling. This is Theorem 1 of Liu et al. The only plan is optimal, whatever
-# the ground cost, and its cost is their Eq. 3:
+# the ground cost, and its cost is the **one-hot formula**, their Eq. 3:
 #
 # $$W(s, t) = \sum_i s_i \, f(|i - y|).$$
 
@@ -161,7 +161,7 @@ scores = pd.DataFrame(
     {name: [one_hot_cost(p, 3, f) for p in models.values()] for name, f in costs.items()},
     index=list(models),
 )
-assert (scores.drop(columns="step").diff().dropna() > 0).all(axis=None)
+assert (scores.drop(columns="step").diff().dropna() > 0).all(axis=None)  # near < vague < far
 scores.round(2)
 
 # %% [markdown]
@@ -181,7 +181,7 @@ pairs = wt.check.histogram_pairs(200)
 for a, _ in pairs:
     targets = np.eye(len(a))
     for f in costs.values():
-        exact = wt.solve_lp(a, targets, f).value
+        exact = wt.solve_lp(a, targets, f).value  # One answer for each row of targets.
         ours = [one_hot_cost(a, y, f) for y in range(len(a))]
         assert np.abs(ours - exact).max() < 1e-9
         assert np.abs(wt.transport_cost(a, targets, f) - exact).max() < 1e-9
@@ -191,7 +191,7 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} predict
 # ## Where it fails
 #
 # The proof needed a one-hot target. For any other $t$, called a **soft target**, it is tempting to
-# apply Eq. 3 to each grade $y$, and average with the weights $t_y$.
+# apply the formula to each grade $y$, and average with the weights $t_y$.
 #
 # That is the cost of a plan: the independent coupling $P_{ij} = s_i t_j$. But there are now other
 # plans, and this one can be wasteful. It even charges for moving $t$ onto itself.
@@ -201,7 +201,7 @@ t = np.array([0.1, 0.2, 0.7])
 for name, start in {"s to t": s, "t to t": t}.items():
     averaged = sum(t[y] * one_hot_cost(start, y, wt.Linear()) for y in range(3))
     exact = wt.solve_lp(start, t, wt.Linear()).value
-    print(f"{name}: Eq. 3 averaged gives {averaged:.2f}, but the linear cost is {exact:.2f}")
+    print(f"{name}: the average is {averaged:.2f}, but the linear cost is {exact:.2f}")
     assert averaged > exact + 0.1
 
 # %% [markdown]
@@ -209,12 +209,13 @@ for name, start in {"s to t": s, "t to t": t}.items():
 #
 # Training is **gradient descent**: find the derivative of the loss in each logit, and take a small
 # step downhill. (The chain rule carries that step back to the numbers inside the network.) Write
-# $c_i = f(|i - y|)$, so that $W = \sum_i c_i e^{z_i} / \sum_k e^{z_k}$. The quotient rule gives
+# $c_i = f(|i - y|)$ and $Z = \sum_k e^{z_k}$, so that $W = \sum_i c_i e^{z_i} / Z$. The quotient
+# rule gives
 #
-# $$\frac{\partial W}{\partial z_n} = s_n \, (c_n - W).$$
+# $$\frac{\partial W}{\partial z_n} = \frac{c_n e^{z_n}}{Z} - W \, \frac{e^{z_n}}{Z} = s_n \, (c_n - W).$$
 #
 # Grades that are dearer than the average are pushed down, and cheaper ones are pushed up. For
-# cross-entropy, $-\log s_y = \log \sum_k e^{z_k} - z_y$, so the derivative is simply
+# cross-entropy, $-\log s_y = \log Z - z_y$, so with $t$ one-hot at $y$ the derivative is simply
 #
 # $$\frac{\partial}{\partial z_n} (-\log s_y) = s_n - t_n.$$
 
@@ -238,7 +239,7 @@ def cross_entropy_gradient(s, y):
 
 # %%
 def torch_gradient(loss, s, y):
-    logits = torch.tensor(np.log(s), requires_grad=True)
+    logits = torch.tensor(np.log(s), requires_grad=True)  # The softmax of log s is s.
     loss(logits, torch.tensor(y)).backward()
     return logits.grad.numpy()
 
@@ -256,9 +257,9 @@ print("Both gradients agree with torch's.")
 # Every prediction for three grades is a point of the triangle below, the **probability simplex**. A
 # corner puts all the mass on one grade, and the centre gives each a third.
 #
-# The shade is the loss when the truth is grade 2.
-# The arrows show which way training moves a prediction, and the bars are the gradient at the blue
-# one. A bar above zero pushes its logit down.
+# The shade is the linear cost when the truth is grade 2. The arrows show which way training moves a
+# prediction, but not how fast. The bars are the gradient at the blue dot. A bar above zero pushes
+# its logit down.
 #
 # **Predict:** raise the logit of grade 0 to its maximum, so that the model is sure, and as wrong as
 # it can be. Will the bars grow or shrink? Then switch the loss to cross-entropy.
@@ -313,11 +314,13 @@ plt.show()
 
 # %% [markdown]
 # Cross-entropy learns the true probabilities. A loss whose expected value is least at $s = q$,
-# whatever $q$ is, is a **proper scoring rule** (Gneiting and Raftery, 2007). Cross-entropy is one,
-# because $\log x \le x - 1$ gives $\sum_y q_y \log (s_y / q_y) \le 0$.
+# whatever $q$ is, is a **proper scoring rule** (Gneiting and Raftery, 2007).
+#
+# Cross-entropy is one. Its expected value is $-\sum_y q_y \log s_y$. As $\log x \le x - 1$, the
+# value at $q$ less the value at $s$ is $\sum_y q_y \log (s_y / q_y) \le \sum_y (s_y - q_y) = 0$.
 #
 # Transport becomes over 99% sure of a grade that is right 30% of the time. Training has not failed:
-# certainty gets the best score. Average Eq. 3 over the labels:
+# certainty gets the best score. Average the one-hot formula over the labels:
 #
 # $$\sum_y q_y \sum_i s_i \, f(|i - y|) = \sum_i s_i \, r_i, \qquad r_i = \sum_y q_y \, f(|i - y|).$$
 #
@@ -329,13 +332,15 @@ plt.show()
 r = wt.Linear().matrix(5) @ q
 print("risk of each answer:", r)
 print(f"the true probabilities score {q @ r:.2f}, and certainty of grade 2 scores {r[2]:.2f}")
-assert r.argmin() == 2 and r[2] < q @ r
+assert r.argmin() == 2 == q.cumsum().searchsorted(0.5) and r[2] < q @ r
 
 # %% [markdown]
+# The least risk is not at the commonest grade, 0, but at the median, 2.
+#
 # So this loss is not proper. It trains a network to make a *decision*, and its outputs should not
-# be read as probabilities. One of these eyes in ten has grade 4, and the model gives that under 1%.
-# If a rare grade is not a Bayes decision for any image, the best predictions give it no mass at
-# all.
+# be read as probabilities. One in ten of these eyes has grade 4, yet the model gives that grade a
+# probability below 1%. If a rare grade is not a Bayes decision for any image, the best predictions
+# give it no mass at all.
 #
 # Liu et al. report better grading with this loss, and do not discuss these effects. We will weigh
 # them on real images in [lesson 8](08_grading_retinas.ipynb).
@@ -363,9 +368,9 @@ assert check_hand(0.1 * 1 + 0.3 * 1 + 0.2 * 9)
 assert not check_hand((0.1 * 1 + 0.3 * 1 + 0.2 * 3) ** 2)
 
 # %% [markdown]
-# **2.2 Unequal mistakes.** Missing a disease is worse than a false alarm. Let each grade by which
-# the prediction falls *below* the truth cost 3, and each grade *above* it cost 1. Does Theorem 1
-# still hold? Write the transport cost.
+# **2.2 Unequal mistakes.** Missing a disease is worse than a false alarm. Let a move from grade $i$
+# to the true grade $y$ cost $3 (y - i)$ if $i < y$, and $i - y$ otherwise. Is there still only one
+# coupling? Write the transport cost.
 
 
 # %% tags=["exercise"]

@@ -8,7 +8,7 @@
 # little of the target's mass to the other grades, in the pattern of a grader's mistakes. This is a
 # form of **label smoothing**.
 #
-# In about 35 minutes you will
+# In about 45 minutes you will
 #
 # - build that target from a story about two kinds of mistake, and check it by simulation;
 # - learn what its three settings do;
@@ -17,7 +17,7 @@
 #
 # You need the linear program of [lesson 1](01_linear_program.ipynb). From
 # [lesson 2](02_one_hot_targets.ipynb) you need the softmax, cross-entropy, proper scoring rules,
-# and the cost to a one-hot target, which is Eq. 3 of Liu et al.
+# and the one-hot formula.
 
 # %%
 import matplotlib.pyplot as plt
@@ -45,7 +45,8 @@ rng = np.random.default_rng(0)
 #
 # Take three grades, a true grade of 2, and a grader on a very bad day: $\xi = 0.65$ and
 # $\eta = 0.15$. When she hesitates, let each step from the truth be three times less likely, so
-# that the odds of grades 0, 1 and 2 are 1 : 3 : 9. What is the probability of each label?
+# that grades 0, 1 and 2 share that 0.65 in the ratio 1 : 3 : 9. What is the probability of each
+# label?
 #
 # | What happens | Probability | Label 0 | Label 1 | Label 2 |
 # |---|---|---|---|---|
@@ -59,17 +60,17 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## The derivation
 #
-# In general, let each step from the true grade $y$ multiply the odds by $e^{-1/\tau}$. The
-# **width** $\tau$ (tau) is measured in grades. A hesitating grader then picks grade $j$ with
-# probability
+# In general, let each step from the true grade $y$ multiply the probability by $e^{-1/\tau}$, which
+# was 1/3 above. The **width** $\tau$ (tau) is measured in grades. A hesitating grader then picks
+# grade $j$ with probability
 #
 # $$p_j = \frac{e^{-|j - y| / \tau}}{\sum_k e^{-|k - y| / \tau}}.$$
 
 
 # %%
 def unimodal(n, y, tau):
-    odds = np.exp(-np.abs(np.arange(n) - y) / tau)
-    return odds / odds.sum()
+    weights = np.exp(-np.abs(np.arange(n) - y) / tau)
+    return weights / weights.sum()
 
 
 # %% [markdown]
@@ -90,13 +91,13 @@ assert np.allclose(by_hand, [0.1, 0.2, 0.7])
 
 # %% [markdown]
 # A histogram with one peak, such as $p$, is **unimodal**, and a flat one is **uniform**: hence the
-# paper's title. Its settings, $\xi = 0.15$, $\eta = 0.05$ and $\tau = 1$, are the defaults above,
-# and are much gentler than our bad day. Here is what they give for five grades, as in its Figs. 4
-# and 5.
+# "unimodal-uniform" in the paper's title. The paper's settings, $\xi = 0.15$, $\eta = 0.05$ and
+# $\tau = 1$, are the defaults above, and are much gentler than our bad day. Here is what they give
+# for five grades, as in its Figs. 4 and 5.
 #
-# There is one target for each true grade, so we can make them all before training, as the rows of a
-# table. Read as the probability of each label given the truth, this table is the **noise transition
-# matrix**.
+# The targets make the rows of a table, the **noise transition matrix**: the probability of each
+# label, given the truth. In training the truth is unknown, so the doctor's label stands in for $y$.
+# We will see the price of that.
 
 # %% alt="The unimodal distribution p at grade 2; the smoothed target, with 0.88 on grade 2 and a little on each other grade; and the table of all five targets."
 table = wt.Smoothing(xi=0.15, eta=0.05, tau=1.0).table(5)
@@ -126,10 +127,10 @@ plt.show()
 
 # %%
 def simulated_labels(n, y, xi, eta, tau, count=100_000):
-    thoughts = rng.integers(n, size=2 * n * count)
+    thoughts = rng.integers(n, size=2 * n * count)  # Enough to accept `count` of them.
     accepted = thoughts[rng.random(len(thoughts)) < np.exp(-np.abs(thoughts - y) / tau)]
     case = rng.choice(3, size=count, p=[1 - xi - eta, xi, eta])
-    return np.choose(case, [y, accepted[:count], rng.integers(n, size=count)])
+    return np.choose(case, [y, accepted[:count], rng.integers(n, size=count)])  # Pick by case.
 
 
 for y in range(5):
@@ -139,7 +140,7 @@ for y in range(5):
 
 # %% [markdown]
 # Second, how far has the target moved? One side of this transport is one-hot, so there is one plan,
-# and Eq. 3 gives its cost. The kept mass costs nothing, and each kind of noise adds a term:
+# and lesson 2 gives its cost. The kept mass costs nothing, and each kind of noise adds a term:
 #
 # $$W(t, \text{one-hot}) = \xi \sum_j p_j \, f(|j - y|) + \frac{\eta}{N} \sum_j f(|j - y|).$$
 #
@@ -187,13 +188,14 @@ print("the mean of each target:", (table @ np.arange(5)).round(2))
 # %% [markdown]
 # ## Two readings of the paper
 #
-# The paper says that it samples $e^{-d/\tau}$, which is then "processed by a softmax
+# The paper evaluates $e^{-d/\tau}$ at each grade, and this is then "processed by a softmax
 # normalization". But a softmax has an exponential of its own. So this can mean either of
 #
 # $$p = \mathrm{softmax}(-d / \tau) \qquad \text{or} \qquad p = \mathrm{softmax}(e^{-d / \tau}).$$
 #
-# The first is our $p$. The second, the literal reading, takes the exponential twice. Its logits all
-# lie between 0 and 1, so no grade can ever be more than $e$ times as likely as another.
+# The first, the exponential reading, is our $p$. The second, the literal reading, takes the
+# exponential twice. Its logits all lie between 0 and 1, so no grade can ever be more than $e$ times
+# as likely as another.
 
 # %% alt="For widths 0.2, 1 and 5, the exponential reading goes from a spike to nearly flat. The literal reading never rises above about 0.4."
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.6), sharey=True)
@@ -244,16 +246,17 @@ assert uniform.argmin() == 1 and both.argmin() == 0 and (np.diff(transport) > 0.
 # %%
 label_smoothing = torch.nn.CrossEntropyLoss(label_smoothing=0.05, reduction="none")
 assert np.allclose(uniform, label_smoothing(torch.tensor(predictions).log(), torch.tensor([3] * 3)))
-print("model   Eq. 4, outliers only   Eq. 4, both kinds   linear transport cost")
+print("model   cross-entropy: outliers only   both kinds   linear transport cost")
 for row in zip(models, uniform, both, transport, strict=True):
-    print("{:5} {:22.3f} {:19.3f} {:23.3f}".format(*row))
+    print("{:5} {:30.3f} {:12.3f} {:23.3f}".format(*row))
 
 # %% [markdown]
 # Outlier smoothing alone knows nothing of order, and likes the vague model best. With inlier noise,
 # cross-entropy puts the near model first, by a whisker. Transport separates all three clearly.
 #
 # But see how we got that last column: by the linear program. The target is no longer one-hot, so
-# there are many plans again, and Eq. 3 is lost. The next three lessons win back a formula.
+# there are many plans again, and the one-hot formula is lost. The next three lessons win back a
+# formula.
 
 # %% [markdown]
 # ## Where it fails
@@ -265,8 +268,9 @@ for row in zip(models, uniform, both, transport, strict=True):
 #
 # $$\mathrm{Pr}(\text{truth } y \mid \text{label } j) = \frac{\pi_y \, t^{(y)}_j}{\sum_k \pi_k \, t^{(k)}_j}.$$
 #
-# Using the smoothed target in its place assumes that the grades are about equally common. Try an
-# invented screening clinic, where most eyes are healthy, and an eye that is labelled 4.
+# Our table is nearly symmetric, so the smoothed target is close to this if the grades are equally
+# common. But try an invented screening clinic, where most eyes are healthy, and an eye that is
+# labelled 4.
 
 # %% alt="With equally common grades, Bayes' rule nearly matches the smoothed target for label 4. In a clinic of mostly healthy eyes, it puts about a quarter of the mass on grade 0."
 clinics = {
@@ -279,17 +283,17 @@ for ax, (name, shares) in zip(axes, clinics.items(), strict=True):
     wt.plots.histograms(ax, bayes, table[4], labels=("posterior", "smoothed target"))
     ax.set(title=name, xlabel="true grade, given the label 4")
     print(f"{name}: grade 0 has posterior {bayes[0]:.2f}, and target mass {table[4, 0]:.2f}")
-assert bayes[0] > 20 * table[4, 0]
+assert bayes[0] > 0.25 > 20 * table[4, 0]
 plt.show()
 
 # %% [markdown]
-# Rare accidents among many healthy eyes make up a good part of all the 4s. The smoothed target is a
-# useful softening, but it is not the posterior.
+# Accidents are rare, but healthy eyes are so common that they supply over a quarter of the 4s. The
+# smoothed target is a useful softening, but it is not the posterior.
 #
 # **It does not make the transport loss proper.** In lesson 2, labels with shares $q$ drove the
-# prediction to certainty of grade 2. Smooth every one of those labels, and the prediction $q$ still
-# loses, now to the smoothed target of grade 2. It loses even if we allow for the noise, and smooth
-# $q$ too.
+# prediction to certainty of grade 2. With those labels smoothed, the average loss is
+# $\sum_y q_y W(s, t^{(y)})$. We would like it to be least at $q$, or at its smoothed form
+# $\sum_y q_y t^{(y)}$. But the target of grade 2 beats both.
 
 # %%
 q = np.array([0.35, 0.1, 0.3, 0.15, 0.1])
@@ -307,15 +311,15 @@ assert min(losses, key=losses.get) == "the target of grade 2"
 # ## Exercises
 #
 # **3.1 By hand.** There are five grades, and the truth is 2. Let $\xi = 0.5$ and $\eta = 0.1$, and
-# let each step from the truth halve the odds of a hesitating grader. Give the target, as a list of
-# five numbers.
+# let each step from the truth halve a hesitating grader's probability. Give the target, as a list
+# of five numbers.
 
 # %% tags=["exercise"]
 target_by_hand = None
 
 check_hand = wt.check.value(
     wt.Smoothing(0.5, 0.1, 1 / np.log(2)).table(5)[2],
-    hint="The odds are 1 : 2 : 4 : 2 : 1. The true grade gets a share of all three parts.",
+    hint="The ratio is 1 : 2 : 4 : 2 : 1. The true grade gets a share of all three parts.",
 )
 check_hand(target_by_hand)
 
@@ -328,8 +332,9 @@ assert not check_hand([0.07, 0.12, 0.4, 0.12, 0.07])
 
 # %% [markdown]
 # **3.2 A second opinion.** Two graders with the same table each label an eye of true grade $y$,
-# without conferring. Write the probability that they agree. Such agreement can be measured in a
-# clinic, where the truth cannot. What do the paper's settings give for grade 2?
+# without conferring. Write a function for the probability that they agree. A clinic can measure its
+# average over all eyes, without knowing any true grade. What do the paper's settings give for grade
+# 2?
 
 
 # %% tags=["exercise"]
@@ -359,9 +364,9 @@ assert round(solution_agreement(wt.Smoothing().table(5), 2), 2) == 0.79
 assert not check_agreement(lambda table, y: table[y, y] ** 2)
 
 # %% [markdown]
-# **3.3 A small investigation.** The dots below are the labels of a simulated grader, whose settings
-# you do not know. Find a `wt.Smoothing(xi, eta, tau)` whose table is within 0.01 of the dots, for
-# *every* true grade. Which true grade tells you the most about $\eta$?
+# **3.3 A small investigation.** The dots below are a simulated grader's shares of each label, for
+# one true grade at a time. With the sliders, find a `wt.Smoothing(xi, eta, tau)` whose table is
+# within 0.01 of the dots, for *every* true grade. Which true grade tells you the most about $\eta$?
 
 
 # %%

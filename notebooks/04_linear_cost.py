@@ -3,12 +3,12 @@
 #
 # **Can we find the cost of an optimal plan without finding the plan?**
 #
-# With a one-hot target there was only one plan. A soft target, which spreads its mass over several
-# grades, brings back the choice. With it comes the linear program: one for every image, at every
-# training step. In this lesson the cost is $f(d) = d$, and the whole program collapses into one
-# line of NumPy.
+# With a one-hot target there was only one plan. But doctors disagree, so one often uses a soft
+# target, which spreads some mass to other grades. That brings back the linear program: one for
+# every image, at every training step. In this lesson the cost is $f(d) = d$, and the whole program
+# collapses into one line of NumPy.
 #
-# In about 40 minutes you will
+# In about 50 minutes you will
 #
 # - derive the formula, by counting the mass that must cross each boundary between grades;
 # - check it against the linear program, and break it by changing the cost;
@@ -74,16 +74,17 @@ assert np.isclose(by_lp, 0.6 + 0.6)
 #
 # $$\sum_{i,j} P_{ij} \, |i - j| = \sum_{k=0}^{N-2} (R_k + L_k).$$
 #
-# The left side starts with $S_k$ and must end with $T_k$, so $R_k - L_k = S_k - T_k$. Neither flow
-# is negative, and therefore $R_k + L_k \ge |S_k - T_k|$, with equality exactly when one of them is
-# zero.
+# The left side starts with $S_k$ of the mass, on grades 0 to $k$, and must end with $T_k$. So
+# $R_k - L_k = S_k - T_k$. Neither flow is negative, and therefore $R_k + L_k \ge |S_k - T_k|$, with
+# equality exactly when one of them is zero.
 #
 # Now let $P$ be an optimal plan, which exists by lesson 1, and suppose that both flows are positive
-# at some boundary. Then one entry of $P$ crosses it to the right, and another to the left. Take the
-# same mass $m > 0$ from each, and swap the destinations.
+# at some boundary. Then some move $i \to j$ crosses it to the right, and some $i' \to j'$ to the
+# left. Take the same mass $m > 0$ from each, and send it $i \to j'$ and $i' \to j$ instead.
 #
-# The marginals are unchanged. That boundary is crossed by $2m$ less, and no other by more. So the
-# cost has fallen, which is impossible. This proves Eq. 5 of Liu et al.:
+# The marginals are unchanged. Each new move stays on one side, within the part of an old move on
+# that side. So our boundary is crossed by $2m$ less, and no other by more. The cost has fallen,
+# which is impossible. This proves Eq. 5 of Liu et al.:
 #
 # $$W(s, t) = \sum_{k=0}^{N-2} |S_k - T_k|.$$
 #
@@ -115,7 +116,7 @@ plt.show()
 # ## The check
 #
 # One example proves little. Here are 200 pairs, with empty grades and ties among them. The linear
-# program knows nothing of flows or CDFs, so it is a fair judge.
+# program knows nothing of CDFs, so it is a fair judge.
 
 # %%
 pairs = wt.check.histogram_pairs(200)
@@ -131,9 +132,8 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} pairs."
 # The proof used one fact about the cost: a move costs the number of boundaries that it crosses.
 # That is false for $f(d) = d^2$, where one move of four grades costs more than four moves of one.
 #
-# Section 3.3.1 of Liu et al. opens by offering Eq. 5 for convex costs as well. A later remark there
-# excepts the powers above 1, but no other formula is given. Eq. 5 has no $f$ in it, so it cannot
-# serve both. Move everything from grade 0 to grade 4:
+# The area has no $f$ in it, so it cannot be right for both $d$ and $d^2$. Move everything from
+# grade 0 to grade 4:
 
 # %%
 first, last = np.eye(5)[0], np.eye(5)[4]
@@ -142,13 +142,16 @@ print(f"area: {area(first, last):.0f}    true cost under d²: {squared:.0f}")
 assert area(first, last) == 4 and np.isclose(squared, 16)
 
 # %% [markdown]
-# [Lesson 5](05_convex_costs.ipynb) finds the formula that convex costs need.
+# Section 3.3.1 of Liu et al. opens by offering Eq. 5 for *convex* costs, such as $d^2$, as well. A
+# later remark there excludes the powers above 1, but gives no other formula.
+# [Lesson 5](05_convex_costs.ipynb) finds it.
 
 # %% [markdown]
 # ## Predict, then move the slider
 #
 # When $S_k \ge T_k$ for every $k$, we say that $t$ **stochastically dominates** $s$. All the flow
-# of an optimal plan then goes right, and the cost is simply the gap between the two means.
+# of an optimal plan then goes right. Each move costs its gain in grade, so the total is the gap
+# between the two mean grades.
 #
 # **Predict:** slide the prediction until the means are equal. Is the cost then zero? What must the
 # CDFs do there?
@@ -169,11 +172,12 @@ wt.explore.cumulative_area()
 # $$u_n = \frac{\partial W}{\partial s_n} = \sum_{k=n}^{N-2} \mathrm{sign}(S_k - T_k).$$
 #
 # The letter is no accident: this is a Kantorovich potential of lesson 1, with $v = -u$. It changes
-# by at most 1 from grade to grade, so the pair is feasible. And its dual objective
-# $\sum_n u_n (s_n - t_n)$ adds up to the area.
+# by at most 1 from grade to grade, so $u_i - u_j \le |i - j|$, and the pair is feasible. Swap the
+# two sums, and its dual objective $\sum_n u_n (s_n - t_n)$ is
+# $\sum_k \mathrm{sign}(S_k - T_k) (S_k - T_k)$, the area.
 #
-# One potential is always enough when the ground cost is a distance. This is
-# **Kantorovich–Rubinstein duality** (Villani, 2003).
+# We can always take $v = -u$ when the ground cost is a distance: symmetric, with
+# $C_{ij} \le C_{ik} + C_{kj}$. This is **Kantorovich–Rubinstein duality** (Villani, 2003).
 
 
 # %%
@@ -213,6 +217,7 @@ print("gradient in the logits:", logit_gradient(s, t).round(4))
 
 # %%
 def finite_differences(s, t, h=1e-6):
+    # Adding h to a logit multiplies its mass by exp(h), before the softmax divides by the sum.
     shifted = s * np.exp(np.multiply.outer([h, -h], np.eye(len(s))))
     up, down = wt.solve_lp(shifted / shifted.sum(-1, keepdims=True), t, wt.Linear()).value
     return (up - down) / (2 * h)
@@ -233,9 +238,9 @@ print(f"All three gradients agree on {len(smooth_pairs)} pairs.")
 #
 # $$\sum_k \mathrm{sign}(S_k - T_k) \sum_{i \le k} (\delta_{in} - s_i),$$
 #
-# which does not look like our $u_n$. It is $u_n - \sum_i s_i u_i$: the derivative when the
-# prediction is divided by its sum after $s_n$ is raised. Multiply it by $s_n$, and it is the
-# gradient in the logit.
+# which does not look like our $u_n$. But $\delta_{in}$ contributes $u_n$, and $s_i$ contributes
+# $\sum_i s_i u_i$, so it is their difference. Multiply it by $s_n$, and it is the gradient in the
+# logit.
 
 # %%
 signs = np.sign(s.cumsum() - t.cumsum())[:-1]
@@ -268,7 +273,7 @@ assert not check_hand(0.5 + 0 - 0.5)
 
 # %% [markdown]
 # **4.2 Uneven grades.** Some steps on a scale matter more than others. Let grade $i$ sit at
-# position $x_i$, in increasing order, and let a move cost $|x_i - x_j|$. Write the closed form.
+# position $x_i$, in increasing order, and let a move cost $|x_i - x_j|$. Write the formula.
 
 
 # %% tags=["exercise"]
@@ -334,7 +339,7 @@ assert not check_stuck([1 / 3, 1 / 3, 1 / 3])
 # | Symbol | Meaning |
 # |---|---|
 # | $S_k$, $T_k$ | CDFs of the prediction and the target: their mass on grades 0 to $k$ |
-# | $W(s, t)$ | cost of an optimal plan, with no root taken |
+# | $W(s, t)$ | cost of an optimal plan |
 # | $u_n$ | Kantorovich potential: the derivative of $W$ in $s_n$ |
 # | $z_n$ | logit of grade $n$ |
 #

@@ -4,10 +4,10 @@
 # **What if long moves cost much more?**
 #
 # Calling a severe case healthy is worse than three small slips put together. The squared and Huber
-# costs say so, and Liu et al. report their best results with them. But the area formula of the last
-# lesson cannot give them. We need a new idea, and this time it is about the plan itself.
+# costs say so, and Liu et al. report their best results with them. But the area formula cannot give
+# them. We need the plan itself.
 #
-# In about 55 minutes you will
+# In about 75 minutes you will
 #
 # - prove that one plan is optimal for every convex cost, and build it from quantile functions;
 # - extend the area formula to all those costs;
@@ -61,16 +61,17 @@ plt.show()
 # A ground cost is **convex** if each further grade adds at least as much as the one before. The
 # squared cost adds 1, 3, 5, 7, and the linear cost, which only just counts, adds 1, 1, 1, 1.
 #
-# What we need from a convex function is this: *move two numbers towards each other, keeping their
-# sum, and the total of their costs cannot rise.* The larger gives up steep steps, and the smaller
-# takes on gentler ones.
+# What we need from a convex function is this: *move two whole numbers towards each other, keeping
+# their sum, and the total of their costs cannot rise.* The larger gives up some steps, and the
+# smaller takes on as many, which are no steeper.
 #
 # A plan has a **crossing** if $P_{ij'} > 0$ and $P_{i'j} > 0$ for some $i < i'$ and $j < j'$. Take
 # the same mass $m > 0$ from both entries, and swap the destinations. The marginals do not change.
 #
-# Count a move to the left as negative. Since $f(1) \ge f(0)$, the cost $f(|x|)$ is still convex in
-# $x$. The crossing moves are $j' - i$ and $j - i'$. After the swap they are $j - i$ and $j' - i'$,
-# which have the same sum, and lie between the first two. Therefore
+# Let $x$ be a move's end minus its start. The cost $f(|x|)$ is still convex in $x$, since at 0 its
+# slope goes from $-f(1)$ to $f(1)$. The crossing moves have $x = j' - i$ and $j - i'$. After the
+# swap they have $j - i$ and $j' - i'$, which have the same sum, and lie between the first two.
+# Therefore
 #
 # $$f(|j - i|) + f(|j' - i'|) \;\le\; f(|j' - i|) + f(|j - i'|).$$
 #
@@ -78,9 +79,10 @@ plt.show()
 # never costs more. Under the squared cost, a swap saves exactly $2m (i' - i)(j' - j)$, which is
 # positive.
 #
-# It is tempting to swap until no crossing is left, but the masses could shrink for ever. So we
-# choose our plan with care. The optimal plans for $f$ form a closed and bounded set, which is not
-# empty. Among them, take one whose *squared* cost is least.
+# It is tempting to swap until no crossing is left, but a swap can make new crossings, and we might
+# never finish. So we choose our plan with care. The optimal plans for $f$ form a closed and bounded
+# set, which is not empty. As in lesson 1, some plan in that set has the least *squared* cost. Take
+# it.
 #
 # If it had a crossing, a swap would keep it optimal for $f$ and lower its squared cost, which is
 # impossible. **So some optimal plan has no crossing.**
@@ -110,9 +112,10 @@ ax.set(xlim=(0, 1), xticks=[0, *masses.cumsum()], xlabel=r"level $\alpha$")
 plt.show()
 
 # %% [markdown]
-# This is the **monotone coupling**, or monotone plan: it sends $Q_s(\alpha)$ to $Q_t(\alpha)$. Its
-# entry $P_{ij}$ is the length of the levels at which $Q_s$ is $i$ and $Q_t$ is $j$. With $(x)_+$
-# for $\max(x, 0)$, and $S_{-1} = T_{-1} = 0$,
+# This is the **monotone coupling**, or monotone plan: it sends $Q_s(\alpha)$ to $Q_t(\alpha)$.
+# Grade $i$ of $s$ fills the levels from $S_{i-1}$ to $S_i$, and grade $j$ of $t$ those from
+# $T_{j-1}$ to $T_j$. The entry $P_{ij}$ is the length of their overlap. With $(x)_+$ for
+# $\max(x, 0)$, and $S_{-1} = T_{-1} = 0$,
 #
 # $$P_{ij} = \big( \min(S_i, T_j) - \max(S_{i-1}, T_{j-1}) \big)_+.$$
 
@@ -130,11 +133,15 @@ assert np.allclose(monotone_coupling(s, t), relay)
 # Filling the matrix from its top left, with as much as each cell can take, gives the same plan.
 # That is the **north-west corner rule**.
 #
-# It is the only plan with no crossing. In such a plan, mass cannot go both from $i \le k$ to
-# $j > l$, and from $i > k$ to $j \le l$. So the block $i \le k$, $j \le l$ holds $\min(S_k, T_l)$,
-# as it does in the monotone coupling, and these sums fix every entry.
+# Any plan with no crossing is this one. To see it, add up the plan's top left block, $i \le k$ and
+# $j \le l$. By rows, the sum is $S_k$ less the mass to the right of the block. By columns, it is
+# $T_l$ less the mass below the block. Mass in both places would be a crossing, so the sum is
+# $\min(S_k, T_l)$.
 #
-# There is no $f$ in the formula: one plan is optimal for every convex cost. Its cost is
+# The monotone coupling has the same sum: its block holds the levels up to both $S_k$ and $T_l$.
+# These sums, for all $k$ and $l$, fix every entry.
+#
+# So **the monotone coupling is optimal for every convex cost**, and
 #
 # $$W(s, t) = \int_0^1 f\big(|Q_s(\alpha) - Q_t(\alpha)|\big) \, d\alpha.$$
 #
@@ -148,14 +155,15 @@ def monotone_cost(s, t, f):
     S, T = np.cumsum(s)[:-1], np.cumsum(t)[:-1]
     levels = np.sort([0, *S, *T, 1])
     middles = (levels[:-1] + levels[1:]) / 2
-    Q_s, Q_t = S.searchsorted(middles), T.searchsorted(middles)
+    Q_s, Q_t = S.searchsorted(middles), T.searchsorted(middles)  # The first grade to reach each.
     return np.diff(levels) @ f(np.abs(Q_s - Q_t))
 
 
 print(f"squared cost: {monotone_cost(s, t, squared):.4f}")
 
 # %% [markdown]
-# Both lists are in order already, so a careful merge takes about $2N$ steps.
+# Both lists are in order already, so a careful merge takes about $2N$ steps. The square root of the
+# squared cost is the **2-Wasserstein distance** $W_2$.
 
 # %% [markdown]
 # ## Huber's cost
@@ -166,10 +174,9 @@ print(f"squared cost: {monotone_cost(s, t, squared):.4f}")
 #
 # $$f(d) = \begin{cases} d^2 & \text{if } d \le \delta, \\ \delta \, (2d - \delta) & \text{otherwise.} \end{cases}$$
 #
-# This is Eq. 6 of Liu et al. They write $\tau$ for the knee, and also for an unrelated setting of
-# their label smoothing. The $\tau = 1$ of their experiments is listed with the smoothing, and no
-# separate knee is given. We use $\delta = 1$ unless we say otherwise. The choice matters: on five
-# grades, a knee at 3 is almost the squared cost.
+# This is Eq. 6 of Liu et al. They call the knee $\tau$, as they do a setting of their soft targets,
+# and give no separate value for it. We use $\delta = 1$ unless we say otherwise. The choice
+# matters: on five grades, a knee at 3 is almost the squared cost.
 
 # %%
 for delta in 1, 2, 3, 4:
@@ -215,7 +222,7 @@ wt.explore.transport_plan([0.4, 0.3, 0.1, 0.1, 0.1], [0.05, 0.1, 0.15, 0.3, 0.4]
 
 # %% [markdown]
 # Under the three convex costs only the cost changes, and the filled cells always lie on a path that
-# goes down and to the right.
+# goes down and to the right. Under the square root, ribbons can cross.
 
 # %% [markdown]
 # ## The area formula, extended
@@ -237,13 +244,13 @@ for name, f in {"linear": wt.Linear(), "Huber": wt.Huber(1), "squared": squared}
     print(f"{name:8} c =", hinge_sizes(f, 5))
 
 # %% [markdown]
-# Each hinge is convex, so one plan is optimal for them all. We can find the cost of each hinge
-# alone, and add.
+# For example, the square of 3 is $1 \times 3 + 2 \times 2 + 2 \times 1$. The cost of a fixed plan
+# is linear in $f$. So we can find what the monotone coupling costs under each hinge alone, and add.
 #
-# Hinge 0 counts the boundaries between grades that a move crosses. Hinge $k$ counts the *runs of
-# $k + 1$ boundaries in a row*, since a move of $d$ grades crosses $(d - k)_+$ such runs.
+# A move of three grades passes three boundaries, two pairs of neighbouring boundaries, and one
+# triple. In general, hinge $k$ counts the *runs of $k + 1$ boundaries in a row* that a move passes.
 #
-# How much mass crosses the whole run from boundary $m$ to boundary $m + k$, going right? It must
+# How much mass passes the whole run from boundary $m$ to boundary $m + k$, going right? It must
 # start at grade $m$ or below, so its level is at most $S_m$. It must end above grade $m + k$, so
 # its level is above $T_{m+k}$. Those levels have length $(S_m - T_{m+k})_+$. Add the flow to the
 # left, and we have what we will call the **hinge identity**:
@@ -264,16 +271,16 @@ for f in convex:
 print("the running example: terms", hinge_terms(s, t), "times sizes", hinge_sizes(squared, 3))
 
 # %% [markdown]
-# So the squared cost of the running example is $1 \times 1.2 + 2 \times 0.4 = 2$. The term $k = 0$
-# is the area of lesson 4, the paper's Eq. 5, and the others are what that formula leaves out.
-# Huber's cost with its knee at 1 needs just one of them, however many grades there are.
+# The second term, $S_0 - T_1 = 0.4$, is the piece that goes from 0 to 2. The first is the area of
+# lesson 4, the paper's Eq. 5, and the others are what that formula leaves out. Huber's cost with
+# its knee at 1 needs just one of them, however many grades there are.
 
 # %% [markdown]
 # ## Two look-alikes
 #
-# Section 3.3.1 of Liu et al. opens by offering Eq. 5 for convex costs too. It also says that the
-# squared cost is equivalent to the **Cramér distance** (see Rizzo and Székely, 2016), which squares
-# each gap between the CDFs:
+# The area is one formula that is taken for the squared cost. Section 3.3.1 of Liu et al. offers
+# another, when it says that the squared cost is equivalent to the **Cramér distance** (see Rizzo
+# and Székely, 2016), which squares each gap between the CDFs:
 #
 # $$\text{Cramér}(s, t) = \sum_k (S_k - T_k)^2.$$
 #
@@ -281,8 +288,8 @@ print("the running example: terms", hinge_terms(s, t), "times sizes", hinge_size
 # distance", and several libraries call it "EMD loss". But a gap $S_k - T_k$ is an amount of *mass*,
 # and the squared cost squares a *distance*.
 #
-# Let us put the three side by side. The first row has a soft target: `wt.Smoothing` keeps most of
-# the mass on the true grade, and spreads the rest.
+# Here are all three. The first row has a soft target: `wt.Smoothing` keeps most of the mass on the
+# true grade, and spreads the rest.
 
 
 # %%
@@ -328,13 +335,14 @@ plt.show()
 # %% [markdown]
 # ## The gradient
 #
-# Raise $S_i$ a little, by moving mass from grade $i + 1$ of the prediction to grade $i$. That mass
-# still ends at the grade $j = Q_t(S_i)$. So, if no grade of $s$ is empty and $S_i$ is not a value
-# of $T$, the Kantorovich potentials satisfy
+# Raise $S_i$ a little, by moving mass from grade $i + 1$ of the prediction to grade $i$. By lesson
+# 1, $W$ changes at the rate $u_i - u_{i+1}$. If no grade of $s$ is empty and $S_i$ is not a value
+# of $T$, that mass still ends at $j = Q_t(S_i)$, so
 #
 # $$u_i - u_{i+1} = f(|i - j|) - f(|i + 1 - j|).$$
 #
-# As in lesson 4, the gradient in logit $n$ is then $s_n (u_n - \sum_i s_i u_i)$.
+# With $u_0 = 0$, this gives all of $u$. As in lesson 4, the gradient in logit $n$ is then
+# $s_n (u_n - \sum_i s_i u_i)$.
 
 
 # %%
@@ -353,7 +361,7 @@ print("the running example:", logit_gradient(s, t, squared))
 # %% [markdown]
 # ## Exercises
 #
-# **5.1 By hand.** Draw the two quantile functions for $s = (0.5, 0.5, 0, 0)$ and
+# **5.1 By hand.** Draw the two quantile functions, as bars, for $s = (0.5, 0.5, 0, 0)$ and
 # $t = (0, 0.2, 0.2, 0.6)$, and find the squared cost.
 
 # %% tags=["exercise"]
@@ -392,7 +400,7 @@ check_huber(huber_cost)
 
 # %% tags=["solution"]
 # Solution 5.2
-# The area, and the mass that crosses two boundaries in a row, in either direction.
+# The area, and the mass that passes two boundaries in a row, in either direction.
 def solution_huber(s, t):
     S, T = np.cumsum(s), np.cumsum(t)
     return np.abs(S - T).sum() + (S[:-1] - T[1:]).clip(0).sum() + (T[:-1] - S[1:]).clip(0).sum()
@@ -423,8 +431,8 @@ check_detour(my_detour)
 
 # %% tags=["solution"]
 # Solution 5.3
-# Going from grade 0 to 2 costs 4, and by way of grade 1 it costs 1 + 1. With roots,
-# 2 = 1 + 1. The root of the squared cost is a true distance: the 2-Wasserstein distance, W2.
+# Going from grade 0 to 2 costs 4, and by way of grade 1 it costs 1 + 1. With roots, 2 = 1 + 1. It
+# is a theorem that the root, W2, never breaks the rule.
 assert check_detour([[1, 0, 0], [0, 1, 0], [0, 0, 1]])
 # A stop half way in the sense of mixing the two histograms saves nothing: 2 + 2 = 4.
 assert not check_detour([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
@@ -434,7 +442,8 @@ assert not check_detour([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
 #
 # - Under a convex cost, undoing a crossing never costs more. So the monotone coupling, which
 #   matches equal quantiles, is optimal. One merge of the two CDFs gives its cost.
-# - The hinge identity extends the area formula to every convex cost. Eq. 5 is its first term.
+# - The hinge identity extends the area formula to every convex cost. Its first term is $f(1)$ times
+#   Eq. 5.
 # - The squared cost squares distances, and Cramér squares masses. They can rank two predictions in
 #   opposite orders.
 #
@@ -442,7 +451,7 @@ assert not check_detour([[1, 0, 0], [0.5, 0, 0.5], [0, 0, 1]])
 # |---|---|
 # | $Q_s(\alpha)$ | quantile function of $s$: the first grade at which its CDF reaches $\alpha$ |
 # | $(x)_+$ | $\max(x, 0)$ |
-# | $\delta$ | Huber's knee (the paper's second $\tau$) |
+# | $\delta$ | Huber's knee ($\tau$ in the paper's Eq. 6) |
 # | $c_k$ | how much the slope of $f$ rises at distance $k$ |
 #
 # **References.** Hoffman (1963); Huber (1964); Hou et al. (2016); Rizzo and Székely (2016); Liu et

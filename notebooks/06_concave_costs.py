@@ -3,18 +3,18 @@
 #
 # **What if long moves cost hardly more than short ones?**
 #
-# Some labels are accidents, and may be any distance from the truth. A convex cost lets one of them
-# outweigh many correct labels. A cost that flattens out, such as $\sqrt{d}$, limits the harm. It
-# also turns the last lesson upside down.
+# A label can be a clerical slip, any distance from the truth. Under $d^2$, one that is four grades
+# off costs as much as sixteen near misses. A cost that flattens out, such as $\sqrt{d}$, limits the
+# harm, but it needs a different plan.
 #
-# In about 30 minutes you will
+# In about 40 minutes you will
 #
 # - see the monotone coupling lose, and prove the rule that takes its place;
 # - derive the formula for the step cost;
 # - see why no one plan serves all concave costs, and how to train without a formula.
 #
 # You need couplings and potentials from [lesson 1](01_linear_program.ipynb), the one-hot formula
-# (Eq. 3) from [lesson 2](02_one_hot_targets.ipynb), the area formula and its gradient from
+# from [lesson 2](02_one_hot_targets.ipynb), the area formula and its gradient from
 # [lesson 4](04_linear_cost.ipynb), and the monotone coupling from
 # [lesson 5](05_convex_costs.ipynb).
 
@@ -58,31 +58,32 @@ plt.show()
 # %% [markdown]
 # ## The derivation
 #
-# A ground cost is **concave** if each further grade adds no more than the one before. We also ask
-# that it never falls. The last $b$ grades of a long move then cost no more than a fresh move of $b$
-# grades, so
+# A ground cost is **concave** if each further grade adds no more than the one before. Since
+# $f(0) = 0$, the last $b$ grades of a long move then cost no more than a fresh move of $b$ grades,
+# so
 #
 # $$f(a + b) \le f(a) + f(b).$$
 #
-# Such a cost is **subadditive**. As it never falls, it obeys the triangle inequality
-# $C_{ij} \le C_{ik} + C_{kj}$: going direct is never dearer than changing on the way.
+# Such a cost is **subadditive**. We also ask that it never falls. Then
+# $f(|i - j|) \le f(|i - k| + |k - j|)$, and subadditivity gives the **triangle inequality**
+# $C_{ij} \le C_{ik} + C_{kj}$: a stop at $k$ never saves anything.
 #
-# The optimal plans form a closed and bounded set, which is not empty. Among them, take one that
-# leaves the most mass in place, so that $\sum_k P_{kk}$ is greatest.
+# How much mass can an optimal plan leave in place? The optimal plans form a closed and bounded set,
+# which is not empty. So one of them has the greatest $\sum_k P_{kk}$. Take it.
 #
 # Suppose that in this plan some grade $k$ both receives mass from another grade $i$, and sends mass
-# to another grade $j$. Take the same mass $m > 0$ from both moves. Leave $m$ at $k$, and send $m$
-# straight from $i$ to $j$. The marginals are the same, and the cost is no higher, so the plan is
-# still optimal. But it leaves more in place, which is impossible.
+# to another grade $j$, which may be $i$. Take the same mass $m > 0$ from both moves. Leave $m$ at
+# $k$, and send $m$ straight from $i$ to $j$. The marginals are the same, and by the triangle
+# inequality the plan is still optimal. But it leaves more in place, which is impossible.
 #
 # So each grade either sends nothing away, and $P_{kk} = s_k$, or receives nothing, and
 # $P_{kk} = t_k$. Since $P_{kk}$ can exceed neither,
 #
 # $$P_{kk} = \min(s_k, t_k).$$
 #
-# **Under a concave cost, the mass that the histograms have in common can stay where it is** (Gangbo
-# and McCann, 1996). Only the *surplus* $(s - t)_+$ has to move, and it goes to the *shortfall*
-# $(t - s)_+$.
+# **Under a concave cost that never falls, the mass that the histograms have in common can stay
+# where it is** (Gangbo and McCann, 1996). Only the *surplus* $(s - t)_+$ has to move, and it goes
+# to the *shortfall* $(t - s)_+$.
 
 # %% alt="For the running example, the common mass is 0.1, 0.2 and 0.1. A surplus of 0.6 stands on grade 0 and a shortfall of 0.6 on grade 2."
 s, t = np.array([0.7, 0.2, 0.1]), np.array([0.1, 0.2, 0.7])
@@ -141,7 +142,9 @@ print(f"Eq. 7, wtools and the linear program agree on {len(pairs)} pairs.")
 # %%
 def surplus_only(s, t, f):
     common, moving = np.minimum(s, t), total_variation(s, t)
-    return moving and moving * wt.solve_lp((s - common) / moving, (t - common) / moving, f).value
+    if moving == 0:
+        return 0
+    return moving * wt.solve_lp((s - common) / moving, (t - common) / moving, f).value
 
 
 for f in root, wt.Power(0.2), wt.Cost(np.log1p), wt.Cost(lambda d: min(d, 2)):
@@ -154,13 +157,13 @@ print("Under four concave costs, leaving the common mass in place loses nothing.
 # %% [markdown]
 # ## Where it fails
 #
-# Leaving the common mass in place is wrong for the squared cost, as lesson 5 showed. And Eq. 7 is
-# for the step alone. For a concave cost that goes on rising, distance still counts.
+# Leaving the common mass in place is wrong for the squared cost, as lesson 5 showed. And the total
+# variation is for the step alone. For a concave cost that goes on rising, distance still counts.
 
 # %%
 for name, shortcut, f in [
     ("common mass stays, under d²", surplus_only(s, t, wt.Power(2)), wt.Power(2)),
-    ("Eq. 7, under the square root", total_variation(s, t), root),
+    ("total variation, under the root", total_variation(s, t), root),
 ]:
     exact = wt.solve_lp(s, t, f).value
     print(f"{name}: {shortcut:.3f}, but the true cost is {exact:.3f}")
@@ -192,13 +195,14 @@ bump, moved = np.array([0.4, 0.3, 0.2, 0.1, 0]), np.array([0, 0.4, 0.3, 0.2, 0.1
 wt.explore.power_cost(bump, moved)
 
 # %% [markdown]
-# Here the plan changes all at once, as soon as $p$ is below 1. At $p = 1$ the two plans tie, since
-# the linear cost is both convex and concave. And as $p$ nears 0, $d^p$ becomes the step, so the
-# cost falls to the total variation, 0.4.
+# Here the plan changes all at once, as soon as $p$ is below 1: then 0.6 stays, and grade 0 sends
+# 0.1 to each other grade. At $p = 1$ the two plans tie, since the linear cost is both convex and
+# concave. And as $p$ nears 0, $d^p$ becomes the step, so the cost falls to the total variation,
+# 0.4.
 
 # %%
-assert np.isclose(wt.solve_lp(bump, moved, wt.Power(0.99)).plan.trace(), 0.6)
-assert np.isclose(wt.solve_lp(bump, moved, wt.Power(1.01)).plan.trace(), 0)
+below, above = (wt.solve_lp(bump, moved, wt.Power(p)).plan for p in (0.99, 1.01))
+assert np.allclose(below[0, 1:], 0.1) and np.allclose([below.trace(), above.trace()], [0.6, 0])
 assert np.isclose(wt.solve_lp(bump, moved, wt.Power(1e-6)).value, 0.4)
 
 # %% [markdown]
@@ -224,12 +228,12 @@ for ax, p, winner in zip(axes, [0.5, 0.2], [0, 1], strict=True):
 plt.show()
 
 # %% [markdown]
-# Both costs are concave, and they want different plans. So there can be no recipe like the
-# north-west corner rule, which never looks at $f$. McCann (1999) describes the structure that
-# optimal plans on a line do have.
+# Keeping the order wins at $p = 0.5$, and loses at $p = 0.2$, though both costs are concave. So
+# there can be no recipe like the north-west corner rule, which never looks at $f$. McCann (1999)
+# describes the structure that optimal plans on a line do have.
 #
-# For a concave cost other than the step and the linear cost, wtools solves the linear
-# program. It reads the shape of a cost from its values, so you need not tell it.
+# For a concave cost other than the step and the linear cost, wtools solves the linear program. It
+# reads the kind of cost from its values, and `f.shape(5)` names that kind on five grades.
 
 # %%
 for f in wt.Linear(), wt.Huber(), wt.Step(), root, wt.Cost(lambda d: min(d**2, 5)):
@@ -237,7 +241,8 @@ for f in wt.Linear(), wt.Huber(), wt.Step(), root, wt.Cost(lambda d: min(d**2, 5
 
 # %% [markdown]
 # Take care with other software here. A routine for transport on a line usually builds the monotone
-# coupling, and may accept a power below 1 without complaint. It then returns 1 for our books.
+# coupling, and may accept a power below 1 without complaint. It then returns 1 for our books, and
+# not 0.707.
 #
 # ### Training with no formula
 #
@@ -250,14 +255,14 @@ for a, b in wt.check.histogram_pairs(30, zeros=False):
     u = wt.solve_lp(a, b, root).u
     logits = torch.tensor(np.log(a), requires_grad=True)
     wt.WassersteinLoss(root)(logits, torch.tensor(b)).backward()
-    nudged = a * np.exp(np.multiply.outer([1e-6, -1e-6], np.eye(len(a))))
+    nudged = a * np.exp(np.multiply.outer([1e-6, -1e-6], np.eye(len(a))))  # Each logit, both ways.
     up, down = wt.solve_lp(nudged / nudged.sum(-1, keepdims=True), b, root).value
     assert np.allclose(a * (u - a @ u), [logits.grad.numpy(), (up - down) / 2e-6], atol=1e-6)
 print("All three gradients agree.")
 
 # %% [markdown]
 # It takes one linear program for each image at each step, which is slow. With one-hot targets none
-# is needed, because Eq. 3 holds for any cost.
+# is needed, because the one-hot formula holds for any cost.
 
 # %% [markdown]
 # ## Exercises
@@ -283,7 +288,8 @@ assert not check_hand(0.1 + 0.3)
 
 # %% [markdown]
 # **6.2 A fare with two parts.** A taxi charges 1 to pick you up, and 1 for each grade travelled, so
-# $f(d) = 1 + d$ for $d > 0$. This concave cost does have a closed form. Write it.
+# $f(d) = 1 + d$ for $d > 0$. Write $W(s, t)$ with no solver, and say why one plan is optimal for
+# both parts.
 
 
 # %% tags=["exercise"]
@@ -294,7 +300,7 @@ def taxi_cost(s, t):
 check_taxi = wt.check.function(
     lambda s, t: wt.solve_lp(s, t, lambda d: (d > 0) + d).value,
     wt.check.histogram_pairs(200),
-    hint="The fare is the sum of two costs that you know. Is one plan optimal for both?",
+    hint="The fare is the sum of two costs that you know.",
 )
 check_taxi(taxi_cost)
 
@@ -339,8 +345,8 @@ assert not check_pair((np.eye(11)[0], np.eye(11)[10]))
 # %% [markdown]
 # ## Summary
 #
-# Under a concave cost the common mass can stay, and the monotone coupling can be far too dear. Here
-# are the exact methods so far. `wt.transport_cost` picks among them for you.
+# Under a concave cost that never falls, the common mass can stay, and the monotone coupling can be
+# far too dear. Here are the exact methods so far. `wt.transport_cost` picks among them for you.
 #
 # | Target | Ground cost | $W(s, t)$ | Lesson |
 # |---|---|---|---|

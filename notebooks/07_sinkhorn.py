@@ -3,13 +3,13 @@
 #
 # **What does the popular approximation give up?**
 #
-# Our formulas need the grades to lie on a line. Most transport problems have no such luck, and much
-# software solves them by **entropic regularisation** and Sinkhorn's algorithm: a few lines that
-# work for any cost matrix (Cuturi, 2013). Liu et al. compare their exact losses with this
-# approximation, and we will need it for shapes. A line is the best place to meet it, because here
-# we know the right answer.
+# The area formula and the monotone coupling need the grades to lie on a line. Most transport
+# problems have no such luck, and much software solves them by **entropic regularisation** and
+# Sinkhorn's algorithm: a few lines that work for any cost matrix (Cuturi, 2013). Liu et al. compare
+# their exact losses with this approximation, and we will need it for shapes. A line is the best
+# place to meet it, because here we know the right answer.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - find a plan by nothing more than scaling rows and columns;
 # - derive the problem that this really solves;
@@ -81,29 +81,34 @@ print(
 #
 # $$H(P) = -\sum_{i,j} P_{ij} \log P_{ij}.$$
 #
-# With $0 \log 0 = 0$, it runs from 0, when one cell holds everything, to $\log N^2$, when all the
+# With $0 \log 0 = 0$, it runs from 0, when one cell holds everything, to $\log (N^2)$, when all the
 # cells are equal. Let us change the problem, and give a reward for spreading. This is **entropic
 # regularisation**, and its weight $\varepsilon > 0$ is called `reg` in code:
 #
 # $$\min_{\mathrm{couplings}\ P} \; \sum_{i,j} P_{ij} \, C_{ij} - \varepsilon H(P).$$
 #
-# The objective is continuous and strictly convex, so it has exactly one minimiser, the **entropic
-# plan**. Rows and columns of empty grades hold only zeros, so set them aside.
+# The couplings form a compact set, so there is a minimiser. As $x \log x$ curves upwards, the
+# objective is *strictly convex*: the average of two minimisers would beat both. So there is just
+# one, the **entropic plan**. Rows and columns of empty grades hold only zeros, so set them aside.
 #
-# The linear program had an optimal plan with most entries at zero, where calculus is no help. But
-# $-x \log x$ rises infinitely steeply from zero, so now every move gets some mass, and we can set a
-# derivative to zero. Give each row's constraint a Lagrange multiplier $u_i$, and each column's a
-# multiplier $v_j$. They play the part of the Kantorovich potentials. The derivative in $P_{ij}$ is
+# At an entry of zero, calculus would be no help. But $-x \log x$ rises infinitely steeply from
+# zero, so a plan with an empty cell is improved by mixing in a little of the independent coupling.
+# Every cell now has some mass, though our figures leave the smallest blank.
+#
+# Give each row's constraint a Lagrange multiplier $u_i$, and each column's a multiplier $v_j$. They
+# play the part of the Kantorovich potentials. Subtract $\sum_{i,j} (u_i + v_j) P_{ij}$ from the
+# objective, and set the derivative in $P_{ij}$ to zero:
 #
 # $$C_{ij} + \varepsilon (\log P_{ij} + 1) - u_i - v_j = 0.$$
 #
-# Solve for $P_{ij}$, and let $u$ absorb the constant:
+# Solve for $P_{ij}$, and rename $u_i - \varepsilon$ as $u_i$:
 #
 # $$P_{ij} = e^{(u_i + v_j - C_{ij}) / \varepsilon} = a_i \, K_{ij} \, b_j, \qquad K_{ij} = e^{-C_{ij} / \varepsilon}.$$
 #
-# So the entropic plan is the matrix $K$, called the **Gibbs kernel**, with its rows scaled by some
-# $a$ and its columns by some $b$. By convexity, any coupling of this form is the minimiser. That is
-# what we built by hand, with $\varepsilon = 1 / \log 2$.
+# So the entropic plan is the matrix $K$, called the **Gibbs kernel**, with its rows scaled by
+# $a_i = e^{u_i / \varepsilon}$ and its columns by $b_j = e^{v_j / \varepsilon}$. Conversely, a
+# coupling of this form makes the derivatives vanish, so by convexity it is the minimiser. We built
+# one by hand, with $\varepsilon = 1 / \log 2$.
 #
 # **Sinkhorn's algorithm**, known in statistics as *iterative proportional fitting*, finds the
 # scales by making the rows right, and then the columns, in turn:
@@ -127,11 +132,11 @@ assert np.allclose(scaled_plan(s, t, C, 1 / np.log(2)), P)
 # we use without proof. We write $W_\varepsilon(s, t)$ for the entropic plan's cost
 # $\sum_{i,j} P_{ij} C_{ij}$, with the entropy left out.
 #
-# How wrong can that be? It is the cost of a plan, so it is at least $W$. And the entropic plan does
-# at least as well as an optimal plan in the regularised problem, so its extra cost is at most
-# $\varepsilon$ times its extra entropy:
+# How wrong can that be? It is the cost of a plan, so it is at least $W$. And the entropic plan $P$
+# does at least as well as an optimal plan $P^*$ in the regularised problem:
+# $W_\varepsilon - \varepsilon H(P) \le W - \varepsilon H(P^*)$. So, by the range of $H$,
 #
-# $$W \;\le\; W_\varepsilon \;\le\; W + \varepsilon \log N^2.$$
+# $$W \;\le\; W_\varepsilon \;\le\; W + \varepsilon \log (N^2).$$
 
 # %% [markdown]
 # ## The check
@@ -144,7 +149,7 @@ assert np.allclose(scaled_plan(s, t, C, 1 / np.log(2)), P)
 def by_optimiser(s, t, C, reg):
     n, c = len(s), C.ravel()
     sums = np.vstack([np.repeat(np.eye(n), n, axis=1), np.tile(np.eye(n), n)])[:-1]
-    marginals = LinearConstraint(sums, [*s, *t[:-1]], [*s, *t[:-1]])  # The last one follows.
+    marginals = LinearConstraint(sums, [*s, *t[:-1]], [*s, *t[:-1]])  # These imply the last sum.
     return minimize(
         lambda P: P @ c - reg * entr(P).sum(),  # entr(x) is -x log x.
         np.outer(s, t).ravel(),
@@ -179,8 +184,7 @@ wt.explore.sinkhorn(s, t, squared)
 
 # %% [markdown]
 # Accuracy is paid for in iterations. At the other end, every row tends to a multiple of $t$: this
-# is the independent coupling $P_{ij} = s_i t_j$, which takes no notice of distance. Let us look at
-# what we give up, one thing at a time.
+# is the independent coupling $P_{ij} = s_i t_j$, which takes no notice of distance.
 
 # %% [markdown]
 # ## Blur
@@ -207,7 +211,7 @@ for ax, (name, plan) in zip(axes, plans.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# Note that $\varepsilon$ has the units of the cost. Double all the costs, and you must double
+# The weight $\varepsilon$ has the units of the cost. Double all the costs, and you must double
 # $\varepsilon$ to get the same plan. A value that suits one problem says little about another.
 
 # %% [markdown]
@@ -219,13 +223,14 @@ plt.show()
 # %%
 for reg in 0.3, 1, 10:
     wrong, perfect = wt.sinkhorn([s, t], t, squared, reg).value
-    print(f"ε = {reg:<4} s to t: {wrong:.3f} (exactly 2)    t to t: {perfect:.3f} (exactly 0)")
+    print(f"ε = {reg:<4} s to t: {wrong:.3f} (W is 2)    t to t: {perfect:.3f} (W is 0)")
 assert perfect > 0.5
 
 # %% [markdown]
-# There is a standard repair. Let $E(s, t)$ be the least value of the whole objective,
-# $W_\varepsilon - \varepsilon H$. Take away what each histogram is charged against itself, and you
-# have the debiased value, or **Sinkhorn divergence** (Genevay et al., 2018; Feydy et al., 2019):
+# There is a standard repair, which Genevay et al. (2018) used for training. Let $E(s, t)$ be the
+# least value of the whole objective, $W_\varepsilon - \varepsilon H$. Take away what each histogram
+# is charged against itself, and you have the debiased value, or **Sinkhorn divergence**, in the
+# form of Feydy et al. (2019):
 #
 # $$E(s, t) - \tfrac{1}{2} E(s, s) - \tfrac{1}{2} E(t, t).$$
 
@@ -246,24 +251,25 @@ for name, start in {"s to t": s, "t to t": t}.items():
 
 # %% [markdown]
 # A perfect prediction now scores 0, though other pairs still do not score $W$. So we have three
-# different numbers, one of which can be negative, and each is called "the Sinkhorn distance"
-# somewhere. Always find out which is meant.
+# numbers: the plan's cost $W_\varepsilon$, the objective $E$, which can be negative, and the
+# Sinkhorn divergence. Each is called "the Sinkhorn distance" somewhere. Always find out which is
+# meant.
 #
-# `wt.sinkhorn` and the training loss `wt.SinkhornLoss` give the first, the plain cost. For shapes
-# we will use the root of the third. Long's talk states the same minimisation under the heading
-# "Regularized Wasserstein Distance", with $\lambda$ for our $\varepsilon$ and
-# $\sum \gamma \log \gamma$ for our $-H(P)$. It defines the plan, and does not say which number is
-# the distance.
+# `wt.sinkhorn` and the training loss `wt.SinkhornLoss` give $W_\varepsilon$. The lessons on
+# clustering use the root of the divergence. Their source, Long's talk, states the same minimisation
+# as the "Regularized Wasserstein Distance", with $\lambda$ for $\varepsilon$ and $\gamma$ for $P$.
+# It defines the plan, and does not say which number is the distance.
 
 # %% [markdown]
 # ## Where it fails: underflow
 #
 # The theorem asked for a positive $K$. On paper it always is. But a computer rounds $e^{-x}$ to
-# zero once $x$ passes about 745, or about 104 in the 32-bit numbers that networks use. Move
-# everything from grade 0 to grade 4, at $\varepsilon = 0.01$. The only move has $K = e^{-1600}$.
+# zero once $x$ passes about 745, or about 104 in the 32-bit numbers that networks use. This is
+# **underflow**. Move everything from grade 0 to grade 4, at $\varepsilon = 0.01$. The only move has
+# $K = e^{-1600}$.
 
 # %%
-assert np.exp(-745.0) > 0 == np.exp(-746.0) and np.exp(np.float32(-105)) == 0
+assert np.exp(-745.0) > 0 and np.exp(-746.0) == 0 and np.exp(np.float32(-105)) == 0
 first, last, C5 = np.eye(5)[0], np.eye(5)[4], squared.matrix(5)
 with np.errstate(all="ignore"):
     broken = (scaled_plan(first, last, C5, 0.01) * C5).sum()
@@ -316,7 +322,7 @@ assert np.allclose(log_domain_plan(s, t, C, 1), scaled_plan(s, t, C, 1))
 # ## Time
 #
 # Logarithms stop the underflow, but they do not shorten the wait. In our example, once
-# $\varepsilon$ is small, a tenth of it takes nearly ten times as many rounds. It is tempting to
+# $\varepsilon$ is small, dividing it by ten multiplies the rounds by nearly ten. It is tempting to
 # stop after a fixed number, but then the table is not yet a plan, and its "cost" can even be below
 # $W$.
 
@@ -325,7 +331,7 @@ for reg in 1, 0.1, 0.01, 0.001:
     found, hasty = wt.sinkhorn(s, t, squared, reg), log_domain_plan(s, t, C, reg, rounds=20)
     print(
         f"ε = {reg:<6} needs {found.n_iter:4} rounds. After 20 the cost is {(hasty * C).sum():.3f},",
-        f"and the rows sum to {hasty.sum(axis=1).round(2)}",
+        f"and the rows sum to {hasty.sum(axis=1).round(3)}",
     )
     assert found.converged
 assert (hasty * C).sum() < 1
@@ -401,8 +407,8 @@ assert not check_hand(0)
 
 # %% [markdown]
 # **7.2 The far end.** As $\varepsilon$ grows without limit, the Sinkhorn divergence of the squared
-# cost tends to something very simple. Find it, and write it with no iteration. What can it no
-# longer see?
+# cost tends to something very simple. Find it, by using the independent coupling, whose entropy is
+# $H(s) + H(t)$, in each term. What can it no longer see?
 
 
 # %% tags=["exercise"]
@@ -414,7 +420,7 @@ check_limit = wt.check.function(
     lambda s, t: debiased(s, t, reg=1e6),
     wt.check.histogram_pairs(200),
     tol=1e-3,
-    hint="Start and end are now independent. Write E[(X - Y)²] with means and variances.",
+    hint="Write the mean of (X - Y)², for independent X and Y, with means and variances.",
 )
 check_limit(debiased_limit)
 
