@@ -48,9 +48,11 @@ def test_exact_is_the_lp_and_sliced_is_below_it(dim):
         exact = wt.distance(a, b) ** 2
         assert exact == pytest.approx(by_highs(a, b), abs=1e-9)
         sliced = wt.distance(a, b, method="sliced", directions=directions) ** 2
-        shadows = [[wt.Measure(m.points @ d, m.weights) for m in (a, b)] for d in directions[:3]]
+        projections = [
+            [wt.Measure(m.points @ d, m.weights) for m in (a, b)] for d in directions[:3]
+        ]
         few = wt.distance(a, b, method="sliced", directions=directions[:3]) ** 2
-        assert few == pytest.approx(np.mean([by_highs(*pair) for pair in shadows]), abs=1e-9)
+        assert few == pytest.approx(np.mean([by_highs(*pair) for pair in projections]), abs=1e-9)
         gap = wt.quantile_table(a, directions, 5) - wt.quantile_table(b, directions, 5)
         assert np.mean(gap**2) <= sliced + 1e-9 <= exact / dim + 2e-9
 

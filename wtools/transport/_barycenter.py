@@ -68,8 +68,8 @@ def barycenter(
         - "entropic": masses on a fixed support, blurred by a variance of ``reg / 2``.
         - "debiased": the same without the blur (Sinkhorn divergence).
         - "convolutional": "debiased" for images, by separable Gaussian convolutions.
-        - "free": the points move, by a descent that never ends worse than `init`. It need not
-          reach the global optimum.
+        - "free": the points move, by a descent that never ends worse than `init`. It stops
+          near a fixed point of its step, which need not be a minimum, even a local one.
         - "sliced": the same for the sliced distance, for clouds of any size.
     support : array of shape (n, dim), optional
         The fixed support. The result has these points, in this order. By default it is the
@@ -168,7 +168,7 @@ def barycenter(
         start = Measure(start.points)
     max_iter, tol = max_iter or 100, 1e-5 if tol is None else tol
     if method == "sliced":
-        return free.fit_shadows(listed, shares, start, rng=rng, max_iter=max_iter, tol=tol)
+        return free.fit_projections(listed, shares, start, rng=rng, max_iter=max_iter, tol=tol)
     if reg is None:
         return free.move_points(
             listed, shares, start, free_masses=masses == "free", max_iter=max_iter, tol=tol

@@ -107,7 +107,7 @@ def move_points_entropic(
     return best
 
 
-def fit_shadows(
+def fit_projections(
     measures: Sequence[Measure],
     weights: np.ndarray,
     centre: Measure,
