@@ -6,7 +6,7 @@
 # So far our work has ended at a table of scores. A clinic's work ends at a decision: one grade for
 # the record, a referral or none, and a statement of how wrong that grade may be.
 #
-# In about 75 minutes you will
+# In about 100 minutes you will
 #
 # - test whether probabilities are **calibrated**, and repair them by temperature scaling;
 # - derive the **Bayes decision** when a miss costs more than a false alarm;
@@ -14,9 +14,11 @@
 # - build conformal **prediction intervals** of grades with a guaranteed coverage;
 # - watch each of these fail when the population changes.
 #
-# You need Bayes' rule, the linear program of [lesson 1](01_linear_program.ipynb), the logits and
-# softmax of [lesson 2](02_one_hot_targets.ipynb), and the decision rules and confidence intervals
-# of [lesson 8](08_grading_retinas.ipynb). **None of this is for clinical use.**
+# You need Bayes' rule and the binomial distribution, the linear program of
+# [lesson 1](01_linear_program.ipynb), the logits and softmax of
+# [lesson 2](02_one_hot_targets.ipynb), and the decision rules and confidence intervals of
+# [lesson 8](08_grading_retinas.ipynb). For two sittings, stop before "Referral". **None of this is
+# for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -90,9 +92,10 @@ x_new, y_new = patients(100_000)
 # ## Calibration
 #
 # A grader is **calibrated** if, of all the cases to which it gives an event the probability 0.3,
-# the event happens in 30%, and likewise for every other value. Our event is "grade 2 or above".
-# We call those cases **positive**, and the grader's probability for them the **risk**,
-# $r = s_2 + s_3 + s_4$. Calibration asks that
+# the event happens in 30%, and likewise for every other value. Our event is "grade 2 or above". We
+# call those cases **positive**, and the grader's probability for them the **risk**,
+# $r = s_2 + s_3 + s_4$. (This is the doctor's sense of the word, and not an expected cost.)
+# Calibration asks that
 #
 # $$P(y \ge 2 \mid r) = r.$$
 #
@@ -103,10 +106,11 @@ x_new, y_new = patients(100_000)
 #
 # $$-\log s_y = \log \sum_j e^{b z_j} - b z_y, \qquad \frac{d}{db} (-\log s_y) = \sum_j s_j z_j - z_y.$$
 #
-# The second derivative is the variance of $z$ under $s$, which is never negative. So the loss is
-# convex in $b$, and any root of the mean slope is a minimum. (There may be none: if every
-# validation case is graded correctly, the loss falls for ever as $b$ grows.) We find the root, and
-# check it against a general minimiser that knows only scikit-learn's log-loss.
+# Since $ds_j / db = s_j (z_j - \sum_k s_k z_k)$, the second derivative is
+# $\sum_j s_j z_j^2 - (\sum_j s_j z_j)^2$, a variance. So the loss is convex in $b$, and any root of
+# the mean slope is a minimum. (There may be none: if every validation case is graded correctly, the
+# loss falls for ever as $b$ grows.) We find the root with `brentq`, and check it against a general
+# minimiser of scikit-learn's log-loss.
 
 
 # %%
@@ -165,10 +169,10 @@ plt.show()
 #
 # $$R(a) = \sum_j s_j \, \big[ c_u \max(j - a, 0) + c_o \max(a - j, 0) \big],$$
 #
-# and an answer that minimises it is a **Bayes decision**. We need not try them all. Raise the
-# answer from $a$ to $a + 1$. The truth is at most $a$ with probability $S_a = s_0 + \dots + s_a$,
-# the cumulative distribution function (CDF), and then we pay $c_o$ more. Otherwise we pay $c_u$
-# less:
+# and an answer that minimises it is a **Bayes decision**. Exercise 10.2 met one case; here is the
+# general one. Raise the answer from $a$ to $a + 1$. The truth is at most $a$ with probability
+# $S_a = s_0 + \dots + s_a$, the cumulative distribution function (CDF), and then we pay $c_o$ more.
+# Otherwise we pay $c_u$ less:
 #
 # $$R(a + 1) - R(a) = c_o S_a - c_u (1 - S_a).$$
 #
@@ -245,18 +249,20 @@ plt.show()
 # is the 11th lowest of their risks, which refers exactly 90 of them. But new positives are not
 # these positives, and we should ask how many of *those* it misses.
 #
-# Suppose that the positives are independent draws from the population, that the grader was fixed
+# Suppose that our positives are independent draws from the population, that the grader was fixed
 # without them, and that their risks have a continuous distribution. Put the threshold at the $k$-th
-# lowest risk, the $k$-th **order statistic**. Let $t$ be the highest threshold below which lie
-# exactly 10% of all positives. Our sensitivity reaches 0.9 exactly when our threshold is at most
-# $t$, which is to say, when at least $k$ of our $n$ positives fell below $t$. Each does so with
-# probability 0.1. So
+# lowest risk, the $k$-th **order statistic**. Let $r^*$ be the ideal threshold, which we do not
+# know: the highest that misses only 10% of the population's positives. Our sensitivity reaches 0.9
+# exactly when our threshold is at most $r^*$, which is to say, when at least $k$ of our $n$ risks
+# are at most $r^*$. Each is so with probability 0.1. Hence
 #
 # $$P(\text{sensitivity} \ge 0.9) = P\big(\mathrm{Binomial}(n, 0.1) \ge k\big).$$
 #
-# The grader has dropped out! The argument holds for any share in place of 0.1, and so gives the
-# whole distribution: the sensitivity is $\mathrm{Beta}(n + 1 - k, k)$. It is **distribution-free**,
-# and needs no calibrated probabilities. (Tied risks can only raise the sensitivity.)
+# The grader has dropped out! The argument is **distribution-free**, and needs no calibrated
+# probabilities. It holds for any share in place of 0.1, and so gives the sensitivity's whole
+# distribution, which is $\mathrm{Beta}(n + 1 - k, k)$. The **Beta distribution**
+# $\mathrm{Beta}(a, b)$ has a density proportional to $x^{a - 1} (1 - x)^{b - 1}$ on $[0, 1]$, and
+# the mean $a / (a + b)$. (Tied risks can only raise the sensitivity.)
 #
 # Now take the largest $k$ for which this probability reaches the **confidence** that we want. This
 # is the **tolerance limit** of Wilks (1941), which Tong et al. (2018) apply to classifiers under
@@ -267,7 +273,8 @@ plt.show()
 # %%
 def safe_rank(n, sensitivity, confidence):
     k = np.arange(1, n + 1)
-    return np.sum(stats.binom.sf(k - 1, n, 1 - sensitivity) >= confidence)
+    at_least_k = stats.binom.sf(k - 1, n, 1 - sensitivity)
+    return np.sum(at_least_k >= confidence)
 
 
 for _ in range(60):
@@ -314,7 +321,7 @@ plt.show()
 # its margin in specificity, and the margin shrinks as $n$ grows.
 #
 # With too few positives there is no safe threshold. Even the lowest risk, $k = 1$, fails if all $n$
-# lie above $t$. For a sensitivity of 0.95 that has the probability $0.95^n$, which first drops
+# lie above $r^*$. For a sensitivity of 0.95 that has the probability $0.95^n$, which first drops
 # under 5% at $n = 59$. It is the positives that count, however many negatives there are.
 
 # %%
@@ -334,18 +341,22 @@ except ValueError as error:
 #
 # Give each grade a **conformity score**, which says how plausible it is. We use its probability
 # $s_j$ (Sadinle et al., 2019), but the likeliest grade scores 1, so that our answer is never empty.
-# Score the *true* grade of each of $n$ calibration cases, and imagine the same for one new case. If
-# the $n + 1$ cases are **exchangeable**, which means that their joint distribution is the same in
-# any order, then the new score is as likely to take any rank as any other, once ties are broken at
-# random. So it is among the $k$ highest with probability $k / (n + 1)$, and it is then no lower
-# than the $k$-th highest of the other $n$. Take
+# Score the *true* grade of 9 calibration cases, and suppose that the lowest score is 0.15. A new
+# case's true grade will score lowest of the ten at most one time in ten. So answer with every grade
+# that scores at least 0.15. For $s = (0.7, 0.2, 0.1)$, that is "0 or 1".
 #
-# $$k = \lceil 0.9 \, (n + 1) \rceil, \qquad \lambda = \text{the } k\text{-th highest calibration score},$$
+# In general, let $n$ calibration cases and the new one be **exchangeable**: their joint
+# distribution is the same in any order. With ties broken at random, the new score is then equally
+# likely to take each of the $n + 1$ ranks. This time we count from the top. It is among the $k$
+# highest with probability $k / (n + 1)$, and it is then no lower than the $k$-th highest of the
+# other $n$. So, rounding up, take
 #
-# and answer with every grade that scores at least $\lambda$. The true grade is among them with a
-# probability of at least 0.9, **however bad the grader is**. A bad grader just gives wide answers.
-# This is *split* conformal prediction (Papadopoulos et al., 2002). With under 9 cases $k$ exceeds
-# $n$, and the only safe answer is the whole scale.
+# $$k = \lceil 0.9 \, (n + 1) \rceil, \qquad \lambda = \text{the } k\text{-th highest calibration score}.$$
+#
+# The grades that score at least $\lambda$ include the true one with a probability of at least 0.9,
+# **however bad the grader is**. A bad grader just gives wide answers. This is *split* conformal
+# prediction (Papadopoulos et al., 2002). With under 9 cases $k$ exceeds $n$, and we must answer
+# with the whole scale.
 
 
 # %%
@@ -359,7 +370,7 @@ def true_scores(s, y):
 
 def conformal_sets(scores, s, coverage):
     k = int(np.ceil(coverage * (len(scores) + 1)))
-    return conformity(s) >= np.sort(scores)[-k]
+    return conformity(s) >= (np.sort(scores)[-k] if k <= len(scores) else 0)
 
 
 def spanned(intervals):
@@ -383,10 +394,10 @@ print("The threshold, the p-values and wtools give the same sets for 60 calibrat
 
 # %% [markdown]
 # Those sets were intervals because each of our predictions has one peak. With two peaks, the set
-# has a gap, and "grade 0 or 3, but not between" is little use on an ordered scale (Lu et al.,
-# 2022). So wtools lets a far grade in only along with those on the way, scoring them by their
-# *mean* probability. The argument from ranks holds for any score that was fixed without the
-# calibration set, and so for this one.
+# can have a gap, and "grade 0 or 3, but not between" is little use on an ordered scale (Lu et al.,
+# 2022). So wtools lets a far grade in only along with those on the way. Below, grades 1, 2 and 3
+# enter together, and each scores their mean probability, $(0.01 + 0.01 + 0.47) / 3$. The argument
+# from ranks holds for any score that was fixed without the calibration set.
 
 # %%
 two_peaks = np.array([[0.5, 0.01, 0.01, 0.47, 0.01]])
@@ -438,21 +449,27 @@ plt.show()
 # Every step assumed that new patients are drawn as the calibration set was. A grader that is moved
 # to another hospital meets a **distribution shift**. Here are two kinds:
 #
-# - **Label shift.** Each grade looks as it did, but disease is more common, as in a specialist's
-#   clinic.
+# - **Label shift.** The labels are still right, and each grade looks as it did, but the grades'
+#   shares change, as in a specialist's clinic.
 # - **A shift in the measurement.** The patients are the same, but a new camera reads low.
 #
 # ### Predict, then move the slider
 #
-# **Predict:** make the positives five times as likely, in odds. Which survive: calibration,
-# sensitivity, coverage? Then put that back, and give the measurement a bias of $-0.5$.
+# **Predict:** set the odds to 5, which multiplies the shares of grades 2 to 4 by five and
+# renormalises. Which survive: calibration, sensitivity, coverage? Then put that back, and give the
+# measurement a bias of $-0.5$.
 
 # %%
 wt.explore.population_shift()
 
 # %% [markdown]
-# Here are both shifts for our own grader and rules. The "best cost" is what a grader that knew the
-# new population would pay.
+# Now tick "recalibrate", which refits the threshold and $\lambda$ on labelled cases from the new
+# population. Sensitivity and coverage come back to about 0.9, although the risks are still wrong.
+# The intervals pay by growing wider, while the printed specificity ends about where it began. Raise
+# the noise, and specificity falls: no threshold can restore discrimination.
+#
+# Here are both shifts for our own grader, with no refitting. The "best cost" is what a grader that
+# knew the new population would pay (exercise 23.2).
 
 
 # %%
@@ -488,11 +505,6 @@ for shifted in sicker, camera:
 # - **The new camera** breaks those three, and sensitivity too. Worse, the grader reports *less*
 #   disease, and nothing in its output looks wrong.
 #
-# Tick the explorer's box to fix both rules on labelled cases from the new population. Sensitivity
-# and coverage come back to about 0.9, with the same grader, although its risks are still wrong.
-# The intervals pay by growing wider. The threshold simply moves with a bias, and the specificity
-# ends about where it began. Add noise, and it falls: no threshold can restore discrimination.
-#
 # ## On real data
 #
 # Any ordered label will do, so here is a shift that we did not make. Tasters graded some thousands
@@ -511,8 +523,9 @@ except wt.datasets.DataNotFound as error:
     red = wt.GradedFeatures(x_red[:, None], y_red, name="synthetic, shifted", **labels)
 
 # %% [markdown]
-# `wt.train` sets the calibration cases aside before it trains, and the model keeps its predictions
-# for them. So both guarantees are one call away.
+# `wt.train` sets 40% of our 2,000 wines aside for calibration, so both guarantees are one call
+# away. The text `"5"` is a grade's name, where an integer would be its position from 0. Ranks are
+# whole numbers, so we are promised a little more than we ask.
 
 # %%
 given = np.random.default_rng(0).permutation(len(white)) < 2000
@@ -572,12 +585,12 @@ for (left, right), wines in zip(axes, (other_white, red), strict=True):
 plt.show()
 
 # %% [markdown]
-# On new white wines both guarantees hold. On the reds, coverage falls and sensitivity collapses.
+# On new white wines both targets are met. On the reds, coverage falls and sensitivity collapses.
 # Yet the AUC has changed little, so a paper that reported nothing else would say that the grader
 # travels well. It still *ranks* the reds. It just thinks too little of them all, and so the star
 # has slid down the curve.
 #
-# That is a fault which a new threshold can mend. Have half of the reds tasted, fix the threshold on
+# That is a fault which a new threshold can mend. Have half of the reds tasted, set the threshold on
 # them, and try it on the other half.
 
 # %%

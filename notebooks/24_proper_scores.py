@@ -8,16 +8,15 @@
 # but it knows nothing of the order of the grades. One more term gives us both, for most costs but
 # not for all.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - derive the energy score, and test with one eigenvalue whether it is proper;
 # - find the Brier score and the ranked probability score as special cases;
 # - pass from Eq. 3 to the energy score by entropic regularisation.
 #
 # You need Eq. 3 from [lesson 2](02_one_hot_targets.ipynb), the cumulative distribution function
-# (CDF) of [lesson 4](04_linear_cost.ipynb), the entropic regularisation of
-# [lesson 7](07_sinkhorn.ipynb), [lesson 14](14_collapse.ipynb), and the eigenvalues of a symmetric
-# matrix.
+# (CDF) of [lesson 4](04_linear_cost.ipynb), [lesson 14](14_collapse.ipynb), and the eigenvalues of
+# a symmetric matrix. One section, which you may skip, needs [lesson 7](07_sinkhorn.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -39,12 +38,17 @@ rng = np.random.default_rng(0)
 # A loss is a **proper scoring rule** if, whatever $q$ is, no prediction has a lower expected loss
 # than $s = q$, and **strictly proper** if every other has a higher one.
 #
-# Eq. 3 is the expected cost between a grade drawn from $s$ and the label. Under the linear cost,
-# the true distribution pays 0.6 on average, and certainty in grade 0 pays 0.4. So Eq. 3 is not
-# proper: it charges for spread, even when the spread is the truth.
+# Cross-entropy is strictly proper. Its excess over the truth is the **Kullback-Leibler (KL)
+# divergence** $\sum_j q_j \log (q_j / s_j)$, and $\log x \ge 1 - 1/x$ shows that this is at least
+# 0, with equality only at $s = q$.
 #
-# Then let us refund some of that charge. Measure a prediction's spread by the expected cost between
-# two independent draws from $s$, and subtract half of it.
+# The expected value of Eq. 3 is $\sum_{ij} s_i C_{ij} q_j$, written $s^\top C q$, or `s @ C @ q`.
+# Under the linear cost, the true distribution pays 0.6, and certainty in grade 0 pays 0.4. So Eq. 3
+# is not proper: it charges for spread, even when the spread is the truth.
+#
+# Then let us refund some of that charge. Measure the spread by $s^\top C s$, the expected cost
+# between two independent draws from $s$, and subtract half of it. For the truth it is
+# $2 \, (0.14 \times 1 + 0.07 \times 2 + 0.02 \times 1) = 0.6$.
 #
 # | Prediction | Eq. 3 | Spread | Eq. 3, less half the spread |
 # |---|---|---|---|
@@ -68,9 +72,9 @@ assert np.allclose(rows, [(0.6, 0.6), (0.4, 0), (1, 1)])
 # $$E(s, t) = s^\top C t - \tfrac{1}{2} s^\top C s - \tfrac{1}{2} t^\top C t
 # = -\tfrac{1}{2} (s - t)^\top C (s - t).$$
 #
-# For a one-hot $t$, the first term is Eq. 3 and the last is zero. The half is what completes the
-# square. Gneiting and Raftery keep the name for powers of the distance, and call the general form a
-# **kernel score**.
+# The half completes the square, whose cross terms $s^\top C t$ and $t^\top C s$ are equal by
+# symmetry. For a one-hot $t$, the first term is Eq. 3 and the last is zero. Gneiting and Raftery
+# keep the name for powers of the distance, and call the general form a **kernel score**.
 
 
 # %%
@@ -102,9 +106,11 @@ print(f"The formula, wtools and the linear program agree on {len(pairs)} pairs."
 #
 # ## The eigenvalue test
 #
-# Let the columns of $B$ be an orthonormal basis of the vectors that sum to 0, so that $v = Bw$.
-# Over unit vectors $w$, the most that $w^\top (B^\top C B) \, w$ can be is the largest eigenvalue of
-# $B^\top C B$. One number decides.
+# Let the columns of $B$, from `null_space`, be perpendicular vectors of length 1 that span the
+# vectors that sum to 0. Then $v = Bw$, and $v^\top C v = w^\top (B^\top C B) \, w$. By a fact of
+# linear algebra, the most that this can be for $w$ of length 1 is the largest eigenvalue of
+# $B^\top C B$. So the score is proper exactly when that eigenvalue is at most 0, and strictly
+# proper when it is below 0.
 
 
 # %%
@@ -119,8 +125,8 @@ costs |= {"Huber, knee 1": wt.Huber(1), "Huber, knee 2": wt.Huber(2)}
 costs |= {"squared": wt.Power(2), "cubed": wt.Power(3)}
 
 # %% [markdown]
-# As an independent check, a general minimiser that knows nothing of eigenvalues looks for a
-# prediction that beats the truth. We use the label distribution with two peaks from lesson 14.
+# As a check, a general minimiser looks for a prediction that beats the truth, here lesson 14's two
+# peaks.
 
 # %%
 two_peaks, table = np.array([0.4, 0.05, 0.35, 0.15, 0.05]), {}
@@ -179,27 +185,29 @@ wt.explore.energy_score(two_peaks)
 
 # %% [markdown]
 # It spreads outwards from the median, meets $q$ at a reward of exactly 1, and then moves out to the
-# ends of the scale. At a reward of 1 it stays on $q$ for every exponent below 2. At 2 it shows one
-# of many ties, and beyond 2 the truth loses.
+# ends of the scale. At a reward of 1 it stays on $q$ for every exponent below 2. At 2, every
+# prediction with the mean of $q$ is as good, and beyond 2 the truth loses.
 #
 # ## The Brier score and the ranked probability score
 #
-# **The step cost** has $C_{ij} = 1$ off the diagonal. Since $v$ sums to 0, $v^\top C v =
-# (\sum_i v_i)^2 - \sum_i v_i^2 = -\sum_i v_i^2$. That gives half the score of Brier (1950):
+# Now let $v = s - t$. **The step cost** has $C_{ij} = 1$ off the diagonal, so
+# $v^\top C v = (\sum_i v_i)^2 - \sum_i v_i^2 = -\sum_i v_i^2$. That gives half the score of Brier
+# (1950):
 #
 # $$E(s, t) = \tfrac{1}{2} \sum_i (s_i - t_i)^2.$$
 #
-# **The linear cost** counts the cuts between two grades. So $C$ is a sum of matrices, one for each
-# cut $k$, with a 1 wherever $i$ and $j$ lie on opposite sides. Below that cut $v$ sums to
-# $S_k - T_k$, the gap between the CDFs, and above it to the opposite. So the cut adds
-# $-2 (S_k - T_k)^2$ to $v^\top C v$, and
+# **The linear cost** counts the boundaries between two grades. So $C$ is a sum of matrices, one for
+# each boundary $k$, with a 1 wherever $i$ and $j$ lie on opposite sides. Each adds to $v^\top C v$
+# twice the sum of $v$ below the boundary times its sum above. These sums are $S_k - T_k$, the gap
+# between the CDFs, and its negative. So
 #
 # $$E(s, t) = \sum_k (S_k - T_k)^2.$$
 #
-# This is the **Cramér distance**, half of the energy distance (Rizzo and Székely, 2016). It is not
-# a transport cost, although papers call it the squared earth mover's distance loss (Hou et al.,
-# 2016). Weather forecasters know it as the **ranked probability score** (Epstein, 1969), and often
-# divide it by $N - 1$, as our `rps` does. So the methods `energy` and `cramer` are one loss.
+# Forecasters know this as the **ranked probability score** (Epstein, 1969), and often divide it by
+# $N - 1$, as our `rps` does. It is lesson 5's Cramér distance, so the method `energy`, whose cost is
+# linear, has the loss of `cramer`. It is not a transport cost, although Hou et al. (2016) call it
+# the squared earth mover's distance. Statisticians call $2E$ the **energy distance** (Rizzo and
+# Székely, 2016), and SciPy returns the root of that.
 
 # %%
 for s, t in pairs:
@@ -212,18 +220,19 @@ print("Both identities hold, and SciPy's energy distance agrees with the second.
 # %% [markdown]
 # ## The Sinkhorn divergence joins the two
 #
-# Lesson 7 regularised the transport problem with entropy. Write the penalty as the Kullback-Leibler
-# (KL) divergence of the coupling $P$ from the independent coupling $s_i t_j$, which changes it only
-# by a constant, and keep it in the value:
+# Lesson 7 regularised the transport problem with the entropy $H$. Here we penalise the KL
+# divergence of the coupling $P$ from the independent coupling. By the marginals that is
+# $H(s) + H(t) - H(P)$, so the minimiser is the same. Unlike lesson 7's $W_\varepsilon$, our value
+# keeps the penalty:
 #
-# $$W_\varepsilon(s, t) = \min_P \; \sum_{ij} P_{ij} C_{ij}
+# $$\mathrm{OT}_\varepsilon(s, t) = \min_P \; \sum_{ij} P_{ij} C_{ij}
 # + \varepsilon \sum_{ij} P_{ij} \log \frac{P_{ij}}{s_i t_j}.$$
 #
 # In general this is above 0 even from $s$ to itself. The **Sinkhorn divergence** (Genevay et al.,
-# 2018) removes that bias:
+# 2018) removes that bias. $H(s)$ and $H(t)$ cancel, so it is the same number as in lesson 7:
 #
-# $$D_\varepsilon(s, t) = W_\varepsilon(s, t) - \tfrac{1}{2} W_\varepsilon(s, s)
-# - \tfrac{1}{2} W_\varepsilon(t, t).$$
+# $$D_\varepsilon(s, t) = \mathrm{OT}_\varepsilon(s, t) - \tfrac{1}{2} \mathrm{OT}_\varepsilon(s, s)
+# - \tfrac{1}{2} \mathrm{OT}_\varepsilon(t, t).$$
 
 
 # %%
@@ -241,17 +250,18 @@ for s, t in pairs[:20]:
     assert np.isclose(entropic(s, t, C, 2.0), ot.solve(C, s, t, reg=2.0, reg_type="KL").value)
 
 # %% [markdown]
-# POT agrees. Now look at the two ends (Ramdas et al., 2017; Feydy et al., 2019). The costs and the
-# KL divergence are never negative.
+# POT agrees. Now look at the two ends (Ramdas et al., 2017; Feydy et al., 2019), for costs that are
+# never negative.
 #
-# - $W_\varepsilon$ is at least the exact cost $W$, and at most $W$ plus $\varepsilon$ times the KL
-#   divergence of an optimal coupling. So it tends to $W$ as $\varepsilon \to 0$. Since
+# - $\mathrm{OT}_\varepsilon$ is at least the exact cost $W$, and at most $W$ plus $\varepsilon$
+#   times the KL divergence of an optimal coupling. So it tends to $W$ as $\varepsilon \to 0$. Since
 #   $W(s, s) = W(t, t) = 0$, $D_\varepsilon$ tends to $W(s, t)$.
-# - The independent coupling has no penalty, so $W_\varepsilon \le s^\top C t$. The minimiser's KL
-#   divergence is therefore at most $s^\top C t / \varepsilon$, and as $\varepsilon \to \infty$ the
-#   minimiser tends to the independent coupling. Its cost tends to $s^\top C t$, and $W_\varepsilon$
-#   lies between the two. The same holds for the other two terms, so $D_\varepsilon$ tends to
-#   $E(s, t)$.
+# - The independent coupling has no penalty, so $\mathrm{OT}_\varepsilon \le s^\top C t$, and the
+#   minimiser's KL divergence is at most $s^\top C t / \varepsilon$. On the compact set of couplings
+#   that divergence is continuous, and 0 only at the independent coupling. So as
+#   $\varepsilon \to \infty$ the minimiser tends to that coupling, and its cost to $s^\top C t$. And
+#   $\mathrm{OT}_\varepsilon$ lies between the two. The other two terms go likewise, so
+#   $D_\varepsilon$ tends to the energy score.
 
 # %% alt="As the regularisation grows, the Sinkhorn divergence falls from 2.1, which is Eq. 3, to 1.39, the energy score. Without the correction, the cost stays at 2.1."
 s, t, C = np.array([0.5, 0.2, 0.1, 0.1, 0.1]), np.eye(5)[3], wt.Linear().matrix(5)
@@ -260,7 +270,7 @@ debiased, plain = ([f(s, t, C, reg) for reg in regs] for f in (divergence, entro
 
 fig, ax = plt.subplots(figsize=(6.5, 3))
 ax.semilogx(regs, debiased, label=r"$D_\varepsilon$, the divergence")
-ax.semilogx(regs, plain, "--", label=r"$W_\varepsilon$, with no correction")
+ax.semilogx(regs, plain, "--", label=r"$\mathrm{OT}_\varepsilon$, with no correction")
 ax.secondary_yaxis("right").set_yticks(ends, ["Eq. 3", "energy score"])
 ax.set(xlabel=r"regularisation $\varepsilon$", ylabel="loss against label 3")
 ax.legend(loc="lower left")
@@ -269,10 +279,10 @@ assert np.allclose(ends, [2.1, 1.39]) and np.allclose([debiased[0], debiased[-1]
 assert np.allclose(plain, ends[0])
 
 # %% [markdown]
-# The dashed line is the counterexample. Only one coupling has a one-hot target as its marginal, so
-# no regularisation changes its cost. The repair comes from the term
-# $-\frac{1}{2} W_\varepsilon(s, s)$, which `wt.SinkhornLoss` leaves out. Liu et al. mention no such
-# term: for their approximation they cite Cuturi (2013) and Frogner et al. (2015).
+# The dashed line shows that regularisation alone repairs nothing: a one-hot target leaves only one
+# coupling. The repair comes from the term $-\frac{1}{2} \mathrm{OT}_\varepsilon(s, s)$, which
+# `wt.SinkhornLoss` leaves out. Liu et al. mention no such term: for their approximation they cite
+# Cuturi (2013) and Frogner et al. (2015).
 #
 # ## What is not repaired
 #
@@ -287,9 +297,9 @@ for name in "w1", "energy", "ce":
     assert (logits.grad[4] < -0.99) if name == "ce" else (logits.grad[4] > -0.001)
 
 # %% [markdown]
-# But nothing now asks it to forget that grade. And a sum of proper scoring rules is proper, so we
-# can mix it with cross-entropy and keep both virtues. Whether any of this makes a better grader is
-# a matter for experiment, and for the next lesson.
+# But the best prediction now keeps that grade. And a sum of proper scoring rules is proper, so we
+# can mix in cross-entropy, whose gradient does not vanish. Whether any of this makes a better
+# grader is for lesson 25's experiment to say.
 #
 # ## Exercises
 #
@@ -332,7 +342,7 @@ check_squared(squared_energy)
 # %% tags=["solution"]
 # Solution 24.2
 # Only the cross term is left: the squared gap between the means. So this score is
-# a regression in disguise.
+# a regression in disguise, and is the limit in exercise 7.2.
 def solution_squared_energy(s, t):
     return (np.arange(len(s)) @ (s - t)) ** 2
 
@@ -375,7 +385,7 @@ assert not check_knee(1)
 # |---|---|
 # | $q$; $v$ | distribution of the labels; the error $s - q$ |
 # | $E(s, t)$ | energy score |
-# | $W_\varepsilon$, $D_\varepsilon$ | entropic cost, with its penalty; Sinkhorn divergence |
+# | $\mathrm{OT}_\varepsilon$, $D_\varepsilon$ | entropic cost, with its penalty; Sinkhorn divergence |
 #
 # **References.** Gneiting and Raftery (2007); Gretton et al. (2012); Székely and Rizzo (2013);
 # Brier (1950); Rizzo and Székely (2016); Hou et al. (2016); Epstein (1969); Genevay et al. (2018);

@@ -3,12 +3,13 @@
 #
 # **When does a transport loss help, and what is better?**
 #
-# Lessons 11 and 12 could seldom tell: their test sets were too small. Here we ask again, with 8,260
-# knee radiographs and 15 tables. Every method is tuned, and the analysis is **pre-specified**: its
-# plan was fixed before the study scored a test case, although other models of ours had been scored
-# on the same cases.
+# Lessons 11 and 12 could seldom tell: their test sets were too small. Here we ask again, with
+# X-rays of 8,260 knees, and with 15 tabular data sets, or **tables**, in which a case is a row of
+# measurements. The analysis is **pre-specified**: its plan was fixed before the study scored a test
+# case. We were not wholly blind, though, since earlier models of ours had been scored on those
+# cases.
 #
-# In about 55 minutes you will
+# In about 65 minutes you will
 #
 # - see why three seeds need Student's $t$, and where even that fails;
 # - put the order of the grades in the head, as well as in the loss;
@@ -35,7 +36,7 @@ rng = np.random.default_rng(0)
 #
 # | | Knees | Tables |
 # |---|---|---|
-# | Grades | osteoarthritis, 0 to 4 | five natural scales, and ten measurements cut into bins |
+# | Grades | osteoarthritis (wear of the joint), 0 to 4 | in five, a natural scale such as a wine's rating; in ten, a number cut into bins |
 # | Labels to learn from | 200, 1,000 or 5,778 | 100, 400 or 1,600, where a table has them |
 # | Model | linear heads on frozen features | networks with one hidden layer |
 # | A confidence interval is over | the patients behind 1,656 test images, and the seeds | the tables |
@@ -45,8 +46,8 @@ rng = np.random.default_rng(0)
 # rule, after temperature scaling, which divides the logits by the one number that minimises the
 # validation log-loss. That rule takes the prediction's median, or thresholds on its mean, whichever
 # does better on validation cases. The **margin**, the least gain that we care about, is the gain in
-# Table 1 of Liu et al., kept between 0.01 and 0.02. The manual has the whole plan, and our
-# departures from it.
+# Table 1 of Liu et al., kept between 0.01 and 0.02. The whole plan, with our departures from it, is
+# in the repository's `data/study/README.md`.
 #
 # ## Three seeds are not a thousand
 #
@@ -54,13 +55,15 @@ rng = np.random.default_rng(0)
 # tempting to bootstrap the seeds, as we do the patients. But a mean of resampled values never
 # leaves their range. If each seed's score is as likely to fall above the truth as below,
 # independently, all $n$ fall on one side with probability $2 \times 2^{-n}$. So with three seeds a
-# percentile interval holds the truth at most 75% of the time. That share is its **coverage**.
+# percentile interval, the middle 95% of those means, holds the truth at most 75% of the time. That
+# share is its **coverage**.
 #
 # Student (1908) found the cure. For $n$ independent normal values with sample mean $m$ and sample
-# standard deviation $s$, the ratio $(m - \text{truth}) / (s / \sqrt{n})$ has the **$t$
-# distribution** with $n - 1$ degrees of freedom. So a 95% confidence interval for the true mean is
+# standard deviation $\mathrm{sd}$, the ratio $(m - \text{truth}) / (\mathrm{sd} / \sqrt{n})$ has
+# the **$t$ distribution** with $n - 1$ degrees of freedom. It is wider than the normal, because
+# $\mathrm{sd}$ is itself uncertain. So a 95% confidence interval for the true mean is
 #
-# $$m \pm t \, \frac{s}{\sqrt{n}}, \qquad t = 4.30 \text{ for three seeds, and not } 1.96.$$
+# $$m \pm t^* \frac{\mathrm{sd}}{\sqrt{n}}, \qquad t^* = 4.30 \text{ for three seeds, and not } 1.96.$$
 
 
 # %%
@@ -78,8 +81,9 @@ print("simulated coverage: the range {:.0%}, Student's t {:.0%}".format(*coverag
 assert np.allclose(coverage(noise, 0), [0.75, 0.95], atol=0.01)
 
 # %% [markdown]
-# `wt.compare` combines this half-width with that of the patients' bootstrap, as the root of the sum
-# of their squares (Zou and Donner, 2008).
+# The variances of independent errors add. So `wt.compare` combines this half-width with that of the
+# patients' bootstrap as the root of the sum of their squares (Zou and Donner, 2008): 0.03 and 0.04
+# give 0.05. This is an approximation.
 #
 # ### Where it fails
 #
@@ -96,44 +100,45 @@ assert coverage(collapsed, -0.03)[1] < 0.6
 #
 # ## Order in the head
 #
-# A loss is one place for the order. The head is another. Give each case a single score $z$, and add
-# logistic noise to get a **latent variable**. The **cut-points** $c_0 < c_1 < \dots$ divide its
-# line into the grades. The grade is at most $k$ when the noise is below $c_k - z$, so
+# Lesson 10's proportional odds model (McCullagh, 1980) puts the order in the head. Here is where
+# its formula comes from. Add noise to a case's severity $x$, and let the cut points
+# $c_0 < c_1 < \dots$ divide this unobserved, or **latent**, variable into the grades. The grade is
+# at most $k$ when the noise is below $c_k - x$. If the noise is **logistic**, which means that its
+# cumulative distribution function is the sigmoid $\sigma$, then
 #
-# $$P(y \le k) = \sigma(c_k - z), \qquad \sigma(x) = \frac{1}{1 + e^{-x}}.$$
+# $$P(y \le k) = \sigma(c_k - x) = 1 - \sigma(x - c_k).$$
 #
-# This is the **proportional odds** model of ordinal regression (McCullagh, 1980), or **cumulative
-# link** model with the logit link. It learns one weight for each feature, where a softmax head over
-# five grades learns five. We simulate the latent variable, and check both the formula and a grader
-# that `wtools` fits to the simulated cases.
+# We call this head by its other name, the **cumulative link**, or the link for short. It learns one
+# weight for each feature, where a softmax over five grades learns five. We simulate the latent
+# variable, and check both the formula and a fitted grader.
 
 # %%
 cuts = np.array([-2, -0.5, 0.5, 2.5])
 
 
-def graded(z, spread=1):
-    return np.searchsorted(cuts, z + rng.logistic(0, spread, len(z)))
+def graded(x, spread=1):
+    return np.searchsorted(cuts, x + rng.logistic(0, spread, len(x)))
 
 
 def at_most(grades):
     return np.bincount(grades).cumsum()[:-1] / len(grades)
 
 
-z = rng.uniform(-3, 3, 3000)
-grader = wt.OrdinalClassifier(method="cumulative-link", hidden=0).fit(z[:, None], graded(z))
+x = rng.uniform(-3, 3, 3000)
+grader = wt.OrdinalClassifier(method="cumulative-link", hidden=0).fit(x[:, None], graded(x))
 fitted = grader.predict_proba([[1.0]]).cumsum()[:-1]
-print("at z = 1, the formula:", special.expit(cuts - 1).round(2), "  fitted:", fitted.round(2))
+print("at x = 1, the formula:", special.expit(cuts - 1).round(2), "  fitted:", fitted.round(2))
 assert np.allclose(special.expit(cuts - 1), at_most(graded(np.ones(200_000))), atol=0.005)
 assert np.allclose(special.expit(cuts - 1), fitted, atol=0.03)
 
 # %% [markdown]
 # It fails if some cases are noisier than others. The formula says that the log-odds of $y \le k$,
 # for the different $k$, are the same distances apart for every case: that is the proportional odds
-# assumption. Double the noise, and they are half as far apart, which no score $z$ can mend.
+# assumption. Double the noise, and they are half as far apart, which no severity can mend.
 
 # %%
 noisier = np.diff(special.logit(at_most(graded(np.ones(200_000), spread=2))))
-print("gaps between the cut-points:", np.diff(cuts), "  a noisier case needs:", noisier.round(2))
+print("gaps between the cut points:", np.diff(cuts), "  a noisier case needs:", noisier.round(2))
 assert np.allclose(noisier, np.diff(cuts) / 2, atol=0.02)
 
 # %% [markdown]
@@ -178,43 +183,48 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=4)
 plt.show()
 
 # %% [markdown]
-# Read it from left to right.
-#
 # - **By the mode, order helps when labels are few.** On 200 knees all three methods gain. But the
 #   head gains about three times as much as either loss, and by 1,000 labels no gain of the losses
 #   can be detected.
 # - **A better decision rule takes most of that away**, since it helps cross-entropy most. On 200
-#   knees it lifts cross-entropy from 0.41 to 0.54, which is more than any head or loss gave.
-# - **Under the primary score, transport loses** on the knees at every size, though with 200 labels
-#   it is level with cross-entropy under thresholds. The energy score stays near zero: it repairs
-#   the loss, and does little more.
+#   knees the tuned rule lifts cross-entropy from 0.41 to 0.54 (printed below), more than any head
+#   or loss did.
+# - **Under the primary score, transport loses** on the knees at every size, by about 0.02, though
+#   two of the intervals only just exclude 0. With 200 labels it is level with cross-entropy under
+#   thresholds. The energy score stays near zero: it repairs the loss, and does little more.
 #
-# The lower right panel shows a weakness of the primary score. A network trained by transport keeps
-# little but its winning grade, and temperature scaling magnifies the rest, which can be noise. On a
-# table or two that ruins the grades, and the confidence intervals run off the page. The middle
-# column has no temperature, and there every interval for transport stops short of the margin. That
-# analysis is **post hoc**, chosen with the results in view, so it counts for less than the primary
-# one.
+# The lower right panel shows a weakness of the primary score. A network trained by transport puts
+# nearly all its mass on one grade, so its other logits are barely trained. A high temperature gives
+# them real mass, which can move the median and the mean at random. On a table or two that ruins the
+# grades, and the confidence intervals run off the page. The middle column has no temperature, and
+# there every interval for transport stops short of the margin. That analysis is **post hoc**,
+# chosen with the results in view, so it counts for less.
 
 # %%
 few = scores.loc["knees"].query("size == 200")
+ce = few.qwk.xs("ce", level="method")[list(TITLES)].round(2)
+print("QWK of cross-entropy on 200 knees:", ce.to_dict())
 assert (few.loc["mode"].loc[list(LINES), "qwk_diff_low"] > 0).all()
 assert few.qwk["tuned", "ce"] > few.loc["mode", "qwk"].max()
-assert few.qwk.xs("ce", level="method")[["mode", "tuned"]].round(2).tolist() == [0.41, 0.54]
+assert ce[["mode", "tuned"]].tolist() == [0.41, 0.54]
 transport, energy, link = few.loc["mode"].loc[list(LINES), "qwk_diff"]
 assert 2.5 < link / transport < 4 and 2.5 < link / energy < 4
 more = scores.loc["knees", "mode"].query("size > 200 and method in ['huber-smooth', 'energy']")
 assert (more["qwk_diff_low"] < 0).all()
-assert (scores.loc["knees", "tuned", "huber-smooth"]["qwk_diff_high"] < 0).all()
+
+# %%
+losing = scores.loc["knees", "tuned", "huber-smooth"]
+assert (losing["qwk_diff_high"] < 0).all() and (losing["qwk_diff_high"] > -0.003).sum() == 2
+assert np.allclose(losing["qwk_diff"], -0.02, atol=0.005)
 for data in "knees", "tables", "large tables":
     assert (scores.loc[data, "thresholds", "huber-smooth"]["qwk_diff_high"] < 0.02).all()
 
 # %% [markdown]
 # ## Predict, then move the slider
 #
-# Why might the decision rule matter most when labels are few? A grader that has seen little is
-# unsure, and its probabilities are spread out. Below is a knee that is probably of grade 3, and
-# $\eta$ mixes its probabilities with the uniform distribution.
+# Why might the decision rule matter most when labels are few? A grader that has seen little spreads
+# its probabilities out. Below, $\eta$ mixes those of a knee that is probably of grade 3 with the
+# uniform distribution.
 #
 # **Predict:** as $\eta$ grows, which of the step, linear and squared costs leave grade 3, and in which
 # direction? What does that do to the spread of a grader's answers, and so to QWK?
@@ -230,9 +240,9 @@ wt.explore.best_prediction([0.02, 0.08, 0.2, 0.5, 0.2])
 #
 # ## The verdicts
 #
-# These are the primary score's, for the claims whose published gain is 0.01 or more. The tables are
-# now all that allow a size: 15, 10 and 7. Each table counts as one observation (Demšar, 2006). The
-# Sinkhorn loss is slow, and ran at one size only.
+# These are the primary score's, for the claims whose published gain is 0.01 or more. Unlike the
+# figure, they use every table with enough rows: 15 at 100 labels, 10 at 400 and 7 at 1,600. Each
+# counts as one observation (Demšar, 2006). The Sinkhorn loss is slow, and ran at one size only.
 
 # %%
 claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score == 'qwk'")
@@ -250,42 +260,47 @@ print(lius.query("verdict == 'a gain'")[["claim", "data", "size", "gain"]].to_st
 verdicts(lius, "knees", "tables")
 
 # %% [markdown]
-# "No gain" means none beyond the margin. Neither claim for transport is confirmed anywhere. The
-# exact loss clearly beats the Sinkhorn loss only when the regularisation is ten times the cost of
-# one grade. Stick-breaking's one gain, of 0.011, is among dozens of confidence intervals, of which
-# one in twenty should miss: this is the problem of **multiple comparisons**.
+# "No gain" means none beyond the margin. Neither claim for transport is confirmed anywhere. There
+# are two gains: stick-breaking's at 400 rows, and the exact loss's over a heavily regularised
+# Sinkhorn loss. But about one in twenty of these confidence intervals should miss, so a lone gain
+# or loss may be chance. This is the problem of **multiple comparisons**.
 #
 # Binned measurements may behave unlike real ratings, so we also keep the two kinds apart. At 100
 # rows, transport loses on the natural scales, and has no gain beyond the margin on the binned ones.
-# At the larger sizes there are too few natural scales to tell.
+# The energy score has a lone gain there.
 
 # %%
 apart = verdicts(
     claims.query("baseline == 'ce' and size == 100"), "natural tables", "binned tables"
 )
 assert apart.loc["transport beats cross-entropy"].tolist() == ["no gain", "a loss"]
+assert apart.loc["energy beats cross-entropy"].iloc[0] == "a gain"
 apart
 
 # %% [markdown]
 # ### The head and the loss together
 #
-# If order helps in the head and in the loss, do the two add up? We trained the cumulative link by
-# each loss, and hold it against the same head trained by cross-entropy.
+# Do the two add up? We hold the link trained by each loss against the link trained by
+# cross-entropy.
 
 # %%
 together = claims.query("baseline == 'cumulative-link' and data in ['knees', 'tables']")
 assert set(together["verdict"]) == {"no gain beyond 0.02", "a loss"}
+by_mode = wt.datasets.results("study/claims").query(
+    "reading == 'mode' and score == 'qwk' and data == 'knees' and size == 200"
+)
+assert set(by_mode.query("baseline == 'cumulative-link'")["verdict"]) == {"no gain beyond 0.02"}
 verdicts(together, "knees", "tables")
 
 # %% [markdown]
-# They do not. Once the head knows the order, neither loss adds as much as 0.02, at any size. But
-# transport does less harm here than under a softmax: only one of its six verdicts is a loss.
+# Once the head knows the order, neither loss adds as much as 0.02, at any size. Nor does either by
+# the mode on 200 knees, where both helped a softmax.
 #
 # ### A network that learns its own features
 #
-# So far only heads and small networks have learned. The paper trains a deep one, so we also fine-tuned
-# all of ResNet-18 on the 5,778 knees: for three epochs, on a small crop round the joint, from three
-# seeds. Each method chose between two learning rates, and all took the higher.
+# The paper trains a deep network. So we also took ResNet-18, trained on everyday photographs, and
+# went on training all its weights on the 5,778 knees. This **fine-tuning** ran for three epochs, on
+# a small crop round the joint, from three seeds. Each method took the higher of two learning rates.
 
 # %%
 tuned = scores.loc["knees, fine-tuned"]
@@ -297,11 +312,14 @@ print(f"QWK of ce on frozen features: {frozen:.2f}; of recommended, trained long
 tuned.loc[["mode", "tuned"], ["qwk", "qwk_diff", "qwk_diff_low", "qwk_diff_high"]].round(3)
 
 # %% [markdown]
-# Transport loses again, by 0.05. And the link's advantage has gone: by the mode it now loses, so it
-# is no rule for every network. Notice the level, too. Cross-entropy scored 0.73 on frozen features,
-# and even this brief training gives 0.79. `recommended`, trained for longer on a larger crop,
-# reaches 0.83 from one seed. With thousands of labels, better features are worth more than any loss
-# that we tried.
+# Under the primary score transport loses again, by 0.05. And by the mode the link now loses, so its
+# advantage does not hold for every network. Notice the level, too. Cross-entropy scored 0.73 on
+# frozen features, and even this brief training gives 0.79. With thousands of labels, better
+# features were worth more than any loss that we tried.
+#
+# On images, lesson 14's `recommended` takes the link and adds a small free logit for each grade, so
+# that the labels can overrule proportional odds. Its loss mixes the energy score with
+# cross-entropy. Fine-tuned for longer on a larger crop, it reaches 0.83 from one seed.
 #
 # ## Exercises
 #
@@ -325,17 +343,17 @@ assert check_hand(6)
 assert not check_hand(5)
 
 # %% [markdown]
-# **25.2 The link's probabilities.** Given a score and the cut-points, return the probability of
+# **25.2 The link's probabilities.** Given a severity and the cut points, return the probability of
 # each grade.
 
 
 # %% tags=["exercise"]
-def link_probabilities(z, cuts):
+def link_probabilities(x, cuts):
     return None
 
 
 check_link = wt.check.function(
-    lambda z, cuts: np.diff(stats.logistic(z).cdf(np.r_[-np.inf, cuts, np.inf])),
+    lambda x, cuts: np.diff(stats.logistic(x).cdf(np.r_[-np.inf, cuts, np.inf])),
     [(n / 2 - 1.7, np.sort(np.random.default_rng(n).normal(size=n))) for n in range(1, 7)],
     hint="The formula gives the cumulative distribution function, whose last value is 1.",
 )
@@ -344,20 +362,20 @@ check_link(link_probabilities)
 
 # %% tags=["solution"]
 # Solution 25.2
-# The cut-points are in order, so no difference is negative. Lesson 10's multi-task head
-# has a score for each cut, and no such guarantee.
-def solution_link(z, cuts):
-    return np.diff(special.expit(cuts - z), prepend=0, append=1)
+# The cut points are in order, so no difference is negative. Lesson 10's multi-task head
+# has a logit for each cut, and no such guarantee.
+def solution_link(x, cuts):
+    return np.diff(special.expit(cuts - x), prepend=0, append=1)
 
 
 assert check_link(solution_link)
-# A common slip is to swap the sign, so that a higher score gives a lower grade.
-assert not check_link(lambda z, cuts: solution_link(-z, cuts))
+# A common slip is to swap the sign, so that a higher severity gives a lower grade.
+assert not check_link(lambda x, cuts: solution_link(-x, cuts))
 
 # %% [markdown]
 # **25.3 A small investigation.** At 400 rows, transport's mean gain is far below 0, and yet its
-# verdict is "cannot be told". Name the one table that is to blame: without it, the confidence
-# interval stops short of the margin. May we leave it out of the report?
+# verdict is "cannot be told". Print `gains`, and name, as a string, the one table that is to blame:
+# without it, the confidence interval stops short of the margin. May we leave it out of the report?
 
 # %% tags=["exercise"]
 by_table = wt.datasets.results("study/tables").query("size == 400")
@@ -393,8 +411,8 @@ assert not check_culprit(gains.idxmax())
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $m$, $s$, $n$ | mean, standard deviation and number of the seeds' gains |
-# | $z$, $c_k$ | a case's score; the cut-point above grade $k$ |
+# | $m$, $\mathrm{sd}$, $n$ | mean, standard deviation and number of the seeds' gains |
+# | $x$, $c_k$ | a case's severity; the cut point above grade $k$ |
 #
 # **References.** Student (1908); Zou and Donner (2008); McCullagh (1980); Demšar (2006); Liu et
 # al., Table 1; Chen (2018), for the knees of the Osteoarthritis Initiative (CC BY 4.0). Cena and
