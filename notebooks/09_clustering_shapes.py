@@ -4,11 +4,11 @@
 # **Can transport sort real silhouettes?**
 #
 # Here are 99 black shapes in a heap: fish, hands, spanners, rabbits. Nobody tells us which is
-# which, and we want nine groups. Long's idea is to treat each shape as a probability distribution,
-# and to put together those that are cheap to transport onto each other. We shall try it, and score
-# it.
+# which, and we want nine groups. A talk by Long proposes to treat each shape as a probability
+# distribution, and to group those that are cheap to transport onto each other. We shall try it, and
+# score it.
 #
-# In about 45 minutes you will
+# In about 55 minutes you will
 #
 # - carry transport from a line of grades into the plane;
 # - make it fast, by comparing projections;
@@ -60,16 +60,16 @@ plt.show()
 # %% [markdown]
 # ## The distance
 #
-# Nothing in lesson 1 needed the grades to lie on a line. It needed only a ground cost for each move.
-# Take the cheapest coupling $P$ of the masses at the points $x_i$ and $y_j$, and then a square root,
-# to get back to the points' own units. That is the **Wasserstein distance**:
+# Lesson 1 needed only a ground cost, and not a line. Write $|x - y|$ for the length of a move. Take
+# the cheapest coupling $P$ of the masses at the points $x_i$ and $y_j$, and then a square root, to
+# get back to the points' own units. That is the **Wasserstein distance**:
 #
 # $$W_2(\mu, \nu) = \Big(\min_P \sum_{i,j} P_{ij} \, |x_i - y_j|^2\Big)^{1/2}.$$
 #
-# In our example the cost is 9 and the distance is 3. When both clouds have $n$ points of equal
-# mass, every coupling is a mixture of pairings, which split no mass (Birkhoff, 1946). A mixture
-# costs no less than its cheapest part, so some pairing is optimal. Finding it is the **assignment
-# problem**, and for small $n$ we can try them all.
+# In our example the cost is 9 and the distance is 3. A *pairing* sends each point whole to a
+# partner of its own. When both clouds have $n$ points of equal mass, every coupling is a weighted
+# average of pairings (Birkhoff, 1946), and costs the same average of their costs. So some pairing
+# is optimal. Finding it is the **assignment problem**, and for small $n$ we can try them all.
 
 
 # %%
@@ -81,8 +81,7 @@ def w2(x, y):
 print(f"distance: {w2(x, y):.0f}")
 
 # %% [markdown]
-# **The check.** The linear program is allowed to split mass, so it also tests the claim that
-# splitting never pays between such clouds.
+# **The check.** The linear program may split mass, so it also tests that claim.
 
 
 # %%
@@ -147,9 +146,8 @@ for a, b in pairs:
 print(f"Sorting, wtools and a linear program for each projection agree on {len(pairs)} pairs.")
 
 # %% [markdown]
-# Better still, a shape's sorted projections do not depend on what we compare it with. So `wtools`
-# sorts each shape just once. [Lesson 17](17_sliced_distances.ipynb) tells how close $SW_2$ is to
-# $W_2$.
+# `wtools` sorts each shape just once. [Lesson 17](17_sliced_distances.ipynb) tells how close $SW_2$
+# is to $W_2$.
 #
 # ## K-means, and how to score it
 #
@@ -159,16 +157,17 @@ print(f"Sorting, wtools and a linear program for each projection agree on {len(p
 # 1. Assign each item to its nearest centre.
 # 2. Move each centre to where the sum of squared distances to its members is least.
 #
-# With the Euclidean distance, step 2 is the plain mean of the images. With a Wasserstein distance it
-# is the **barycenter** (Agueh and Carlier, 2011), the subject of [lesson 16](16_barycenters.ipynb).
-# The result depends on the start, so we run it ten times, and keep the run with the least sum of
-# squared distances.
+# With the Euclidean distance, step 2 is the plain mean of the images. With a Wasserstein distance
+# it is the **barycenter** (Agueh and Carlier, 2011), the subject of
+# [lesson 16](16_barycenters.ipynb). The result depends on the start, so we try ten (`n_init`),
+# drawn from a random seed (`random_state`), and keep the run with the least sum. Then `.fit` leaves
+# each item's cluster in `labels_`.
 #
-# K-means never sees the true classes. We use them afterwards, to score it. Its cluster 3 need not be
-# our class 3, so we ask about *pairs* of items. Of all $m$ pairs, let $a$ share a class, $b$ share a
-# cluster, and $c$ share both. Shuffled clusters would get $c = ab/m$ on average, and perfect ones get
-# $c = a = b$. The **adjusted Rand index** (Hubert and Arabie, 1985) puts chance at 0 and perfect
-# agreement at 1:
+# K-means never sees the true classes. We use them afterwards, to score it. Its cluster 3 need not
+# be our class 3, so we ask about *pairs* of items. Of all $m$ pairs, let $a$ share a class, $b$
+# share a cluster, and $c$ share both. If we shuffle the clusters, each of the $a$ pairs shares one
+# with probability $b/m$, so $c$ averages $ab/m$. At best, $c = a = b = (a + b)/2$. The **adjusted
+# Rand index** (Hubert and Arabie, 1985) puts chance at 0 and perfect agreement at 1:
 #
 # $$\mathrm{ARI} = \frac{c - ab/m}{(a + b)/2 - ab/m}.$$
 
@@ -189,9 +188,10 @@ print(f"Our ARI agrees with scikit-learn's. Random clusters average {by_chance:.
 # %% [markdown]
 # ## The shapes
 #
-# Kimia 99 has nine classes of eleven silhouettes. It comes from Kimia's group at Brown University
-# (Sebastian et al., 2004), as do the shapes in the figures below. The images differ in
-# size, so we lay each in the middle of one canvas, and keep every second pixel to save time.
+# The shapes in the figures below are Kimia 99, from Kimia's group at Brown University (Sebastian et
+# al., 2004): nine classes of eleven. The tools are spanners, the rays are flat fish, and the
+# greebles are invented heads. We lay each in the middle of one canvas, and keep every second pixel
+# to save time.
 
 # %%
 try:
@@ -241,16 +241,17 @@ plt.show()
 
 # %% [markdown]
 # These centres do not fade, because a barycenter moves mass where a mean blends it. But the
-# clusters are worse. Read along the rows, and you can see what the distance cares about. It groups
-# shapes by where the *bulk* of their mass lies. The spanners are split up by the way they lean.
-# Fingers and ears hold little mass, so a hand can pass for a rabbit.
+# clusters are worse. The distance groups shapes by where the *bulk* of their mass lies. The
+# spanners are split by the way they lean (rows 0, 3 and 4). Thin limbs count for little, so people
+# are mixed with greebles and aeroplanes (rows 1 and 8).
 #
 # ### Then, by transport of aligned outlines
 #
-# The distance did what we asked; we asked the wrong question. `wt.cluster_shapes` runs the same loop
-# with a sliced distance, but it puts the mass along each **outline**, and notes which way the outline
-# faces. It also **aligns** the shapes: it compares two at the same position and size, and in the
-# rotation and reflection that suit them best.
+# We asked how far the bulk must move, but a class is told by its **outline**, in any pose.
+# `wt.cluster_shapes` puts the mass along the outline, and gives each point two more coordinates:
+# its **normal**, the unit vector that points out of the shape. It also **aligns** the shapes: it
+# compares two at the same position and size, and in the rotation and reflection that suit them
+# best.
 
 # %% alt="Nine clusters by cluster_shapes. Each row holds one kind of shape, and its centre is a recognisable outline of that kind."
 repaired = wt.cluster_shapes(shapes.masks, 9, random_state=0)
@@ -260,16 +261,16 @@ plt.show()
 # %% [markdown]
 # ### And a fair baseline
 #
-# Before we cheer, notice what we did. We gave transport the outlines, their directions, a common size
-# and the best pose, and we gave the pixels none of them. All of these can be done to an image too.
-# `method="euclidean"` does so, with the same search, and then compares pixel by pixel. One run could
-# be luck, so here are three seeds of all four methods.
+# We gave transport the outlines, the normals and the alignment, and the pixels none of them. So
+# `method="euclidean"` draws each outline as a stack of images, one for each way that a normal can
+# point, tries the same rotations and reflections, and compares pixel by pixel. One run could be
+# luck, so here are three seeds of all four methods.
 
 # %%
 fair = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)
 methods = {
     "Euclidean, on pixels": (euclidean, pixels),
-    "sliced, on filled shapes": (transport, measures),
+    "sliced, on filled shapes (Long)": (transport, measures),
     "sliced, on aligned outlines": (repaired, shapes.masks),
     "Euclidean, on aligned outlines": (fair, shapes.masks),
 }
@@ -279,7 +280,7 @@ scores = []
 for name, (model, data) in methods.items():
     runs = [model.labels_] + [model.set_params(random_state=s).fit_predict(data) for s in (1, 2)]
     scores.append([ari(shapes.labels, labels) for labels in runs])
-    print(f"{name:>30}: ARI", *(f"{score:.2f}" for score in scores[-1]))
+    print(f"{name:>31}: ARI", *(f"{score:.2f}" for score in scores[-1]))
 on_pixels, on_filled, on_outlines, on_fair_pixels = np.mean(scores, axis=1)
 assert shapes.synthetic or on_filled + 0.1 < on_pixels < on_outlines - 0.1
 assert shapes.synthetic or max(scores[1]) < min(scores[0])
@@ -287,9 +288,9 @@ assert shapes.synthetic or abs(on_outlines - on_fair_pixels) < 0.03
 
 # %% [markdown]
 # Long's slides give no score. Her method, as we read it, scores below plain pixels in every run.
-# With our repairs it sorts these shapes perfectly, but so do the pixels: **here the repairs explain
-# the whole gain, with or without transport.** We chose the repairs with these 99 shapes in view, so
-# a perfect score promises nothing about others. [Lesson 19](19_shapes_repaired.ipynb) adds them one
+# With our repairs it sorts these shapes perfectly, but so do the pixels: **here the repairs are
+# enough, with or without transport.** We chose the repairs with these 99 shapes in view, so a
+# perfect score promises nothing about others. [Lesson 19](19_shapes_repaired.ipynb) adds them one
 # at a time, to both methods, and tries harder collections, on which the two do differ.
 #
 # ## Exercises
@@ -348,9 +349,9 @@ assert check_point(solution_to_point)
 assert not check_point(lambda x, point: np.linalg.norm(x.mean(axis=0) - point))
 
 # %% [markdown]
-# **9.3 A small investigation.** `bar` is a thin, level bar. Draw an image on the same canvas that is
-# no bar at all, with at least 5 times as many pixels, and yet is nearer to `bar` in $W_2$ than
-# `bar.T`, the same bar stood upright. What does that say about the spanners?
+# **9.3 A small investigation.** `bar` is a thin, level bar. Make a 15 by 15 array of zeros and ones
+# that has at least 5 times as many ones, and yet is nearer to `bar` in $W_2$ than `bar.T`, the same
+# bar stood upright. What does that say about the spanners?
 
 # %% tags=["exercise"]
 bar = np.zeros((15, 15))

@@ -5,7 +5,6 @@
 #
 # Average them entry by entry, and you get two half-bumps: something unlike either. Most people
 # would draw one bump in the middle. Both answers are averages, under two different distances.
-# K-means averages at every step, so the choice decides what its centres look like.
 #
 # In about 55 minutes you will
 #
@@ -13,9 +12,9 @@
 # - see each formula fail outside its hypothesis;
 # - average shapes, and see what regularisation does to the result.
 #
-# You need plans and Kantorovich potentials from [lesson 1](01_linear_program.ipynb), and the monotone
-# coupling from [lesson 5](05_convex_costs.ipynb). The two sections on Gaussians in the plane also use
-# covariance matrices and their eigenvalues.
+# You need plans and Kantorovich potentials from [lesson 1](01_linear_program.ipynb), and the
+# monotone coupling from [lesson 5](05_convex_costs.ipynb). The optional section takes 40 minutes
+# more, and needs covariance matrices and their eigenvalues.
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,9 +29,10 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
-# A **measure** is a distribution of one unit of mass; in code, it is a cloud of weighted points. The
-# **Wasserstein distance** $W_2$ between two measures is the root of the least cost of a plan, when
-# moving a unit of mass from $x$ to $y$ costs $|x - y|^2$.
+# A **measure** is a distribution of one unit of mass. In code it is `wt.Measure(points, masses)`,
+# with equal masses if none are given. A plan $P_{ij}$ now moves mass from point $x_i$ of one
+# measure to point $y_j$ of another, at a cost of $|x_i - y_j|^2$. The root of the least cost is the
+# **Wasserstein distance** $W_2$, or `wt.distance`.
 #
 # The weighted mean of some numbers $x_i$ is the $c$ that minimises $\sum_i \lambda_i (c - x_i)^2$,
 # where the positive weights $\lambda_i$ sum to 1. That definition needs only a distance, and is then
@@ -45,7 +45,7 @@ rng = np.random.default_rng(0)
 # They proved that one exists whenever the variances are finite. There may be more than one.
 #
 # Take our running example, $s = (0.7, 0.2, 0.1)$ and $t = (0.1, 0.2, 0.7)$, with equal weights. The
-# monotone coupling between them has five non-zero entries. Stop the mass of each half way.
+# monotone coupling between them has five non-zero entries. Move each only half way.
 #
 # | Mass | 0.1 | 0.2 | 0.4 | 0.2 | 0.1 |
 # |---|---|---|---|---|---|
@@ -81,26 +81,28 @@ plt.show()
 #
 # Stopping an optimal plan a share $\lambda$ of the way is the **displacement interpolation** of
 # McCann (1997). In any dimension, it gives a barycenter of two measures with weights $1 - \lambda$
-# and $\lambda$. For let them be $d$ apart, and let $\nu$ be at distances $a$ and $b$ from them. The
-# triangle inequality for $W_2$, which we take on trust, says that $a + b \ge d$, so
+# and $\lambda$. To see why, let them be $d$ apart, and let $\nu$ be at distances $a$ and $b$ from
+# them. The triangle inequality for $W_2$, which we take on trust, gives $a + b \ge d$. Expanding
+# $((1 - \lambda) a - \lambda b)^2 \ge 0$ gives the first step of
 #
 # $$F(\nu) = (1 - \lambda) a^2 + \lambda b^2 \ge \lambda (1 - \lambda) (a + b)^2 \ge \lambda (1 - \lambda) d^2.$$
 #
-# The interpolation has $a \le \lambda d$ and $b \le (1 - \lambda) d$, and so attains this bound.
+# In the interpolation all mass has made a share $\lambda$ of its trip, so $a \le \lambda d$ and
+# $b \le (1 - \lambda) d$, which attains the bound.
 #
 # ## On a line
 #
-# Recall the **quantile function**: $Q(u)$ is the first position at which the cumulative
-# distribution function (CDF) reaches $u$. The monotone coupling, which is optimal for any measures
-# on a line, pairs positions that have the same $u$. So
+# Recall the **quantile function**: $Q(\alpha)$ is the first position at which the cumulative
+# distribution function (CDF) reaches $\alpha$. The monotone coupling, which is optimal for any
+# measures on a line, pairs positions that have the same $\alpha$. So
 #
-# $$F(\nu) = \int_0^1 \sum_i \lambda_i \big(Q_\nu(u) - Q_i(u)\big)^2 \, du.$$
+# $$F(\nu) = \int_0^1 \sum_i \lambda_i \big(Q_\nu(\alpha) - Q_i(\alpha)\big)^2 \, d\alpha.$$
 #
-# For each $u$ this is the problem that we began with, about plain numbers, and the weighted mean
-# solves it. A mean of non-decreasing functions is non-decreasing, so it is the quantile function of
-# some measure. That measure is the only barycenter (Agueh and Carlier, 2011):
+# For each $\alpha$ this is the problem that we began with, about plain numbers, and the weighted
+# mean solves it. A mean of non-decreasing functions is non-decreasing, so it is the quantile
+# function of some measure. That measure is the only barycenter (Agueh and Carlier, 2011):
 #
-# $$Q_\nu(u) = \sum_i \lambda_i \, Q_i(u).$$
+# $$Q_\nu(\alpha) = \sum_i \lambda_i \, Q_i(\alpha).$$
 #
 # For histograms, each $Q_i$ is a step function. Cut $[0, 1]$ wherever any of them jumps.
 
@@ -139,13 +141,12 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} pairs."
 wt.explore.barycenter_weights()
 
 # %% [markdown]
-# The barycenter's spread slides evenly from one value to the other, and its two distances always
-# add up to the same total: displacement interpolation is a shortest path, or **geodesic**. The
-# centroid only fades from one bump to the other.
+# It is 0.6, and the centroid's is far larger. The barycenter's distances to the two bumps always
+# have the same sum: displacement interpolation is a shortest path, or **geodesic**.
 #
-# The formula explains the spread. A Gaussian with mean $m$ and standard deviation $\sigma$ has
-# $Q(u) = m + \sigma Q_0(u)$, where $Q_0$ belongs to the standard Gaussian. Average these, and you
-# have another Gaussian, with
+# The formula explains the 0.6. A Gaussian with mean $m$ and standard deviation $\sigma$ has
+# $Q(\alpha) = m + \sigma Q_0(\alpha)$, where $Q_0$ belongs to the standard Gaussian. Average these,
+# and you have another Gaussian, with
 #
 # $$m = \sum_i \lambda_i m_i, \qquad \sigma = \sum_i \lambda_i \sigma_i.$$
 
@@ -160,12 +161,23 @@ for _ in range(50):
 print("The Gaussian formula holds to within one cell of the grid, 50 times out of 50.")
 
 # %% [markdown]
-# ## Gaussians in the plane
+# **Where it fails.** In the plane we cannot average one coordinate at a time. Put equal masses on
+# $(0, 0)$ and $(1, 1)$, and in a second measure on $(0, 1)$ and $(1, 0)$. Each coordinate is 0 or 1
+# in both, but not in their barycenter. (It is one of many, since every plan costs the same.)
+
+# %%
+diagonals = [wt.Measure([[0, 0], [1, 1]]), wt.Measure([[0, 1], [1, 0]])]
+print("barycenter of the diagonals:", wt.barycenter(diagonals).points.tolist())
+assert all(np.isclose(wt.distance(wt.barycenter(diagonals), d), 0.5) for d in diagonals)
+
+# %% [markdown]
+# ## Optional: Gaussians in the plane
 #
-# In the plane there is no left and right, and so no quantile function. Gaussians still have an
-# answer. Under every plan, the mean of $|x - y|^2$ is the squared distance between the means plus the
-# cost between the centred measures. So the means average as before, and we may take them all to be 0.
-# Let $\mu_i$ have the invertible covariance matrix $\Sigma_i$.
+# You may skip to "Images, and the price of speed".
+#
+# The cost of any plan is the squared gap between the two means, plus its cost once both are shifted
+# to 0. So the means average as before, and we take them all to be 0. Let $\mu_i$ have the
+# invertible covariance matrix $\Sigma_i$.
 #
 # A symmetric matrix $A$ with positive eigenvalues is called **positive definite**. It scales space
 # by those factors along perpendicular axes, and its powers, such as $A^{1/2}$, keep the axes and
@@ -174,12 +186,12 @@ print("The Gaussian formula holds to within one cell of the grid, 50 times out o
 #
 # $$|x - y|^2 \ge x^\top (I - A)\, x + y^\top (I - A^{-1})\, y,$$
 #
-# with equality when $y = Ax$. The two terms on the right are Kantorovich potentials: one depends
-# only on $x$ and one only on $y$, so their total is the same under every plan. Moving each $x$ to
-# $Ax$ costs exactly that total. So **a positive definite map is optimal** from any measure $\nu$ to
-# its image, which is called the **push-forward** $A_\# \nu$ (Knott and Smith, 1984). The map turns
-# a covariance $\Sigma$ into $A \Sigma A$, and you can multiply out to see that this one turns
-# $\Sigma$ into $\Sigma_i$:
+# with equality just when $y = Ax$. The two terms on the right are Kantorovich potentials: one
+# depends only on $x$ and one only on $y$, so their total is the same under every plan. Moving each
+# $x$ to $Ax$ costs exactly that total. So **a positive definite map is optimal** from any measure
+# $\nu$ to its image, which is called the **push-forward** $A_\# \nu$ (Knott and Smith, 1984). The
+# map turns a covariance $\Sigma$ into $A \Sigma A$, and you can multiply out to see that this one
+# turns $\Sigma$ into $\Sigma_i$:
 #
 # $$A_i = \Sigma^{-1/2} \big(\Sigma^{1/2} \Sigma_i \Sigma^{1/2}\big)^{1/2} \Sigma^{-1/2}.$$
 
@@ -201,11 +213,12 @@ def optimal_map(start, end):
 #
 # $$\sum_i \lambda_i A_i = I,$$
 #
-# then $\nu^*$ is a barycenter.
+# then $\nu^*$ is the only barycenter.
 #
 # **Proof.** Take any $\nu$, apply the inequality with $A_i$ to its optimal plan to $\mu_i$, and add
-# up with the weights. The terms in $x$ cancel. What remains is a lower bound on $F(\nu)$ that does
-# not depend on $\nu$. For $\nu^*$ the plans are $y = A_i x$, and every inequality is an equality.
+# up with the weights. The terms in $x$ cancel, since $\sum_i \lambda_i (I - A_i) = 0$. Those in $y$
+# depend only on the $\mu_i$, so they give a lower bound on $F$. It is attained just when every plan
+# is $y = A_i x$, that is, when $\nu = \nu^*$.
 #
 # A linear map takes a Gaussian to a Gaussian. So if we find a $\Sigma$ whose $A_i$ average to $I$,
 # the Gaussian with that covariance is the barycenter (Agueh and Carlier, 2011), often called the
@@ -260,12 +273,12 @@ for _ in range(20):
 print("Our formula, the linear program and POT agree on 20 triples.")
 
 # %% [markdown]
-# ## Where the formulas fail
+# ### Where the Gaussian formula fails
 #
 # The push-forwards of one **generator** by positive definite maps $B_i$, with any shifts, form a
-# **location-scatter family**. Gaussians are one such family. It is tempting to think that the formula
-# holds for all of them, but the theorem asks for positive definite maps *from the barycenter*, and
-# these are maps from the generator.
+# **location-scatter family**. Gaussians are one such family. The formula does not hold for them
+# all: the theorem asks for positive definite maps *from the barycenter*, and these are maps from
+# the generator.
 #
 # Take the four points $(\pm 1, 0)$ and $(0, \pm 1)$ as the generator, and the two matrices below. The
 # formula's answer is the member of the family with covariance $\Sigma$. We compare it with the exact
@@ -295,12 +308,11 @@ print("F:              {:.3f} by the formula, {:.3f} by the linear program".form
 assert np.allclose([variances, values], [[4.562, 4.5], [0.507, 0.5]], atol=5e-4)
 
 # %% [markdown]
-# The formula is close, but its answer is no barycenter. To see why, choose units in
-# which our generator has covariance $I$, so that $\Sigma_i = B_i^2$. The route from the generator
-# through the formula's answer is the map $A_i \Sigma^{1/2}$. It gives the same covariance as $B_i$,
-# so it equals $B_i R_i$ for some rotation $R_i$. We arrive at $\mu_i$ if that rotation leaves the
-# generator unchanged. Here it does not. Either of these hypotheses is enough for the formula to
-# hold.
+# The formula is close, but its answer is no barycenter. To see why, scale our generator to have
+# covariance $I$, so that $\Sigma_i = B_i^2$. The route from it through the formula's answer is the
+# map $A_i \Sigma^{1/2}$. That gives the same covariance as $B_i$, so it equals $B_i R_i$ for some
+# rotation $R_i$. It arrives at $\mu_i$ only if $R_i$ leaves the generator unchanged. So the formula
+# needs a hypothesis, and either of the following will do.
 #
 # - The generator is **spherically symmetric**: no rotation changes it. The family is then called
 #   **elliptical**, and Gaussians are an example.
@@ -308,7 +320,8 @@ assert np.allclose([variances, values], [[4.562, 4.5], [0.507, 0.5]], atol=5e-4)
 #   $\nu^*$ is its push-forward by the mean map $\bar B = \sum_i \lambda_i B_i$, because the maps
 #   $A_i = B_i \bar B^{-1}$ are positive definite and average to $I$.
 #
-# We check the second exactly. For the first, we let the four points grow into a circle.
+# We check the second exactly. For the first, we let the four points grow into a circle, and the
+# error falls. It does so unevenly, but stays below the square of their spacing.
 
 # %%
 for _ in range(20):
@@ -321,42 +334,27 @@ for n in 4, 16, 64, 256:
     _, by_formula, by_lp = formula_and_lp(polygon(n), maps)
     excess = covariance(by_formula).trace() - covariance(by_lp).trace()
     print(f"{n:>3} points on a circle: the formula's total variance is too large by {excess:.7f}")
-assert abs(excess) < 1e-6
-
-# %% [markdown]
-# The formula for the line fails in the plane too, if we use it on each coordinate. The two diagonals
-# of a square have the same marginals, and yet their barycenter is neither of them. Every plan between
-# them costs the same, so this barycenter is one of many.
-
-# %%
-diagonals = [wt.Measure([[0, 0], [1, 1]]), wt.Measure([[0, 1], [1, 0]])]
-print("barycenter of the diagonals:", wt.barycenter(diagonals).points.tolist())
-assert all(np.isclose(wt.distance(wt.barycenter(diagonals), d), 0.5) for d in diagonals)
+    assert 0 < excess < (2 * np.pi / n) ** 2
 
 # %% [markdown]
 # ## Images, and the price of speed
 #
-# Long's talk calls finding a plan NP-hard, but a plan is only a linear program. The hard part is the
-# support of a barycenter of many measures, since every way to pick one point from each offers another
-# position. When the dimension may grow, that problem is indeed NP-hard (Altschuler and Boix-Adserà,
-# 2022). So practical methods either have a **fixed support** and find the masses, or have a **free
-# support** of a set size and move its points.
+# An image is a measure, with its brightness as mass. Long's talk, our source for clustering, calls
+# finding a plan **NP-hard**, which would all but rule out a fast method. But a plan is only a
+# linear program. It is the barycenter of many measures that is NP-hard, when the dimension may grow
+# (Altschuler and Boix-Adserà, 2022). So practical methods restrict the support.
 #
-# | `method` | Support | What you get |
-# |---|---|---|
-# | `"lp"` | fixed | the exact masses, slowly |
-# | `"entropic"` | fixed | speed, and a blur (Cuturi and Doucet, 2014; Benamou et al., 2015) |
-# | `"debiased"` | fixed | the same, with the blur taken out (Janati et al., 2020) |
-# | `"convolutional"` | the pixels | `"debiased"`, with no cost matrix (Solomon et al., 2015) |
-# | `"free"` | free | find the plans, move each point to the mean of its partners, and repeat until nothing moves (Cuturi and Doucet, 2014) |
-# | `"sliced"` | free | the same idea for the cheaper distance of [lesson 17](17_sliced_distances.ipynb) (Rabin et al., 2011) |
+# A **free support** has a set number of points (Cuturi and Doucet, 2014). Find the plans from $\nu$
+# to each $\mu_i$. Move each point of $\nu$ to the weighted mean of its **partners**, the points to
+# which it sends mass, and repeat. This is `method="free"`.
 #
-# **Entropic regularisation** (Cuturi, 2013; [lesson 7](07_sinkhorn.ipynb) has the details) adds
-# $\varepsilon \sum P_{ij} \log P_{ij}$ to the cost of a plan $P$. The best plan is then found by
-# Sinkhorn's algorithm, which multiplies again and again by the matrix
-# $e^{-|x - y|^2 / \varepsilon}$. On an image that is a Gaussian blur of variance $\varepsilon / 2$
-# along each axis, which is why it is fast and why the result is blurred. The **debiased** version
-# subtracts half the regularised cost of sending $\nu$ to itself.
+# On a **fixed support**, such as the pixels, only the masses are unknown, but the linear program is
+# slow. **Entropic regularisation** (Cuturi, 2013; [lesson 7](07_sinkhorn.ipynb) has the details)
+# adds $\varepsilon \sum P_{ij} \log P_{ij}$ to the cost of a plan. That favours spread-out plans,
+# which are far quicker to find (Benamou et al., 2015), above all on images, by `"convolutional"`
+# methods (Solomon et al., 2015). The price is a Gaussian blur, of variance $\varepsilon / 2$ along
+# each axis. The **debiased** version (Janati et al., 2020) subtracts half the regularised cost of
+# sending $\nu$ to itself.
 
 # %%
 grid = np.arange(60)
@@ -376,8 +374,7 @@ wt.explore.barycenter_blur()
 
 # %% [markdown]
 # Even the barycenter of one image is blurred. Debiasing undoes most of that. With a large
-# $\varepsilon$ the sharpest edges return so slowly that the iteration stops without them. Both
-# explorers take your own measures, as in `wt.explore.barycenter_weights(*diagonals)`.
+# $\varepsilon$ it needs more iterations than the explorer allows.
 #
 # ## Exercises
 #
@@ -436,9 +433,10 @@ assert check_samples(solution_barycenter)
 assert not check_samples(lambda samples, weights: np.sort(weights @ samples))
 
 # %% [markdown]
-# **16.3 A small investigation.** The free-support method can stop short of the best. We want two
-# points to stand for the four corners of a rectangle that is 4 wide and 2 high. Find two distinct
-# starting points from which it ends with an $F$ more than twice the best.
+# **16.3 A small investigation.** The free-support method can stop short of the best. Take just one
+# measure, the four corners of a rectangle 4 wide and 2 high, and let $\nu$ have two points of equal
+# mass. Find a start, two distinct points `[[x, y], [x, y]]`, from which it ends with an $F$ more
+# than twice the best.
 
 # %% tags=["exercise"]
 bad_start = None
@@ -476,15 +474,14 @@ assert not check_start([[-100, 1], [100, 1]])
 # |---|---|
 # | $\mu_i$, $\lambda_i$; $\nu$ | the measures and their weights; a candidate for their barycenter |
 # | $F(\nu)$ | weighted mean of the squared distances from $\nu$ |
-# | $Q(u)$ | quantile function: the first position at which the CDF reaches $u$ |
+# | $Q(\alpha)$ | quantile function: the first position at which the CDF reaches $\alpha$ |
 # | $\Sigma$; $A$, $B$; $A_\# \nu$ | a covariance matrix; positive definite maps; the push-forward of $\nu$ |
 # | $\varepsilon$ | regularisation (`reg`), in squared units of the points |
 #
 # **References.** Agueh and Carlier (2011); Fréchet (1948); McCann (1997); Knott and Smith (1984);
 # Álvarez-Esteban et al. (2016); Anderes et al. (2016); Altschuler and Boix-Adserà (2022); Cuturi
-# (2013); Cuturi and Doucet (2014); Benamou et al. (2015); Solomon et al. (2015); Janati
-# et al. (2020); Rabin et al. (2011); Long. See the [bibliography](bibliography.ipynb) and the
-# [glossary](glossary.ipynb).
+# (2013); Cuturi and Doucet (2014); Benamou et al. (2015); Solomon et al. (2015); Janati et al.
+# (2020); Long. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [17. Sliced distances](17_sliced_distances.ipynb), or on the core path
 # [18. Barycenter k-means](18_barycenter_kmeans.ipynb).

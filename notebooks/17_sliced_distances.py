@@ -3,12 +3,11 @@
 #
 # **Transport on a line is a sort. Can we get that speed in the plane?**
 #
-# K-means needs the distance from every shape to every centre, again and again, and each is a
-# linear program. Long reports that an earlier experiment took half a day, and turns to the sliced
-# Wasserstein distance, which compares shapes through their projections on lines. We shall take that
-# idea as far as it goes: to one matrix product.
+# K-means needs the distance from every shape to every centre, again and again, and each is a linear
+# program. Long reports that an earlier experiment took half a day, and turns to the sliced
+# Wasserstein distance, which compares shapes through their projections on lines.
 #
-# In about 45 minutes you will
+# In about 50 minutes you will
 #
 # - define the sliced Wasserstein distance, and prove that it gives a lower bound on $W_2$;
 # - measure how many directions it needs;
@@ -77,8 +76,8 @@ print(f"sliced, squared: {by_hand:.2f}    exact, squared: {wt.distance(cloud, mo
 assert np.isclose(by_hand, 12.5)
 
 # %% [markdown]
-# **The check.** We compare with `wtools`, and with a linear program for each projection, in two to
-# five dimensions.
+# **The check.** We compare with `wtools`, and with POT's linear program for each projection (to
+# which `[]` means equal masses), in two to five dimensions.
 
 
 # %%
@@ -104,8 +103,9 @@ print(f"Our formula, wtools and the linear program agree on {len(pairs)} pairs."
 wt.explore.slicing()
 
 # %% [markdown]
-# The projections on the two axes almost agree, so those two directions would call these clouds
-# nearly equal. And the curve never rises above the exact distance. That is a theorem.
+# The right panel shows $W_2$ between the projections at each angle. It is almost 0 on the two axes,
+# so those alone would call these clouds nearly equal. And it never rises above the solid line,
+# $W_2$ between the clouds. That is a theorem.
 #
 # ## A lower bound on the exact distance
 #
@@ -115,10 +115,12 @@ wt.explore.slicing()
 # $$W_2^2(\mu_\theta, \nu_\theta) \le \sum_{i,j} P_{ij} \, \big(\theta \cdot (x_i - y_j)\big)^2.$$
 #
 # Directions in $D$ dimensions form a **tight frame** if the mean of $(\theta \cdot v)^2$ is
-# $|v|^2 / D$ for every vector $v$. The $D$ axes do, by Pythagoras. So does any union of orthonormal
-# bases. So do two or more directions spread evenly over half a turn in the plane, because
-# $\cos^2 \alpha = (1 + \cos 2\alpha) / 2$ and the doubled angles go evenly round the circle.
-# Average the inequality over a tight frame, and its right side becomes $W_2^2 / D$:
+# $|v|^2 / D$ for every vector $v$. The $D$ axes do, by Pythagoras. So does any **orthonormal
+# basis**, a set of $D$ perpendicular unit vectors, and so do several together. In the plane,
+# $(\theta \cdot v)^2 = |v|^2 (1 + \cos 2\alpha) / 2$, where $\alpha$ is the angle between them.
+# Spread two or more directions evenly over half a turn: the doubled angles go evenly round the
+# circle, their cosines cancel, and the frame is tight. Average the inequality over a tight frame,
+# and its right side becomes $W_2^2 / D$:
 #
 # $$D \cdot SW_2^2(\mu, \nu) \le W_2^2(\mu, \nu).$$
 #
@@ -140,8 +142,8 @@ ax.legend()
 plt.show()
 
 # %% [markdown]
-# A cheap lower bound is useful even when we want exact answers. If the bound for one centre is
-# already above the exact distance to another, k-means need not solve for the first.
+# A cheap lower bound is useful even when we want exact answers. If a shape is at distance 3 from
+# one centre, and at least 4 from another, k-means can skip the second linear program.
 #
 # ### Where it fails
 #
@@ -163,14 +165,14 @@ assert bounds.max() > 30
 # %% [markdown]
 # ## How many directions?
 #
-# Think of $SW_2^2$ as an estimate of the mean over all directions. A **Monte Carlo** estimate, the
-# mean of $L$ independent terms, has an error that falls like $1 / \sqrt{L}$: a hundred times the
-# work for one more digit. But the curve in the explorer is continuous, and repeats after half a
-# turn. Evenly spaced directions should do better. We give them a random starting angle, so that
-# both methods can be repeated.
+# A **Monte Carlo** estimate, the mean of $L$ independent terms, has an error that falls like
+# $1 / \sqrt{L}$, a slope of $-1/2$ on logarithmic axes. But the mean over all directions is an
+# integral over the angle, and even spacing is the trapezoid rule, which leaves no gaps or clumps.
+# We try each rule 100 times, the even one from a random first angle, and take 20,000 directions as
+# the truth. The clouds are centred, since a tight frame gets a shift exactly right.
 
 # %%
-x, y = random_cloud(100, 2), random_cloud(100, 2)
+x, y = (z - z.mean(axis=0) for z in (random_cloud(100, 2), random_cloud(100, 2)))
 truth = sliced_squared(x, y, wt.slicing_directions(2, 20_000))
 share = 2 * truth / wt.distance(wt.Measure(x), wt.Measure(y)) ** 2
 print(f"With 20,000 directions, the lower bound is {share:.0%} of the exact cost.")
@@ -191,7 +193,7 @@ for name, rule in rules.items():
 fig, ax = plt.subplots(figsize=(5, 3.2))
 for (name, error), style in zip(errors.items(), ["o-", "s--"], strict=True):
     ax.loglog(counts, error, style, label=name)
-ax.set(xlabel="number of directions $L$", ylabel="relative RMS error of $SW_2^2$")
+ax.set(xlabel="number of directions $L$", ylabel="relative error (root mean square)")
 ax.set_xticks(counts, counts)
 ax.legend()
 slope = np.polyfit(np.log(counts), np.log(errors["random"]), 1)[0]
@@ -204,15 +206,16 @@ plt.show()
 # For this pair, 16 evenly spaced directions beat 256 random ones. That is why
 # `wt.slicing_directions` spaces them evenly in the plane. In more dimensions there is no such
 # simple spacing, and it draws whole orthonormal bases at random (Rowland et al., 2019), which keeps
-# the frame tight. Notice that more directions bring us nearer to $SW_2$, and not to $W_2$.
+# the frame tight. More directions do not close the gap to $W_2$, as the 20,000 showed.
 #
 # ## A measure as a table of quantiles
 #
-# Look again at `sliced_squared`. It sorts the projections of $x$ without looking at $y$. So we can
-# sort each measure **once**, and keep the result as a **quantile table** $E$, with a row for each
-# direction and a column for each quantile. Flatten the table and divide it by the root of its size,
-# to get a vector $e$. This is an **embedding**: the sliced distance becomes the Euclidean distance
-# between vectors (Kolouri et al., 2016), and
+# `sliced_squared` sorts the projections of $x$ without looking at $y$. So we can sort each measure
+# **once**, and keep `np.sort(directions @ x.T)` as its **quantile table** $E$, with a row for each
+# direction and a column for each quantile. On the two axes, the points $(0, 5)$ and $(1, 2)$ give
+# the rows $(0, 1)$ and $(2, 5)$. Flatten the table to a vector $e$, divided by the root of its size
+# so that sums of squares become means. This is an **embedding**: the sliced distance becomes the
+# Euclidean distance between vectors (Kolouri et al., 2016), and
 #
 # $$SW_2^2(\mu, \nu) = |e_\mu - e_\nu|^2 = |e_\mu|^2 - 2\, e_\mu \cdot e_\nu + |e_\nu|^2.$$
 #
@@ -222,6 +225,7 @@ plt.show()
 directions = wt.slicing_directions(2, 16)
 measures = [wt.Measure(random_cloud(32, 2)) for _ in range(99)]
 tables = np.array([wt.quantile_table(measure, directions, 32) for measure in measures])
+assert np.allclose(tables[0], np.sort(directions @ measures[0].points.T))
 e = tables.reshape(99, -1) / np.sqrt(16 * 32)
 centres = e[:9]
 
@@ -232,10 +236,10 @@ print(f"One product gives all {by_product.size} distances, with no further sorti
 
 # %% [markdown]
 # Real measures have different sizes and unequal masses, and their tables must still have one shape.
-# So `wt.quantile_table` cuts each projection into bins of equal mass and keeps each bin's **mean**.
-# Within a bin, the square of the mean difference between two quantile functions is at most the mean
-# of its square (Jensen's inequality). So binning can only lower the distance, and the bound still
-# holds.
+# So the last argument of `wt.quantile_table` cuts the levels from 0 to 1 into that many equal bins,
+# and it keeps the quantile function's **mean** over each. Let $g$ be the difference of two quantile
+# functions on one bin. A variance is never negative, so the squared mean of $g$ is at most the mean
+# of $g^2$. Binning can therefore only lower the distance, and the bound still holds.
 
 # %%
 for _ in range(100):
@@ -255,7 +259,9 @@ print("binned ≤ sliced ≤ exact / 2, for 100 pairs with unequal masses.")
 # projections of one measure?
 #
 # There is a simple test. By Pythagoras, a cloud's variances along two perpendicular directions have
-# the same sum, whichever two we pick. Try it on the mean table of a flat bar and an upright bar.
+# the same sum, whichever two we pick. Take the cloud $(\pm 1, 0)$ and the cloud $(0, \pm 1)$. On
+# each axis their rows, $\pm 1$ and 0, average to $\pm 1/2$, with variance $1/4$. On each diagonal
+# both rows are $\pm 1 / \sqrt 2$, with variance $1/2$.
 
 # %%
 bar = np.c_[np.tile([-1.0, 1.0], 16), np.zeros(32)]
@@ -265,14 +271,14 @@ mean_table = np.mean([wt.quantile_table(measure, four) for measure in bars], axi
 fitted = wt.quantile_table(wt.barycenter(bars, method="sliced"), four)
 for name, table in {"mean of the tables": mean_table, "a fitted measure": fitted}.items():
     v = table.var(axis=1)
-    print(f"{name}: {v[0] + v[2]:.2f} along the axes, {v[1] + v[3]:.2f} along the diagonals")
+    print(f"{name}: variances add to {v[0] + v[2]:.2f} (axes), {v[1] + v[3]:.2f} (diagonals)")
     assert np.isclose(v[0] + v[2], v[1] + v[3]) == (table is fitted)
 
 # %% [markdown]
-# No measure has the mean table's rows as its projections. The table is a fine centre to compute with,
-# but it cannot be drawn. To get one that can, we move the points of a cloud so as to bring its table
-# nearer to the mean, until that stops helping (Rabin et al., 2011; Bonneel et al., 2015). That is
-# `wt.barycenter(method="sliced")`, and it is how `wt.WassersteinKMeans` finishes.
+# No measure has the mean table's rows as its projections. To get a centre that can be drawn, we
+# move the points of a cloud to bring its table nearer to the mean, until that stops helping (Rabin
+# et al., 2011; Bonneel et al., 2015). That is `wt.barycenter(method="sliced")`, and it is how
+# `wt.WassersteinKMeans` finishes.
 #
 # ## Exercises
 #
@@ -332,8 +338,8 @@ assert not check_shift(lambda table, directions, shift: table + np.linalg.norm(s
 
 # %% [markdown]
 # **17.3 A small investigation.** Two different clouds can agree on both axes. Can they agree in
-# four directions? Find two arrays of points in the plane whose projections agree at 0, 45, 90 and
-# 135 degrees, though their exact distance is at least 0.5.
+# four directions? Find a pair `(x, y)` of arrays of points whose projections agree at 0, 45, 90 and
+# 135 degrees, though their exact distance is at least 0.5. A stop sign may help.
 
 # %% tags=["exercise"]
 look_alikes = None
@@ -343,7 +349,7 @@ check_alike = wt.check.claim(
         wt.distance(*map(wt.Measure, pair), method="sliced", directions=4) < 1e-6
         and wt.distance(*map(wt.Measure, pair)) >= 0.5
     ),
-    hint="Share out the corners of an octagon whose sides run along those directions.",
+    hint="Share out the corners of an octagon with level, upright and diagonal sides.",
 )
 check_alike(look_alikes)
 
@@ -361,8 +367,8 @@ assert not check_alike(([[0, 0], [1, 1]], [[0, 1], [1, 0]]))
 # ## Summary
 #
 # - The sliced distance averages the squared distances between projections, and each of those is a sort.
-# - If the directions form a tight frame, $D \cdot SW_2^2 \le W_2^2$. It is a different distance from $W_2$, and
-#   more directions do not close the gap.
+# - If the directions form a tight frame, $D \cdot SW_2^2 \le W_2^2$. More directions do not close
+#   the gap.
 # - Sort each measure once, and all the distances are a matrix product. A mean of tables need not be a
 #   measure's table, so a centre that we want to see has to be fitted.
 #

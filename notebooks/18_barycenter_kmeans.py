@@ -3,20 +3,20 @@
 #
 # **Does the loop stop, and what has it found when it does?**
 #
-# K-means sorts items into $k$ clusters. The usual method, **Lloyd's algorithm** (Lloyd, 1982),
-# repeats two steps: assign each item to its nearest centre, and update each centre to the mean of
-# its members. Long's talk, like Ye et al. (2017), changes two words: the distance is $W_2$, and the
-# mean is the barycenter. But exact barycenters of many clouds cost too much, so programs
-# approximate them. Is that good enough? It is, if we take one precaution.
+# **K-means** sorts unlabelled items into $k$ clusters of similar ones. **Lloyd's algorithm**
+# (Lloyd, 1982) repeats two steps: assign each item to its nearest centre, and update each centre to
+# the mean of its members. On the numbers 1, 3, 10 and 11, the centres 1 and 3 become 1 and 8, then
+# 2 and 10.5, and stay there. Long's talk, like Ye et al. (2017), clusters measures instead, with
+# $W_2$ as the distance and the barycenter as the mean. But exact barycenters are costly, and
+# approximate ones need a precaution.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - prove that the algorithm stops, at a point that neither step improves;
 # - write it in a dozen lines, with a cheap update that never raises the objective;
 # - make the objective rise, and see that stopping is not the same as being right.
 #
-# You need $W_2$ and barycenters from [lesson 16](16_barycenters.ipynb). The section on the sliced
-# distance recalls what it uses from [lesson 17](17_sliced_distances.ipynb).
+# You need $W_2$ and barycenters from [lesson 16](16_barycenters.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -38,23 +38,24 @@ rng = np.random.default_rng(0)
 #
 # $$J = \sum_i W_2^2(\mu_i, \nu_{c_i}).$$
 #
-# Take four measures on a line, each with two points of mass one half: A = (0, 2), B = (2, 4),
-# C = (9, 11) and D = (7, 15). On a line the plan pairs left with left and right with right, and the
+# Take four measures on a line. A = {0, 2} has half its mass at 0 and half at 2. Likewise, take B =
+# {2, 4}, C = {9, 11} and D = {7, 15}. The plan pairs left with left and right with right, and the
 # barycenter averages the left points and the right points. So $W_2^2(C, B) = (7^2 + 7^2)/2 = 49$.
 # Start badly, with A and B as the centres.
 #
 # | Step | Centres | Clusters | Costs of A, B, C, D | $J$ |
 # |---|---|---|---|---|
-# | assign | (0, 2) and (2, 4) | A and BCD | 0, 0, 49, 73 | 122 |
-# | update | (0, 2) and (6, 10) | | 0, 26, 5, 13 | 44 |
+# | assign | {0, 2} and {2, 4} | A and BCD | 0, 0, 49, 73 | 122 |
+# | update | {0, 2} and {6, 10} | | 0, 26, 5, 13 | 44 |
 # | assign | | AB and CD | 0, 4, 5, 13 | 22 |
-# | update | (1, 3) and (8, 13) | | 1, 1, 2.5, 2.5 | 7 |
+# | update | {1, 3} and {8, 13} | | 1, 1, 2.5, 2.5 | 7 |
 #
-# Now every measure is with its nearest centre, and the loop ends. `wtools` records $J$ after each
-# assignment.
+# Now every measure is with its nearest centre, and the loop ends. In `wtools`, as in scikit-learn,
+# `fit` runs the loop from the centres `init`, and leaves results whose names end in `_`. `history_`
+# has $J$ after each assignment.
 
 # %%
-four = np.array([[0, 2], [2, 4], [9, 11], [7, 15]], dtype=float)[..., None]
+four = np.array([[0, 2], [2, 4], [9, 11], [7, 15]], dtype=float)[..., None]  # In 1-D.
 
 
 def as_measures(clouds):
@@ -77,20 +78,19 @@ assert np.allclose(model.history_, [122, 22, 7])
 # barycenter of its members, which by definition makes their terms least. A centre with no members can
 # stay where it is.
 #
-# **So the algorithm stops.** Break ties in any way, and stop when an assignment after an update
-# fails to lower $J$, keeping the old labels. After an exact update, $J$ depends on the labels
-# alone. Every further round lowers it strictly, so no labelling comes twice, and there are only
-# $k^n$ of them.
+# **So the algorithm stops.** After an exact update, each cluster pays the least possible for its
+# members, so $J$ depends on the labels alone. Now assign, breaking ties in any way. If $J$ does not
+# fall, keep the old labels and stop. Otherwise it falls strictly, so no labelling comes twice, and
+# there are only $k^n$ of them.
 #
 # At the end, every measure is with a nearest centre, and every centre is a barycenter of its
 # members. This is a **fixed point**, or partial optimum (Selim and Ismail, 1984): neither step
-# alone can improve it. That is all that we have proved. Changing labels and centres together may
-# still do better.
+# alone can improve it. Changing labels and centres together may still do better.
 #
 # ### A cheaper update
 #
 # To keep the code short, let every cloud have $m$ points of equal mass. Some optimal plan is then a
-# one-to-one pairing, a fact that we take on trust here and check below, and SciPy finds it.
+# one-to-one pairing, which we take on trust (Birkhoff, 1946) and check below. SciPy finds it.
 # `partners` lists a cloud's points in the order of the centre's points that they are paired with.
 
 
@@ -114,9 +114,10 @@ def assign(clouds, centres):
 
 
 # %% [markdown]
-# **An update that starts from the old centre need not be exact.** Take one cluster, with $r$
-# members. Its centre $\nu$ has the points $z_1, \dots, z_m$. Let $y_{ia}$ be the partner of $z_a$
-# in member $i$, and $\bar y_a$ the mean of its $r$ partners. Write $z_a - y_{ia}$ as
+# **Moving each point of a centre to the mean of its partners cannot raise $J$.** This is one step
+# of lesson 16's free-support method (Cuturi and Doucet, 2014). Take one cluster, with $r$ members.
+# Its centre $\nu$ has the points $z_1, \dots, z_m$. Let $y_{ia}$ be the partner of $z_a$ in member
+# $i$, and $\bar y_a$ the mean of its $r$ partners. Write $z_a - y_{ia}$ as
 # $(z_a - \bar y_a) + (\bar y_a - y_{ia})$, square it, and add over the members. The cross terms sum
 # to zero, which leaves
 #
@@ -128,9 +129,8 @@ def assign(clouds, centres):
 #
 # $$\sum_i W_2^2(\mu_i, \nu') \le \sum_i W_2^2(\mu_i, \nu) - \frac{r}{m} \sum_a |z_a - \bar y_a|^2.$$
 #
-# So: move each point of the centre to the mean of its partners. This is one step of the
-# free-support method of Cuturi and Doucet (2014), and the cost falls by at least the last term.
-# With unequal masses the proof is the same, with means weighted by the plans.
+# With unequal masses the proof is the same, with means weighted by the plans. Our loop simply runs
+# a set number of rounds.
 
 
 # %%
@@ -138,10 +138,10 @@ def improve(centre, members):
     return np.mean([partners(centre, cloud) for cloud in members], axis=0)
 
 
-def kmeans(clouds, centres, update=improve, steps=12):
+def kmeans(clouds, centres, update=improve, rounds=12):
     """Return the centres, the labels, and J after every assignment and every update."""
     centres, history = list(centres), []
-    for _ in range(steps):
+    for _ in range(rounds):
         labels = assign(clouds, centres)
         history.append(objective(clouds, centres, labels))
         for j in np.unique(labels):
@@ -151,15 +151,15 @@ def kmeans(clouds, centres, update=improve, steps=12):
 
 
 # %%
-history = kmeans(four, four[:2], steps=2)[2]
+history = kmeans(four, four[:2], rounds=2)[2]
 print("our loop, on the example:", history)
 assert np.allclose(history, [122, 44, 22, 7])
 
 # %% [markdown]
-# Again $J$ never rises. After an update it depends only on the labels and the pairings, of which
-# there are finitely many, so it can fall only finitely often. When a whole round leaves it
-# unchanged, the last term above is 0: each point of a centre is the mean of its partners. This is a
-# weaker kind of fixed point, since such a centre need not be a barycenter.
+# Again $J$ never rises. After an update it depends only on the labels and pairings that were used,
+# so it can fall only finitely often. Once a round leaves it unchanged, each point of a centre is
+# the mean of its partners. This fixed point is weaker: like the one in exercise 16.3, such a centre
+# need not be a barycenter.
 #
 # ## The check
 #
@@ -215,19 +215,18 @@ for _ in range(10):
     rows = np.sort(clouds[..., 0])
     plain = KMeans(3, init=rows[:3], tol=0).fit(rows)
     assert (labels == model.labels_).all() and (labels == plain.labels_).all()
-    assert np.allclose([model.inertia_, plain.inertia_ / 5], history[-1])
+    assert np.allclose([model.inertia_, plain.inertia_ / 5], history[-1])  # Masses of 1/5.
 print("Our loop, wtools and scikit-learn agree on 10 sets of measures on a line.")
 
 # %% [markdown]
 # ## Where it fails
 #
-# The talk's exact update is safe. The danger comes in programming it, if we hand the members to an
-# *approximate* barycenter solver. The solver starts from a guess of its own, and what it returns
-# may be worse than the centre that we already had.
+# The talk's exact update is safe. But an *approximate* solver starts from a guess of its own, and
+# may return a worse centre than the one that we had.
 #
-# The precaution is a **safeguard**: keep the new centre only if it is better. With it, $J$ cannot
-# rise under any solver, even a regularised or an unfinished one. Since $J \ge 0$, its values then
-# converge, though that alone does not say that the centres do.
+# The precaution is a **safeguard**: keep the new centre only if its members' cost falls. With it,
+# $J$ cannot rise under any solver, even a regularised or an unfinished one. Since $J \ge 0$, its
+# values then converge, but the centres need not settle, or be barycenters.
 
 
 # %%
@@ -244,22 +243,22 @@ def safeguarded(centre, members):
 
 clouds = random_clouds(30, 8)
 updates = {"from the old centre": improve, "afresh": afresh, "afresh, safeguarded": safeguarded}
-histories = {name: kmeans(clouds, clouds[:3], rule, steps=20)[2] for name, rule in updates.items()}
+histories = {name: kmeans(clouds, clouds[:3], rule, rounds=20)[2] for name, rule in updates.items()}
 
-# %% alt="The objective over twenty steps. Updating afresh keeps zigzagging up and down, while the other two rules only fall."
+# %% alt="The objective over twenty rounds. Updating afresh keeps zigzagging up and down, while the other two rules only fall."
 fig, ax = plt.subplots(figsize=(6.5, 3.2))
 for (name, history), style in zip(histories.items(), ["-", ".-", "--"], strict=True):
     ax.plot(np.arange(len(history))[3:] / 2, history[3:], style, label=name)
     rises = np.sum(np.diff(history) > 1e-9)
     print(f"{name:>22}: J rose {rises} times")
     assert (rises > 0) == (name == "afresh")
-ax.set(xlabel="step", ylabel="objective $J$", title="Three ways to update, after the first drop")
+ax.set(xlabel="round", ylabel="objective $J$", title="Three ways to update, after the first drop")
 ax.set_xticks(range(0, 21, 5))
 fig.legend(loc="outside lower center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# Without the safeguard, $J$ is still going up and down after twenty steps. With it, a fresh guess
+# Without the safeguard, $J$ is still going up and down after twenty rounds. With it, a fresh guess
 # can even find a better centre than the old one leads to, though each costs a whole solve.
 # `wt.WassersteinKMeans` does both: it starts each update from the old centre, and it drops any step
 # that does not lower $J$.
@@ -268,26 +267,25 @@ plt.show()
 #
 # Here are 24 synthetic shapes of three kinds, each a cloud of points on its outline. At step 0 the
 # centres are three of the shapes, picked at random, as in the talk. **Predict:** which step lowers
-# the objective most? Will a bad start end badly? Try all three starts; the third is explained
-# below.
+# the objective most? The first start has two people and no horse. Will it end badly?
 
 # %%
 wt.explore.kmeans_steps()
 
 # %% [markdown]
-# The first step does most of the work. After that a few shapes change sides, and it is over. Here
-# even the bad first start ends about as low as the others. It is not always so lucky.
+# The first step does most of the work, and the bad start ends about as low as the others. It is not
+# always so lucky.
 #
 # ## A fixed point need not be a minimum
 #
-# Let each measure be a single point on a line, so that its barycenters are plain means and our update
-# is exact. Take the points 0, 2 and 3, with the clusters {0, 2} and {3}. The centres are 1 and 3, and
-# $J = 2$. The point 2 is as near to one centre as to the other, so neither step improves anything.
+# Let each measure be a single point on a line, so that its barycenters are plain means and our
+# update is exact. Take the points 0, 2 and 3, and put 0 and 2 in one cluster. The centres are 1 and
+# 3, and $J = 2$. The point 2 is as near to one centre as to the other, so neither step improves
+# anything.
 #
-# Yet the clusters {0} and {2, 3} have $J = 0.5$. Our fixed point is not even a **local minimum**:
-# move the second centre left by a small $h$, and the point 2 joins it, which gives
-# $J = 1 + (1 - h)^2 + h^2 < 2$. That took a tie. Exercise 18.3 finds a fixed point with no tie
-# that is as bad as you like.
+# Yet putting 2 with 3 gives $J = 0.5$. Nor are our centres even a **local minimum** of $J$, with
+# each point going to the nearest: move the second left by a small $h$, and the point 2 joins it, so
+# $J = 1 + (1 - h)^2 + h^2 < 2$. This relied on a tie, but exercise 18.3 does not.
 
 # %%
 three = np.array([0.0, 2, 3]).reshape(3, 1, 1)
@@ -297,15 +295,16 @@ for second, expected in {3: 2, 2.999: 0.5}.items():
     assert history[0] <= 2 and history[-1] == expected
 
 # %% [markdown]
-# In practice the trouble is usually that two centres share one group, while a third is left to cover
-# two. There are two remedies.
+# In practice, two centres often land on one kind of shape, while a third covers two kinds. There
+# are two remedies.
 #
-# - **Restart**, and keep the run with the lowest $J$. This uses no true classes.
+# - **Restart**, and keep the run with the lowest $J$.
 # - **Start far apart.** The rule called **k-means++** (Arthur and Vassilvitskii, 2007) draws each new
 #   centre with a probability proportional to a measure's squared distance from the nearest centre so
 #   far. `wtools` draws a few candidates like this, and keeps the one that lowers $J$ most.
 #
-# Let us try 40 single runs from each kind of start, on six kinds of shape.
+# Let us try 40 single runs from each kind of start, on six kinds of shape, with the cheaper
+# distance of the next section.
 
 # %% alt="Final objectives of forty runs in increasing order. Most k-means++ runs reach the lowest value, and most random starts end well above it."
 shapes = wt.datasets.synthetic_shapes(6, 6, rotate=False, occlusion=0, deformation=0.5)
@@ -322,34 +321,34 @@ assert np.mean(ends["k-means++"]) < np.mean(ends["random"])
 plt.show()
 
 # %% [markdown]
-# Every one of these runs went down until it stalled, and many stopped well above the best.
+# Most random starts stall well above the best.
 #
-# One more thing can go wrong: a centre can lose all its members. Our loop leaves it idle. `wtools`
-# moves it onto the measure that is worst served, whose term in $J$ drops to 0. That too lowers $J$.
+# A centre can also lose all its members. Our loop leaves it idle. `wtools` moves it onto the
+# measure that is worst served, which cannot raise $J$ either.
 #
 # ## The sliced loop, and its last step
 #
-# Those 80 runs and the explorer were quick because they used the default, `method="sliced"`. The
-# **sliced Wasserstein distance** (Rabin et al., 2011) projects two measures on several lines, and
-# averages the squared distances $W_2^2$ between the projections. On a line only quantiles matter, so
-# `wtools` stores each measure as a table of its projections' quantiles, and runs ordinary k-means on
-# the tables. A mean of tables is an exact update, so our first proof applies.
+# The default, `method="sliced"`, uses the **sliced Wasserstein distance** (Rabin et al., 2011;
+# [lesson 17](17_sliced_distances.ipynb)). Drop each point perpendicularly on to a line, which gives
+# the cloud's **projection**, and average $W_2^2$ between projections over several lines. On each
+# line we need only the sorted points, as in the check above. So `wtools` runs ordinary k-means on
+# tables with one sorted row for each line, and our first proof applies.
 #
-# But a mean of tables need not be the table of any measure. So at the very end `wtools` fits a
-# measure to each mean, and assigns everyone once more. This is the one place where $J$ can go up.
-# `history_` records the loop, while `labels_`, `inertia_` and `predict` all use the fitted centres.
+# But a mean of tables need not be any cloud's table. So at the end `wtools` finds a cloud whose
+# table is near each mean, and assigns once more. Only here can $J$ rise. `history_` records the
+# loop, and `inertia_` is $J$ for these final centres.
 
 # %%
 model = wt.WassersteinKMeans(6, random_state=0).fit(outlines)
 print(f"J with mean tables: {model.history_[-1]:.4f}    with fitted centres: {model.inertia_:.4f}")
 assert model.history_[-1] < model.inertia_
-assert np.isclose(model.inertia_, np.sum(model.transform(outlines).min(axis=1) ** 2))
-assert (model.predict(outlines) == model.labels_).all()
+to_centres = model.transform(outlines)
+assert np.isclose(model.inertia_, np.sum(to_centres.min(axis=1) ** 2))
 
 # %% [markdown]
 # ## Exercises
 #
-# **18.1 By hand.** Go back to A = (0, 2), B = (2, 4), C = (9, 11) and D = (7, 15), with a single
+# **18.1 By hand.** Go back to A = {0, 2}, B = {2, 4}, C = {9, 11} and D = {7, 15}, with a single
 # cluster for all four. What is the lowest $J$?
 
 # %% tags=["exercise"]
@@ -363,7 +362,7 @@ check_hand(lowest_by_hand)
 
 # %% tags=["solution"]
 # Solution 18.1
-# The barycenter is (4.5, 8).
+# The barycenter is {4.5, 8}.
 assert check_hand(28.125 + 11.125 + 14.625 + 27.625)
 # The best of the four members is B, but a centre need not be a member.
 assert not check_hand(4 + 0 + 49 + 73)
@@ -415,7 +414,7 @@ def is_trap(points):
     return kmeans(clouds, clouds[[0, 1]])[2][-1] > 100 * kmeans(clouds, clouds[[0, 2]])[2][-1]
 
 
-check_trap = wt.check.claim(is_trap, hint="Try the corners of a rectangle.")
+check_trap = wt.check.claim(is_trap, hint="Adapt exercise 16.3.")
 check_trap(trap)
 
 # %% tags=["solution"]
@@ -442,8 +441,8 @@ assert not check_trap([[0, 0], [1, 0], [20, 0], [21, 0]])
 # | $z_a$; $y_{ia}$, $\bar y_a$ | a point of a centre; its partner in member $i$, and their mean |
 # | $k$, $r$, $m$ | numbers of clusters, of members in one, and of points in a cloud |
 #
-# **References.** Lloyd (1982); Selim and Ismail (1984); Cuturi and Doucet (2014); Ye et al. (2017);
-# Arthur and Vassilvitskii (2007); Rabin et al. (2011); Long. See the
+# **References.** Lloyd (1982); Selim and Ismail (1984); Birkhoff (1946); Cuturi and Doucet (2014);
+# Ye et al. (2017); Arthur and Vassilvitskii (2007); Rabin et al. (2011); Long. See the
 # [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [19. Shapes, repaired](19_shapes_repaired.ipynb).

@@ -3,11 +3,10 @@
 #
 # **Why does sliced k-means lose to plain pixels, and what repairs it?**
 #
-# In lesson 9, sliced k-means sorted silhouettes worse than plain pixels did. When a good idea
-# loses, it pays to find out which part is at fault before changing anything. We have three
+# In lesson 9, sliced k-means sorted silhouettes worse than plain pixels did. We have three
 # suspects: the slicing, the search, and the question that the distance asks.
 #
-# In about 60 minutes you will
+# In about 90 minutes you will
 #
 # - repeat Long's experiment, and clear two of the suspects;
 # - derive the repairs, and measure each one, for transport and for pixels, on these shapes and
@@ -36,11 +35,13 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## Long's experiment
 #
-# Long turns 99 silhouettes into probability distributions, picks nine at random as centres, and runs
-# k-means with the sliced distance. The slides show pictures and no score, and do not give every
-# setting, so this is our reading of them, with 256 points a shape and evenly spaced directions where
-# hers are random. The shapes, here and in the figures, are Kimia 99, from Kimia's group at Brown
-# University (Sebastian et al., 2004).
+# Long turns 99 silhouettes into probability distributions, picks nine at random as centres, and
+# runs k-means with the sliced distance. The slides show pictures and no score, and do not give
+# every setting, so this is our reading of them, with 256 points a shape and evenly spaced
+# directions where hers are random. The shapes, here and in the figures, are Kimia 99, from Kimia's
+# group at Brown University (Sebastian et al., 2004). The seeds are few, so our confidence intervals
+# use **Student's $t$** and not the bootstrap: a mean, give or take rather more than two standard
+# errors.
 
 # %%
 try:
@@ -78,8 +79,8 @@ for name, ari in {"0/1 pixels": on_pixels, "pixels of mass 1": on_masses}.items(
 # %% [markdown]
 # Much depends on the baseline. Scale each image to mass 1, and a thin spanner becomes a few very
 # bright pixels, far from everything. Against those pixels, five seeds show no clear difference. But
-# nobody has to scale the images, and transport loses to plain 0/1 pixels. A method should be
-# compared with the strongest simple baseline.
+# nobody has to scale the images, and transport loses to plain 0/1 pixels. Always compare with the
+# strongest simple baseline.
 #
 # ## Two suspects cleared
 #
@@ -97,9 +98,9 @@ assert abs(by_method["exact"] - by_method["sliced"]) < 0.15
 assert shapes.synthetic or by_method["exact"] < on_pixels.mean()
 
 # %% [markdown]
-# In these three runs the exact method stays well below the pixels too. **Is it the search?** Then the
-# true classes would have a lower objective than the clusters at which k-means stopped. We can compute
-# both, with the mean quantile tables as the centres.
+# In these three runs the exact method stays well below the pixels too. **Is it the search?** Then
+# the true classes would have a lower objective than the clusters at which k-means stopped. With
+# mean quantile tables as the centres, a cluster's part of $J$ is its size times its variance.
 
 # %%
 directions = wt.slicing_directions(2, 32)
@@ -141,9 +142,8 @@ print(f"to itself, turned: {squared(bar, upright):.2f}    to a square: {squared(
 assert np.allclose([squared(bar, upright), squared(bar, square)], [2, 2 - np.sqrt(2)])
 
 # %% [markdown]
-# To us, "the same shape" means the same wherever it lies, however large, and whichever way it is
-# turned. $W_2$ charges for all three. We want a distance that is **invariant** to translation, scale
-# and rotation.
+# $W_2$ charges for position, size and rotation. We want a distance that is **invariant** to all
+# three.
 #
 # ## Repair 1: position and size
 #
@@ -156,8 +156,7 @@ assert np.allclose([squared(bar, upright), squared(bar, square)], [2, 2 - np.sqr
 #
 # $$W_2^2(\mu, \nu) = |\bar x - \bar y|^2 + W_2^2(\mu', \nu').$$
 #
-# A translation changes only the first term. So centring is not just *a* way to line two shapes up: it
-# is the best of all translations.
+# A translation changes only the first term, so centring is the best of all translations.
 
 
 # %%
@@ -192,16 +191,15 @@ assert after > before
 # We have no formula for the best rotation, so we try 64 angles. That would be slow, but for one
 # fact. To rotate a shape is the same as to rotate the directions the other way. If the $L$
 # directions are spaced evenly round the *whole* circle, then a rotation by $r$ steps only shifts
-# the rows of a quantile table cyclically, by $r$ places. Nothing has to be sorted again. Let two
-# shapes have the tables $E$ and $F$, of $Q$ columns, and rotate the second. Counting rows modulo
-# $L$,
+# the rows of a quantile table cyclically, by $r$ places. Let two shapes have the tables $E$ and
+# $F$, of $M$ columns, and rotate the second. Write $E_l$ for row $l$, counted modulo $L$, and
+# $|E|^2$ for the sum of the squared entries. Then
 #
-# $$SW_2^2(r) = \frac{1}{LQ} \Big(|E|^2 + |F|^2 - 2 \sum_l E_{l + r} \cdot F_l\Big).$$
+# $$SW_2^2(r) = \frac{1}{LM} \sum_l |E_{l + r} - F_l|^2 = \frac{1}{LM} \Big(|E|^2 + |F|^2 - 2 \sum_l E_{l + r} \cdot F_l\Big).$$
 #
-# This is exact for shapes of $Q$ equal masses, and a lower bound for others, as in lesson 17. Only
+# This is exact for shapes of $M$ equal masses, and a lower bound for others, as in lesson 17. Only
 # the last sum depends on $r$. It is a **circular cross-correlation**, and the fast Fourier
-# transform (FFT) gives it for every $r$ at once. You may take that on trust, since we are about to
-# check it.
+# transform (FFT) gives it for every $r$ at once. We take that on trust, and check it.
 
 
 # %%
@@ -240,7 +238,8 @@ print("The FFT agrees with the linear program, and with wtools, on 20 pairs each
 
 # %% [markdown]
 # **Where it fails.** The directions on Long's slides are random. They have no "next" direction a
-# fixed step away, so shifting the rows is no rotation, even if we put them in order.
+# fixed step away, so shifting the rows is no rotation, even if we put them in order. Below they
+# find about the right angle, but a shape is no longer at distance 0 from its own copy.
 
 # %% alt="Squared distance against the angle of turn. With even directions it drops to zero at 90 degrees, the true turn; with random directions it never reaches zero."
 horse = wt.shape_measure(wt.datasets.synthetic_shapes(2, 1, occlusion=0).masks[1]).points
@@ -259,9 +258,11 @@ plt.show()
 # ## Repair 3: outlines and normals
 #
 # Legs, fingers and fins tell shapes apart, but they hold little of the area. They hold much of the
-# *outline*, so we spread the mass along that. Each point of an outline also faces some way. We append
-# this direction, the **outward normal**, as two more coordinates. The two sides of a thin leg are
-# close together but face opposite ways, so now a leg can no longer pass for a bump.
+# *outline*, so we spread the mass along that. Each point of an outline also faces some way. We
+# append this direction, the **outward normal**, as two more coordinates. The two sides of a thin
+# leg are close together but face opposite ways, so now a leg can no longer pass for a bump. Each
+# slicing direction now projects the position at one angle and the normal at a fixed offset from it,
+# so a rotation still only shifts rows.
 
 # %% alt="One synthetic horse three times: points over its area, points along its outline, and those with arrows that face outwards."
 mask = wt.datasets.synthetic_shapes(2, 1, occlusion=0, rotate=False).masks[1]
@@ -289,10 +290,12 @@ plt.show()
 #
 # $$V^2 = \sum_i \Delta x_i \, (1 - \sqrt{s_i})^2 = \sum_i \big(\sqrt{\Delta x_i} - \sqrt{\Delta y_i}\big)^2.$$
 #
-# The gaps are the increments of the quantile function. So $V$ is the **elastic distance** between the
-# two quantile functions, in the **square-root velocity** form of shape analysis (Srivastava et al.,
-# 2011). It is one more Euclidean distance between tables, so the FFT and the means work as before.
-# `wt.cluster_shapes` adds its square for every projection, and the option `stretch` multiplies $V$.
+# The root is what makes this symmetric in $x$ and $y$. Gaps of $(1, 1)$ against $(1, 4)$ cost
+# $(1 - 2)^2 = 1$. Shape analysis compares curves by the roots of their speeds, the **square-root
+# velocity** (Srivastava et al., 2011), and $V$ is that **elastic distance** between two quantile
+# functions, without the usual search over reparametrisations. It is one more Euclidean distance
+# between tables, so the FFT and the means work as before. `wt.cluster_shapes` adds its square for
+# every projection.
 
 
 # %%
@@ -321,34 +324,34 @@ assert elastic_cost(x, y) == 0 < squared(x, y)
 # %% [markdown]
 # ## Predict, then move the slider
 #
-# The strip shows one shape and its ten nearest neighbours. A perfect distance would show its ten
-# classmates. The first shape is a spanner. **Predict:** which repair will make the other spanners
-# its neighbours? Then find a hand, and ask the same.
+# The strip shows one shape and its ten nearest neighbours. A cross marks one from another class.
+# The first shape is a spanner. **Predict:** which repair will make the other spanners its
+# neighbours? Then find a hand, and ask the same.
 
 # %%
 order = np.argsort(shapes.labels != 4, kind="stable")  # The spanners first.
 wt.explore.shape_neighbours(images[order], shapes.labels[order], name=shapes.name)
 
 # %% [markdown]
-# As they lie, this spanner's neighbours are mostly rabbits, whose bulk slopes the same way. The best
-# rotation replaces them all with spanners. The average number of wrong neighbours goes on falling
-# with outlines, and with the last choice, which has both the normals and the elastic term.
+# With no repair, this spanner's neighbours are mostly rabbits, whose bulk slopes the same way. The
+# best rotation replaces them all with spanners. The average number of wrong neighbours goes on
+# falling with outlines, and with the last choice, which has both the normals and the elastic term.
 #
 # ## What each repair is worth
 #
 # Adding the parts of a method one at a time is an **ablation study**. A repair is no credit to
-# transport if it helps pixels as much, so each one goes to both. The pixels are those of a blurred
-# image of the shape, or of its outline, on a grid that turns with it. With normals, the image has a
-# channel for each way that the outline can face (after Dalal and Triggs, 2005). Both get the same
-# search, and one step adds to it a start from hierarchical clustering (Ward, 1963), and moves of
-# single shapes (Hartigan, 1975). Only the elastic term has no counterpart, since pixels have no
-# coupling.
+# transport if it helps pixels as much, so each one goes to both. For pixels we draw a blurred image
+# of the shape or its outline, in each pose. With normals we draw one for each way that the outline
+# can face (after Dalal and Triggs, 2005). The last row but one improves the search for both: it
+# also starts from clusters made by repeatedly merging the closest two (Ward, 1963), and moves any
+# single shape whose move lowers $J$ (Hartigan, 1975). Only the elastic term has no counterpart,
+# since pixels have no coupling.
 #
-# Kimia 99 flatters both, because we chose most repairs with it in view. The other five collections
-# are fairer: synthetic shapes in random poses, bent less and bent more; 30 kinds of symbol and 30
-# of jointed creature, all generated, bent and some partly hidden; and the 26 capitals in 16
-# typefaces. Each point is the mean ARI of three seeds, stored by
-# `python data/shapes/make_repairs.py`.
+# We chose the repairs with Kimia 99 in view, which flatters the scores. The other five collections
+# are fairer, though we tuned on other samples of the same kinds: synthetic shapes in random poses,
+# bent less and bent more; 30 kinds of symbol and 30 of jointed creature, all generated, bent and
+# some partly hidden; and the 26 capitals in 16 typefaces. Each point is the mean ARI of three
+# seeds, stored by `python data/shapes/make_repairs.py`.
 
 # %% alt="Six panels, one for each collection, of the ARI after each repair. Transport and pixels rise together, pixels mostly a little ahead, until the elastic term brings transport level."
 runs = wt.datasets.results("shapes/repairs").query("not step.str.startswith('Euclidean')")
@@ -365,7 +368,7 @@ fig.supxlabel("ARI, with each repair and all those above it")
 plt.show()
 
 # %%
-before = table.iloc[-2]
+before = table.iloc[-2]  # These lines check the claims below.
 assert (before["ari"] <= before["pixels"]).all()
 assert (table.diff().loc["+ outlines", (slice(None), "letters")] < -0.1).all()
 for method in "ari", "pixels":
@@ -377,14 +380,16 @@ kimia.set_axis(["transport", "pixels"], axis=1).rename_axis(columns="Kimia 99").
 # %% [markdown]
 # The two curves climb together. Averaged over the collections, rotation and normals gain most, for
 # pixels as for transport. Just before the last step, sliced $W_2$ is ahead on no collection. The
-# letters are a warning: a serif is a thin part too, so outlines alone do harm there. And an
-# invariance can erase the meaning: turn a 6, and it is a 9.
+# letters are a warning: outlines alone do harm there, perhaps because serifs, the small strokes
+# that some typefaces add, are thin parts too. And an invariance can erase the meaning: turn a 6,
+# and it is a 9.
 #
 # ### How much is due to transport?
 #
 # What is left for transport is the difference in the last row. Here it is over ten seeds, with a
-# 95% confidence interval from Student's $t$. Each seed draws a new generated collection. For Kimia
-# 99 and the letters it changes only the search, so their intervals say nothing about other shapes.
+# 95% confidence interval from `low` to `high`. Each seed draws a new generated collection. For
+# Kimia 99 and the letters it changes only the search, so their intervals say nothing about other
+# shapes.
 
 # %%
 stored = wt.datasets.results("shapes/share")
@@ -399,27 +404,28 @@ own.rename_axis(columns=None).round(3)
 
 # %% [markdown]
 # Transport wins on the symbols, and loses a little on the letters and the bent synthetic shapes.
-# The last of these is the weakest finding: its interval only just misses 0, and we have looked at
-# six. On Kimia 99, pixels reach the same perfect score. What transport keeps is its centres: one
-# outline can be fitted to a mean table, where a mean image is a blur.
+# The last of these is the weakest finding: its interval only just misses 0, as one of several may
+# do by luck. What transport keeps is its centres: one outline can be fitted to a mean table, where
+# a mean image is a blur.
 #
 # ## How many clusters?
+#
+# This section and the next can be left for another sitting.
 #
 # So far we have told k-means that there are nine. The objective, also called the **inertia**,
 # cannot choose $k$, since more centres can always lower it. One looks for an **elbow**, where it
 # stops falling fast. Or one asks of each shape how far it is, on average, from the rest of its
 # cluster ($a$) and from the nearest other one ($b$). The mean of $(b - a) / \max(a, b)$ is the
-# **silhouette score** (Rousseeuw, 1987); its name has nothing to do with our silhouettes. Or one
-# leaves out a fifth of the shapes, fits again, and scores the new clusters against the old by the
-# ARI. That is their **stability** (after Ben-Hur et al., 2002). None of the three needs the true
-# classes.
+# **silhouette score** (Rousseeuw, 1987); the name is a coincidence. Or one leaves out a fifth of
+# the shapes, fits again, and scores the new clusters against the old by the ARI. That is their
+# **stability** (after Ben-Hur et al., 2002). None of the three needs the true classes.
 
 # %% alt="Three curves against k. The objective bends at nine, the silhouette score is nearly flat from eight on, and the stability peaks at nine."
 search = wt.ShapeKMeans(n_init=2, progress=False)
 choice = wt.choose_k(shapes.masks, range(6, 14), estimator=search, n_resamples=4, random_state=0)
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.8))
 wt.plots.choice_of_k(axes, choice)
-fig.suptitle(f"{shapes.name}: the true number of classes is 9")
+fig.suptitle(f"{shapes.name} has 9 classes; the dotted line marks the best silhouette score")
 if not shapes.synthetic:
     assert choice.stability.idxmax() == choice.inertia.diff().diff().idxmax() - 1 == 9
     assert np.ptp(choice.silhouette.loc[8:]) < 0.02 and choice.silhouette.idxmax() != 9
@@ -427,10 +433,10 @@ if not shapes.synthetic:
 plt.show()
 
 # %% [markdown]
-# The elbow is at nine, but so gentle that you would hardly bet on it. The silhouette score is all but
-# flat from eight on, so its highest point, which the dotted line marks, means little. Stability peaks
-# at nine, with ten close behind: with too few clusters or too many, which classes get merged or split
-# depends on the shapes that are there. Such scores narrow the choice, and then you must look.
+# The elbow is at nine, but so gentle that you would hardly bet on it. The silhouette score is all
+# but flat from eight on, so its highest point means little. Stability peaks at nine, with ten close
+# behind: with too few clusters or too many, which classes get merged or split depends on the shapes
+# that are there. Such scores narrow the choice, and then you must look.
 #
 # ## A map of all 99
 #
@@ -514,8 +520,9 @@ assert not check_mirror(lambda table: table[::-1])
 
 # %% [markdown]
 # **19.3 A small investigation.** Here are four blocky letters, b, d, p and q, each at three sizes.
-# The defaults take them all for one shape. Find options for `wt.cluster_shapes`, as a dictionary,
-# that sort them into the four letters. Is one option enough?
+# The defaults take them all for one shape. Set some of the options `ignore_position`,
+# `ignore_size`, `ignore_rotation` and `ignore_mirror` to `False`, in a dictionary, so that
+# `wt.cluster_shapes` finds the four letters. Is one enough?
 
 # %% tags=["exercise"]
 letter_b = np.array([[1, 0, 0], [1, 0, 0], [1, 0, 0], [1, 1, 1], [1, 0, 1], [1, 1, 1]])
@@ -555,7 +562,7 @@ assert not check_options({"ignore_mirror": False})
 # | Symbol | Meaning |
 # |---|---|
 # | $\bar x$, $\mu'$ | a cloud's centre of mass; the cloud, centred |
-# | $E$, $F$; $L$, $Q$ | two quantile tables; their numbers of rows and columns |
+# | $E$, $F$; $L$, $M$ | two quantile tables; their numbers of rows and columns |
 # | $r$ | a turn, in steps of $1/L$ of the circle |
 # | $\Delta x_i$, $s_i$; $V$ | a gap between neighbours, and the map's slope across it; the elastic distance |
 # | $J$, $k$ | the k-means objective; the number of clusters |

@@ -1,14 +1,15 @@
 # %% [markdown]
 # # 20. Where should the testing sites go?
 #
-# **New York State can open seven drive-through sites. Where?**
+# **New York State can open seven COVID-19 testing sites. Where?**
 #
 # The cases of a disease are a measure on the map. Seven sites are another, with only seven points,
 # and a transport plan between the two says who goes where. So the best sites are the seven-point
-# measure nearest to the cases: a free-support barycenter of just one measure. The idea is from Long's
-# talk. In operations research the problem is called **facility location**.
+# measure nearest to the cases: a barycenter of just one measure, with a free support of limited
+# size. The idea is from Long's talk. In operations research the problem is called **facility
+# location**.
 #
-# In about 60 minutes you will
+# In about 90 minutes you will
 #
 # - repeat the run in Long's code, and then add New York City and work in kilometres;
 # - compare with the sites that existed, a greedy rule and weighted k-means;
@@ -17,7 +18,7 @@
 #
 # You need transport plans and the linear program from [lesson 1](01_linear_program.ipynb),
 # free-support barycenters from [lesson 16](16_barycenters.ipynb) and k-means from
-# [lesson 18](18_barycenter_kmeans.ipynb).
+# [lesson 18](18_barycenter_kmeans.ipynb). A second sitting can begin at "Sites that can be built".
 
 # %%
 import itertools
@@ -36,14 +37,16 @@ wt.plots.use_style()
 # %% [markdown]
 # ## By hand
 #
-# Town A has 75 cases and town B, 100 km away, has 25. We may open two sites.
+# Town A has 75 cases and town B, 100 km away, has 25. We may open two sites, and want the least sum
+# of squared journeys.
 #
-# If a site can take any number of people, we put one in each town, and nobody travels. But suppose
-# that the sites are alike, so that each must take half. A site that takes $q$ cases from B and
-# $50 - q$ from A does best at their mean, where the squared journeys add up to
-# $100^2 \, q (50 - q) / 50$. That is concave in $q$, so it pays to keep B's cases together. One
-# site sits in A and takes 50. The other is left with 25 from each town, and sits half way. Now half
-# of all the cases travel 50 km, and the mean journey is 25 km.
+# With **free** capacity, a site takes all who come. We put one in each town, and nobody travels.
+# But suppose that each must take half. A site that takes $q$ cases from B and $50 - q$ from A does
+# best at their mean, $2q$ km from A, where it costs
+# $(50 - q)(2q)^2 + q(100 - 2q)^2 = 200 \, q (50 - q)$. The other takes $25 - q$ from B. Their total
+# is a downward parabola in $q$, so it is least at an end, with B's cases together. One site sits in
+# A and takes 50. The other is left with 25 from each town, and sits half way. Now half of all the
+# cases travel 50 km, and the mean journey is 25 km.
 
 # %%
 KM = 111.195  # In one degree of latitude, or of longitude at the equator.
@@ -55,8 +58,10 @@ for capacity, mean in {"free": 0, "equal": 25}.items():
 plan.shares.round(2)
 
 # %% [markdown]
-# The table gives the share of each town that is sent to each site. With equal capacities, a third of
-# A must drive past the site on its own doorstep. Keep that in mind: it is about to happen to a state.
+# The table gives the share of each town that is sent to each site. With equal capacities, a third
+# of A must drive past the site on its own doorstep. In `wt.place_sites`, capacities are equal by
+# default, and only their proportions count. Sites given as `existing` stay put, so if all are given
+# it only scores them.
 #
 # ## Long's run
 #
@@ -84,8 +89,10 @@ print(f"New York City is one row, with {cases.cases[in_city].sum() / cases.cases
 # City, and fits 50 points of equal mass to the rest, treating degrees of latitude and longitude as
 # $y$ and $x$. Its original centres are the points of ten counties.
 #
-# On our maps a disc is a county's cases, a square is a site, and a line joins a county to a site that
-# serves it. "×12" marks twelve sites on one spot. The county outlines are the US Census Bureau's.
+# On our maps a disc is a county's cases, a square is a site that we gave the program, a triangle
+# one that it placed, and a line a journey. "×12" marks twelve sites on one spot. The city is in the
+# south-east corner, *upstate* is all that lies north of it, and Buffalo is in the far west. The
+# county outlines are the US Census Bureau's.
 
 # %% alt="Two maps of New York State. Ten county centres are spread over the state; most of the fifty fitted points crowd round New York City."
 rest = cases[~in_city]
@@ -156,9 +163,9 @@ placements = {
 }
 
 # %% [markdown]
-# To be fair to all four, we score each under both rules: everyone goes to the nearest site, or every
-# site takes a seventh. The root mean square (rms) journey is the distance $W_2$ between the cases and
-# the sites, each weighted by its share.
+# The table scores all four under both rules, and each map shows one: everyone goes to the nearest
+# site, or every site takes a seventh. The root mean square (rms) journey is the distance $W_2$
+# between the cases and the sites, each weighted by its share.
 
 # %%
 plans, rows = {}, {}
@@ -185,13 +192,12 @@ fig.suptitle(f"Seven sites (squares) for the cases (discs) of 1 April 2020 ({sou
 plt.show()
 
 # %% [markdown]
-# K-means and the barycenter each have the least rms journey under their own rule. K-means gives
-# short journeys, because it lets one site take the whole city, which no car park could. The
-# barycenter shares the work equally, so it stacks sites in the city and leaves one for all of
-# upstate. The real sites look much more like the second answer, and under equal shares they are not
-# far behind it. Greedy placement, which never goes back on a choice, comes close to k-means. Its
-# plain mean is even a little shorter, which is no contradiction: it is the mean of the **squares**
-# that we asked k-means to minimise.
+# Of the four, k-means and the barycenter each have the least rms journey under their own rule.
+# K-means gives short journeys, because it lets one site take the whole city, which no car park
+# could. The barycenter shares the work equally, so it stacks sites in the city and leaves one for
+# all of upstate. The real sites look much more like the barycenter's, and under equal shares they
+# are not far behind it. Greedy placement comes close to k-means. Its plain mean is even a little
+# shorter, since k-means minimises the mean of the **squares**.
 #
 # ## Free masses are weighted k-means
 #
@@ -260,8 +266,7 @@ plt.show()
 # ## Predict, then move the slider
 #
 # **Predict:** with equal shares, how many sites does New York need before one stands in the west of
-# the state, near Buffalo? How many with free capacity? Then try a state whose cases are spread out,
-# such as Texas.
+# the state, near Buffalo? How many with free capacity?
 #
 # Reading every state brings some warnings. They count the cases that the reports give no place for.
 
@@ -281,8 +286,7 @@ explorer
 
 # %% [markdown]
 # With free capacity the west gets a site early, because squares make long journeys dear. With equal
-# shares it must wait until its few cases, with its neighbours', are enough to fill one. Buffalo is
-# in Erie County:
+# shares it must wait until its few cases can fill one. Buffalo is in Erie County:
 
 # %%
 erie = cases[cases.place == "Erie"]
@@ -295,16 +299,16 @@ assert not real or to_erie.loc["free", 5] < to_erie.loc["equal"].min()
 to_erie.round().astype(int)
 
 # %% [markdown]
-# In these runs, five free sites come nearer to Buffalo than fifty equal ones.
+# In these runs, five sites of free capacity come nearer to Buffalo than fifty equal ones.
 #
 # ## Sites that can be built
 #
 # So far a site could stand anywhere, even in a lake. A planner has a list of **candidates**, such
 # as clinics, and a cost $c_{ij}$ for each journey, such as minutes by road. Choosing $p$ of them to
-# make the mean journey least is the **p-median problem** (Hakimi, 1964; Hakimi, 1965). When the
-# cost is the distance, this is the measure on $p$ of the candidates, with free masses, that is
-# nearest to the cases in $W_1$. With $z_j = 1$ where candidate $j$ opens and 0 elsewhere, it is an
-# **integer program**, in which only open sites may receive mass (ReVelle and Swain, 1970):
+# make the mean journey least, with no squares, is the **p-median problem** (Hakimi, 1964; Hakimi,
+# 1965). Let $z_j$ be 1 if candidate $j$ opens and 0 if not. A linear program with such whole-number
+# unknowns is an **integer program**, and in this one $z_j = 0$ forces column $j$ of the plan to 0
+# (ReVelle and Swain, 1970):
 #
 # $$\min_{P,\,z} \sum_{i,j} P_{ij} \, c_{ij}, \qquad \sum_j P_{ij} = a_i, \quad 0 \le P_{ij} \le a_i z_j, \quad \sum_j z_j = p.$$
 #
@@ -329,12 +333,11 @@ print("Brute force and wtools agree on 20 problems, for both objectives.")
 
 # %% [markdown]
 # Brute force does not go far. `wt.place_sites` swaps one site at a time while that pays (Teitz and
-# Bart, 1968), and then asks how much better anything could be. Give each place any number
-# $\lambda_i$, its **Lagrange multiplier**, which you may think of as a fee for serving one case. If
-# place $i$ goes to site $j$, then $c_{ij} \ge \lambda_i - \max(\lambda_i - c_{ij}, 0)$. This stays
-# true if we subtract the same term for every other open site, since none is negative. Multiply by
-# $a_i$, add over the places, and write $g_j = \sum_i a_i \max(\lambda_i - c_{ij}, 0)$. Whichever
-# $p$ sites are open,
+# Bart, 1968), and then asks how much better anything could be. Let each case at place $i$ offer any
+# fee $\lambda_i$, its **Lagrange multiplier**, and let sites pay for the journeys. Site $j$ can
+# make a profit of at most $g_j = \sum_i a_i \max(\lambda_i - c_{ij}, 0)$, by serving just those
+# whose fee exceeds their journey. In any plan, all the fees less all the journeys are the open
+# sites' profit. We do not know which $p$ are open, but in every case
 #
 # $$\text{mean journey} \ge \sum_i a_i \lambda_i - (\text{the sum of the } p \text{ largest } g_j).$$
 #
@@ -403,8 +406,7 @@ figures.round(2)
 # %% [markdown]
 # Each gap is zero, so each plan is the best for its aim, up to the solver's tolerance. But the aims
 # disagree. Serving the worst-off place cuts the longest journey by more than half, and makes the
-# mean several times longer. No solver can choose between them for you. `plan.assignments` lists
-# which place goes where, and `plan.to_geojson` writes the plan for a mapping program.
+# mean several times longer. No solver can choose between them for you.
 #
 # ## Which states are alike?
 #
@@ -441,7 +443,7 @@ plt.show()
 # %% [markdown]
 # The clusters sort the states mostly by how far their cases spread. That is not their size: New
 # York is in the tightest cluster, because one city holds most of its cases. The clusters are a
-# summary and no more. The states shade into each other, and four was our choice.
+# summary and no more. Four was our choice, and Alaska takes one to itself.
 #
 # ## What the model leaves out
 #
@@ -517,8 +519,7 @@ assert not check_move(lambda plan, places: plan.T @ places)
 # **20.3 A small investigation.** The table `practice` holds synthetic counts for New York, with
 # most cases near the city. Find seven capacities, as shares of 1, that make a compromise: no site
 # takes more than a third of the cases, and the rms journey is at least 15% shorter than with equal
-# capacities. Try them with `wt.place_sites(practice, 7, capacity=...)`. Do they also work for the
-# counts above?
+# capacities. Try them with `wt.place_sites(practice, 7, capacity=...)`.
 
 # %% tags=["exercise"]
 practice = wt.read_cases(wt.datasets.synthetic_report("04-01-2020"), state="New York")

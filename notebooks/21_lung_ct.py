@@ -3,9 +3,9 @@
 #
 # **Two groups of scans have two different barycenters. What does that show?**
 #
-# Long's talk closes with barycenters of lung CT images with and without pneumonia. Any two groups of
-# images will have different averages, though, even if we make the groups by tossing a coin. We need a
-# test. And when the test says yes, we need to ask what it has found.
+# Long's talk closes with barycenters of lung CT images with and without pneumonia. But any two
+# groups have different averages, even groups made by tossing a coin. We need a test, and then we
+# must ask what it has found.
 #
 # In about 45 minutes you will
 #
@@ -34,10 +34,12 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## The slices
 #
-# The talk does not name its images. We use COVID-CT (Zhao et al., 2020), a set of slices that were
-# largely cut from the figures of papers. One group comes from patients with COVID-19. The other,
-# "non-COVID", does not mean healthy. The stored results come from a sample of 80 slices of each, so
-# with the whole set yours will differ.
+# A CT (computed tomography) scan is a stack of X-ray cross-sections, called slices. Dense tissue is
+# bright, air is dark, and pneumonia shows as a grey haze in the lung. The talk does not name its
+# images. We use COVID-CT (Zhao et al., 2020), a set of slices that were largely cut from the
+# figures of papers. One group comes from patients with COVID-19. The other, "non-COVID", does not
+# mean healthy. The stored results come from a sample of 80 slices of each, so with the whole set
+# yours will differ.
 
 # %%
 SIZE = 48
@@ -67,9 +69,9 @@ plt.show()
 # %% [markdown]
 # ## Two kinds of average
 #
-# To make a slice a measure, we read brightness as mass and scale the total to 1. Notice what that
-# does. Air is black, so the mass is the chest wall, the heart and any haze, and a healthy lung is a
-# hole. The overall brightness is thrown away.
+# To make a slice a measure, we read brightness as mass and scale the total to 1. The mass is then
+# the chest wall, the heart and any haze, and a healthy lung is a hole. Both averages use these
+# scaled slices, so the overall brightness is thrown away.
 
 # %%
 masses = images / images.sum(axis=(1, 2), keepdims=True)
@@ -89,25 +91,25 @@ for row, (kind, pair) in zip(axes, averages.items(), strict=True):
     row[0].imshow(first, cmap="gray", vmin=0, vmax=1.8)
     row[1].imshow(second, cmap="gray", vmin=0, vmax=1.8)
     gap = row[2].imshow(second - first, cmap="PuOr_r", vmin=-0.6, vmax=0.6)
-for ax, title in zip(axes[0], [*slices.class_names, "second minus first"], strict=True):
+for ax, title in zip(axes[0], [*slices.class_names, "COVID minus non-COVID"], strict=True):
     ax.set_title(title)
 fig.colorbar(gap, ax=axes, shrink=0.7, label="mass, where the mean pixel has 1")
 fig.suptitle(f"Averages of each group ({slices.name})")
 plt.show()
 
 # %% [markdown]
-# The two kinds of average look much alike, because most slices were already cropped to the chest. We
-# kept the entropic blur: without it, the edges of single slices show as ripples. (Try
-# `"method": "debiased"`.) Look at the maps of the difference, and notice where the orange is darkest.
-# We shall come back to that.
+# The two kinds of average look much alike, because most slices were already cropped to the chest.
+# We kept the entropic blur: without it, the edges of single slices show as ripples. (Try
+# `"method": "debiased"`.) On the right, orange means more mass in the COVID group. Notice where it
+# is darkest.
 #
-# The barycenter has no idea of anatomy. It will carry mass from a rib into a lung if that is cheap,
-# so its grey lungs need not be any patient's haze.
+# The barycenter will carry mass from a rib into a lung if that is cheap, so its grey lungs need not
+# be any patient's haze.
 #
 # ## Predict, then move the slider
 #
 # Patches of haze lie in different places in different patients. Here are two **synthetic** pairs of
-# lungs, with only the haze as mass: on the left in one, and on the right in the other.
+# lungs, faint but for a bright patch of haze: on the left in one, and on the right in the other.
 # **Predict:** where does their barycenter put the haze?
 
 # %%
@@ -119,8 +121,8 @@ wt.explore.barycenter_blur(left, right)
 
 # %% [markdown]
 # Between the lungs, where neither patient has any. Moving mass is right when the images show one
-# thing in different places. For "where does haze tend to be?", the Euclidean mean is the right
-# answer.
+# thing in different places. For "where does haze tend to be?", the Euclidean mean, or centroid, is
+# the right answer.
 #
 # ## A permutation test, by hand
 #
@@ -128,7 +130,9 @@ wt.explore.barycenter_blur(left, right)
 # The means differ by 4, and this gap is our **test statistic**. The **null hypothesis** is that the
 # labels have nothing to do with the scores. If so, each of the 20 ways to choose three scans of the
 # six was as likely as the one we got. Only two of them give a gap as large: ours and its mirror
-# image. So the **p-value** is $2 / 20 = 0.1$. This is a **permutation test** (Fisher, 1935).
+# image. The **p-value** is the probability, under the null hypothesis, of a gap at least as large
+# as ours: $2 / 20 = 0.1$. We **reject** that hypothesis if $p \le 0.05$, so here we cannot. This is
+# a **permutation test** (Fisher, 1935).
 
 # %%
 six = np.array([1, 2, 3, 5, 6, 7])
@@ -146,11 +150,12 @@ assert np.mean(gaps >= 4) == 0.1
 #
 # $$p = \frac{1 + \#\{b \ge 1 : G_b \ge G_0\}}{1 + B}.$$
 #
-# Give every one of the gaps its own $p$ in this way. At most 5% of them can have $p \le 0.05$, with
-# or without ties, and $G_0$ is as likely to be among those as any other. So we reject a true null
-# hypothesis, which is called a **type I error**, at most 5% of the time. The argument never asked
-# what the statistic is. We may use the distance between the groups' mean vectors, for any vector
-# that describes a scan.
+# Rank the gaps from the largest. The one in place $r$ would get $p = r / (B + 1)$, or more if it
+# ties, so only the top 5% can have $p \le 0.05$. And $G_0$ is as likely to be among those as any
+# other. So we reject a true null hypothesis, which is called a **type I error**, at most 5% of the
+# time. The argument never asked what the statistic is. We use the distance between the groups' mean
+# vectors. A difference of means is a weighted sum, and permuting the labels permutes the weights,
+# so one matrix product gives every gap.
 
 
 # %%
@@ -169,8 +174,8 @@ def p_value(gaps):
 # For the Euclidean means, the vector is the pixels. For the barycenters, refitting two of them for
 # every permutation would be far too slow, and lesson 17 has the way round: each scan's quantile
 # table. A group's mean table holds the barycenters of its projections (Bonneel et al., 2015). So
-# the gap between two mean tables, in pixels, stands in for the sliced Wasserstein distance between
-# the barycenters.
+# the gap between two mean tables, in pixel widths, stands in for the sliced Wasserstein distance
+# between the barycenters.
 
 # %%
 directions = wt.slicing_directions(2, 16)
@@ -225,16 +230,17 @@ plt.show()
 # %% [markdown]
 # The test rejects the null hypothesis with either kind of average, so here the plain mean would
 # have been enough. But **the groups differ in the corners too**. No virus does that. There is a
-# **confounder**: most likely, the groups were cropped and shaded in different ways on their road
-# into the data set. A test shows that the labels are tied to the images; it cannot say by what. A
-# classifier trained on these slices could score well and know nothing about lungs, which is called
-# **shortcut learning** (Geirhos et al., 2020).
+# **confounder**, something else that is tied to both label and image: most likely, the groups'
+# sources cropped and shaded them differently. A test shows that the labels are tied to the images;
+# it cannot say by what. A classifier trained on these slices could score well and know nothing
+# about lungs, which is called **shortcut learning** (Geirhos et al., 2020).
 #
 # ## Where the test fails
 #
 # The proof assumed that the scans are exchangeable. Here several slices often come from one paper,
 # and perhaps one patient. To see what that does, take 20 slices, count each four times as if it
-# were a patient with four scans, and put each patient in a group at random.
+# were a patient with four scans, and put each patient in a group at random, so that every rejection
+# is an error.
 
 # %%
 rejections = {"slices": [], "patients": []}
@@ -248,8 +254,9 @@ for unit, rejected in rejections.items():
 assert np.mean(rejections["slices"]) > 0.25 and np.mean(rejections["patients"]) < 0.11
 
 # %% [markdown]
-# The cure is to permute whole patients. We have not linked these slices to patients, so the p-values
-# above are probably too small, which is one more reason to claim little.
+# Permuting slices scatters the copies, so the permuted gaps are too small. The cure is to permute
+# whole patients. We have not linked these slices to patients, so the p-values above are probably
+# too small, which is one more reason to claim little.
 #
 # ## Exercises
 #
@@ -337,7 +344,7 @@ check_invisible(invisible_change)
 # Solution 21.3
 # Scale the brightness. A measure records where the mass is and not how much there is,
 # so a disease that made all the tissue denser in proportion would leave no trace.
-assert check_invisible(lambda image: 1.5 * image)
+assert check_invisible(lambda image: 0.5 * image)
 # Adding a constant is different: it puts mass where there was none.
 assert not check_invisible(lambda image: image + 0.2)
 
@@ -347,7 +354,8 @@ assert not check_invisible(lambda image: image + 0.2)
 # - A barycenter lines up what differs by position, and will as readily put haze where nobody has any.
 # - A permutation test works for any statistic, provided that what we permute is exchangeable under the
 #   null hypothesis. Quantile tables make it one matrix product.
-# - These groups differ, even in their corners. That is a fact about the data set, and no diagnosis.
+# - These slices differ by group, even in their corners. That is a fact about the data set, and no
+#   diagnosis.
 #
 # | Symbol | Meaning |
 # |---|---|

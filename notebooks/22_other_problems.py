@@ -7,16 +7,16 @@
 # to sum to 1, so the code will always run. This lesson tries four problems, and gives the plain,
 # Euclidean method a fair chance at each.
 #
-# In about 60 minutes you will
+# In about 80 minutes you will
 #
 # - prove that shifting its inputs only shifts a barycenter, and use that to average handwriting;
-# - see the same property spoil the clustering of the same digits;
+# - see transport lose to pixels at clustering the same digits;
 # - meet a table of numbers for which the method means nothing;
 # - cluster places by their weather, and find out when a mean and a spread would do as well.
 #
-# You need barycenters from [lesson 16](16_barycenters.ipynb), the sliced Wasserstein distance from
-# [lesson 17](17_sliced_distances.ipynb) and k-means from [lesson 18](18_barycenter_kmeans.ipynb). One
-# exercise uses [lesson 6](06_concave_costs.ipynb).
+# You need the monotone coupling from [lesson 5](05_convex_costs.ipynb), barycenters from
+# [lesson 16](16_barycenters.ipynb), the sliced Wasserstein distance from
+# [lesson 17](17_sliced_distances.ipynb) and k-means from [lesson 18](18_barycenter_kmeans.ipynb).
 
 # %%
 import matplotlib.pyplot as plt
@@ -44,24 +44,27 @@ rng = np.random.default_rng(0)
 strokes = np.eye(10)
 for k in 1, 9:
     by_transport = wt.distance(*(wt.Measure(np.arange(10), strokes[i]) for i in (0, k)))
-    print(f"to pixel {k}: {np.linalg.norm(strokes[0] - strokes[k]):.2f} against {by_transport:.0f}")
+    by_pixels = np.linalg.norm(strokes[0] - strokes[k])
+    print(f"to pixel {k}: {by_pixels:.2f} pixel by pixel, {by_transport:.0f} by transport")
     assert np.isclose(by_transport, k)
 
 # %% [markdown]
-# So transport assumes two things: that the bins have positions, and that a short move is a small
-# change. It helps when both are true.
+# So transport assumes two things: that the bins (pixels, grades, a histogram's cells) have
+# positions, and that a short move is a small change. It helps when both are true.
 #
 # ## What a barycenter ignores
 #
-# Let $m_\mu$ be the mean of $\mu$, and $\bar\mu$ the same measure moved to have mean 0. Write each
+# Let $m_\mu$ be the mean of $\mu$, and $\mu'$ the same measure moved to have mean 0. Write each
 # displacement $x - y$ as $(m_\mu - m_\nu)$ plus that between the centred points. That second part
 # averages to zero under every plan, so the cross term of the square vanishes:
 #
-# $$W_2^2(\mu, \nu) = |m_\mu - m_\nu|^2 + W_2^2(\bar\mu, \bar\nu).$$
+# $$W_2^2(\mu, \nu) = |m_\mu - m_\nu|^2 + W_2^2(\mu', \nu').$$
 #
-# The barycenter's objective therefore splits into a problem about means and a problem about shapes.
-# Shift each input as you please: every barycenter moves by the weighted mean of the shifts, and **its
-# shape does not change**. We check both claims, on clouds small enough for an exact linear program.
+# So the barycenter's objective is
+# $\sum_i \lambda_i |m_\nu - m_{\mu_i}|^2 + \sum_i \lambda_i W_2^2(\nu', \mu_i')$, and shifting the
+# inputs changes only the first sum. Every barycenter moves by the weighted mean of the shifts, and
+# **is otherwise unchanged**. We check both claims, on clouds small enough for an exact linear
+# program.
 
 # %%
 for _ in range(50):
@@ -90,6 +93,7 @@ digits = load_digits()
 
 
 def on_page(image, zoom=(2.5, 2.5), shift=(0, 0)):
+    """Enlarge an 8 by 8 digit on to a 40 by 40 page. Their middles are 3.5 and 19.5."""
     offset = 3.5 - (19.5 + np.array(shift)) / zoom
     page = ndimage.affine_transform(
         image, 1 / np.array(zoom), offset, (40, 40), order=1, mode="grid-constant"
@@ -138,6 +142,7 @@ def prototypes(chosen):
 # %% alt="Rows of the digits 0 to 9. The plain means are smudges, the centred means are blurred digits, and the resized means and the barycenters are sharper."
 batches = np.arange(450).reshape(3, 150)
 made = [[prototypes(b[digits.target[b] == digit]) for digit in range(10)] for b in batches]
+# made[batch][digit][method] is an image.
 rows = {"one example": careless[:10]} | {k: [p[k] for p in made[0]] for k in made[0][0]}
 fig, axes = plt.subplots(6, figsize=(8.6, 4.6), subplot_kw={"xticks": [], "yticks": []})
 for ax, (name, row) in zip(axes, rows.items(), strict=True):
@@ -171,10 +176,10 @@ assert abs(scores["barycenter"] - scores["centred, resized mean"]).max() < 0.03
 scores.T.assign(average=scores.mean()).round(2)
 
 # %% [markdown]
-# The barycenter rescues the prototypes, and nobody had to tell it what had gone wrong. Be fair about
-# the win, though. Centring earns most of it, and with resizing the plain mean is within 0.03 of the
-# barycenter in every batch. If you know
-# exactly how your data was knocked out of line, undo that. The barycenter is for when you do not.
+# The barycenter rescues the prototypes, and nobody had to tell it what had gone wrong. But centring
+# earns most of it, and with resizing the plain mean is within 0.03 of the barycenter in every
+# batch. If you know exactly how your data was knocked out of line, undo that. The barycenter is for
+# when you do not.
 #
 # ## Predict, then move the slider
 #
@@ -219,13 +224,13 @@ ari.T.assign(average=ari.mean()).round(2)
 # On these 600 images plain k-means beats sliced k-means for every seed, and centring closes most of
 # the gap. Our formula shows why centring helps: part of the distance is the gap between the means,
 # which says little about the digit. Nor is a short move a small change here. Shift a little ink by
-# a pixel or two, and a 3 closes into an 8 or a 9. These images were aligned already, so transport
-# had nothing to repair.
+# a pixel or two, and a 3 closes into an 8 or a 9.
 #
 # ## Where it means nothing: columns with no order
 #
-# Each wine in scikit-learn's table has 13 measurements, such as alcohol, ash and hue. Scale a row to
-# sum to 1 and it looks like a histogram. But alcohol is not "next to" malic acid in any sense, and a
+# Each wine in scikit-learn's table has 13 measurements, such as alcohol, ash and hue. Divide each
+# column by its mean, as the units differ, and scale each row to sum to 1. `wtools` will read it as
+# a histogram on the positions 0 to 12. But alcohol is not "next to" malic acid in any sense, and a
 # method that is right for this table should not care how the columns are ordered. So shuffle them.
 
 # %%
@@ -291,9 +296,9 @@ assert not real or (choice.silhouette.idxmax() == 2 and np.ptp(choice.silhouette
 plt.show()
 
 # %% [markdown]
-# No $k$ stands out, since climates shade into each other. The clusters will be a summary and not a
-# discovery, and we take four. On a line the distances are exact, and each centre is the mean of its
-# members' quantile functions.
+# The dotted line marks the best silhouette score, at 2, but its lead is small: climates shade into
+# each other. The clusters will be a summary and not a discovery, and we take four. On a line the
+# distances are exact, and each centre is the mean of its members' quantile functions.
 
 # %% alt="Four panels of cumulative distribution functions of temperature, each a blue centre among grey members. One cluster is cooler and far wider than the others."
 fit = wt.WassersteinKMeans(4, random_state=0).fit(places)
@@ -303,13 +308,16 @@ fig.suptitle(f"Monthly surface temperatures of each place ({source})")
 plt.show()
 
 # %% [markdown]
+# Three clusters differ mainly in warmth, and one has cold winters and hot summers (273 K is 0 °C).
+#
 # ### A simple baseline
 #
-# An analyst who had never heard of transport would take each place's mean $m$ and standard deviation
-# $\sigma$, and run k-means on those two numbers. How much would be missed? On a line the monotone
-# coupling is optimal, and pairs equal quantiles. Call a pair $(x, y)$, and let $\rho$ be their
-# correlation, supposing that neither is constant. The mean square of $x - y$ is its squared mean plus
-# its variance, $\sigma_x^2 + \sigma_y^2 - 2 \rho \sigma_x \sigma_y$, so
+# An analyst who had never heard of transport would take each place's mean $m$ and standard
+# deviation $\sigma$, and run k-means on those two numbers. How much would be missed? On a line the
+# monotone coupling is optimal, and pairs equal quantiles. Draw a pair $(x, y)$ from it, and let
+# $\rho$ be their correlation: for samples, that of the two *sorted* lists, neither of them
+# constant. The mean square of $x - y$ is its squared mean plus its variance,
+# $\sigma_x^2 + \sigma_y^2 - 2 \rho \sigma_x \sigma_y$. Completing the square gives
 #
 # $$W_2^2 = (m_x - m_y)^2 + (\sigma_x - \sigma_y)^2 + 2 \sigma_x \sigma_y (1 - \rho).$$
 #
@@ -325,7 +333,7 @@ def three_terms(x, y):
 
 
 def by_lp(x, y):
-    return ot.emd2([], [], np.subtract.outer(x, y) ** 2)
+    return ot.emd2([], [], np.subtract.outer(x, y) ** 2)  # [] means equal masses.
 
 
 for _ in range(100):
@@ -345,8 +353,9 @@ print("location {:.0f}, spread {:.0f}, shape {:.0f}".format(*three_terms(x, y)))
 assert np.allclose(three_terms(x, y), [0, 0, by_lp(x, y)]) and by_lp(x, y) > 100
 
 # %% [markdown]
-# Which case is the weather? For temperature and for high cloud, we find the share of the squared
-# distances between places that is due to shape, and the ARI between the two methods' four clusters.
+# Which case is the weather? For temperature, and for the percentage of the sky under high cloud, we
+# find the share of the squared distances between places that is due to shape, and the ARI between
+# the two methods' four clusters.
 
 
 # %%
@@ -360,7 +369,8 @@ found = {}
 for name, column in {"temperature": "surftemp", "high cloud": "cloudhigh"}.items():
     measures = wt.read_distributions(weather, by=["lat", "long"], values=column)
     moments = np.array([[m.points.mean(), m.points.std()] for m in measures.values()])
-    kept = np.sum(ot.dist(moments)) / np.sum(wt.pairwise_distances(measures.values()) ** 2)
+    whole = np.sum(wt.pairwise_distances(measures.values()) ** 2)
+    kept = ot.dist(moments, metric="sqeuclidean").sum() / whole
     found[name] = {"share of shape": 1 - kept, "ARI": against_baseline(measures, moments)[2]}
 found = pd.DataFrame(found).T
 assert not real or ((found["share of shape"] < 0.06).all() and (found["ARI"] > 0.85).all())
@@ -368,25 +378,29 @@ found.round(2)
 
 # %% [markdown]
 # **Here the simple baseline loses almost nothing.** Places differ so much in level and in range
-# that shape is a few per cent of the distance, and the two methods find nearly the same clusters.
+# that shape is a few per cent of the squared distance, and the two methods find nearly the same
+# clusters.
 #
 # Transport has something to add when shape is the question. So let us remove the other two terms,
-# by standardising each place's cloud cover, and ask how its cloudy months are spread. A fair
-# baseline now gets the next summary, the **skewness**, which is the mean cube of the standardised
-# values.
+# by **standardising** each place's cloud cover to mean 0 and standard deviation 1. A fair baseline
+# now gets the next summary, the **skewness**: the mean cube of those values, which is large when a
+# few months are far cloudier than the rest.
 
-# %% alt="Two maps of the grid, coloured by three clusters, by transport and by skewness. They show similar bands, with the most skewed places over the eastern Pacific."
+# %%
 cloud = weather.groupby(["lat", "long"])["cloudhigh"]
 standard = weather.assign(z=(weather.cloudhigh - cloud.transform("mean")) / cloud.transform("std"))
 forms = wt.read_distributions(standard, by=["lat", "long"], values="z")
 skewness = np.array([np.mean(m.points**3) for m in forms.values()])
 *fits, agreement = against_baseline(forms, skewness[:, None], k=3)
+
+# %% alt="Two maps of the grid, coloured by three clusters, by transport and by skewness. They show similar bands, with the most skewed places over the eastern Pacific."
 fig, axes = plt.subplots(1, 2, figsize=(8, 3.9), sharey=True)
 for ax, each, name in zip(axes, fits, ["Transport", "K-means on skewness"], strict=True):
     ranks = pd.Series(skewness).groupby(each.labels_).mean().rank().to_numpy()
     dots = ax.scatter(*np.transpose(list(forms))[::-1], 62, ranks[each.labels_], marker="s", lw=0)
     ax.set(title=name, xlabel="longitude", ylabel="latitude" * (ax is axes[0]), aspect="equal")
-fig.legend(dots.legend_elements()[0], ["even", "skewed", "rare peaks"], loc="outside right center")
+levels = dots.legend_elements()[0], ["low", "middle", "high"]
+fig.legend(*levels, title="skewness", loc="outside right center")
 fig.suptitle(f"The shape of high cloud's distribution ({source}): ARI {agreement:.2f}")
 assert not real or 0.5 < agreement < 0.85
 plt.show()
@@ -421,8 +435,8 @@ assert not check_hand([49, 4, 425 / 5 - 49 - 4])
 
 # %% [markdown]
 # **22.2 A cost for unordered bins.** If no two bins are nearer than any others, every move should
-# cost 1. Write the transport cost between two histograms under that rule, in a form that plainly does
-# not depend on the bins' order. You met it in [lesson 6](06_concave_costs.ipynb).
+# cost 1. Write the transport cost between two histograms under that rule, in a form that plainly
+# does not depend on the bins' order.
 
 
 # %% tags=["exercise"]
@@ -491,7 +505,7 @@ assert not check_design(np.repeat([[0.9, 0.1], [0.1, 0.9]], 3, axis=0))
 #
 # | Symbol | Meaning |
 # |---|---|
-# | $m_\mu$; $\bar\mu$ | the mean of $\mu$; $\mu$ moved to have mean 0 |
+# | $m_\mu$; $\mu'$ | the mean of $\mu$; $\mu$ moved to have mean 0 |
 # | $\sigma$; $\rho$ | a standard deviation; the correlation between two samples' quantiles |
 # | ARI | adjusted Rand index: 1 for the true classes, about 0 for chance |
 #
