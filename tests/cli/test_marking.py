@@ -1,7 +1,6 @@
 """``wtools assign`` and ``wtools mark``, with real kernels."""
 
 import csv
-import gc
 import json
 import os
 import re
@@ -195,12 +194,14 @@ def test_marking_leaves_no_process_and_no_file(marks, class_folder):
     assert not [*class_folder.rglob("litter"), *Path().glob("litter")]
 
 
-def test_the_time_limit_holds_for_a_whole_notebook(tmp_path, caplog):
-    hand_in(tmp_path / "slow.ipynb", "007", first=["import time; time.sleep(0.35)"] * 100)
-    row = mark_folder(WEEK, tmp_path, "a key", [], 3).iloc[0]
-    assert row["total"] == 0 and "4: not reached" in row["reasons"]
-    gc.collect()
-    assert "never retrieved" not in caplog.text  # What asyncio says of a forgotten task.
+def test_the_time_limit_holds_for_a_whole_notebook(tmp_path):
+    naps = [f"import time; time.sleep({seconds})" for seconds in [60] + [0.3] * 100]
+    hand_in(tmp_path / "in/slow.ipynb", "007", first=naps)
+    command = [sys.executable, "-m", "wtools", "mark", WEEK, "in", *KEY, "-q", "--time-limit=2"]
+    err = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    assert len(err.splitlines()) == 1, err
+    (row,) = rows_of(tmp_path / "week1-marks.csv")
+    assert row["total"] == "0" and "4: not reached" in row["reasons"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")

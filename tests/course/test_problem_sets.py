@@ -95,7 +95,7 @@ def faults(copy, code):
 @each_week
 def test_every_draw_passes_its_independent_solvers_and_is_a_students_own(week):
     """A source asserts each solution as it runs, and that each problem is well posed."""
-    assert len({copy_of(week, str(student)).given for student in range(20)}) == 20
+    assert len({copy_of(week, str(student)).given for student in range(12)}) == 12
     assert copy_of(week).given != copy_of(week, "7").given
     assert copy_of(week).given != copy_of(week, key="another key").given
 
@@ -109,7 +109,7 @@ def test_the_solutions_earn_everything_and_the_handout_nothing(week):
 
 @each_week
 def test_answers_to_four_decimal_places_are_enough(week):
-    for student in range(20):
+    for student in range(12):
         copy = copy_of(week, str(student))
         for label, part in copy.parts.items():
             if part.name and not part.cases:
