@@ -49,6 +49,8 @@ def _positions(control: widgets.ValueWidget) -> list:
         return [False, True]
     if isinstance(control, widgets.Dropdown):
         return list(control._options_values)
+    if control.has_trait("options"):
+        return list(control.options)
     spread = np.linspace(control.min, control.max, 8)
     if isinstance(control, widgets.FloatLogSlider):
         return (control.base**spread).tolist()

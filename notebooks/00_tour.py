@@ -51,16 +51,16 @@ plt.show()
 # it. Does that make a better grader? We will derive their formulas, train on real retinas, and see.
 # The answer is less tidy than this picture.
 #
-# Notice the `assert`. It checks a shortcut against a general solver that knows no shortcut. Every
-# formula in the course gets that check, and is then shown failing where its hypothesis does not
-# hold.
+# Notice the `assert`, which stops the notebook if its statement is false. It checks our shortcut
+# against `solve_lp`, a general solver that searches all the ways to move the mass. Every formula in
+# the course gets such a check, and is then shown failing where its assumptions do not hold.
 #
 # ## Job two: clustering
 #
 # To sort distributions into groups, we need a distance between them and a *typical member* of each
-# group. The plain average, or *centroid*, is the mixture of the members. The **Wasserstein
-# barycenter** (Agueh and Carlier, 2011) is the distribution with the least total transport cost to
-# the members, under a squared ground cost.
+# group. The plain average, or *centroid*, averages the members' masses at each place. The
+# **Wasserstein barycenter** (Agueh and Carlier, 2011) is the distribution with the least total
+# transport cost to the members, when the price of a move is its distance squared.
 #
 # **Predict, then move the slider.** What should the average of a bump on the left and a bump on the
 # right look like?
@@ -70,9 +70,10 @@ wt.explore.barycenter_weights()
 
 # %% [markdown]
 # The centroid has two bumps, so it resembles neither member. The barycenter is one bump, which
-# travels. Long's talk puts barycenters into k-means clustering, and tries it on silhouettes: a shape
-# is a distribution in the plane. Below, our version of her method, which first aligns the shapes,
-# gets 24 generated ones with no names, turned every way.
+# travels. **K-means** clustering sends each item to the nearest of $k$ centres, moves each centre to
+# its group's average, and repeats. Long's talk uses barycenters as the averages, and tries it on
+# silhouettes: a shape is a distribution in the plane. Below, our version of her method, which first
+# aligns the shapes, gets 24 generated ones with no names, turned every way.
 
 # %% alt="Four rows of synthetic silhouettes, one each of people, horses, fish and hands. Each row begins with the outline of its centre."
 shapes = wt.datasets.synthetic_shapes(n_classes=4, n_each=6)
@@ -87,44 +88,45 @@ plt.show()
 # ## The map
 #
 # You need calculus, basic probability and NumPy. **Short of time? Take the core path, marked ★:**
-# lessons 1, 2, 4, 5, 8, 16 and 18, about six hours. They need no others.
+# lessons 1, 2, 4, 5, 8, 16 and 18, about seven hours. They need no others. The minutes are our
+# estimates for working alone, exercises included.
 #
 # For the whole course, take the foundations in order, and then either track, from the top of its
 # table. The [glossary](glossary.ipynb) has every term, with the other names that papers use.
 #
 # | Foundations | Its question | Minutes |
 # |---|---|---|
-# | [1. The linear program](01_linear_program.ipynb) ★ | What is the cheapest way to move one histogram onto another? | 50 |
-# | [2. One-hot targets](02_one_hot_targets.ipynb) ★ | What does that cost when the target is a single grade? | 45 |
-# | [3. Smoothed targets](03_smoothed_targets.ipynb) | What should the target be, if graders make mistakes? | 35 |
-# | [4. Linear cost](04_linear_cost.ipynb) ★ | Can we find the optimal cost without finding the plan? | 40 |
-# | [5. Convex costs](05_convex_costs.ipynb) ★ | What if long moves cost much more? | 55 |
-# | [6. Concave costs](06_concave_costs.ipynb) | And what if they cost hardly more? | 30 |
-# | [7. Sinkhorn](07_sinkhorn.ipynb) | What does entropic regularisation give up? | 50 |
-# | [8. Grading retinas](08_grading_retinas.ipynb) ★ | Do these losses train a better grader? | 50 |
-# | [9. Clustering shapes](09_clustering_shapes.ipynb) | Can transport sort real silhouettes? | 45 |
+# | [1. The linear program](01_linear_program.ipynb) ★ | What is the cheapest way to move one histogram onto another? | 65 |
+# | [2. One-hot targets](02_one_hot_targets.ipynb) ★ | What does that cost when the target is a single grade? | 60 |
+# | [3. Smoothed targets](03_smoothed_targets.ipynb) | What should the target be, if graders make mistakes? | 45 |
+# | [4. Linear cost](04_linear_cost.ipynb) ★ | Can we find the optimal cost without finding the plan? | 50 |
+# | [5. Convex costs](05_convex_costs.ipynb) ★ | What if long moves cost much more? | 75 |
+# | [6. Concave costs](06_concave_costs.ipynb) | And what if they cost hardly more? | 40 |
+# | [7. Sinkhorn](07_sinkhorn.ipynb) | What does entropic regularisation give up? | 65 |
+# | [8. Grading retinas](08_grading_retinas.ipynb) ★ | Do these losses train a better grader? | 65 |
+# | [9. Clustering shapes](09_clustering_shapes.ipynb) | Can transport sort real silhouettes? | 55 |
 #
 # | Grading in depth | Its question | Minutes |
 # |---|---|---|
-# | [10. Ordinal regression](10_ordinal_baselines.ipynb) | How else can a network respect the order? | 55 |
-# | [11. Retinopathy](11_retinopathy.ipynb) | Which claims of Liu's Table 1 appear again on other eyes? | 50 |
-# | [12. BI-RADS](12_birads.ipynb) | And which of Table 2, on breast scans? | 50 |
-# | [13. Label noise](13_label_noise.ipynb) | Does smoothing help when labels are wrong? | 50 |
-# | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? | 70 |
-# | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? | 55 |
-# | [24. Proper scoring rules](24_proper_scores.ipynb) | Can a transport cost ask for the true probabilities? | 50 |
-# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? | 55 |
-# | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? | 75 |
+# | [10. Ordinal regression](10_ordinal_baselines.ipynb) | How else can a network respect the order? | 75 |
+# | [11. Retinopathy](11_retinopathy.ipynb) | Which claims of Liu's Table 1 appear again on other eyes? | 65 |
+# | [12. BI-RADS](12_birads.ipynb) | And which of Table 2, on breast scans? | 60 |
+# | [13. Label noise](13_label_noise.ipynb) | Does smoothing help when labels are wrong? | 55 |
+# | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? | 100 |
+# | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? | 75 |
+# | [24. Proper scoring rules](24_proper_scores.ipynb) | Can a transport cost ask for the true probabilities? | 65 |
+# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? | 65 |
+# | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? | 100 |
 #
 # | Clustering in depth | Its question | Minutes |
 # |---|---|---|
 # | [16. Barycenters](16_barycenters.ipynb) ★ | What is the average of two distributions? | 55 |
-# | [17. Sliced distances](17_sliced_distances.ipynb) | How much can projections on a line tell us? | 45 |
-# | [18. Barycenter k-means](18_barycenter_kmeans.ipynb) ★ | Does Lloyd's algorithm stop, and what has it found? | 50 |
-# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does sliced k-means lose to pixels, and what repairs it? | 60 |
-# | [20. Testing sites](20_testing_sites.ipynb) | Where should a state put seven sites? | 60 |
+# | [17. Sliced distances](17_sliced_distances.ipynb) | How much can projections on a line tell us? | 50 |
+# | [18. Barycenter k-means](18_barycenter_kmeans.ipynb) ★ | Does Lloyd's algorithm stop, and what has it found? | 65 |
+# | [19. Shapes, repaired](19_shapes_repaired.ipynb) | Why does sliced k-means lose to pixels, and what repairs it? | 90 |
+# | [20. Testing sites](20_testing_sites.ipynb) | Where should a state put seven sites? | 90 |
 # | [21. Lung CT](21_lung_ct.ipynb) | Do two groups of scans differ? | 45 |
-# | [22. Other problems](22_other_problems.ipynb) | When does the method help, and when not? | 60 |
+# | [22. Other problems](22_other_problems.ipynb) | When does the method help, and when not? | 80 |
 #
 # For your own data, start from a template: [grading](templates/grade.ipynb),
 # [clustering](templates/cluster.ipynb) or [sites](templates/sites.ipynb). Nothing here is for

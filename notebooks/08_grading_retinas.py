@@ -4,19 +4,20 @@
 # **Do these losses train a better grader?**
 #
 # Predicting a grade on an ordered scale is called **ordinal regression** (or ordinal
-# classification). We can now compute the transport cost between any prediction and any target,
-# exactly and quickly. Liu et al. report that training on that cost beats cross-entropy at grading
-# diabetic retinopathy. Let us try it on real eyes. First we must agree on what "better" means.
+# classification). Liu et al. report that training on the transport cost beats cross-entropy at
+# grading diabetic retinopathy. Let us try it on real eyes. First we must agree on what "better"
+# means.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - derive the four scores in the paper's tables, and see what each one hides;
 # - train one small network by three losses, and ask whether the differences are more than luck;
 # - turn a grader into a screening test, and look at the eyes that it misses.
 #
-# You need couplings from [lesson 1](01_linear_program.ipynb), logits and cross-entropy from
-# [lesson 2](02_one_hot_targets.ipynb) and the cost $d^2$ from [lesson 5](05_convex_costs.ipynb).
-# This is a teaching experiment on thumbnails. **None of it is for clinical use.**
+# You need couplings from [lesson 1](01_linear_program.ipynb), logits, cross-entropy and the two
+# weaknesses of the transport loss from [lesson 2](02_one_hot_targets.ipynb) and the cost $d^2$ from
+# [lesson 5](05_convex_costs.ipynb). This is a teaching experiment on thumbnails. **None of it is
+# for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -30,11 +31,12 @@ wt.plots.use_style()
 # %% [markdown]
 # ## By hand
 #
-# Two graders each see eight eyes, and each gets five right. One slips by a grade when it is
-# wrong. The other calls a healthy eye the worst, and the worst eye healthy.
+# A **grader** is a person or a model that gives grades. Two graders each see eight eyes, and each
+# gets five right. One slips by a grade when it is wrong. The other calls a healthy eye the worst,
+# and the worst eye healthy.
 #
-# A **confusion matrix** $O$ shows this at a glance: $O_{ij}$ counts the eyes of true grade $i$
-# that were given grade $j$. Right answers lie on the diagonal.
+# A **confusion matrix** $O$ shows this at a glance: $O_{ij}$ counts the eyes of true grade $i$ that
+# were given grade $j$. Right answers lie on the diagonal. The shade is a count's share of its row.
 
 # %% alt="Two confusion matrices. The near grader's three mistakes touch the diagonal; two of the far grader's lie in the corners."
 truth = np.array([0, 0, 0, 0, 1, 2, 2, 4])
@@ -60,17 +62,19 @@ for name, answers in ("near", near), ("far", far):
 # %% [markdown]
 # ## Kappa: better than chance by how much?
 #
-# In a screening programme most eyes are healthy, so a grader that always answers 0 can score well
-# on both. We want a score that gives such a grader 0.
+# **Screening** tests many people without symptoms, to find those who must see a doctor. Most of
+# their eyes are healthy, so a grader that always answers 0 can score well on accuracy and MAE. We
+# want a score that gives such a grader 0.
 #
 # Divide $O$ by the number of eyes, $n$. Its rows now sum to the histogram of true grades, and its
 # columns to the histogram of answers. It is a coupling of the two! Its cost under $d^2$ is the mean
 # squared error.
 #
-# Now shuffle the answers among the eyes. Both marginals stay as they were, but all skill is gone.
-# On average the matrix becomes $E_{ij} = (\text{sum of row } i)(\text{sum of column } j)/n$, which
-# is $n$ times the independent coupling. The **quadratic weighted kappa** (QWK) of Cohen (1968)
-# compares the two costs. It is Eq. 8 of Liu et al.:
+# Now shuffle the answers among the eyes. Both marginals stay as they were, but all skill is gone:
+# every eye gets answer $j$ with probability $(\text{sum of column } j)/n$. So on average the matrix
+# becomes $E_{ij} = (\text{sum of row } i)(\text{sum of column } j)/n$, which is $n$ times the
+# independent coupling. The **quadratic weighted kappa** (QWK) of Cohen (1968) compares the two
+# costs. It is Eq. 8 of Liu et al.:
 #
 # $$\mathrm{QWK} = 1 - \frac{\sum_{i,j} (i - j)^2 \, O_{ij}}{\sum_{i,j} (i - j)^2 \, E_{ij}}.$$
 
@@ -78,7 +82,7 @@ for name, answers in ("near", near), ("far", far):
 # %%
 def kappa(truth, answers, n_grades=5):
     observed = np.zeros((n_grades, n_grades))
-    np.add.at(observed, (truth, answers), 1)
+    np.add.at(observed, (truth, answers), 1)  # Add 1 for each eye.
     shuffled = np.outer(observed.sum(1), observed.sum(0)) / len(truth)
     cost = wt.Power(2).matrix(n_grades)
     return 1 - (cost * observed).sum() / (cost * shuffled).sum()
@@ -89,8 +93,7 @@ for name, answers in ("near", near), ("far", far), ("always 0", 0 * truth), ("pe
 
 # %% [markdown]
 # A perfect grader gets 1, one that always gives the same answer gets 0, and the far grader is worse
-# than chance. (If all the grades and answers are one and the same, QWK is $0/0$ and undefined.) We
-# check our formula against `wtools` and against scikit-learn.
+# than chance. (If all the grades and answers are one and the same, QWK is $0/0$ and undefined.)
 
 # %%
 rng = np.random.default_rng(0)
@@ -118,16 +121,18 @@ for clinic, mix in ("hospital", [0.2] * 5), ("screening van", [0.9, 0.07, 0.01, 
 #
 # ## Screening: who must see a doctor?
 #
-# A screening programme asks a yes-or-no question, such as "is the grade above 1?". Call those
-# eyes **positive**. A prediction $s$ gives each eye a score, its chance $s_2 + s_3 + s_4$ of being
-# positive, and we flag the eye if the score reaches a **threshold**.
+# Screening asks a yes-or-no question, such as "is the grade above 1?". Call the eyes above that cut
+# **positive**. We flag an eye if its **screening score**, here $s_2 + s_3 + s_4$, reaches a
+# **threshold**.
 #
 # - **Sensitivity**, or true positive rate (TPR), is the share of positive eyes that are flagged.
 # - **Specificity**, or true negative rate (TNR), is the share of the others that are cleared.
 #
-# Lowering the threshold can only raise the first and lower the second. Their trade-off is drawn as
-# the **ROC curve** (receiver operating characteristic). A miss is worse than a false alarm, so the
-# paper demands a sensitivity of 0.95 and reports the specificity there:
+# Let two positive eyes score 0.9 and 0.4, and two others 0.6 and 0.1. The threshold 0.5 gives both
+# rates as $1/2$. Lowering it to 0.4 raises the sensitivity to 1, and at 0.1 the specificity falls
+# to 0. Plotting TPR against $1 - \mathrm{TNR}$ shows this trade-off as the **ROC curve** (receiver
+# operating characteristic). A miss is worse than a false alarm, so the paper demands a sensitivity
+# of 0.95 and reports the specificity there:
 #
 # $$\text{TNR at TPR } 0.95 = \max \{\, \mathrm{TNR}(c) : \mathrm{TPR}(c) \ge 0.95 \,\},$$
 #
@@ -142,7 +147,7 @@ def specificity_at_95(positive, scores):
 
 positive = np.arange(100) < 40
 for _ in range(50):
-    scores = rng.normal(positive, 0.6).round(1)  # Rounding makes ties.
+    scores = rng.normal(positive, 0.6).round(1)  # Made-up scores, with ties.
     assert np.isclose(specificity_at_95(positive, scores), wt.tnr_at_tpr(positive, scores))
 print("Trying every threshold agrees with wtools.")
 
@@ -168,7 +173,8 @@ print({part: int(np.sum(data.split == part)) for part in ("train", "val", "test"
 print(f"Always answering 0 has a test accuracy of {np.mean(test.grades == 0):.3f}.")
 
 # %% [markdown]
-# Run the next cell to see four eyes of each grade. Could you sort them?
+# Run the next cell, whose picture is not stored, to see four eyes of each grade. Could you sort
+# them?
 
 # %% alt="Four small photographs of the retina for each of the five grades." tags=["no-output"]
 fig, axes = plt.subplots(1, 5, figsize=(8, 2.1))
@@ -184,13 +190,14 @@ plt.show()
 # ## Training
 #
 # For us a **network** is a function from an image to five logits, with thousands of adjustable
-# weights. Training takes a **batch** of images, computes their mean loss, and moves every weight a
-# little way against its gradient: this is **stochastic gradient descent**. One pass through the
-# training images is an **epoch**.
+# weights. Training repeats lesson 2's step on a random **batch** of images: compute their mean
+# loss, call `backward()`, and move every weight a little way against its gradient. This is
+# **stochastic gradient descent**. One pass through the training images is an **epoch**.
 #
-# The first weights and the order of the batches are random. A **seed** fixes those draws, so a
-# run can be repeated, and another seed shows how much was luck. We train three losses from three
-# seeds each, for ten epochs, and change nothing else.
+# The first weights and the order of the batches are random. A **seed** fixes those draws, so a run
+# can be repeated, and another seed shows how much was luck. `wt.compare` runs that loop for three
+# losses and three seeds each. All get ten epochs and the same settings, so nothing is chosen on the
+# validation images here.
 #
 # | Name | Loss | In torch |
 # |---|---|---|
@@ -214,9 +221,9 @@ print(table[["accuracy", "mae", "qwk", "tnr_1", "nll", "grades_predicted"]].roun
 
 # %% [markdown]
 # These are means over the seeds, on the test images. `tnr_1` is the specificity at a sensitivity of
-# 0.95 for "above grade 1". `nll`, the **log-loss** or negative log-likelihood, is the cross-entropy
-# on the test images: it is low when the true grade gets a high probability. `grades_predicted`
-# counts the grades that a network ever answers.
+# 0.95 for "above grade 1". `nll`, the **log-loss** or negative log-likelihood, is the mean
+# cross-entropy. For it and MAE, lower is better. `grades_predicted` counts the grades that a
+# network ever answers.
 #
 # ## Is a difference more than luck?
 #
@@ -231,11 +238,11 @@ fig.suptitle(f"{data.name}: a dot for each seed, a bar at the mean")
 plt.show()
 
 # %% [markdown]
-# There is a second kind of luck, **sampling error**: other test images would give other scores. The
-# **bootstrap** (Efron, 1979) imitates that. Draw a new test set of the same size from ours, with
-# replacement. Score two methods on that same draw, and subtract. After 1,000 draws, take the middle
-# 95% of the differences, and widen it for the spread between seeds ([lesson 25](25_the_study.ipynb)
-# has the details).
+# Seeds of one loss can differ as much as the losses do. There is a second kind of luck, **sampling
+# error**: other test images would give other scores. The **bootstrap** (Efron, 1979) imitates that.
+# Draw a new test set of the same size from ours, with replacement. Score two methods on that same
+# draw, and subtract. After 1,000 draws, take the middle 95% of the differences, and widen it for
+# the spread between seeds ([lesson 25](25_the_study.ipynb) has the details).
 #
 # The result is a 95% **confidence interval**: a range built so as to contain the true difference in
 # about 95% of such experiments. If it contains 0, this experiment cannot rank the two methods.
@@ -248,14 +255,15 @@ for ax, score in zip(axes, ("mae_diff", "qwk_diff", "nll_diff"), strict=True):
 fig.suptitle(f"{data.name}: differences from cross-entropy, with 95% confidence intervals")
 plt.show()
 if not data.synthetic:
-    assert (table["qwk_diff_low"].drop("ce") < 0).all()
-    assert (table["mae_diff_high"].drop("ce") > 0).all()
-    assert (table["nll_diff_low"].drop("ce") > 0).all()
+    assert table.drop("ce").eval("qwk_diff_low < 0 < qwk_diff_high").all()
+    assert table.drop("ce").eval("mae_diff_low < 0 < mae_diff_high").all()
+    assert (table["nll_diff_low"].drop("ce") > 0).all() and table.loc["ce", "tnr_1"] < 0.5
 
 # %% [markdown]
-# On RetinaMNIST, neither transport loss shows a gain in QWK. They may gain a little in MAE, but
-# these intervals do not settle it. One difference is clear, and it goes the wrong way: their
-# log-loss is far higher. The confusion matrices show what happened.
+# On RetinaMNIST, these intervals show neither a gain nor a loss in MAE or QWK. One difference is
+# clear: the transport losses' log-loss is far higher. Lesson 2 warned of this. They put nearly all
+# the mass on one grade, so the true grade often gets almost none, and $-\log$ of that is large. The
+# confusion matrices show a second effect.
 
 # %% alt="Three confusion matrices. Cross-entropy uses most grades; the two transport losses leave whole columns empty."
 fig, axes = plt.subplots(1, 3, figsize=(8, 3.2))
@@ -267,11 +275,13 @@ fig.suptitle(f"{data.name}: test images, with the three seeds added up")
 plt.show()
 if not data.synthetic:
     assert table["grades_predicted"].drop("ce").mean() < table.loc["ce", "grades_predicted"]
+    assert table["grades_predicted"].min() < 2.5
 
 # %% [markdown]
-# Look for the empty columns. Even cross-entropy avoids the rarest grade, 4. But a grader trained
-# by transport gives fewer grades still, and none of the paper's four scores made that obvious.
-# [Lesson 14](14_collapse.ipynb) derives this collapse, and repairs it.
+# Look for the empty columns. Even cross-entropy avoids the rarest grade, 4. But a grader trained by
+# transport gives fewer grades still, as few as two, and none of the paper's four scores made that
+# obvious. We call this a **collapse**. [Lesson 14](14_collapse.ipynb) traces it to lesson 2's two
+# weaknesses.
 #
 # This does not refute the paper, whose network was larger and saw far more images in far more
 # detail. It does show that the gain is not automatic. Nor is cross-entropy the only rival:
@@ -290,10 +300,10 @@ if not data.synthetic:
 wt.explore.threshold(comparison.model("ce"), test)
 
 # %% [markdown]
-# A threshold of one half is not special, and here it misses many sick eyes. Catching the last few
-# is costly, because the network scores them much as it scores healthy ones. Look at the
-# photographs too. If the misses and the false alarms differ mainly in their lighting, what has the
-# network learned?
+# On RetinaMNIST the threshold must fall far below one half, and then more than half of the other
+# eyes get a false alarm: their share is 1 minus `tnr_1`. The last few sick eyes are costly, because
+# the network scores them like healthy ones. The worst misses are bright and the worst false alarms
+# dark, so it may partly have learned the lighting.
 #
 # ## Exercises
 #
@@ -317,9 +327,9 @@ assert check_hand(1 - (2 / 4) / (6 / 4))
 assert not check_hand(1 - (2 / 4) / (4 / 4))
 
 # %% [markdown]
-# **8.2 A ceiling on kappa.** Keep a grader's answers, but hand them out to the eyes in the best
-# possible way. What QWK results? Write it from the two histograms: `t` of the true grades and `s`
-# of the answers. It tells you what a grader loses by never giving some grade.
+# **8.2 A ceiling on kappa.** Reorder a grader's answers among the eyes, to make its QWK as high as
+# possible. Write that QWK from the two histograms, `t` of the true grades and `s` of the answers.
+# You may call `wt.transport_cost`. It tells you what a grader loses by never giving some grade.
 
 
 # %% tags=["exercise"]

@@ -4,23 +4,24 @@
 # **How else can a network know that grade 3 lies between 2 and 4?**
 #
 # A transport loss puts the order into the cost of a mistake. Older methods of ordinal regression
-# put it into the network's last layer, and any of them lets us put it into the final answer. These
-# are the baselines in the tables of Liu et al., and a fair comparison needs them at their best.
+# put it into the network's last layer. These are the **baselines**, the standard methods that Liu
+# et al. must beat, and a fair comparison needs them at their best.
 #
-# In about 55 minutes you will
+# In about 75 minutes you will
 #
 # - build six baselines, and find what each cannot say;
-# - prove which decision rule is best for each score;
+# - prove which decision rule is best for accuracy, MAE and squared error;
 # - add the proportional odds model as a method of your own, and train all seven.
 #
-# You need the CDF of [lesson 4](04_linear_cost.ipynb), and the scores and the training of
+# You need the softmax and the risks of [lesson 2](02_one_hot_targets.ipynb), the CDF of
+# [lesson 4](04_linear_cost.ipynb), and the scores and the training of
 # [lesson 8](08_grading_retinas.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
-from scipy.special import expit, gammaln, softmax
+from scipy.special import expit, factorial, softmax
 from scipy.stats import poisson
 
 import wtools as wt
@@ -35,7 +36,7 @@ grades = np.arange(5)
 # Most of a network, its **backbone**, turns an image into a list of numbers called **features**.
 # A grading **method** is what comes after:
 #
-# 1. a **head**, which takes weighted sums of the features and makes a prediction of them;
+# 1. a **head**, which takes weighted sums of the features and turns them into a prediction;
 # 2. a **loss**, which trains the head and the backbone;
 # 3. a **decision rule**, which turns the prediction into one grade. In `wtools` this option is
 #    called `reading`.
@@ -56,8 +57,7 @@ plt.show()
 # ## MC and RG: no order, or nothing else
 #
 # **Multi-class** (MC) is the paper's name for our `ce`: five logits, a softmax and cross-entropy.
-# It can predict any histogram with no empty grade, but must learn from the data that the grades
-# have an order.
+# It can predict any histogram with no empty grade, but knows no order.
 #
 # **Regression** (RG) outputs one number $x$, trains by the squared error $(x - y)^2$, and rounds.
 # Write $\mathrm{E}$ for the average over an uncertain grade $y$, whose mean is $m$. Then
@@ -93,7 +93,7 @@ assert np.isclose(best, bimodal @ grades)
 
 # %%
 def poisson_head(rate, temperature):
-    return softmax((grades * np.log(rate) - gammaln(grades + 1)) / temperature)
+    return softmax((grades * np.log(rate) - np.log(factorial(grades))) / temperature)
 
 
 for rate, temperature in rng.uniform(0.2, 5, (200, 2)):
@@ -106,22 +106,23 @@ print("One peak every time, and SciPy's Poisson at temperature 1.")
 # ### Predict, then move the slider
 #
 # **Predict:** can any rate and temperature match our two peaks? Where will the best try go wrong?
-# Bring the cross-entropy as low as you can.
+# Bring the cross-entropy to the target, $-\sum_k t_k \log s_k$, down towards that of a perfect
+# match.
 
 # %%
 wt.explore.poisson_head(bimodal)
 
 # %% [markdown]
-# The dip at grade 1 is out of reach. A head with a built-in shape needs less data when the shape
-# is right, and stays wrong for ever when it is not.
+# The dip at grade 1 is out of reach. A built-in shape can save data when it is right, and no data
+# can mend it when it is wrong.
 #
 # ## MT: four questions at once
 #
 # The **multi-task** head asks "is the grade above $k$?" for $k = 0, \dots, 3$. This **binary
 # decomposition** is the method of Frank and Hall (2001); the paper's row follows Ratner et al.
-# (2018). Each question has its own logit, which the **sigmoid** $\sigma(z) = 1 / (1 + e^{-z})$
-# turns into a probability $a_k$, and its own yes-or-no cross-entropy. With $a_{-1} = 1$ and
-# $a_4 = 0$,
+# (2018). Each question has its own logit, which the **sigmoid** $\sigma(z) = 1 / (1 + e^{-z})$,
+# SciPy's `expit`, turns into $a_k = \Pr(y > k)$. Its loss is the **binary cross-entropy**:
+# $-\log a_k$ if the answer is yes, and $-\log (1 - a_k)$ if no. With $a_{-1} = 1$ and $a_4 = 0$,
 #
 # $$s_k = a_{k-1} - a_k.$$
 #
@@ -171,13 +172,13 @@ assert np.allclose(stick_breaking(stops), bimodal)
 #
 # **CORN** (Shi et al., 2023) is not in the paper's tables. It asks the opposite question: "having
 # reached $k$, do we go on?" It trains each question on the images that reach it. An image of grade
-# $y$ says yes $y$ times, and then no, unless $y$ is the last grade. Its yes-or-no cross-entropies
-# add up to
+# $y$ says yes $y$ times, and then no, unless $y$ is the last grade. Its binary cross-entropies add
+# up to
 #
 # $$-\sum_{j < y} \log (1 - v_j) - \log v_y = -\log s_y.$$
 #
-# That is the cross-entropy of stick-breaking. The two differ only in the sign of the logits, and
-# in that CORN averages over questions and not over images.
+# That is the cross-entropy of stick-breaking. The two differ only in the sign of the logits, and in
+# that CORN divides the total loss by the number of questions asked, not of images.
 
 # %%
 for z, y in zip(rng.normal(size=(100, 4)), rng.integers(5, size=100), strict=True):
@@ -188,13 +189,13 @@ print("CORN's loss is stick-breaking's cross-entropy, divided by the number of q
 # %% [markdown]
 # ## The best decision rule
 #
-# Suppose that $s$ is the true distribution of the grade, given the image, and that we must answer
-# one grade, $i$. If a mistake costs $f(d)$, the answer's expected cost, or **risk**, is
+# Suppose that $s$ is the true distribution of the grade, given the image. As in lesson 2, if a
+# mistake costs $f(d)$, the **risk** of answering $i$ is
 #
 # $$r_i = \sum_y s_y \, f(|i - y|).$$
 #
-# An answer of least risk is a **Bayes decision**; if several tie, any will do. It depends on $f$,
-# and so on the score that we care about.
+# This is the transport cost from the one-hot at $i$ to $s$, so the linear program can check it. An
+# answer of least risk is a **Bayes decision**; if several tie, any will do.
 #
 # - **Accuracy**, the step cost. Here $r_i = 1 - s_i$, so answer the likeliest grade: the **mode**.
 # - **MAE**, the linear cost. Moving from $i$ to $i + 1$ takes us a step away from the mass $S_i$
@@ -226,39 +227,45 @@ print(f"mode {mode}: mean error {errors[mode]:.1f}    median {median}: {errors[m
 assert errors[median] < errors[mode]
 
 # %% [markdown]
-# The proofs assume that $s$ is the true distribution. A trained network's prediction is only an
-# estimate of it, so the gain has to be measured. We will, below.
+# A trained network only estimates the true distribution, so its gain has to be measured.
 #
 # ## Adding a method: proportional odds
 #
 # The seventh is the classical model of ordinal regression, the **proportional odds** model of
-# McCullagh (1980). It is also called the **ordered logit**, or the **cumulative link** model with a
-# logit link. The network outputs one severity $x$, and four learned **cut points**
-# $c_0 < \dots < c_3$ divide its range into grades:
+# McCullagh (1980). It is also called the **ordered logit**, and is the commonest **cumulative
+# link** model. The network outputs one severity $x$, and all images share four learned **cut
+# points** $c_0 < \dots < c_3$. The grade is the number of cut points below $x + \text{noise}$,
+# where the noise has the CDF $\sigma$. Then
 #
 # $$a_k = \sigma(x - c_k), \qquad \text{so} \qquad \frac{a_k}{1 - a_k} = e^{x} \, e^{-c_k}.$$
 #
-# Hence the name: adding 1 to $x$ multiplies the odds of "above $k$" by the same factor for every
-# $k$. That is also its limit. A more severe image has a larger $a_k$ at every cut, so the CDFs of
-# two images can never cross.
+# The ratio $a_k / (1 - a_k)$ is the **odds** of a grade above $k$. Hence the name: adding 1 to $x$
+# multiplies all four odds by the same factor. Free cut points can match any one histogram with no
+# empty grade, even our two peaks. But a more severe image has a larger $a_k = 1 - S_k$ at every
+# cut, so the CDFs of two images can never cross.
 #
 # This is the multi-task head with answers that cannot clash, so we borrow that method's loss, as
-# Cao et al. (2020) do. (McCullagh maximises the likelihood instead, and so does our built-in
-# `cumulative-link`.) To keep the cut points in order we learn the logarithms of the steps between
-# them. A head is a subclass of `wt.Head`, whose `linear` layer takes the weighted sums.
+# Cao et al. (2020) do. (McCullagh minimises $-\log s_y$ instead, and so does our built-in
+# `cumulative-link`.)
+#
+# A head is a subclass of `wt.Head`, whose `linear` layer takes `n_outputs` weighted sums. Calling
+# it runs `forward`, which gives the loss its four logits $x - c_k$; `predict` is our `differences`,
+# in torch. A `Parameter` holds numbers that training adjusts: here the logarithms of the three
+# steps between the cut points, which keeps them in order. We centre the cut points, since $x$ can
+# absorb any shift.
 
 
 # %%
 class OrderedLogit(wt.Head):
     def __init__(self, n_features, n_grades):
         super().__init__(n_features, n_grades)
-        self.log_steps = torch.nn.Parameter(torch.zeros(n_grades - 1))
+        self.log_steps = torch.nn.Parameter(torch.zeros(n_grades - 2))
 
     def n_outputs(self):
         return 1
 
     def forward(self, features):
-        cuts = self.log_steps.exp().cumsum(0)
+        cuts = torch.nn.functional.pad(self.log_steps.exp().cumsum(0), (1, 0))
         return self.linear(features) - (cuts - cuts.mean())
 
     def predict(self, outputs):
@@ -270,7 +277,7 @@ class OrderedLogit(wt.Head):
 ordered = wt.Method("ordered logit", wt.method("mt").loss, head=OrderedLogit)
 
 # %% [markdown]
-# We check the odds on an untrained head, and then look for a pair of predictions beyond its reach.
+# We check the odds on an untrained head, and then compare two CDFs.
 
 # %%
 head = OrderedLogit(3, 5).double()
@@ -286,9 +293,6 @@ assert crossing.min() < 0 < crossing.max()
 
 # %% [markdown]
 # These two CDFs cross, so no proportional odds model predicts both.
-#
-# A new loss on the usual softmax head needs no class:
-# `wt.Method("root", wt.WassersteinLoss(wt.Cost(np.sqrt)))`.
 #
 # ## All seven on real eyes
 #
@@ -308,14 +312,15 @@ table = comparison.table()
 print(table[["accuracy", "mae", "qwk", "nll", "grades_predicted"]].round(2))
 
 # %% [markdown]
-# Regression has no log-loss, as it gives no probabilities. Before we read the table, let us make
-# sure that the trained heads are the ones that we derived.
+# Regression has no log-loss, as it gives no probabilities. We check that the trained heads are the
+# ones that we derived. (The Poisson head's rate is $\log(1 + e^{z + 2})$, which is positive and
+# starts mid-scale.)
 
 # %%
 heads = {n: comparison.model(n).networks[0].head for n in ("poisson", "mt", "sb", "corn")}
 temperature = heads["poisson"].log_temperature.exp().item()
 formulas = {
-    "poisson": lambda z: poisson_head(np.logaddexp(0, z + 2), temperature),  # A positive rate.
+    "poisson": lambda z: poisson_head(np.logaddexp(0, z + 2), temperature),
     "mt": lambda z: differences(np.sort(expit(z))[::-1]),
     "sb": lambda z: stick_breaking(expit(z)),
     "corn": lambda z: stick_breaking(expit(-z)),
@@ -343,12 +348,22 @@ change = (by_median["mae"] - table["mae"]).drop("rg")
 print(f"The median changes the MAE by {change.mean():+.2f} on average, regression aside.")
 assert data.synthetic or (change < 0).mean() > 0.5
 
+# %%
+steps = comparison.model("ordered logit").networks[0].head.log_steps.detach().exp().numpy()
+most = expit(steps / 2) - expit(-steps / 2)  # With x midway between the grade's two cut points.
+print("The most that the ordered logit can give grades 1, 2 and 3:", most.round(2))
+assert data.synthetic or most.max() < 1 / 3
+assert data.synthetic or (by_median["qwk"] - table["qwk"]).idxmax() == "ordered logit"
+
 # %% [markdown]
-# On RetinaMNIST the confidence intervals, from lesson 8's bootstrap (Efron, 1979), are wide beside
-# the differences in MAE and in quadratic weighted kappa (Cohen, 1968). So one seed cannot pick a
-# winner, and [lesson 11](11_retinopathy.ipynb) has the long runs. Notice, though, that in this run
-# the median lowers the MAE of most heads. A method that claims a better MAE should beat
-# cross-entropy with the median as its decision rule, and not only with the mode.
+# Do not rank the heads by this figure. Its bootstrap confidence intervals (Efron, 1979) are for
+# each score alone, and leave out the luck of the seed; [lesson 11](11_retinopathy.ipynb) compares
+# properly.
+#
+# But see what the decision rule does on RetinaMNIST. Our ordered logit gives no middle grade much
+# mass, so the mode suits it badly, and it gains most in QWK (Cohen, 1968) from the median. The
+# median also lowers the MAE of most heads. So a method that claims a better MAE should beat
+# cross-entropy's median, and not only its mode.
 #
 # ## Exercises
 #
@@ -438,7 +453,7 @@ assert not check_three([0.1, 0.2, 0.4, 0.2, 0.1])
 # | SB, CORN | $N - 1$ answers in turn | late questions are trained on few images |
 # | proportional odds | one number, and $N - 1$ cut points | two images' CDFs cannot cross |
 #
-# - A method is a head, a loss and a decision rule, and each can be changed alone.
+# - A method is a head, a loss and a decision rule.
 # - The Bayes decision is the mode for accuracy, the median for MAE, and the rounded mean for
 #   squared error.
 #

@@ -3,20 +3,20 @@
 #
 # **Which of the paper's findings appear again on other eyes?**
 #
-# Table 1 of Liu et al. compares fifteen methods for grading diabetic retinopathy, and we have now
-# met them all. The table gives one number for each, with no sign of how much of it is luck. Here we
-# run every row on two public sets of photographs, and give each claim a verdict.
+# Table 1 of Liu et al. compares fifteen methods for grading diabetic retinopathy. The table gives
+# one number for each, with no sign of how much of it is luck. Here we run every row on two public
+# sets of photographs, and give each claim a verdict.
 #
-# In about 50 minutes you will
+# In about 65 minutes you will
 #
 # - turn a table into claims that can be tested;
 # - derive how large a difference must be before a test set can see it;
 # - run a small copy of the experiment, and judge the claims from the full one.
 #
-# You need the scores and the bootstrap of [lesson 8](08_grading_retinas.ipynb), and the baselines
-# and decision rules of [lesson 10](10_ordinal_baselines.ipynb). The table's other rows are the
-# losses of lessons [3](03_smoothed_targets.ipynb), [5](05_convex_costs.ipynb) and
-# [7](07_sinkhorn.ipynb). **None of this is for clinical use.**
+# You need the losses of lessons [3](03_smoothed_targets.ipynb), [5](05_convex_costs.ipynb) and
+# [7](07_sinkhorn.ipynb), the scores and the bootstrap of [lesson 8](08_grading_retinas.ipynb), and
+# the baselines and decision rules of [lesson 10](10_ordinal_baselines.ipynb). You need not follow
+# the pandas code that selects rows of results. **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -32,9 +32,10 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## What the paper claims
 #
-# Here is Table 1, under our names. `ce` is the paper's MC. `w1`, `w2` and `huber` are the exact
-# losses to a one-hot target; `-smooth` smooths the target, and `-sinkhorn` approximates the loss to
-# that smoothed target. `tnr_k` is the specificity when 95% of the eyes above grade $k$ are flagged.
+# Here is Table 1, under our names. `ce` is the paper's MC. `w1`, `w2` and `huber` are the linear,
+# squared and Huber costs to a one-hot target; `-smooth` smooths the target, and `-sinkhorn`
+# approximates the loss to that smoothed target. `tnr_k` is the specificity when 95% of the eyes
+# above grade $k$ are flagged.
 
 # %%
 COLUMNS = ["tnr_0", "tnr_1", "tnr_2", "accuracy", "qwk", "mae"]
@@ -44,7 +45,8 @@ published
 
 # %% [markdown]
 # The authors draw several conclusions from it. Each says that one row beats another, and we measure
-# it as a difference in QWK. We chose a pair of rows for each claim before we made our tables.
+# it as a difference in QWK. We chose a pair of rows for each claim before we made our tables. `reg`
+# is Sinkhorn's regularisation $\varepsilon$: the paper gives none, so we try three.
 
 # %%
 results = wt.datasets.results("study/claims").query("published > 0")
@@ -52,9 +54,9 @@ results = results.query("reading == 'tuned' and score == 'qwk'").set_index("clai
 results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 
 # %% [markdown]
-# The gains run from 0.049 down to 0.001. The **margin** is the least gain that we care about, or
-# smallest effect size of interest: the published one, kept between 0.01 and 0.02. How small a gain
-# can an experiment see?
+# The published gains run from 0.049 down to 0.001. Our **margin**, or smallest effect size of
+# interest, is the least gain that we care about: the published gain, raised to 0.01 if smaller and
+# cut to 0.02 if larger. How small a gain can an experiment see?
 #
 # ## By hand
 #
@@ -86,7 +88,7 @@ results.query("data == 'IDRiD'")[["method", "baseline", "published", "margin"]]
 
 # %%
 def standard_error(values):
-    return np.std(values, ddof=1) / np.sqrt(len(values))
+    return np.std(values, ddof=1) / np.sqrt(len(values))  # The variance divides by n - 1.
 
 
 a, b = np.array([0, 1, 3, 1, 4, 3]), np.array([0, 0, 2, 1, 3, 3])
@@ -104,7 +106,7 @@ assert np.isclose(standard_error(a - b), stats.sem(a - b))
 # should happen 5% of the time.
 
 # %%
-patients = rng.choice([-1, 0, 1], size=(4000, 200))
+patients = rng.choice([-1, 0, 1], size=(4000, 200))  # A row is a trial: each patient's a - b.
 error_rate = {}
 for unit, trials in ("patients", patients), ("eyes", patients.repeat(2, axis=1)):
     error_rate[unit] = np.mean([abs(x.mean()) > 1.96 * standard_error(x) for x in trials])
@@ -130,15 +132,15 @@ assert error_rate["patients"] < 0.07 and error_rate["eyes"] > 0.14
 # photographs, and we train only the head on its features. With **ten folds**, each tenth of the
 # patients is scored in turn by a network trained on the rest.
 #
-# So this is not the paper's experiment again. It asks whether the findings carry over to the small
-# sets that most of us have. RetinaMNIST is from Yang et al. (2023), graded for DeepDRiD (Liu et
-# al., 2022), and IDRiD is from Porwal et al. (2018). Both are CC BY 4.0.
+# So we ask only whether the findings carry over to small sets. RetinaMNIST is from Yang et al.
+# (2023), graded for DeepDRiD (Liu et al., 2022), and IDRiD, photographed in India, is from Porwal
+# et al. (2018). Both are CC BY 4.0.
 #
 # ## A small copy, live
 #
-# As it stands, the next cell trains three rows from one seed, in under a minute. With a graphics
-# card and the EyePACS files, set `PRESET = "paper"` and the two paths. That trains all fifteen rows
-# with the paper's network, recipe and ten folds. Expect days; we have not run it.
+# The next cell trains three rows from one seed, in under a minute. With a graphics card and the
+# EyePACS files, set `PRESET = "paper"` and the two paths. That trains all fifteen rows with the
+# paper's network, recipe and ten folds. Expect days; we have not run it.
 
 # %%
 PRESET = "quick"  # or "paper"
@@ -156,8 +158,9 @@ live = comparison.table()
 print(data.name, live[[*COLUMNS, "grades_predicted"]].round(2), sep="\n")
 
 # %% [markdown]
-# Now we can check the derivation on real mistakes. Our formula, SciPy's paired $t$ test and the
-# bootstrap in `wtools` should give nearly the same confidence interval for the difference in MAE.
+# Now we can check the derivation on real mistakes. Our formula, SciPy's paired $t$ test (which
+# enlarges the 1.96 a little, as $\sigma$ is estimated) and the bootstrap in `wtools` should give
+# nearly the same confidence interval for the difference in MAE.
 
 # %%
 rows = comparison.predictions()
@@ -172,8 +175,7 @@ assert np.allclose(formula, scipys, atol=0.1 * np.ptp(formula))
 assert data.patients is not None or np.allclose(formula, drawn, atol=0.15 * np.ptp(formula))
 
 # %% [markdown]
-# QWK is a ratio and not a mean, so it has no such simple formula. The bootstrap (Efron, 1979) needs
-# none.
+# QWK is a ratio and not a mean, so for it we use the bootstrap (Efron, 1979).
 #
 # ## The full experiment
 #
@@ -210,11 +212,13 @@ plt.show()
 # %% [markdown]
 # No transport row stands clear of zero, on either set. On RetinaMNIST they give only two or three
 # of the five grades. The longest intervals belong to the losses that vary most from seed to seed.
+# On IDRiD, `mt` and `sb` just clear zero, but they are two intervals among 28.
 
 # %%
 transport = published.index[published.index.str.match("w[12]|huber")]
 for table in ours.values():
     assert (table.qwk_diff_low[transport] < 0).all() and (table.qwk_diff_high[transport] > 0).all()
+assert ours["IDRiD"].query("qwk_diff_low > 0").index.tolist() == ["mt", "sb"]
 widths = ours["RetinaMNIST"].eval("qwk_diff_high - qwk_diff_low")
 for spread in widths, ours["RetinaMNIST"].qwk_sd:
     assert set(spread.nlargest(2).index) == {"w2", "huber"}
@@ -249,40 +253,43 @@ wt.explore.threshold(comparison.model("ce"), data.subset(scored))
 # | **no gain beyond the margin** | contains zero, and stops short of the margin |
 # | **cannot be told** (inconclusive) | contains both zero and the margin |
 #
-# We also fix one **primary score**, the primary outcome of a clinical trial, so that we cannot pick
-# the kindest afterwards. Lesson 10 warned that a decision rule can do as much as a loss. So ours is
-# QWK under the `tuned` rule: each method rescales its logits and picks its decision rule on
-# validation images. `comparison.verdicts()` gives these verdicts for your own runs.
+# We also fix one **primary score**, as a clinical trial does, so that we cannot pick the kindest
+# afterwards. A decision rule can do as much as a loss, so ours is QWK under the `tuned` rule. It
+# divides the logits by the temperature that gives the least validation log-loss. Then it takes the
+# median, or cuts the predicted mean at fitted thresholds, whichever does better in validation QWK
+# and MAE. So these gains differ from those by the mode. `comparison.verdicts()` judges your own
+# runs.
 
-# %% alt="Six claims on two sets. Each has our confidence interval for the gain in QWK, the published gain, and a verdict. All but one cannot be told."
+# %%
 judged = results.rename(
     columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"}
 )
 is_sweep = judged.index.str.contains("Sinkhorn")
 
+# %% alt="Six claims on two sets. Each has our confidence interval for the gain in QWK, the published gain, the margin and a verdict. All but one cannot be told."
 fig, axes = plt.subplots(2, 1, figsize=(8, 4.6), sharex=True)
 for ax, name in zip(axes, ours, strict=True):
     table = judged[~is_sweep & (judged["data"] == name)]
     wt.plots.intervals(ax, table, "qwk_diff", published=table["published"])
+    ax.plot(table["margin"], range(len(table)), "k|", markersize=10, label="margin")
     ax.secondary_yaxis("right").set_yticks(range(len(table)), table["verdict"])
     ax.set(title=name, xlabel="gain in QWK" if ax is axes[-1] else "")
     assert not table["verdict"].isin(["a gain", "a loss"]).any()
-fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
 plt.show()
 assert (table.eval("qwk_diff_high < published") == (table["published"] >= 0.03)).all()  # IDRiD.
 
 # %% [markdown]
-# Nearly every verdict is inconclusive. With 400 or 103 test images, the experiment lacks
-# **statistical power**: the confidence intervals are several times as wide as the margins. On IDRiD
-# they do stop short of the two largest published gains, but leave room for smaller ones that we
-# would care about. Lesson 25 turns to larger sets.
+# Nearly every verdict is inconclusive. With 400 or 103 test images we have little **statistical
+# power**, the chance of detecting a real gain: the confidence intervals are several times as wide
+# as the margins. On IDRiD the top two intervals rule out the published gain, but not a gain of
+# 0.02. Lesson 25 turns to larger sets.
 #
 # ### Does exact beat Sinkhorn?
 #
-# That depends on the regularisation $\varepsilon$, which the paper does not give. Lesson 7 showed
-# that a small one hardly changes the loss, so a test at one small value could only find a tie. We
-# sweep it, in units of the cost of one step. We also train on 1,000 knee radiographs (Chen, 2018)
-# from lesson 25, which have a larger test set.
+# Lesson 7 showed that a small $\varepsilon$ hardly changes the loss, so there an interval can be
+# narrower than its dot. We sweep it, with a move of one grade costing 1. We also train on 1,000
+# knee radiographs (Chen, 2018) from lesson 25, which have a larger test set.
 
 # %% alt="The gain of the exact loss over Sinkhorn's at three regularisations, on three sets. Only on the knees, at the largest, does the interval lie above zero."
 sweep = judged[is_sweep].rename(lambda claim: "ε = " + claim.split()[-1])
@@ -297,10 +304,9 @@ plt.show()
 assert sweep.query("verdict == 'a gain'")["data"].to_dict() == {"ε = 10": "knees"}
 
 # %% [markdown]
-# The knees show about the published gain, when $\varepsilon$ is ten times the cost of a step. That
-# suggests that the claim can hold for a strongly regularised Sinkhorn loss, but it is one
-# confidence interval among nine, and could be chance. The surer case for the exact loss is that it
-# is faster and has nothing to set.
+# The knees show about the published gain, at $\varepsilon = 10$. That suggests that the claim can
+# hold for a strongly regularised Sinkhorn loss, but it is one confidence interval among nine, and
+# could be chance. The surer case for the exact loss is that it is faster and has nothing to set.
 #
 # ## Exercises
 #
@@ -324,9 +330,9 @@ assert not check_hand(np.sqrt((5 / 3 + 1 / 3) / 4))
 
 # %% [markdown]
 # **11.2 Planning a study.** With `n` test images, a confidence interval reaches `half_width` either
-# side of its centre. How many images would shrink that to `gain`? Try your answer on RetinaMNIST
-# and the claim that a convex cost beats the linear. (Ignore the luck of the seed, which more images
-# do not cure.)
+# side of its centre. How many images would shrink that to `gain`? Try the claim that a convex cost
+# beats the linear, on RetinaMNIST: 400 images, a half-width of about 0.085, and a gain of 0.001.
+# (Ignore the luck of the seed, which more images do not cure.)
 
 
 # %% tags=["exercise"]
@@ -345,13 +351,13 @@ check_needed(images_needed)
 
 # %% tags=["solution"]
 # Solution 11.2
-# The half-width falls as 1 / sqrt(n). A gain of 0.001 would take far more images than
-# even EyePACS has.
+# The half-width falls as 1 / sqrt(n). A gain of 0.001 would take about 3 million images.
 def solution_images_needed(n, half_width, gain):
     return n * (half_width / gain) ** 2
 
 
 assert check_needed(solution_images_needed)
+assert round(solution_images_needed(400, 0.085, 0.001), -6) == 3e6
 # A common guess is that twice the images give half the interval.
 assert not check_needed(lambda n, half_width, gain: n * half_width / gain)
 

@@ -4,11 +4,12 @@
 # **What can 256 scans tell us?**
 #
 # A radiologist who reads a breast ultrasound scan gives it a BI-RADS category, from 1 (nothing
-# found) to 5 (very probably cancer). It is a judgement, and radiologists often differ by a step.
-# Liu et al. find much the same ranking of methods here as for retinas, and say that smoothing helps
-# more because the labels are noisier. We test that on a set too small to spare any test images.
+# found) to 5 (very probably malignant, that is, cancer). Category 4, suspicious, is split into 4a,
+# 4b and 4c. It is a judgement, and radiologists often differ by a step. Liu et al. find much the
+# same ranking of methods here, in their Table 2, as for retinas, and say that smoothing helps more
+# because the labels are noisier. We test that on a set too small to spare any test images.
 #
-# In about 50 minutes you will
+# In about 60 minutes you will
 #
 # - score every scan by cross-validation, and see how careless folds leak the answer;
 # - derive why answers near the middle get a poor kappa, and what it costs to spread them out;
@@ -40,9 +41,9 @@ rng = np.random.default_rng(0)
 # | | Liu et al. | BrEaST |
 # |---|---|---|
 # | Scans | 4,904 | 256, one a patient |
-# | Levels | four: healthy, benign, probably benign, possibly or surely malignant | six: BI-RADS 1 and 2 together, 3, 4a, 4b, 4c, 5 |
-# | Mix | 2,700 are healthy | nearly even; only four show nothing |
-# | Backbone | six convolutions and two dense layers | DINOv2-small, frozen |
+# | Levels | four: healthy, benign, probably benign, possibly or surely malignant | six, our grades 0 to 5: BI-RADS 1 and 2 together, 3, 4a, 4b, 4c, 5 |
+# | Mix | 2,700 are healthy | nearly even; only four have no lump |
+# | Backbone | a network of eight layers | DINOv2-small, frozen |
 #
 # Much of their task is to tell a lump from no lump. Ours is to tell one shade of suspicion from the
 # next, with about a twentieth of the examples. Expect lower scores.
@@ -71,41 +72,42 @@ plt.show()
 # scored by a model trained on the other four, so every scan is predicted once, by a model that
 # never saw it. The five folds' predictions are then pooled, and scored together.
 #
-# Why deal patients, and not scans? Here are 100 made-up patients with two similar scans each, and
+# Why deal patients, and not scans? Here are 1,000 made-up patients with two similar scans each, and
 # grades drawn by dice. There is nothing to learn, so on a new patient any grader is right one time
 # in six. Ours is the **nearest-neighbour classifier**: it copies the grade of the most similar
 # training scan.
 
 # %%
-patient = np.arange(200) // 2
-scans = rng.normal(size=(100, 20))[patient] + rng.normal(0, 0.1, (200, 20))
-dice = rng.integers(6, size=100)[patient]
+patient = np.arange(2000) // 2
+scans = rng.normal(size=(1000, 20))[patient] + rng.normal(0, 0.1, (2000, 20))
+dice = rng.integers(6, size=1000)[patient]
 
 nearest = KNeighborsClassifier(1)
 by_scan = cross_val_score(nearest, scans, dice, cv=KFold(5, shuffle=True, random_state=0)).mean()
 by_patient = cross_val_score(nearest, scans, dice, groups=patient, cv=GroupKFold(5)).mean()
 print(f"accuracy with folds of scans: {by_scan:.2f}    with folds of patients: {by_patient:.2f}")
-assert by_scan > 0.7 and by_patient < 0.3
+assert by_scan > 0.7 and abs(by_patient - 1 / 6) < 0.04
 
 # %% [markdown]
 # With folds of scans, the grader recognises the patient and looks brilliant. This is **data
 # leakage**. The paper avoids it with what it calls subject-independent folds, and so does
 # `wt.compare`. It also takes its validation images from the four training folds, so that the scored
-# fold has no say in when training stops.
+# fold has no say in any choice about the model.
 #
 # ### Pool first, then score
 #
 # Why not score each fold, and average? For accuracy and equal folds it makes no difference, since
 # accuracy is a mean. For other scores it can (Forman and Scholz, 2010). With four sick patients in
-# a fold, "catch 95%" can only mean "catch all four", so the threshold sits at the lowest of four
-# scores. A fifth patient is as likely as any of them to be the lowest, so on average that threshold
-# catches 80%, and its specificity is too good. Here the scores are normal with variance 1, and with
-# mean 0 for the healthy and 1.5 for the sick, so we know the truth.
+# a fold, "catch 95%" can only mean "catch all four", so the threshold sits at the lowest of their
+# screening scores. Take a new sick patient. Of the five she is the lowest, and so is missed, one
+# time in five. The threshold really catches 80%: it is too high, and clears too many of the
+# healthy. Here the screening scores are normal with variance 1, and mean 0 for the healthy and 1.5
+# for the sick, so we know the truth.
 
 # %%
 healthy, sick = np.random.default_rng(0).normal(size=(2, 2000, 10, 4))  # Studies, folds, patients.
 sick += 1.5
-true_tnr = norm.cdf(norm.ppf(0.05, loc=1.5))
+true_tnr = norm.cdf(norm.ppf(0.05, loc=1.5))  # The healthy below the score of 95% of the sick.
 by_fold = np.mean(healthy < sick.min(axis=2, keepdims=True))
 is_sick, studies = np.arange(80) < 40, np.hstack([sick, healthy]).reshape(2000, 80)
 pooled = np.mean([wt.tnr_at_tpr(is_sick, scores) for scores in studies])
@@ -146,8 +148,9 @@ plt.show()
 #
 # ## Predict, then move the slider
 #
-# A category of 4a or more usually leads to a biopsy, so the cut above category 3 matters most. Here
-# are the live `ce` models' predictions, each scan by the model that did not see it.
+# A category of 4a or more usually leads to a biopsy, a sample taken by needle, so the cut above
+# category 3 (grade 1) matters most. Here are the live `ce` models' predictions, each scan by the
+# model that did not see it.
 #
 # **Predict:** to catch 95% of the scans above that cut, what share of the others must be flagged?
 
@@ -168,7 +171,8 @@ wt.explore.threshold(held_out.filter(regex=r"^p\d+$").to_numpy(), data)
 #
 # In general, let the true grades $y$ and the answers $x$ have means $m_y$, $m_x$, standard
 # deviations $\sigma_y$, $\sigma_x$ and correlation $r$, with variances that divide by $n$ and are
-# not zero. The mean of a square is a variance plus a squared mean, so the mean squared error is
+# not zero. The mean of $(y - x)^2$ is the variance of $y - x$ plus its squared mean. The covariance
+# is $r \sigma_y \sigma_x$, so the mean squared error is
 #
 # $$\sigma_y^2 + \sigma_x^2 - 2 r \sigma_y \sigma_x + (m_y - m_x)^2.$$
 #
@@ -193,17 +197,19 @@ print(f"Our formula, wtools and scikit-learn agree on {len(gradings)} gradings."
 # %% [markdown]
 # This is the **concordance correlation coefficient** of Lin (1989). Since
 # $2 \sigma_y \sigma_x \le \sigma_y^2 + \sigma_x^2$, a positive QWK is at most $r$, and reaches it
-# only when the answers have the same mean and spread as the truth. So there are two ways to raise
-# it: see more in the image, or just spread the answers out.
+# only when the answers have the same mean and spread as the truth. So a cautious grader can raise
+# it by seeing more in the image, or just by spreading its answers out.
 #
 # The decision rule `thresholds` does the second, by **quantile matching**. It ranks the scans by
-# their predicted mean, and cuts the ranking so that each grade gets its usual share.
+# their predicted mean, and cuts the ranking so that each grade gets its share of the validation
+# scans: if 13% have grade 0, so do the lowest 13% of the means. (These are not screening
+# thresholds.)
 #
 # ### Where it fails
 #
-# It is tempting to conclude that answers with more spread are better. The formula says so only for
-# kappa. Here is a simulated grader that sees each grade through heavy noise. Bayes' rule gives its
-# prediction, the posterior, and we apply both decision rules.
+# More spread can help kappa, and yet make the answers worse. Here is a simulated grader that sees
+# each grade through heavy noise. The grades are equally common, so by Bayes' rule its prediction is
+# the normal density, normalised.
 
 # %%
 truth = rng.integers(6, size=20_000)
@@ -219,24 +225,22 @@ for name, x in ("median", median), ("thresholds", spread_out):
 assert all(score(truth, spread_out) > score(truth, median) for score in (wt.qwk, wt.mae))
 
 # %% [markdown]
-# The same predictions give a higher kappa, and larger errors. Neither rule is the better on both
-# scores.
+# The same predictions give a higher kappa, and larger errors.
 #
 # ## The full experiment
 #
 # The stored runs have five folds, dealt by each of three seeds. Every method chooses its own
-# learning rate and weight decay within each training part. We settled the frozen recipe with these
-# same scans in view, having no others, so all the scores may be a little flattering.
+# learning rate and weight decay within each training part. We chose the other training settings
+# while looking at results on these scans, so all the scores may be a little flattering.
 #
-# QWK is only one of the paper's six columns, and we have just seen that two columns can disagree.
-# So here are all six, with the mode as the decision rule and 95% confidence intervals. Each row is
-# measured from cross-entropy. Our scale has other levels than the paper's, so the three
-# specificities are at other cuts, and compare only loosely.
+# Scores can disagree, so here are all six columns of Table 2, with the mode as the decision rule
+# and 95% confidence intervals. Each row is measured from cross-entropy. Our scale has other levels
+# than the paper's, so the three specificities are at other cuts, and compare only loosely.
 
 # %% alt="Six panels, one for each column of Table 2. Every method's confidence interval contains zero in every panel. Most also contain the published gain."
 ours = wt.datasets.results("grading/breast_usg").set_index("method").loc[published.index[1:]]
 COLUMNS = {"qwk": "QWK", "mae": "MAE (lower is better)", "accuracy": "accuracy"}
-COLUMNS |= {f"tnr_{k}": f"specificity at cut {k}" for k in range(3)}
+COLUMNS |= {f"tnr_{k}": f"specificity, cut above {top}" for k, top in enumerate(["2", "3", "4a"])}
 
 fig, axes = plt.subplots(2, 3, figsize=(8.4, 5.8), sharey=True)
 for ax, (score, title) in zip(axes.flat, COLUMNS.items(), strict=True):
@@ -272,25 +276,26 @@ rules.loc[["mode", "median", "thresholds"]].round(2)
 # ## The verdicts
 #
 # The claims, the margins and the primary score are those of lesson 11. Table 2 has no Sinkhorn
-# rows, which leaves six claims. Each also gets a verdict on 12 other scores: the paper's columns,
-# some under several decision rules, and one score of the probabilities. Each of those confidence
-# intervals is widened until it misses only one time in 20 × 12. The chance that any of the 12
-# misses is at most the sum of their chances, so all hold together at least 95% of the time. This is
-# the **Bonferroni correction** (Dunn, 1961).
+# rows, which leaves six claims. Each also gets a verdict on 12 secondary scores: the paper's six,
+# some under several decision rules, and one score of the probabilities. A 95% interval fails to
+# contain the truth one time in 20, and we widen these until each fails one time in 240. The chance
+# that any of the 12 fails is at most the sum of their chances, one in 20. This is the **Bonferroni
+# correction** (Dunn, 1961). The last column counts the secondary scores on which a gain beyond the
+# margin is ruled out.
 
 # %%
 judged = wt.datasets.results("study/claims").query("data == 'BrEaST' and published > 0")
 is_primary = (judged["reading"] == "tuned") & (judged["score"] == "qwk")
 verdicts = judged[is_primary].set_index("claim")[["gain", "low", "high", "verdict"]].round(3)
 told = judged[~is_primary & (judged["verdict"] != "cannot be told")]
-verdicts["others conclusive"] = told["claim"].value_counts().reindex(verdicts.index, fill_value=0)
+verdicts["secondary: no gain"] = told["claim"].value_counts().reindex(verdicts.index, fill_value=0)
 assert not judged["verdict"].isin(["a gain", "a loss"]).any() and (~is_primary).sum() == 6 * 12
 verdicts
 
 # %% [markdown]
-# **No column shows a gain or a loss, for any claim.** A convex cost gains nothing over the linear
-# that we would care about. Almost all the rest cannot be told. That is the answer to our opening
-# question, and it is worth knowing before one collects 256 scans.
+# **No score shows a gain or a loss, for any claim.** A convex cost gains nothing over the linear
+# that we would care about. Almost all the rest cannot be told. That is worth knowing before one
+# collects 256 scans.
 #
 # Nor can we confirm that smoothing helps more on noisier labels. The paper's own tables do not show
 # it in QWK: for no loss is the gain from smoothing larger on its scans than on its retinas.

@@ -7,7 +7,7 @@
 # trust a label completely. That sounds right. Here we make the mistakes ourselves, so that we know
 # the truth, and see what smoothing does about them.
 #
-# In about 50 minutes you will
+# In about 55 minutes you will
 #
 # - derive what a network learns from noisy labels, with and without smoothing;
 # - find a loss that does undo the noise, and what it needs to know;
@@ -33,9 +33,8 @@ rng = np.random.default_rng(0)
 # ## By hand
 #
 # Take three grades, and our running histogram $p = (0.7, 0.2, 0.1)$ as the chances of an image's
-# true grade. (We shall not need lesson 3's peak, so we reuse its letter.) The grader is careless:
-# three times in ten, a die picks the label. Then the label is 0 with chance
-# $0.7 \times 0.7 + 0.3 / 3 = 0.59$.
+# true grade. (This is not lesson 3's unimodal $p$.) The grader is careless: three times in ten, a
+# die picks the label. Then the label is 0 with chance $(1 - 0.3) \times 0.7 + 0.3 / 3 = 0.59$.
 #
 # In general, let $M_{yj}$ be the chance that true grade $y$ gets label $j$. This is the **noise
 # transition matrix**. We assume that it is the same for every image, which is called
@@ -44,8 +43,8 @@ rng = np.random.default_rng(0)
 # $$q = p \, M.$$
 #
 # The paper models mistakes by its smoothed targets, so we take their table as $M$. Then $\xi$ is
-# the share of slips to a nearby grade (**inlier** noise), and $\eta$ the share of random labels
-# (**outlier** noise, or **symmetric** noise in other papers).
+# the share of labels drawn from a peak around the true grade (**inlier** noise), and $\eta$ the
+# share of random labels (**outlier** noise, or **symmetric** noise in other papers).
 
 # %%
 p = np.array([0.7, 0.2, 0.1])
@@ -83,7 +82,7 @@ assert np.allclose(p @ M, np.bincount(labels) / len(labels), atol=0.01)
 #
 # This is the **forward correction** of Patrini et al. (2017). By Gibbs' inequality its mean is
 # least exactly when $sM = q = pM$. If $M$ has an inverse, that means $s = p$. Let a general-purpose
-# minimiser, which knows none of this, find all three.
+# minimiser find all three.
 
 
 # %%
@@ -131,8 +130,8 @@ assert overdone[0] > 0.9 and overdone[2] < 0.01
 # $(1 - \eta) \, p + \eta / N$, which for $\eta < 1$ keeps the grades in the same order of
 # likelihood.
 #
-# Below is an eye that is certainly healthy. The blue bar marks the Bayes decision for its noisy
-# labels: the mode, median or rounded mean of lesson 10.
+# Below is an eye that is certainly healthy. The bar "best $s$" marks the Bayes decision for its
+# noisy labels, and the right panel shows each answer's risk.
 #
 # **Predict:** as $\eta$ grows, which of the step, linear and squared costs gives up on grade 0
 # first? Does any never give up?
@@ -141,9 +140,10 @@ assert overdone[0] > 0.9 and overdone[2] < 0.01
 wt.explore.best_prediction([1, 0, 0, 0, 0])
 
 # %% [markdown]
-# The mode never moves. The median holds while grade 0 keeps half the mass. The mean, $2\eta$, goes
-# first: it rounds to 1 as soon as $\eta$ passes one quarter. A cost that punishes large errors most
-# is also the least **robust**: it listens hardest to the labels that are furthest wrong.
+# The mode never moves. The median holds while grade 0 keeps half the mass. The random labels
+# average 2, so the mean is $2\eta$, and it goes first: it rounds to 1 as soon as $\eta$ passes one
+# quarter. A cost that punishes large errors most is also the least **robust**: it listens hardest
+# to the labels that are furthest wrong.
 
 # %%
 for eta, expected in (0.24, [0, 0, 0]), (0.26, [0, 0, 1]), (0.95, [0, 2, 2]):
@@ -177,10 +177,12 @@ noisy = data.with_grades(np.where(data.split == "test", data.grades, drawn))
 
 # %%
 def smoothed_loss(logits, labels):
+    # The target is the label's row of M.
     return torch.nn.functional.cross_entropy(logits, logits.new_tensor(noise)[labels])
 
 
 def corrected_loss(logits, labels):
+    # nll_loss picks minus the label's entry of log(sM).
     return torch.nn.functional.nll_loss(
         (logits.softmax(1) @ logits.new_tensor(noise)).log(), labels
     )
@@ -210,16 +212,20 @@ plt.show()
 assert means.loc["smoothed", "p0"] < means.loc["ce", "p0"] < means.loc["corrected", "p0"]
 
 # %% [markdown]
-# The three come in the predicted order.
+# Grade 0 gets least from the smoothed network and most from the corrected one, as predicted. The
+# correction hardly changed the log-loss, though.
 #
 # ### The long run
 #
-# For the grades we need confidence intervals. So we damaged the labels of ten public tables, at 400
-# rows each, in both ways. Each method is tuned on the damaged labels, and scored against the
-# published ones. The confidence intervals treat each table as one observation. The two `-smooth`
-# methods use the paper's settings, and the forward correction is told the true $M$. The `tuned`
-# decision rule gives the primary score, so the intervals for `thresholds` have lesson 12's
-# Bonferroni correction.
+# For the grades we need confidence intervals. So we use ten public **tabular data sets**, where a
+# case is a row of numbers and not an image. We train and tune on 400 rows of each, with inlier or
+# outlier noise in their labels, and score against the published labels. Each set gives one gain,
+# and the interval comes from the spread of the ten.
+#
+# Transport is `huber-smooth` in the first claim, and `w2` in the second. Smoothing has the paper's
+# settings, much milder than this noise, while the correction is told the true $M$. The right-hand
+# panels have the primary score. The left-hand ones are secondary, so lesson 12's Bonferroni
+# correction widens their intervals.
 
 # %% alt="Four claims under two kinds of noise and two decision rules. Nearly all confidence intervals contain zero. Smoothing helps transport by thresholds under inlier noise, and harms it under the tuned rule with outlier noise."
 claims = wt.datasets.results("study/claims").query("data.str.contains('noise') and score == 'qwk'")
@@ -238,7 +244,7 @@ assert set(clear.index) == {"smoothing helps transport"} and sorted(clear) == ["
 
 # %%
 protection = claims.loc["smoothing helps cross-entropy"].groupby("data")["qwk_diff_high"].max()
-print("Smoothing's gain under cross-entropy is at most:", protection.round(2).to_dict())
+print("Upper confidence limit of smoothing's gain:", protection.round(2).to_dict())
 assert protection["tables, inlier noise"] < 0.015 and protection["tables, outlier noise"] > 0.05
 
 # %% [markdown]
@@ -246,15 +252,15 @@ assert protection["tables, inlier noise"] < 0.015 and protection["tables, outlie
 #   most about 0.01. With outlier noise the confidence interval is too wide to tell.
 # - **Under transport it depends on the decision rule.** One interval shows a gain and one a loss,
 #   and [lesson 25](25_the_study.ipynb) finds that the tuned rule is unsteady for these losses.
-# - **Forward correction shows no gain in QWK either**, though it was told the noise. It repairs the
-#   probabilities, and a decision rule that is fitted to the grades' shares may not need that.
+# - **Forward correction shows no gain in QWK either**, though it was told the noise. Perhaps there
+#   is little to gain: `thresholds` uses only the ranking of the cases.
 #
 # ## How much do $\xi$, $\eta$ and $\tau$ matter?
 #
 # Liu et al. use $\xi = 0.15$, $\eta = 0.05$ and $\tau = 1$. They report that QWK stays level for
 # $\xi$ from 0.12 to 0.18, and for $\tau$ from 0.8 to 1.1. Before training anything, ask how much
-# the target itself changes over those ranges. The transport cost under the step cost, which is the
-# total variation distance, gives the share of mass that moves.
+# the target itself changes over those ranges. Under the step cost every move costs 1, so the
+# transport cost is the least share of mass that must move.
 
 # %%
 default = wt.Smoothing().table(5)
@@ -296,7 +302,7 @@ assert (level.groupby(["data", "parameter"])["nll"].diff().dropna() < 0).all()
 
 # %% [markdown]
 # Within the paper's ranges, our means move by less than 0.02. But they move by less than 0.03 even
-# with $\xi = 0$ or $\eta = 0$, so a level curve is no sign that the settings are well chosen. Only
+# with $\xi = 0$ or $\eta = 0$, so a flat curve is no sign that the settings are well chosen. Only
 # far from them does QWK move more. The log-loss is the sensitive score. It falls with every kind of
 # extra smoothing, which suggests that this loss is too sure of itself. The next lesson explains
 # why.
@@ -382,10 +388,10 @@ assert not check_fragile([0.1, 0.2, 0.4, 0.2, 0.1])
 # %% [markdown]
 # ## Summary
 #
-# - Cross-entropy learns the labels' distribution, $pM$. Smoothing adds the noise again. Forward
-#   correction removes it, if $M$ is known and invertible.
+# - Cross-entropy learns the labels' distribution, $pM$. Smoothing by $M$ adds the noise again.
+#   Forward correction removes it, if $M$ is known and invertible.
 # - Random labels leave the mode alone, and pull the median and the mean to the middle of the scale.
-# - On our tables, we could not show that the paper's smoothing protects QWK from noise. Near the
+# - On tabular data, we could not show that the paper's smoothing protects QWK from noise. Near the
 #   paper's settings QWK hardly changes, and the log-loss does.
 #
 # | Symbol | Meaning |

@@ -7,16 +7,16 @@
 # at all. That was neither a bug nor bad luck. It has two causes: what the loss asks for, and how
 # its gradient gets there.
 #
-# In about 70 minutes you will
+# In about 100 minutes you will
 #
 # - derive the prediction that minimises each loss when the label is uncertain;
 # - watch training lose grades that even this prediction would keep;
 # - try the repairs, and ask whether a gain comes from the loss or from the decision rule.
 #
-# You need the gradient of [lesson 4](04_linear_cost.ipynb), the quantile functions and the Cramér
-# loss of [lesson 5](05_convex_costs.ipynb), the decision rules of lessons
-# [10](10_ordinal_baselines.ipynb) and [12](12_birads.ipynb), and what cross-entropy learns in
-# [lesson 13](13_label_noise.ipynb). **None of this is for clinical use.**
+# You need the risks and the gradient of [lesson 2](02_one_hot_targets.ipynb), the label smoothing
+# of [lesson 3](03_smoothed_targets.ipynb), the quantile functions and the Cramér loss of
+# [lesson 5](05_convex_costs.ipynb), the training of [lesson 8](08_grading_retinas.ipynb) and the
+# decision rules of [lesson 10](10_ordinal_baselines.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -34,8 +34,8 @@ rng = np.random.default_rng(0)
 # %% [markdown]
 # ## By hand
 #
-# Lesson 2 gave us a glimpse of the first cause. Many images look alike and must share one
-# prediction $s$. Their labels follow $q$, because the images are hard or the graders are noisy. Let
+# Lesson 2 showed the first cause. Many images look alike and must share one prediction $s$. Their
+# labels follow $q$, because the images are hard or the graders are noisy. Let
 # $q = (0.7, 0.2, 0.1)$, with the linear cost and one-hot targets.
 #
 # A unit of mass on grade 0 costs $0.2 \times 1 + 0.1 \times 2 = 0.4$ on average. On grade 1 it
@@ -53,18 +53,17 @@ assert np.allclose(wt.Linear().matrix(3) @ q, [0.4, 0.8, 1.6])
 #
 # ### One-hot targets: one grade
 #
-# Against label $y$ the loss is $\sum_i s_i f(|i - y|)$. Average it over the labels:
+# Recall the one-hot loss, averaged over the labels:
 #
 # $$\sum_y q_y \, W(s, \text{label } y) = \sum_i s_i \, r_i, \qquad r_i = \sum_y q_y \, f(|i - y|).$$
 #
-# This is a weighted average of lesson 10's risks $r_i$, so it is least when all the mass sits on a
-# smallest one: a Bayes decision. (If several tie, the mass may be split among them.) The best
-# prediction is total certainty in the mode (step cost), the median (linear) or the rounded mean
-# ($d^2$). The network learns a decision, not a probability.
+# This weighted average of the risks $r_i$ is least when all the mass sits on Bayes decisions. So,
+# ties apart, the best prediction is total certainty in the mode (step cost), the median (linear) or
+# the rounded mean ($d^2$).
 #
-# **Predict, then move the slider.** Below is lesson 10's bimodal example. Tilt the chances slowly
-# towards the high grades. Does the best prediction follow smoothly? Is grade 1 ever chosen under
-# the step cost? And under the squared cost?
+# **Predict, then move the slider.** Below is lesson 10's bimodal example. Move the tilt slider
+# slowly towards the high grades. Does the best prediction follow smoothly? Is grade 1 ever chosen
+# under the step cost? And under the squared cost?
 
 # %%
 bimodal = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
@@ -76,26 +75,31 @@ wt.explore.best_prediction(bimodal)
 #
 # ### Smoothed targets: one bump
 #
-# Does smoothing cure this? Label $y$ now has the target $t^{(y)}$. Write $Q_s(\alpha)$ for the
-# quantile function of $s$ at the level $\alpha$ between 0 and 1, and $j_y(\alpha)$ for that of
-# $t^{(y)}$. Let the cost $f$ be convex and non-decreasing. Then the monotone coupling is optimal,
-# and it pairs equal levels, so the mean loss is
+# Does smoothing cure this? No: we shall find that the best prediction is a narrow bump. (On a first
+# reading you may skip to "Two losses that ask for the truth".)
+#
+# Label $y$ now has the target $t^{(y)}$. Write $Q_y(\alpha)$ for its quantile function at the level
+# $\alpha$ between 0 and 1, and $Q_s(\alpha)$ for that of $s$. Let the cost $f$ be convex and
+# non-decreasing. Then the monotone coupling is optimal, and it pairs equal levels, so the mean loss
+# is
 #
 # $$\int_0^1 R\big(Q_s(\alpha), \alpha\big) \, d\alpha, \qquad
-# R(i, \alpha) = \sum_y q_y \, f\big(|i - j_y(\alpha)|\big).$$
+# R(i, \alpha) = \sum_y q_y \, f\big(|i - Q_y(\alpha)|\big).$$
 #
-# Each level is the one-hot problem again. Let $i^*(\alpha)$ be the grade of least risk
-# $R(i, \alpha)$ there, and **if several tie, take the lowest**. No prediction can do better than
-# $\int_0^1 R(i^*(\alpha), \alpha) \, d\alpha$. But a quantile function never falls, so we can reach
-# that bound only if our choices never fall.
+# At one level, each target is the single grade $Q_y(\alpha)$, so we have the one-hot problem again.
+# For example, the paper's targets have $Q_y(1/2) = y$, so $R(i, 1/2) = r_i$. Let $i^*(\alpha)$ be
+# the grade of least risk $R(i, \alpha)$ there, and **if several tie, take the lowest**. No
+# prediction can do better than $\int_0^1 R(i^*(\alpha), \alpha) \, d\alpha$. But a quantile
+# function never falls, so we can reach that bound only if our choices never fall.
 #
 # **Claim.** $i^*(\alpha)$ is non-decreasing in $\alpha$.
 #
-# **Proof.** The function $g(x) = f(|x|)$ is convex, so its step $g(x + 1) - g(x)$ is non-decreasing
-# in $x$. As $\alpha$ rises, each $j_y(\alpha)$ rises or stays, so
+# **Proof.** As $f$ is convex and non-decreasing, $g(x) = f(|x|)$ is convex, so its step
+# $g(x + 1) - g(x)$ is non-decreasing in $x$. As $\alpha$ rises, each $Q_y(\alpha)$ rises or stays,
+# so
 #
 # $$R(i + 1, \alpha) - R(i, \alpha) =
-# \sum_y q_y \, \big[\, g(i - j_y(\alpha) + 1) - g(i - j_y(\alpha)) \,\big]$$
+# \sum_y q_y \, \big[\, g(i - Q_y(\alpha) + 1) - g(i - Q_y(\alpha)) \,\big]$$
 #
 # falls or stays. Adding up such steps, so does $R(k, \alpha) - R(i, \alpha)$ for any $k > i$. We
 # say that $R$ has **decreasing differences**. Now let $\alpha < \alpha'$ and $k = i^*(\alpha)$, and
@@ -104,9 +108,9 @@ wt.explore.best_prediction(bimodal)
 # grade of least risk there either. Hence $i^*(\alpha') \ge k$. ∎
 #
 # This is the simplest case of the **monotone selection** theorem of Topkis (1978). So $i^*$ is the
-# quantile function of a histogram, the one that gives each grade the length of the levels that
-# choose it. That histogram reaches the bound. Between the values of the targets' CDFs nothing
-# changes, so the code needs only one level from each such interval.
+# quantile function of a histogram, which gives each grade the length of the interval of $\alpha$ on
+# which it is chosen. That histogram reaches the bound. Nothing changes between neighbouring values
+# of the targets' CDFs, so the code tries one level between each pair.
 
 
 # %%
@@ -128,26 +132,30 @@ smoothed = wt.Smoothing().table(5)
 print("linear: ", best_by_levels(bimodal, smoothed, wt.Linear()).round(2))
 print("squared:", best_by_levels(bimodal, smoothed, wt.Power(2)).round(2))
 assert np.allclose(best_by_levels(bimodal, smoothed, wt.Linear()), smoothed[2])
+assert (np.diff(smoothed.cumsum(1), axis=0) < 1e-12).all()  # A higher label has a lower CDF.
 
 # %% [markdown]
-# Here, under the linear cost, it is exactly the smoothed target of the median grade. The bump's
-# width comes from $\xi$, $\eta$ and $\tau$. It says nothing about how unsure the labels are.
+# Under the linear cost it is exactly the target of the median grade. That is no accident: with the
+# paper's smoothing $Q_y(\alpha)$ never falls as $y$ rises, so at every level the median label's
+# quantile is a median of them all. The bump's width comes from $\xi$, $\eta$ and $\tau$, and not
+# from how unsure the labels are.
 #
 # ### The check
 #
 # For an independent check we write one big linear program, with a coupling for each label. Coupling
 # $y$ has $t^{(y)}$ as its second marginal, and all share the same first marginal $s$, whatever that
-# is. We test the proof's two steps as well, on histograms with ties among them.
+# is. (`np.kron` only lays out these sums.) We test the proof's two steps as well, on histograms
+# with ties among them.
 
 
 # %%
 def least_mean_loss(q, targets, cost):
     eye, ones = np.eye(len(q)), np.ones(len(q))
-    arrive = np.kron(eye, np.kron(ones, eye))
-    leave_alike = np.kron(np.diff(eye, axis=0), np.kron(eye, ones))
-    sums = np.append(targets, np.zeros(len(leave_alike)))
+    column_sums = np.kron(eye, np.kron(ones, eye))  # These equal the targets.
+    row_sum_changes = np.kron(np.diff(eye, axis=0), np.kron(eye, ones))  # These are zero.
+    sums = np.append(targets, np.zeros(len(row_sum_changes)))
     costs = np.kron(q, cost.matrix(len(q)).ravel())
-    return linprog(costs, A_eq=np.vstack([arrive, leave_alike]), b_eq=sums).fun
+    return linprog(costs, A_eq=np.vstack([column_sums, row_sum_changes]), b_eq=sums).fun
 
 
 def mean_loss(s, q, targets, cost):
@@ -188,14 +196,18 @@ assert ours > least + 1e-3
 # %% [markdown]
 # ### Two losses that ask for the truth
 #
-# Lesson 13 showed that cross-entropy is least at $s = q$, or at $q$ smoothed if its targets are. So
-# is the Cramér loss, $\sum_k (S_k - T_k)^2$. Each of its terms is a squared error, which is least
-# at the mean, and the mean of $T_k$ over the labels is $q_0 + \dots + q_k$. A loss whose mean is
-# least at $s = q$, and only there, is a **strictly proper scoring rule** (Gneiting and Raftery,
-# 2007). [Lesson 24](24_proper_scores.ipynb) makes more of them.
+# Lesson 2 showed that cross-entropy is least at $s = q$. It is linear in its target, so with
+# smoothing it is least at the mean target, $\sum_y q_y t^{(y)}$.
 #
-# Now let torch find each minimiser by gradient descent, on the very losses that we train with. We
-# start from $s = q$, so any move away from it is the loss's own doing.
+# The Cramér loss to one-hot targets, $\sum_k (S_k - T_k)^2$, is also least at $s = q$. Each term is
+# a squared error, which is least only at the mean of $T_k$ over the labels, $q_0 + \dots + q_k$. A
+# loss whose mean is least at $s = q$ and only there, for every $q$, is a **strictly proper scoring
+# rule** (Gneiting and Raftery, 2007).
+#
+# Now let torch find each minimiser, on 20 labels in the shares $q$. Each round clears the old
+# gradient, computes the new one and steps. The optimiser, **Adam**, is gradient descent that
+# divides each step by the recent size of its gradient. We start from $s = q$, so any move away is
+# the loss's own doing.
 
 
 # %%
@@ -231,9 +243,7 @@ fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 plt.show()
 
 # %% [markdown]
-# This explains the poor log-loss: a transport loss asks for certainty, and gets it. (Sinkhorn
-# approximates these same losses, and equals them on one-hot targets, where there is only one
-# coupling.)
+# This explains the poor log-loss: a transport loss asks for near certainty, and gets it.
 #
 # ## Training makes it worse
 #
@@ -255,7 +265,9 @@ assert len(set(risks.argmin(1))) == 5
 # %% [markdown]
 # The Bayes decision under the linear cost is seldom grade 4, but it uses all five. Its answer rises
 # with $x$ in steps, and five logits that are straight lines in $x$ can say that. So train those,
-# from a flat start. `share(step)` is how much cross-entropy we blend in, for later.
+# from a flat start, in four ways: by cross-entropy; by the linear cost; with a **warm start**,
+# which uses cross-entropy for the first 100 steps; and by a **mixture**, half of each throughout.
+# `share(step)` is cross-entropy's share of the loss.
 
 
 # %%
@@ -269,7 +281,7 @@ def train(share, x, y, steps=300):
         transport = wt.WassersteinLoss(wt.Linear())(logits, labels)
         cross_entropy = torch.nn.functional.cross_entropy(logits, labels)
         optimiser.zero_grad()
-        torch.lerp(transport, cross_entropy, float(share(step))).backward()
+        ((1 - share(step)) * transport + share(step) * cross_entropy).backward()
         optimiser.step()
     return np.array(history)
 
@@ -290,7 +302,7 @@ fig.suptitle("Synthetic data")
 plt.show()
 
 # %%
-print(f"{'Bayes risk':13}  MAE {risks.min(1).mean():.2f}")
+print(f"{'best possible':13}  MAE {risks.min(1).mean():.2f}")
 errors = {}
 for name, history in histories.items():
     medians = (history[-1].cumsum(1) < 0.5).sum(1)
@@ -298,20 +310,23 @@ for name, history in histories.items():
     print(f"{name:13}  MAE {errors[name]:.2f}   answers {np.bincount(medians, minlength=5)}")
 assert histories["linear cost"][-1].mean(0).min() < 0.001
 assert errors["linear cost"] > errors["cross-entropy"] + 0.05
+assert (histories["warm start"][-1].mean(0) < 0.001).tolist() == [0, 1, 0, 0, 1]
 
 # %% [markdown]
-# All four use the median as their decision rule. Look at the first two. Training on the linear cost
-# ends with a worse MAE than training on cross-entropy, although MAE is the very thing that it
-# minimises. It is stuck. Lesson 4's gradient says why. For one-hot targets, averaged over the
-# labels, it is
+# All four decide by the median. The linear cost loses three grades, and ends with a worse MAE than
+# cross-entropy, although MAE is the very thing that it minimises. It is stuck. Lesson 2's gradient,
+# averaged over the labels, says why:
 #
 # $$\frac{\partial}{\partial z_n} = s_n \Big(r_n - \sum_i s_i r_i\Big), \qquad
 # \text{where cross-entropy has} \quad s_n - q_n.$$
 #
 # At first the network can hardly tell the images apart, so a rare or extreme grade is a bad bet for
 # all of them, and is pushed down everywhere. Later, when the network could find that grade's
-# images, the factor $s_n$ is nearly zero and the push back up is far too weak. This is a
-# **vanishing gradient**, caused by a saturated softmax. Cross-entropy's push, $q_n$, does not fade.
+# images, the factor $s_n$ is nearly zero and the push back up is far too weak. This is the
+# **vanishing gradient**. Cross-entropy's push, $q_n$, does not fade.
+#
+# The warm start saves grade 3, but still loses the two rarest. All the images share the weights, so
+# the many for which a grade is a bad bet can outvote the few that need it.
 
 # %%
 for name in "w1", "ce":
@@ -338,8 +353,8 @@ for name in "cross-entropy", "linear cost":
 assert lost["linear cost"].low > lost["cross-entropy"].high
 
 # %% [markdown]
-# The gradient does it alone. Uncertain labels are one way to a collapse, and not the only one. How
-# often it happens to a real network also depends on its features, its start and its learning rate.
+# So training can lose grades with no help from uncertain labels. How often it happens to a real
+# network also depends on its features, its start and its learning rate.
 #
 # ## The repairs
 #
@@ -347,15 +362,15 @@ assert lost["linear cost"].low > lost["cross-entropy"].high
 # |---|---|---|
 # | warm start | trains by cross-entropy first | the vanishing gradient |
 # | mixture | adds cross-entropy to the loss throughout | both causes |
-# | class weights | draws rare grades as often as common ones | grades that are never the best bet |
+# | class weights | counts the images of rare grades more, here by drawing them more often | grades that are never the best bet |
 # | temperature scaling (Guo et al., 2017) | divides the logits by a number fitted on validation images | the false certainty |
 # | median, thresholds | changes the decision rule | grades that are never the mode |
 #
-# `thresholds` is lesson 12's quantile matching. It cuts the prediction's mean into grades, at
-# points that give each grade its share of the validation images.
+# The rule `thresholds` ranks the images by their predicted mean, and cuts the ranking so that each
+# grade gets the share that it has among the validation images.
 #
-# The figure above shows the first two. A warm start only delays the pull towards certainty. A
-# mixture changes the goal. With a share $m > 0$ of cross-entropy, the mean loss is
+# A warm start only delays the pull towards certainty, but a mixture changes the goal. With one-hot
+# targets and a share $0 < m < 1$ of cross-entropy, the mean loss is
 # $(1 - m) \sum_i s_i r_i - m \sum_i q_i \log s_i$. Let every $q_i$ be positive. Then the loss is
 # strictly convex, and grows without bound as any $s_i$ nears 0, so it has one minimum, with every
 # $s_i > 0$. There, moving a little mass from one grade to another gains nothing. So the derivative
@@ -414,8 +429,8 @@ assert nll["mixture"] < nll["w2-smooth"]
 # %% [markdown]
 # ### The long run
 #
-# These are means over three seeds of three-fold cross-validation, on the training and validation
-# images, with the same untuned `quick` preset.
+# These are means over three seeds, with the same untuned `quick` preset. Each third of the training
+# and validation images is scored by a network trained on the rest: three-fold **cross-validation**.
 
 # %%
 repairs = wt.datasets.results("grading/repairs").set_index(["loss", "repair"])
@@ -439,10 +454,10 @@ by_mode.join(scaled).round(2)
 # mean into the network, so its mode is already a good decision rule. Cross-entropy can have a good
 # rule too, afterwards, and keep its probabilities. Does any gain remain then?
 #
-# That needs a large test set. These are 1,656 knee radiographs (Chen, 2018), from the study of
-# [lesson 25](25_the_study.ipynb), where every loss has its learning rate and weight decay tuned.
-# The `tuned` rule is the median or thresholds, whichever does better on validation images after
-# temperature scaling.
+# That needs a large test set. Ours is 1,656 knee radiographs (Chen, 2018) from
+# [lesson 25](25_the_study.ipynb), where every loss is tuned. Each panel has a different number of
+# training labels. The `tuned` rule is the median or thresholds, whichever does better on validation
+# images after temperature scaling, which can move both the median and the mean.
 
 # %% alt="The gain of transport over cross-entropy. With 200 labels it is above zero by the mode and by the median, and near zero by thresholds. Under the tuned rule it is below zero at all three sizes."
 knees = wt.datasets.results("study/scores").query("data == 'knees' and method == 'huber-smooth'")
@@ -463,17 +478,17 @@ assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 # %% [markdown]
 # With 200 labels transport gains, and giving cross-entropy its median does not close the gap. So
 # the built-in decision rule is not the whole story. But with thresholds no gain shows, and under
-# the tuned rule cross-entropy is ahead at every size. With 200 labels that lead appears only after
-# temperature scaling.
+# the tuned rule cross-entropy is ahead at every size.
 #
-# So the method `recommended` trains on images by two proper scoring rules, and leaves the choice of
-# a grade to the decision rule. It adds mild class weights, whose side effect is exercise 14.2.
-# Lesson 24 derives its loss, and lesson 25 the head that it builds on.
+# So the default method of `wtools`, `recommended`, trains on images by a mixture of two proper
+# scoring rules, cross-entropy and the energy score of [lesson 24](24_proper_scores.ipynb), and
+# leaves the choice of a grade to the decision rule. It adds mild class weights, whose side effect
+# is exercise 14.2.
 
 # %%
 best = wt.method("recommended")
 print(f"loss: {type(best.loss).__name__}, with a share {best.mixture} of cross-entropy")
-print(f"class weights: {best.class_weights}   decision rule: {best.reading}")
+print(f"class weights: count ** -{best.class_weights}   decision rule: {best.reading}")
 
 # %% [markdown]
 # ## Exercises
@@ -578,7 +593,7 @@ assert not check_heavy(wt.Smoothing(xi=0.3, eta=0.1))
 # | Symbol | Meaning |
 # |---|---|
 # | $q$; $r_i$ | chances of the labels; risk of answering grade $i$ |
-# | $t^{(y)}$; $j_y(\alpha)$, $Q_s(\alpha)$ | target for label $y$; its quantile function, and that of $s$ |
+# | $t^{(y)}$; $Q_y(\alpha)$, $Q_s(\alpha)$ | target for label $y$; its quantile function, and that of $s$ |
 # | $R(i, \alpha)$; $i^*(\alpha)$ | risk of grade $i$ at level $\alpha$; the lowest grade that minimises it |
 # | $m$ | share of cross-entropy in a mixture |
 #

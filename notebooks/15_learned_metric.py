@@ -5,19 +5,19 @@
 #
 # We have put the grades at 0, 1, 2, 3 and 4, as if each step were as big as the next. Nobody
 # promised that. We have also taken $\xi$, $\eta$ and $\tau$ on trust. Liu et al. close by proposing
-# to learn the ground metric, and to adjust the target's shape automatically. The first is known as
-# **ground metric learning**. Let us try both.
+# to learn the **ground metric**, the distances between the grades, and to adjust the target's shape
+# automatically. Let us try both.
 #
-# In about 55 minutes you will
+# In about 75 minutes you will
 #
-# - prove that the obvious way to learn a metric has a degenerate solution;
-# - recover a planted metric and a planted noise from generated data;
+# - prove that the obvious way to learn a metric merges the grades;
+# - recover a metric and a noise that we have planted in synthetic data;
 # - see what the same tools find in real data, and how far radiologists really disagree.
 #
-# You need the CDF formula of [lesson 4](04_linear_cost.ipynb), the verdicts of
-# [lesson 11](11_retinopathy.ipynb), the noise transition matrix $M$ of
-# [lesson 13](13_label_noise.ipynb) and the mixture of [lesson 14](14_collapse.ipynb). **None of
-# this is for clinical use.**
+# You need the smoothing of [lesson 3](03_smoothed_targets.ipynb), the CDF formula of
+# [lesson 4](04_linear_cost.ipynb), the verdicts of [lesson 11](11_retinopathy.ipynb), the noise
+# transition matrix $M$ of [lesson 13](13_label_noise.ipynb) and the mixture of
+# [lesson 14](14_collapse.ipynb). **None of this is for clinical use.**
 
 # %%
 import matplotlib.pyplot as plt
@@ -70,8 +70,10 @@ for gaps in [1, 1], [0.5, 1.5], [0, 2]:
 wt.explore.grade_gaps()
 
 # %% [markdown]
-# The gaps are not negative and sum to $N - 1$, so the cost is $N - 1$ times a weighted average of
-# the $|S_k - T_k|$. An average is never below its smallest term, so
+# The cheapest scale gives nearly all its length to the last gap, so that confusing healthy with
+# severe is almost free. In general, the gaps are not negative and sum to $N - 1$, so the cost is
+# $N - 1$ times a weighted average of the $|S_k - T_k|$. An average is never below its smallest
+# term, so
 #
 # $$\min_g W = (N - 1) \, \min_k |S_k - T_k|.$$
 #
@@ -94,30 +96,33 @@ print(f"On {len(pairs)} pairs, the best metric charges only for the least crosse
 # A loss must not choose its own ground cost. But we can ask another question: how far apart do the
 # grades *look*?
 #
-# Suppose that the features of an image of grade $y$ are $x_y \, w$ plus noise of mean zero, for
-# some direction $w$. So the grades' mean features lie along a line, at the positions that we seek.
-# Boil the logits down to one **score**, which is high when they favour high grades:
+# Suppose that the features of an image of grade $y$ are $x_y \, w$ plus noise of mean zero, for a
+# fixed vector $w$. So the grades' mean features lie along a line, at the positions that we seek.
+# Boil the logits down to one **severity**, which is high when they favour high grades. Its weights
+# sum to 0, so like the softmax it ignores a shift of all the logits:
 #
-# $$\mathrm{score} = \sum_k \Big(k - \frac{N - 1}{2}\Big) \, z_k.$$
+# $$\text{severity} = \sum_k \Big(k - \frac{N - 1}{2}\Big) \, z_k.$$
 #
-# The logits are linear in the features, and so is the score. Its mean over the images of grade $y$
-# is therefore $m_y = \alpha \, x_y + \beta$, for two numbers that depend on the network. Take
-# differences to lose $\beta$. Provided that $\alpha \ne 0$, divide by their mean to lose $\alpha$:
+# The logits are weighted sums of the features plus constants, so the severity is
+# $v \cdot \text{features} + \beta$ for some $v$ and $\beta$. Its mean over the images of grade $y$
+# is therefore $m_y = \alpha \, x_y + \beta$, with $\alpha = v \cdot w$. Take differences to lose
+# $\beta$. Provided that $\alpha \ne 0$, divide by their mean to lose $\alpha$:
 #
 # $$g_k = \frac{m_{k+1} - m_k}{\text{the mean of these steps}}.$$
 
 
 # %%
 def measured_gaps(logits, grades):
-    scores = logits @ (np.arange(5) - 2)
-    steps = np.diff([scores[grades == y].mean() for y in range(5)])
+    severity = logits @ (np.arange(5) - 2)
+    steps = np.diff([severity[grades == y].mean() for y in range(5)])
     return steps / steps.mean()
 
 
 # %% [markdown]
-# `wt.LearnedMetricLoss` keeps running means of the score as it trains, and charges
-# $|x_i - x_j|^2$ between the positions so far. No gap may fall below 0.1, so the grades stay apart
-# and in order. We check its gaps against our formula, and its value against the linear program.
+# `wt.LearnedMetricLoss` keeps running means of the severity over about the last `memory` images,
+# and charges $|x_i - x_j|^2$ between the positions so far. No gap may fall below 0.1, so the grades
+# stay apart and in order. We check its gaps against our formula, and its value against the linear
+# program.
 
 # %%
 for a, b in rng.dirichlet(np.ones(5), (50, 2)):
@@ -222,13 +227,13 @@ print(f"It beats all {len(grid)} grid points, and its table is the planted one t
 # %% [markdown]
 # That took 50,000 pairs. A real study might afford 200. Here are 30 such studies.
 
-# %% alt="Left: fitted xi and eta from 30 small studies scatter widely round the truth. Right: their targets for grade 2 lie close together."
+# %% alt="Left: fitted xi and tau from 30 small studies scatter widely, with the larger xi at the smaller tau. Right: their targets for grade 2 lie close together."
 fits = [wt.fit_smoothing(*second_opinions(200, noise), 5) for _ in range(30)]
 
 fig, (left, right) = plt.subplots(1, 2, figsize=(8, 2.8))
-left.plot([fit.xi for fit in fits], [fit.eta for fit in fits], "o", alpha=0.6, label="fitted")
-left.plot(noise.xi, noise.eta, "*", markersize=14, label="planted")
-left.set(xlabel="ξ", ylabel="η", title="The settings")
+left.plot([fit.xi for fit in fits], [fit.tau for fit in fits], "o", alpha=0.6, label="fitted")
+left.plot(noise.xi, noise.tau, "*", markersize=14, label="planted")
+left.set(xlabel="ξ", ylabel="τ", title="The settings")
 left.legend(frameon=True, edgecolor="grey")
 right.plot(np.transpose([fit.table(5)[2] for fit in fits]), color="C0", lw=0.8, alpha=0.4)
 right.plot(noise.table(5)[2], "*", color="C1", markersize=10)
@@ -243,14 +248,17 @@ assert np.std([fit.xi for fit in fits]) > 2 * np.std([fit.table(5)[2] for fit in
 #
 # ### Where it fails
 #
-# Most sets have one label an image. The only second opinion at hand is then a model's, and that
-# is not a trusted grade. Here the labels are perfect, and the model is off by one half the time.
+# Most sets have one label an image. The only second opinion at hand is then a model's, and that is
+# not a trusted grade. Here the labels are perfect, and the model is often off by one.
 
 # %%
 model_says = (trusted + rng.choice([-1, 0, 1], len(trusted), p=[0.25, 0.5, 0.25])).clip(0, 4)
 blamed = wt.fit_smoothing(model_says, trusted, 5)
-print(f"Noise found in perfect labels: ξ + η = {blamed.xi + blamed.eta:.2f}")
-assert blamed.xi + blamed.eta > 0.5
+wrong, found_wrong = np.mean(model_says != trusted), 1 - blamed.table(5).diagonal().mean()
+print(
+    f"The model is wrong {wrong:.0%} of the time. The fit calls {found_wrong:.0%} of labels wrong."
+)
+assert abs(found_wrong - wrong) < 0.05
 
 # %% [markdown]
 # The fit blames the grader for the model's mistakes.
@@ -258,11 +266,12 @@ assert blamed.xi + blamed.eta > 0.5
 # ## Real disagreement
 #
 # In the Lung Image Database Consortium's set, **LIDC** (Armato et al., 2011), two to four
-# radiologists rated each lung nodule for malignancy, from 1 to 5. So we can ask whether the
-# paper's target looks like their mistakes. We hold each rating against the median of the other
-# readers, and fit the smoothing to those pairs. A fit is judged on patients that it did not see.
+# radiologists rated each nodule, a small lump in the lung, from 1 to 5 for how likely it is to be
+# cancer. So we can ask whether the paper's target looks like their mistakes. We treat each rating
+# as the label $j$, and the other readers' median as the trusted grade $y$. A fit is judged on
+# patients that it did not see.
 
-# %% alt="Radiologists match each other four times in ten, and are one grade apart as often. Liu's target puts eight or nine tenths on exact agreement. The fitted target is near the radiologists."
+# %% alt="Radiologists match each other four times in ten, and are one grade apart as often. The paper's target puts eight or nine tenths on exact agreement. The fitted target is near the radiologists."
 agreement = wt.datasets.results("study/agreement").set_index(["measure", "source"]).sort_index()
 sources = ["radiologists", "Liu et al.", "fitted"]
 
@@ -271,7 +280,7 @@ for ax, measure in zip(axes, ("between two ratings", "from the others' median"),
     for shift, source, hatch in zip((-0.27, 0, 0.27), sources, ("", "//", ".."), strict=True):
         rows = agreement.loc[measure, source]
         ax.bar(rows["apart"] + shift, rows["value"], 0.27, label=source, hatch=hatch, ec="white")
-    ax.set_xlabel(f"grades {measure}")
+    ax.set_xlabel(f"distance {measure}")
 axes[0].set_ylabel("share of the ratings")
 ax.legend()
 fig.suptitle("LIDC: how far apart ratings lie")
@@ -293,32 +302,33 @@ assert log_loss.low["fitted"] > log_loss.high["free table"]
 # forecast of a rating it is worse than a flat guess, whose log-loss is $\log 5 = 1.61$.
 #
 # **The fit comes close, but does not recover the pattern.** It pushes $\xi$ to its limit of 1, and
-# a free table of all 25 chances still beats it. Two draws from it also differ more than two readers
-# do. As our counterexample warned, it counts the median's own mistakes as noise.
+# a matrix $M$ fitted with no formula (`free table`) still beats it. Two draws from it also differ
+# more than two readers do. As our counterexample warned, it counts the median's own mistakes as
+# noise.
 #
 # With several ratings we need no model of the noise, for we can train on the histogram of the
-# votes, a **soft label**. Does that beat smoothing? These graders see only the size and shape of
-# the readers' outlines. "One" is a rating drawn at random, and all are scored against all the
-# readers.
+# votes, a **soft label**. Does that beat smoothing? Our models see a few measurements of the
+# outline that the readers drew round each nodule. We train by cross-entropy on four targets: one
+# rating drawn at random; that rating smoothed; the median rating smoothed; and the votes. Each
+# prediction is scored against every reader. `rps`, the ranked probability score, is the Cramér loss
+# of lesson 14, so for it a gain is a fall; its margin is 0.002.
 
 # %%
 claims = wt.datasets.results("study/claims").query("data == 'LIDC' and size > 200")
 claims = claims[claims["claim"].str.endswith(", ce")].set_index(["claim", "score", "reading"])
 assert claims.verdict["smoothing beats one rating, ce"].str.startswith("no gain").all()
 assert claims.query("verdict == 'a gain'").index.unique("score").tolist() == ["rps"]
-claims[["gain", "low", "high", "verdict"]].rename_axis(index={"reading": "rule"}).round(3)
+claims[["gain", "low", "high", "verdict"]].rename_axis(index={"reading": "rule"}).round(4)
 
 # %% [markdown]
 # Smoothing one rating gains nothing beyond the margins. The votes give better probabilities than
-# the readers' smoothed median does, by the ranked probability score (`rps`), which is the Cramér
-# loss of lesson 14. But they do no better than one smoothed rating, and under the tuned decision
-# rule they even lose QWK. That may be the rule's doing: with votes, its thresholds follow the
-# median ratings, which spread less than one reader's.
+# the readers' smoothed median does. But they do no better than one smoothed rating, and under the
+# tuned decision rule they even lose QWK. That may be the rule's doing: with votes, its thresholds
+# follow the median ratings, which spread less than one reader's, and too little spread lowers QWK.
 #
 # ## Real gaps
 #
-# One live run first. We mix the learned loss with cross-entropy, as in lesson 14. Only the gaps
-# matter here, so we hold out no images for calibration, which is the subject of lesson 23.
+# One live run first. We mix the learned loss with cross-entropy, as in lesson 14.
 
 # %%
 try:
@@ -328,7 +338,7 @@ except wt.datasets.DataNotFound as error:
     data = wt.datasets.synthetic_retinas(800)
 
 method = wt.Method("learned", wt.LearnedMetricLoss(data.n_grades), mixture=0.5)
-found = wt.train(data, method, preset="quick", calibration=0).losses[0].gaps
+found = wt.train(data, method, preset="quick", calibration=0).losses[0].gaps  # Hold none out.
 print(f"{data.name}: gaps {found.round(1)}")
 assert data.synthetic or found.argmax() == 0
 
@@ -359,22 +369,22 @@ assert first.min()["RetinaMNIST"] > 2 and first.max()["BrEaST"] < 0.5
 # the two lowest that it cannot part. Neither is a fact about medicine: mild and proliferative
 # retinopathy are far apart for a patient.
 #
-# Does either tool help? Each row below is held against its twin with even gaps, or with the paper's
-# smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from a
-# model. All are untuned, with the median as the decision rule.
+# Does either tool help? Each row below is compared with the same method with even gaps, or with the
+# paper's smoothing. These sets have one label an image, so `w2-fitted` took its second opinion from
+# a model. All are untuned, with the median as the decision rule.
 
 # %% alt="Gains in QWK with confidence intervals. None lies above zero. The fitted smoothing loses on BrEaST."
 scores = wt.datasets.results("metric/scores").set_index("method")
-twins = scores[scores["baseline"] != "ce"]
+adaptive = scores[scores["baseline"] != "ce"]
 
 fig, axes = plt.subplots(1, 2, figsize=(7.5, 2.2), sharex=True, sharey=True)
-for ax, (name, rows) in zip(axes, twins.groupby("data", sort=False), strict=True):
+for ax, (name, rows) in zip(axes, adaptive.groupby("data", sort=False), strict=True):
     wt.plots.intervals(ax, rows, "qwk_diff")
     ax.set(title=name, xlabel="")
-fig.supxlabel("QWK minus its twin's, with 95% confidence intervals", size=10)
+fig.supxlabel("gain in QWK from learning or fitting, with 95% confidence intervals", size=10)
 plt.show()
-assert (twins["qwk_diff_low"] < 0).all()
-assert twins.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEaST"}
+assert (adaptive["qwk_diff_low"] < 0).all()
+assert adaptive.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEaST"}
 
 # %% [markdown]
 # Neither shows a gain in QWK, and the smoothing that was fitted to a weak model loses on the breast
@@ -384,7 +394,7 @@ assert twins.query("qwk_diff_high < 0")["data"].to_dict() == {"w2-fitted": "BrEa
 #
 # ## Exercises
 #
-# **15.1 By hand.** The mean scores of five grades are $-6$, $0$, $1$, $3$ and $10$. What are
+# **15.1 By hand.** The mean severities of five grades are $-6$, $0$, $1$, $3$ and $10$. What are
 # the four gaps?
 
 # %% tags=["exercise"]
@@ -470,7 +480,7 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 # | Symbol | Meaning |
 # |---|---|
 # | $x_i$, $g_k$ | position of grade $i$; gap between grades $k$ and $k + 1$ |
-# | $m_y$ | mean score of the images of grade $y$ |
+# | $m_y$ | mean severity of the images of grade $y$ |
 # | $M_{yj}$ | chance that true grade $y$ is labelled $j$ |
 #
 # **References.** Liu et al., section 5, which names the two goals; the methods here are ours. Data:

@@ -10,15 +10,23 @@
 #
 # - **Ablation study.** An experiment that adds or removes the parts of a method one at a time, to
 #   measure what each contributes. Lesson [19](19_shapes_repaired.ipynb).
+# - **Adam.** Gradient descent that divides each step by the recent size of its gradient.
+#   Lesson [14](14_collapse.ipynb).
 # - **Adjusted Rand index** (ARI). The agreement of two partitions, counted over pairs of items and
 #   scaled so that chance gives 0 on average and identical partitions give 1. Lesson
 #   [9](09_clustering_shapes.ipynb).
 # - **Assignment problem** (optimal matching). To pair $n$ items with $n$ others at the least total
 #   cost. It is optimal transport between two measures of $n$ equal masses. Lesson
 #   [9](09_clustering_shapes.ipynb).
+# - **Automatic differentiation.** Computing a program's gradient by the chain rule, one operation
+#   at a time, as torch's `backward()` does. Lesson [2](02_one_hot_targets.ipynb).
 # - **Backbone; head.** The part of a network that turns an image into features, and the last layer,
 #   which turns the features into a prediction. Lesson [10](10_ordinal_baselines.ipynb).
+# - **Baseline.** A standard method that a new one must beat, given the same data and tuning.
+#   Lesson [10](10_ordinal_baselines.ipynb).
 # - **Bayes decision** (Bayes act). An answer of least risk. Lesson [2](02_one_hot_targets.ipynb).
+# - **Binary cross-entropy.** The loss of a yes-or-no prediction $a$: $-\log a$ if the answer is
+#   yes, and $-\log (1 - a)$ if no. Lesson [10](10_ordinal_baselines.ipynb).
 # - **Binary decomposition** (multi-task, MT). Ordinal regression by $N - 1$ yes-or-no questions,
 #   "is the grade above $k$?". Answers that do not fall as $k$ rises are rank-inconsistent. Lesson
 #   [10](10_ordinal_baselines.ipynb).
@@ -39,6 +47,9 @@
 #   threshold or a prediction interval is fixed. Lesson [23](23_decisions.ipynb).
 # - **Centroid** (mixture, Euclidean mean). The measure $\sum_i \lambda_i \mu_i$, which averages the
 #   masses and keeps the positions. Lesson [16](16_barycenters.ipynb).
+# - **Class weights.** Factors that make the cases of rare grades count more in training. They
+#   change the best prediction, so a weighted loss is no longer proper.
+#   Lesson [14](14_collapse.ipynb).
 # - **Cluster bootstrap.** A bootstrap that resamples whole groups, such as patients, whose cases
 #   are not independent. Lesson [11](11_retinopathy.ipynb).
 # - **Complementary slackness.** An optimal plan moves mass only where the Kantorovich potentials
@@ -82,9 +93,9 @@
 #   removes the blur that entropic regularisation adds. Lesson [16](16_barycenters.ipynb).
 # - **Decision rule** (the option `reading`). The rule that turns a predicted distribution into one
 #   grade, such as its mode or its median. Lesson [8](08_grading_retinas.ipynb).
-# - **Decreasing differences** (submodularity). $R(i, u)$ has them if $R(k, u) - R(i, u)$ is
-#   non-increasing in $u$ whenever $k > i$. Its lowest minimiser in $i$ is then non-decreasing in
-#   $u$: a monotone selection. Lesson [14](14_collapse.ipynb).
+# - **Decreasing differences** (submodularity). $R(i, \alpha)$ has them if
+#   $R(k, \alpha) - R(i, \alpha)$ is non-increasing in $\alpha$ whenever $k > i$. Its lowest minimiser in
+#   $i$ is then non-decreasing in $\alpha$: a monotone selection. Lesson [14](14_collapse.ipynb).
 # - **Discrimination.** How well a score ranks positive cases above negative ones, whether or not it
 #   is calibrated. The AUC measures it. Lesson [23](23_decisions.ipynb).
 # - **Displacement interpolation** (McCann interpolation, Wasserstein geodesic). The path between
@@ -102,6 +113,8 @@
 #   distance between the square roots of two functions' slopes. For two quantile functions it
 #   measures how far the slope of the monotone map is from 1, and ignores translation. Lesson
 #   [19](19_shapes_repaired.ipynb).
+# - **Energy distance.** Twice the expected cost between draws from two distributions, less the
+#   expected cost within each. Lesson [24](24_proper_scores.ipynb).
 # - **Energy score** (kernel score). The expected cost between the prediction and the label, less
 #   half the expected cost between two independent draws from the prediction:
 #   $-\frac{1}{2}(s - t)^\top C (s - t)$. Lesson [24](24_proper_scores.ipynb).
@@ -144,6 +157,8 @@
 #   distributions of the data. Lesson [15](15_learned_metric.ipynb).
 # - **Independent coupling** (product coupling). The coupling $P_{ij} = s_i t_j$, in which the start
 #   and the end are independent. Lesson [1](01_linear_program.ipynb).
+# - **Inertia.** The objective of k-means: the sum of the squared distances to the centres.
+#   Lesson [19](19_shapes_repaired.ipynb).
 # - **Inlier noise; outlier noise.** Liu et al.'s names for wrong labels that fall near the true
 #   grade, and for those that fall uniformly on the scale. Lesson [3](03_smoothed_targets.ipynb).
 # - **Invariance** (alignment, registration). A distance is invariant to translation, scale,
@@ -163,6 +178,8 @@
 #   [1](01_linear_program.ipynb).
 # - **Kantorovich–Rubinstein duality.** When the ground cost is a distance, the dual problem needs
 #   one potential only: $v = -u$, with $u_i - u_j \le C_{ij}$. Lesson [4](04_linear_cost.ipynb).
+# - **Kullback-Leibler (KL) divergence** (relative entropy). The excess of the cross-entropy over its
+#   least value: $\sum_j q_j \log (q_j / s_j)$. Lesson [24](24_proper_scores.ipynb).
 #
 # ## L to P
 #
@@ -174,6 +191,8 @@
 # - **Lagrangian relaxation.** Replacing a constraint by a term in the objective, weighted by
 #   Lagrange multipliers. The relaxed minimum is a lower bound on the true one. Lesson
 #   [20](20_testing_sites.ipynb).
+# - **Learning rate; weight decay.** The size of a training step, and a pull of the weights towards
+#   zero. Lesson [11](11_retinopathy.ipynb).
 # - **Linear program** (LP). The minimisation of a linear function under linear equalities and
 #   inequalities. Lesson [1](01_linear_program.ipynb).
 # - **Lloyd's algorithm.** The usual algorithm for k-means. It alternates between assigning each
@@ -292,6 +311,8 @@
 #   [23](23_decisions.ipynb).
 # - **Sensitivity** (true positive rate, TPR, recall). The share of positive cases that a test
 #   flags. Lessons [8](08_grading_retinas.ipynb) and [23](23_decisions.ipynb).
+# - **Sigmoid** (logistic function). The map $\sigma(z) = 1 / (1 + e^{-z})$ from a logit to a
+#   probability. Lesson [10](10_ordinal_baselines.ipynb).
 # - **Silhouette score** (silhouette coefficient). The mean of $(b - a) / \max(a, b)$, where $a$ is
 #   an item's mean distance to the rest of its cluster and $b$ that to the nearest other cluster.
 #   Lesson [19](19_shapes_repaired.ipynb).
@@ -352,8 +373,10 @@
 #   [10](10_ordinal_baselines.ipynb).
 # - **Vanishing gradient.** A gradient that is nearly zero although the loss is high, so that
 #   training stalls. Lessons [2](02_one_hot_targets.ipynb) and [14](14_collapse.ipynb).
+# - **Warm start.** Training by one loss first, here cross-entropy, and going on from its weights
+#   with another. Lesson [14](14_collapse.ipynb).
 # - **Wasserstein barycenter** (barycentre). A Fréchet mean of measures under $W_2$: a $\nu$ that
 #   minimises $\sum_i \lambda_i W_2^2(\nu, \mu_i)$. Lesson [16](16_barycenters.ipynb).
 # - **Wasserstein distance, $W_2$** (2-Wasserstein distance). The square root of the least cost of a
 #   coupling between two measures when the ground cost is the squared Euclidean distance. It is in
-#   the points' own units. Lesson [9](09_clustering_shapes.ipynb).
+#   the points' own units. Lessons [5](05_convex_costs.ipynb) and [9](09_clustering_shapes.ipynb).

@@ -39,8 +39,10 @@ def distances(n):
 # function of $|i - j|$, so no closed form applies.
 #
 # - **(a)** Find the cost of the independent coupling $P_{ij} = s_i t_j$ of `s1` and `t1`. (1 point)
-# - **(b)** Find an optimal coupling, as a list of three rows. Start from any coupling with five
-#   positive entries, and move mass round a cycle of entries while that lowers the cost. (2 points)
+# - **(b)** Find an optimal coupling, as a list of three rows. For a start, fill the cheapest
+#   entries first, each with all that its row and column have left. Then try a *cycle*: add mass to an
+#   empty entry, take as much from another in its row, add to one in that entry's column, and so on
+#   back to the first column. The marginals stay. Go on while some cycle lowers the cost. (2 points)
 # - **(c)** Prove that it is optimal: give Kantorovich potentials `[u, v]` with
 #   $u_i + v_j \le C_{ij}$ whose dual value equals its cost. Where must $u_i + v_j = C_{ij}$?
 #   (2 points)
@@ -250,8 +252,8 @@ PARTS["3b"] = {"points": 3, "name": "circular_cost", "cases": circles}
 #
 # "A prediction with the target's mean and variance must be close to the target." Refute this. Find
 # a histogram on the grades 0 to 4 whose mean and variance are each within 0.001 of those of `t4`, and
-# whose linear cost against `t4` is at least `gap4`. The cost is convex in the histogram, so it is
-# largest at a vertex of the feasible set. How many positive entries can a vertex have?
+# whose linear cost against `t4` is at least `gap4`. You may use that, of all the histograms with
+# those two moments, one with at most three positive entries is the farthest from `t4`.
 
 
 # %% tags=["numbers"]
@@ -275,8 +277,9 @@ t4, gap4 = draw_4()
 same_moments = None  # five numbers
 
 # %% [markdown] tags=["solution"]
-# **Solution.** The total, the mean and the second moment are three linear equations, so a vertex has
-# at most three positive entries. Solve the equations on each set of three grades, discard solutions
+# **Solution.** The cost is convex in the histogram, so it is largest at a vertex of the feasible set.
+# The total, the mean and the second moment are three linear equations, so a vertex has at most three
+# positive entries, which is the hint. Solve the equations on each set of three grades, discard solutions
 # with a negative entry, and keep the one farthest from the target by the CDF formula.
 
 # %% tags=["solution"]

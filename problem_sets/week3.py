@@ -63,8 +63,9 @@ critical_ratio = None
 # %% [markdown] tags=["solution"]
 # **Solution.** (a) The odds of $y \le k$ are $e^{c_k - x}$, so B's are A's divided by $r$ at every
 # cut. B's CDF is $S_k / (S_k + r (1 - S_k))$, and its differences are the probabilities. (b) Take the
-# least of the three expected costs. (c) With the price $u$ for a grade too low, the Bayes decision is the $u / (u + 1)$ quantile. It is
-# grade 3 once the odds of $y \le 2$ are below $u$, that is, once $r > S_2 / (u (1 - S_2))$.
+# least of the three expected costs. (c) With the price $u$ for a grade too low, the Bayes decision is
+# the $u / (u + 1)$ quantile. It is grade 3 once the odds of $y \le 2$ are below $u$, that is, once
+# $r > S_2 / (u (1 - S_2))$.
 
 # %% tags=["solution"]
 S = s1.cumsum()
@@ -100,7 +101,7 @@ PARTS["1c"] = {"points": 2, "name": "critical_ratio"}
 # whole population.
 #
 # - **(a)** Find the Brier score: the mean of $(r - y)^2$, where $y$ is 1 for a positive and 0
-#   otherwise. (1 point)
+#   otherwise. This usual form for two outcomes is half of lesson 24's sum over both. (1 point)
 # - **(b)** Recalibration replaces each of the four risks by a number of your choice. Find the least
 #   Brier score that it can reach. (2 points)
 # - **(c)** A missed positive costs `miss2`, a needless referral costs 1, and a right decision is free.
@@ -252,8 +253,9 @@ PARTS["3b"] = {"points": 3, "name": "isotonic", "cases": clinics}
 # $$\text{Brier: } \sum_i (s_i - q_i)^2, \qquad \text{logarithmic: } \sum_i q_i \log \frac{q_i}{s_i},
 # \qquad \text{ranked probability: } \sum_k (S_k - Q_k)^2.$$
 #
-# All three agree that $q$ is best. Show that they need not agree on anything else. Construct two
-# predictions $a$ and $b$, with positive entries and with Brier regrets of at least 0.001, such that
+# All three agree that $q$ is best. Show that they can disagree on which of two other predictions is
+# better. Construct two predictions $a$ and $b$, with positive entries and with Brier regrets of at
+# least 0.001, such that
 #
 # - under both the Brier and the logarithmic score, $a$ has at least twice the regret of $b$;
 # - under the ranked probability score, $b$ has at least twice the regret of $a$.

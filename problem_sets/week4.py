@@ -342,8 +342,9 @@ PARTS["4"] = {"points": 4, "name": "two_measures", "conditions": bulges}
 #
 # - **(a)** Prove that $F(\nu) = F(\bar\nu) + W_2^2(\nu, \bar\nu)$ for every $\nu$. Deduce that the barycenter is
 #   unique, and that the barycenter of two measures is never farther from a third than both of them are.
-# - **(b)** A measure $\mu$ leaves a cluster of $r \ge 2$ members with the barycenter $\nu_A$ for one of $m$
-#   members with the barycenter $\nu_B$, and both barycenters are updated. Prove that $J$ changes by
+# - **(b)** Each cluster's centre is its barycenter with equal weights, and $J$ is the sum of the members'
+#   squared distances to their centres. A measure $\mu$ leaves a cluster of $r \ge 2$ members with the centre
+#   $\nu_A$ for one of $m \ge 1$ members with the centre $\nu_B$, and both centres are updated. Prove that $J$ changes by
 #
 # $$\frac{m}{m + 1} W_2^2(\mu, \nu_B) - \frac{r}{r - 1} W_2^2(\mu, \nu_A).$$
 #
@@ -357,11 +358,12 @@ PARTS["4"] = {"points": 4, "name": "two_measures", "conditions": bulges}
 # **Solution.** *(a), 2 points.* The function $\bar Q = \sum_i \lambda_i Q_i$ is non-decreasing and square-integrable,
 # so $\bar\nu$ exists. Expand $(Q_\nu - Q_i)^2$ about $\bar Q$. The cross term has the factor
 # $\sum_i \lambda_i (\bar Q - Q_i) = 0$, and integrating what is left gives the identity. So $F(\nu) = F(\bar\nu)$ only
-# if $W_2(\nu, \bar\nu) = 0$, that is, $\nu = \bar\nu$. For two measures with equal weights, the identity gives
-# $W_2^2(\nu, \bar\nu) \le F(\nu)$, a mean of two squared distances, which is at most the larger.
+# if $W_2(\nu, \bar\nu) = 0$, that is, $\nu = \bar\nu$. As $F(\bar\nu) \ge 0$, the identity also gives
+# $W_2^2(\nu, \bar\nu) \le F(\nu)$. For two measures that is a weighted mean of two squared distances, so it is at
+# most the larger.
 #
-# *(b), 2 points.* By (a), the $m$ old members cost $J_B + m W_2^2(\nu, \nu_B)$ about any centre $\nu$. With $\mu$
-# added, the barycenter lies $1 / (m + 1)$ of the way from $Q_B$ to $Q_\mu$. Writing $d = W_2(\mu, \nu_B)$, the cost
+# *(b), 2 points.* By (a), the $m$ old members cost $m W_2^2(\nu, \nu_B)$ more about a centre $\nu$ than about
+# $\nu_B$. With $\mu$ added, the barycenter lies $1 / (m + 1)$ of the way from $Q_B$ to $Q_\mu$. Writing $d = W_2(\mu, \nu_B)$, the cost
 # rises by
 #
 # $$m \frac{d^2}{(m + 1)^2} + \frac{m^2 d^2}{(m + 1)^2} = \frac{m}{m + 1} d^2.$$

@@ -195,8 +195,8 @@ def test_marking_leaves_no_process_and_no_file(marks, class_folder):
 
 
 def test_the_time_limit_holds_for_a_whole_notebook(tmp_path):
-    naps = [f"import time; time.sleep({seconds})" for seconds in [60] + [0.3] * 100]
-    hand_in(tmp_path / "in/slow.ipynb", "007", first=naps)
+    cells = ["while True: display(1)", *["import time; time.sleep(0.3)"] * 100]
+    hand_in(tmp_path / "in/slow.ipynb", "007", first=cells)
     command = [sys.executable, "-m", "wtools", "mark", WEEK, "in", *KEY, "-q", "--time-limit=2"]
     err = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     assert len(err.splitlines()) == 1, err

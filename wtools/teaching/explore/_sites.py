@@ -56,7 +56,7 @@ def sites(
         while drawn:
             drawn.pop().remove()
         if table.empty:
-            return {"cases": 0, "sites": "none are needed"} | left_out
+            return {"cases": 0, "sites": "none are needed", **left_out}
         if state:
             table.attrs = {"state": state}
         capacity: str | ArrayLike = rule
@@ -73,7 +73,8 @@ def sites(
             "root mean square (km)": round(plan.rms_km, 1),
             "worst journey (km)": round(plan.worst_km, 1),
             "busiest site's share": plan.sites.share.max(),
-        } | left_out
+            **left_out,
+        }
 
     controls = {}
     if states:
