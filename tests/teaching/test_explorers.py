@@ -168,3 +168,14 @@ def test_value_counts_are_read_by_grade(name, n_histograms):
     series = [pd.Series(np.repeat(range(3), c)).value_counts(normalize=True) for c in counts]
     explorer = getattr(wt.explore, name)
     assert explorer(*series).numbers == pytest.approx(explorer(*np.divide(counts, 10)).numbers)
+
+
+@pytest.mark.parametrize("name", ["grade_gaps", "smoothed_target"])
+def test_a_crosstab_is_read_by_grade(name):
+    counts, explorer = np.array([[9, 3, 0], [1, 5, 4], [0, 1, 2]]), getattr(wt.explore, name)
+    truth, said = np.indices((3, 3)).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    shuffled = pd.crosstab(truth, said).iloc[[2, 0, 1], [1, 2, 0]]
+    assert explorer(counts=shuffled).numbers == explorer(counts=counts).numbers
+    words = np.array(["none", "mild", "severe"])
+    with pytest.warns(UserWarning, match="alphabetical order"):
+        explorer(counts=pd.crosstab(words[truth], words[said]))

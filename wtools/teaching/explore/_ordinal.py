@@ -8,7 +8,7 @@ from scipy.special import gammaln, log_softmax, xlogy
 from wtools.teaching import plots
 from wtools.teaching.explore._controls import choice, log_slider, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import COSTS, one_pair
+from wtools.teaching.explore._scale import COSTS, confusion_counts, one_pair
 from wtools.teaching.plots._histograms import grade_axis
 from wtools.teaching.plots._style import COLOURS
 
@@ -103,7 +103,7 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
     counts : array of shape (N, N)
         The grader's confusion matrix, over 3 to 12 grades. The default is made up.
     """
-    table = np.atleast_2d(np.asarray(counts, dtype=float))
+    table = confusion_counts(counts)
     n = len(table)
     if table.shape != (n, n) or not 3 <= n <= MAX_GAP_SLIDERS + 1:
         raise ValueError(f"counts must be square, over 3 to 12 grades; got {table.shape}")

@@ -1,6 +1,7 @@
 """What the explorers of an ordered scale share: checks, the menu of costs, a plan that moves."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from wtools.teaching import plots
 from wtools.teaching.plots._histograms import cell_label
-from wtools.transport import Cost, Huber, Linear, Power, Step, checked_pair
+from wtools.transport import Cost, Huber, Linear, Power, Step, checked_pair, in_grade_order
 
 MAX_GRADES = 256
 
@@ -44,6 +45,14 @@ def one_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"s and t must each be one histogram, got a batch of shape {s.shape}")
     check_grades(len(s))
     return s, t
+
+
+def confusion_counts(counts: Any) -> np.ndarray:
+    """A table of counts, with both axes in the order of the grades if pandas has labelled them."""
+    if hasattr(counts, "columns"):
+        for _ in counts.axes:
+            counts = in_grade_order(counts=counts.astype(float))[0].T
+    return np.atleast_2d(np.asarray(counts, dtype=float))
 
 
 class MovingPlan:

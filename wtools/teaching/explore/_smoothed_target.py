@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from wtools.ordinal import Smoothing
 from wtools.teaching.explore._controls import choice, log_slider, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import check_grades
+from wtools.teaching.explore._scale import check_grades, confusion_counts
 from wtools.teaching.plots._histograms import grade_axis
 from wtools.teaching.plots._style import COLOURS
 
@@ -34,7 +34,7 @@ def smoothed_target(
     if isinstance(n_grades, Smoothing):
         n_grades, smoothing = None, n_grades
     start = smoothing or Smoothing()
-    seen = None if counts is None else np.atleast_2d(np.asarray(counts, dtype=float))
+    seen = None if counts is None else confusion_counts(counts)
     n = n_grades if n_grades is not None else 5 if seen is None else len(seen)
     check_grades(n)
     if seen is not None and not (seen.shape == (n, n) and (np.isfinite(seen) & (seen >= 0)).all()):
