@@ -253,12 +253,11 @@ assert np.std([fit.xi for fit in fits]) > 2 * np.std([fit.table(5)[2] for fit in
 
 # %%
 model_says = (trusted + rng.choice([-1, 0, 1], len(trusted), p=[0.25, 0.5, 0.25])).clip(0, 4)
-blamed = wt.fit_smoothing(model_says, trusted, 5)
-wrong, found_wrong = np.mean(model_says != trusted), 1 - blamed.table(5).diagonal().mean()
-print(
-    f"The model is wrong {wrong:.0%} of the time. The fit calls {found_wrong:.0%} of labels wrong."
-)
-assert abs(found_wrong - wrong) < 0.05
+called_wrong = {}
+for name, second_opinion in ("the truth", trusted), ("the model", model_says):
+    called_wrong[name] = 1 - wt.fit_smoothing(second_opinion, trusted, 5).table(5).diagonal().mean()
+    print(f"Against {name}, the fit calls {called_wrong[name]:.0%} of the perfect labels wrong.")
+assert called_wrong["the truth"] < 0.01 and called_wrong["the model"] > 0.25
 
 # %% [markdown]
 # The fit blames the grader for the model's mistakes.
