@@ -6,7 +6,8 @@
 # We have put the grades at 0, 1, 2, 3 and 4, as if each step were as big as the next. Nobody
 # promised that. We have also taken $\xi$, $\eta$ and $\tau$ on trust. Liu et al. close by proposing
 # to learn the **ground metric**, the distances between the grades, and to adjust the target's shape
-# automatically. Let us try both.
+# automatically. The first is known as **ground metric learning** (Cuturi and Avis, 2014). Let us
+# try both.
 #
 # In about 75 minutes you will
 #
@@ -482,9 +483,9 @@ assert not check_lookalike(wt.Smoothing(xi=0.6, eta=0, tau=0.8))
 # | $m_y$ | mean severity of the images of grade $y$ |
 # | $M_{yj}$ | chance that true grade $y$ is labelled $j$ |
 #
-# **References.** Liu et al., section 5, which names the two goals; the methods here are ours. Data:
-# RetinaMNIST (Yang et al., 2023), BrEaST (Pawłowska et al., 2024) and LIDC-IDRI (Armato et al.,
-# 2011), rated by radiologists. See the [bibliography](bibliography.ipynb) and the
-# [glossary](glossary.ipynb).
+# **References.** Liu et al., section 5, which names the two goals; the methods here are ours. Cuturi
+# and Avis (2014) learn a general ground metric from labelled histograms. Data: RetinaMNIST (Yang et
+# al., 2023), BrEaST (Pawłowska et al., 2024) and LIDC-IDRI (Armato et al., 2011), rated by
+# radiologists. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [24. Proper scores](24_proper_scores.ipynb) repairs the paper's loss.

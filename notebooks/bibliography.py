@@ -71,6 +71,8 @@
 #   Journal of the London Mathematical Society 11(4), 290–294.
 # - **Cuturi (2013).** M. Cuturi, "Sinkhorn distances: lightspeed computation of optimal transport",
 #   Advances in Neural Information Processing Systems, 2292–2300.
+# - **Cuturi and Avis (2014).** M. Cuturi and D. Avis, "Ground metric learning", Journal of Machine
+#   Learning Research 15(1), 533–564.
 # - **Cuturi and Doucet (2014).** M. Cuturi and A. Doucet, "Fast computation of Wasserstein
 #   barycenters", International Conference on Machine Learning.
 # - **da Costa et al. (2008).** J. F. P. da Costa, H. Alonso and J. S. Cardoso, "The unimodal model

@@ -12,8 +12,8 @@ import tqdm as _tqdm
 
 def tqdm(*args: Any, **options: Any) -> _tqdm.tqdm:
     """A bar, with tqdm's arguments."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel"):
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
         options |= {"file": _Line(), "position": 0, "ncols": 90}
     if os.environ.get("TQDM_DISABLE"):  # tqdm lets an argument overrule this.
         options["disable"] = True

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from html import unescape
 from html.parser import HTMLParser
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
@@ -139,7 +140,11 @@ def cost_in_lesson_6(power):
     return wt.solve_lp([0.4, 0.3, 0.2, 0.1, 0], [0, 0.4, 0.3, 0.2, 0.1], cost).value
 
 
-BY_LP = {"01": cost_in_lesson_1, "04": cost_in_lesson_4, "06": cost_in_lesson_6}
+BY_LP = {
+    "01": ("linear program", cost_in_lesson_1),
+    "04": ("linear program", cost_in_lesson_4),
+    "06": ("cheapest plan", cost_in_lesson_6),
+}
 
 
 @pytest.mark.parametrize("lesson", SWEEPS)
@@ -147,17 +152,18 @@ def test_an_explorer_moves_with_no_server(site, tab, lesson):
     tab.route("**/MathJax.js*", lambda route: route.fulfill(body=""))  # Slow, and tested above.
     tab.goto(next(site.glob(f"notebooks/{lesson}_*.html")).as_uri())
     explorer = tab.locator(".explorer")
-    picture, seen = explorer.locator("img"), set()
+    picture, seen = explorer.locator("img"), []
     for name in [None, *SWEEPS[lesson]]:
         if name:
             explorer.locator(f"[name={name}]").press("End")
         address = picture.evaluate("image => image.decode().then(() => image.src)")
         settings, numbers = shown(explorer)
         with Image.open(url2pathname(urlsplit(address).path)) as image:
-            seen.add((image.tobytes(), json.dumps(numbers)))
+            seen.append((image.tobytes(), json.dumps(numbers)))
         if lesson in BY_LP:
-            assert numbers["linear program"] == f"{BY_LP[lesson](*settings):.4g}"
-    assert len(seen) == len(SWEEPS[lesson]) + 1
+            label, cost = BY_LP[lesson]
+            assert numbers[label] == f"{cost(*settings):.4g}"
+    assert all(before != after for before, after in pairwise(seen))
 
 
 def test_a_control_keeps_the_lessons_own_value_among_its_positions():

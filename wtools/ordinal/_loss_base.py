@@ -51,7 +51,8 @@ class HistogramLoss(nn.Module):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         """The loss of the logits `input` against grades or soft targets."""
         if torch.compiler.is_compiling() and not self._has_closed_form(input, target):
-            return torch.compiler.disable(self._loss)(input, target)  # A solver cannot be traced.
+            # With fullgraph=True, torch's error quotes the next line, so its comment is the cause.
+            return torch.compiler.disable(self._loss)(input, target)  # No closed form, so no graph.
         return self._loss(input, target)
 
     def _has_closed_form(self, logits: Tensor, target: Tensor) -> bool:
