@@ -250,7 +250,8 @@ claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score
 
 def verdicts(rows, *sets):
     table = rows[rows["data"].isin(sets)].set_index(["claim", "data", "size"])["verdict"]
-    return table.str.replace(r" beyond.*", "", regex=True).unstack([1, 2], "", sort=False)
+    wide = table.str.replace(r" beyond.*", "", regex=True).unstack([1, 2], "")
+    return wide.loc[table.index.unique("claim")].sort_index(axis=1)
 
 
 lius = claims.query("published >= 0.01")

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE_S = 600
+PATIENCE_S = 180
 PRIVATE_FOLDERS = (
     "IPYTHONDIR",
     "JUPYTER_RUNTIME_DIR",
@@ -20,9 +20,10 @@ PRIVATE_FOLDERS = (
     "JUPYTERLAB_WORKSPACES_DIR",
 )
 # Nothing may happen on a timer: no notice over the page, and no save but the test's own.
-QUIET = {
+SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "docmanager-extension/plugin": {"autosave": False},
+    "notebook-extension/tracker": {"windowingMode": "none"},  # Or 4.2 hides cells out of view.
 }
 
 
@@ -40,7 +41,7 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def lab(chromium, tmp_path_factory):
-    """A stock JupyterLab on loopback: its empty `folder`, `url` and `token`, and a `page`."""
+    """JupyterLab on loopback: its empty `folder`, `url` and `token`, and a `page`."""
     home, folder = tmp_path_factory.mktemp("jupyter"), tmp_path_factory.mktemp("course")
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"),
@@ -52,7 +53,7 @@ def lab(chromium, tmp_path_factory):
     ]
     environment = os.environ | {name: str(home / name) for name in PRIVATE_FOLDERS}
     environment.pop("TQDM_DISABLE", None)
-    for plugin, settings in QUIET.items():
+    for plugin, settings in SETTINGS.items():
         file = home / "JUPYTERLAB_SETTINGS_DIR" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(settings), "utf-8")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import wtools as wt
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
 
 S, T = [0.7, 0.2, 0.1], [0.1, 0.2, 0.7]
 FIRST, SECOND = np.repeat([0, 1, 2], [7, 2, 1]), np.repeat([0, 1, 2], [1, 2, 7])
