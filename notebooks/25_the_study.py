@@ -125,8 +125,8 @@ def at_most(grades):
 
 
 x = rng.uniform(-3, 3, 3000)
-grader = wt.OrdinalClassifier(method="cumulative-link", hidden=0).fit(x[:, None], graded(x))
-fitted = grader.predict_proba([[1.0]]).cumsum()[:-1]
+grader = wt.OrdinalClassifier(method="cumulative-link", hidden=0, random_state=0)
+fitted = grader.fit(x[:, None], graded(x)).predict_proba([[1.0]]).cumsum()[:-1]
 print("at x = 1, the formula:", special.expit(cuts - 1).round(2), "  fitted:", fitted.round(2))
 assert np.allclose(special.expit(cuts - 1), at_most(graded(np.ones(200_000))), atol=0.005)
 assert np.allclose(special.expit(cuts - 1), fitted, atol=0.03)
