@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from html import unescape
@@ -16,14 +15,13 @@ import jupytext
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import wtools as wt
 from tools.site_explorers import SWEEPS, positions
 from tools.slides import deck
 from wtools.teaching._course import sources
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FORMULA = re.compile(r'class="math notranslate nohighlight"[^>]*>\s*\\[(\[](.*?)\\[)\]]\s*</', re.S)
 
 
@@ -49,18 +47,10 @@ def site(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM:
-        pytest.skip("the browser test was skipped: no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
-
-
 @pytest.fixture
-def tab(browser):
+def tab(chromium):
     """A tab with the network off. A missing file or a broken script fails the test."""
-    page, faults = browser.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
+    page, faults = chromium.new_page(offline=True, viewport={"width": 1280, "height": 720}), []
     page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("requestfailed", lambda request: faults.append((request.url, request.failure)))

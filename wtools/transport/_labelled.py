@@ -23,7 +23,7 @@ class _Labelled(NamedTuple):
     labels: list
     are_grades: bool  # The labels come from value_counts, groupby or crosstab.
     is_ordered: bool  # They are numbers, intervals or ordered categories.
-    is_falling: bool = False  # As given, before any sorting.
+    is_falling: bool  # As given, before any sorting.
 
 
 def in_grade_order(**histograms: Any) -> list[Any]:
@@ -52,7 +52,7 @@ def in_grade_order(**histograms: Any) -> list[Any]:
         first = found[0]
         if first.labels == sorted(first.labels, key=str):
             _doubt(first, "are in alphabetical order")
-        elif all(each.values.ndim == 1 and each.values.is_monotonic_decreasing for each in found):
+        elif all(each.is_falling for each in found):
             _doubt(first, "are in order of frequency")
     return ordered
 
@@ -60,6 +60,7 @@ def in_grade_order(**histograms: Any) -> list[Any]:
 def _sorted(name: str, values: Any) -> _Labelled:
     axis = values.axes[-1].get_level_values(-1)
     are_grades = _is_counted(values) or axis.name is not None
+    is_falling = values.ndim == 1 and values.is_monotonic_decreasing
     if are_grades and axis.hasnans:
         raise ValueError(f"{name} has an entry for missing values, which are no grade; drop them")
     if hasattr(axis, "mid"):
@@ -70,14 +71,13 @@ def _sorted(name: str, values: Any) -> _Labelled:
         try:
             keys = [float(label) for label in axis]
         except (TypeError, ValueError):
-            return _Labelled(name, values, list(axis), are_grades, False)
+            return _Labelled(name, values, list(axis), are_grades, False, is_falling)
         labels = [int(key) if key.is_integer() else key for key in keys]
-    is_falling = values.ndim == 1 and values.is_monotonic_decreasing
     if are_grades:
         order = np.argsort(keys, kind="stable")
         values, labels = values.take(order, axis=values.ndim - 1), [labels[k] for k in order]
     elif (np.diff(keys) < 0).any():
-        _doubt(_Labelled(name, values, labels, False, True), "are not sorted")
+        _doubt(_Labelled(name, values, labels, False, True, is_falling), "are not sorted")
     return _Labelled(name, values, labels, are_grades, True, is_falling)
 
 

@@ -50,11 +50,12 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
         best, least = _minimum(matrix @ q, reward * matrix)
         for bar, mass in zip(bars, best, strict=True):
             bar.set_height(mass)
-        dot.set_data([power], [eigenvalue(power)])
+        largest = eigenvalue(power)
+        dot.set_data([power], [largest])
         return {
             "its mean loss": least,
             "mean loss of q itself": (1 - reward / 2) * q @ matrix @ q,
-            "largest eigenvalue": eigenvalue(power),
+            "largest eigenvalue": largest,
         }
 
     controls = {
