@@ -17,8 +17,9 @@ def towns(n: int) -> pd.DataFrame:
 
 
 def growth_row() -> Row:
-    wt.place_sites(towns(30), 3)  # Imports POT.
-    short, long = (timed(wt.place_sites, towns(n), 20, random_state=0)[1] for n in (300, 3000))
+    options = {"capacity": "equal", "random_state": 0}
+    wt.place_sites(towns(30), 3, **options)  # Imports POT.
+    short, long = (timed(wt.place_sites, towns(n), 20, **options)[1] for n in (300, 3000))
     return Row(
         "20 sites of equal capacity, anywhere, for 3,000 places",
         duration(long),
@@ -58,7 +59,7 @@ def optimum(costs: np.ndarray, p: int) -> float:
 
 def median_row(n: int, p: int) -> Row:
     costs, cases = network(n), pd.DataFrame({"cases": np.ones(n)})
-    options = {"cost": costs, "objective": "mean", "capacity": "free", "random_state": 0}
+    options = {"cost": costs, "objective": "mean", "random_state": 0}
     plan, ours = timed(wt.place_sites, cases, p, **options)
     best, theirs = timed(optimum, costs, p)
     excess = round(n * plan.value / best - 1, 9) + 0.0

@@ -59,9 +59,9 @@ plan.shares.round(2)
 
 # %% [markdown]
 # The table gives the share of each town that is sent to each site. With equal capacities, a third
-# of A must drive past the site on its own doorstep. In `wt.place_sites`, capacities are equal by
-# default, and only their proportions count. Sites given as `existing` stay put, so if all are given
-# it only scores them.
+# of A must drive past the site on its own doorstep. In `wt.place_sites`, capacity is free by
+# default, and Long's barycenter is `capacity="equal"`. Of given capacities, only the proportions
+# count. Sites given as `existing` stay put, so if all are given it only scores them.
 #
 # ## Long's run
 #
@@ -159,7 +159,7 @@ placements = {
     "the sites that existed": existing,
     "greedy": cases.iloc[chosen],
     "weighted k-means": kmeans.cluster_centers_ / [KM, KM * cos_lat],
-    "barycenter, equal capacity": wt.place_sites(cases, 7, random_state=0).sites,
+    "barycenter, equal capacity": wt.place_sites(cases, 7, capacity="equal", random_state=0).sites,
 }
 
 # %% [markdown]
@@ -219,7 +219,7 @@ for _ in range(50):
     theirs = KMeans(len(start), init=start, tol=0).fit(flat, sample_weight=cases.cases)
     assert np.allclose(ours.points, theirs.cluster_centers_)
 print("The free-mass barycenter and scikit-learn's k-means agree from 50 starts.")
-on_sphere = wt.place_sites(cases, 7, capacity="free", random_state=0)
+on_sphere = wt.place_sites(cases, 7, random_state=0)
 print(f"On the sphere: {on_sphere}")
 assert np.isclose(on_sphere.rms_km, plans["weighted k-means", "free"].rms_km, rtol=0.05)
 
@@ -242,12 +242,13 @@ assert not real or rms["weighted k-means"] > 3 * rms["the sites that existed"]
 # %% [markdown]
 # ## Adding to what is there
 #
-# A planner seldom starts from nothing. Keep the seven real sites, add three with half the capacity,
-# and plan for the **new** cases of April and May, since a total also counts people long recovered.
+# A planner seldom starts from nothing. Keep the seven real sites with their equal shares, add three
+# with half the capacity, and plan for the **new** cases of April and May, since a total also counts
+# people long recovered.
 
 # %% alt="The seven real sites near the city, and three new ones: in the west, in the Hudson valley, and in the city itself."
 new = wt.read_cases(reports["06-01-2020"], state="New York", since=reports["04-01-2020"])
-before = wt.place_sites(new, 7, existing=existing)
+before = wt.place_sites(new, 7, existing=existing, capacity="equal")
 after = wt.place_sites(new, 10, existing=existing, capacity=[2] * 7 + [1] * 3, random_state=0)
 print(f"before: {before}\n after: {after}")
 fig, axes = plt.subplots(1, 2, figsize=(9, 4))
@@ -294,7 +295,7 @@ print(f"Erie has {erie.cases.sum() / cases.cases.sum():.1%} of the cases. Its ne
 to_erie = pd.DataFrame(np.nan, ["free", "equal"], pd.Index([2, 5, 10, 25, 50], name="sites"))
 for capacity, n in itertools.product(to_erie.index, to_erie.columns):
     sites = wt.place_sites(cases, n, capacity=capacity, n_init=6, random_state=0).sites
-    to_erie.loc[capacity, n] = wt.place_sites(erie, n, existing=sites, capacity="free").mean_km
+    to_erie.loc[capacity, n] = wt.place_sites(erie, n, existing=sites).mean_km
 assert not real or to_erie.loc["free", 5] < to_erie.loc["equal"].min()
 to_erie.round().astype(int)
 
@@ -327,7 +328,7 @@ def brute_force(minutes, counts, p):
 for _ in range(20):
     minutes, table = rng.uniform(5, 60, (12, 8)), pd.DataFrame({"cases": rng.integers(1, 99, 12)})
     for objective, best in brute_force(minutes, table.cases.to_numpy(), 3).items():
-        plan = wt.place_sites(table, 3, cost=minutes, objective=objective, capacity="free")
+        plan = wt.place_sites(table, 3, cost=minutes, objective=objective)
         assert np.allclose([plan.value, plan.bound], best)
 print("Brute force and wtools agree on 20 problems, for both objectives.")
 
@@ -362,7 +363,7 @@ assert (bounds <= best).all()
 
 # %%
 road = pd.DataFrame({"lat": 0, "lon": np.array([0, 50, 100]) / KM, "cases": [45, 10, 45]})
-options = {"candidates": road, "objective": "mean", "capacity": "free"}
+options = {"candidates": road, "objective": "mean"}
 first = wt.place_sites(road, 1, **options).sites
 greedy, best = (wt.place_sites(road, 2, existing=kept, **options) for kept in (first, None))
 print(
@@ -376,8 +377,8 @@ assert np.allclose([greedy.mean_km, best.mean_km], [22.5, 5], atol=0.01)
 
 # %%
 aims = {
-    "least mean": {"objective": "mean", "capacity": "free"},
-    "least worst": {"objective": "worst", "capacity": "free"},
+    "least mean": {"objective": "mean"},
+    "least worst": {"objective": "worst"},
     "least mean, 30% a site": {"objective": "mean", "max_load": 0.3 * cases.cases.sum()},
 }
 built = {
@@ -467,7 +468,7 @@ worst_by_hand = None
 
 two_towns = pd.DataFrame({"lat": 0, "lon": [0, 100 / 111.195], "cases": [90, 10]})
 check_hand = wt.check.value(
-    wt.place_sites(two_towns, 2, random_state=0).worst_km,
+    wt.place_sites(two_towns, 2, capacity="equal", random_state=0).worst_km,
     tol=0.1,
     hint="Who goes to the second site, and where is their mean?",
 )
@@ -524,7 +525,7 @@ assert not check_move(lambda plan, places: plan.T @ places)
 # %% tags=["exercise"]
 practice = wt.read_cases(wt.datasets.synthetic_report("04-01-2020"), state="New York")
 practice.loc[practice.lat > 41.5, "cases"] //= 10  # Few cases upstate, as in the real counts.
-equal_rms = wt.place_sites(practice, 7, random_state=0).rms_km
+equal_rms = wt.place_sites(practice, 7, capacity="equal", random_state=0).rms_km
 
 
 def is_compromise(capacities):

@@ -53,8 +53,8 @@ def test_the_choice_is_the_best_of_all(objective, rule, seed):
     total, m, n_fixed = cases.cases.sum(), len(clinics), seed
     loads = total * np.linspace(0.2, 0.6, m)
     options, room = {
-        "free": ({"capacity": "free"}, lambda sites: np.ones(3)),
-        "equal": ({}, lambda sites: np.full(3, 1 / 3)),
+        "free": ({}, lambda sites: np.ones(3)),
+        "equal": ({"capacity": "equal"}, lambda sites: np.full(3, 1 / 3)),
         "shares": ({"capacity": [1, 5, 2]}, lambda sites: np.array([1, 5, 2]) / 8),
         "one limit": ({"max_load": 0.36 * total}, lambda sites: np.full(3, 0.36)),
         "own limits": ({"max_load": loads}, lambda sites: loads[sites] / total),
@@ -76,7 +76,7 @@ def test_the_choice_is_the_best_of_all(objective, rule, seed):
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
-@pytest.mark.parametrize("options", [{"capacity": "free"}, {}])
+@pytest.mark.parametrize("options", [{}, {"capacity": "equal"}])
 def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
     cases, clinics, minutes = region(3, 30, 16)
     options = options | {"candidates": clinics, "cost": minutes, "objective": objective}
@@ -171,7 +171,7 @@ def test_sites_anywhere_keep_their_limits_and_beat_the_places(objective):
 
 def test_merged_places_give_way_to_an_exact_plan():
     cases = region(0, 900)[0]
-    plan = wt.place_sites(cases, 3, n_init=2, random_state=0)
+    plan = wt.place_sites(cases, 3, capacity="equal", n_init=2, random_state=0)
     demand = cases.cases / cases.cases.sum()
     assert plan.rms_km == pytest.approx(by_lp(km(cases, plan.sites), demand, [1 / 3] * 3, "rms"))
     for site, routes in plan.journeys.groupby("site"):
@@ -209,11 +209,11 @@ ISLANDS = np.where(np.arange(9)[:, None] % 6 == np.arange(6), 1, np.nan)
     ("options", "message"),
     [
         ({"cost": NAMED.drop("town 3").reindex(NAMED.index)}, "no candidate reaches town 3"),
+        ({"cost": ISLANDS}, "there is no choice of 3 sites that reaches every place:"),
         (
-            {"cost": ISLANDS, "capacity": "free"},
-            "there is no choice of 3 sites that reaches every place:",
+            {"cost": ISLANDS, "objective": "worst", "capacity": "equal"},
+            "there is no choice.*within the sites' shares",
         ),
-        ({"cost": ISLANDS, "objective": "worst"}, "there is no choice.*within the sites' shares"),
         ({"max_load": 10}, "3 sites can hold 30 cases at most"),
         ({"max_load": 10, "candidates": None}, "3 sites can hold 30 cases at most"),
         ({"max_load": [999, 1, 1, 1, 1, 1], "capacity": "equal"}, "max_load lets it hold 1;"),

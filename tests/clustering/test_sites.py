@@ -31,12 +31,12 @@ def km(cases, sites):
 
 def test_two_towns_by_hand():
     towns = table((0, 0, 75), (0, 1, 25), (50, 50, 0))
-    equal = wt.place_sites(towns, 2, random_state=0)
+    equal = wt.place_sites(towns, 2, capacity="equal", random_state=0)
     np.testing.assert_allclose(sorted(equal.sites.lon), [0, 0.5], atol=1e-9)
     np.testing.assert_allclose(sorted(equal.shares.iloc[0]), [1 / 3, 2 / 3])
     assert equal.mean_km == pytest.approx(KM_PER_DEGREE / 4)
     assert equal.worst_km == pytest.approx(KM_PER_DEGREE / 2)  # Nobody travels from the third.
-    assert wt.place_sites(towns, 2, capacity="free", random_state=0).worst_km < 1e-6
+    assert wt.place_sites(towns, 2, random_state=0).worst_km < 1e-6
     given = wt.place_sites(towns, 2, capacity=[100, 300], random_state=0)
     np.testing.assert_allclose(given.sites, [[0, 1, 0.25], [0, 0, 0.75]], atol=1e-9)
 
@@ -104,15 +104,29 @@ def test_existing_sites_stay(capacity):
 def test_a_seed_repeats_and_one_town_can_hold_many_sites():
     first, second = (wt.place_sites(scattered(), 9, n_init=2, random_state=5) for _ in range(2))
     pd.testing.assert_frame_equal(first.sites, second.sites)
-    assert wt.place_sites(table((38.9, -77, 5)), 7).worst_km < 1e-6
+    assert wt.place_sites(table((38.9, -77, 5)), 7, capacity="equal").worst_km < 1e-6
 
 
 def test_new_yorks_real_sites(real_data):
     cases = wt.read_cases(real_data / "jhu" / "04-01-2020.csv", state="New York")
     existing = wt.datasets.results("sites/new_york")
-    assert round(wt.place_sites(cases, 7, existing=existing, capacity="free").mean_km, 1) == 26.2
-    assert round(wt.place_sites(cases, 7, existing=existing).rms_km, 1) == 59.7
-    assert wt.place_sites(cases, 7, random_state=0).rms_km < 59
+    assert round(wt.place_sites(cases, 7, existing=existing).mean_km, 1) == 26.2
+    assert round(wt.place_sites(cases, 7, existing=existing, capacity="equal").rms_km, 1) == 59.7
+    assert wt.place_sites(cases, 7, capacity="equal", random_state=0).rms_km < 59
+
+
+def test_by_default_new_yorkers_go_to_the_nearest_of_seven_distinct_sites(real_data):
+    cases = wt.read_cases(real_data / "jhu" / "04-01-2020.csv", state="New York")
+    plan = wt.place_sites(cases, 7, random_state=0)
+    assert round(plan.mean_km, 1) == 5.2 and not plan.sites.duplicated(["lat", "lon"]).any()
+    assert plan.journeys.set_index("place").km["Erie"] < 50
+
+
+@pytest.mark.parametrize("options", [{}, {"candidates": scattered(n=9)}, {"objective": "worst"}])
+def test_by_default_everyone_goes_to_the_nearest_site(options):
+    cases = scattered()
+    plan = wt.place_sites(cases, 4, random_state=0, **options)
+    assert plan.journeys.site.tolist() == km(cases, plan.sites.iloc[:, :2]).argmin(axis=1).tolist()
 
 
 @pytest.mark.parametrize(

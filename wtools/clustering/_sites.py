@@ -27,7 +27,7 @@ def place_sites(
     candidates: pd.DataFrame | ArrayLike | None = None,
     cost: pd.DataFrame | ArrayLike | None = None,
     objective: Literal["rms", "mean", "worst"] = "rms",
-    capacity: Literal["equal", "free"] | ArrayLike | None = None,
+    capacity: Literal["free", "equal"] | ArrayLike | None = None,
     max_load: float | ArrayLike | None = None,
     existing: pd.DataFrame | ArrayLike | None = None,
     n_init: int = 32,
@@ -46,7 +46,7 @@ def place_sites(
         \sum_j P_{ij} = a_i, \quad \sum_i P_{ij} = b_j,
 
     where :math:`q` is 2 for "rms" and 1 for "mean"; "worst" takes the largest cost in use. Free
-    capacity drops the last constraint, and `max_load` makes it an inequality.
+    capacity, the default, drops the last constraint, and `max_load` makes it an inequality.
 
     With no candidates, sites may stand anywhere, and are the best of `n_init` local searches. Among
     candidates, a swap search and SciPy's `milp` choose, and the result's `gap` says how far from
@@ -66,10 +66,10 @@ def place_sites(
     objective : {"rms", "mean", "worst"}
         The root mean square journey (W2), the mean (W1; the p-median problem), or the longest
         (the p-centre problem).
-    capacity : "equal", "free" or array of shape (n_sites,)
-        Each site takes an equal share of the cases; or whatever share is best; or a share in
-        proportion to its capacity, existing sites first. The default is "equal", or "free" if
-        `max_load` is given.
+    capacity : "free", "equal" or array of shape (n_sites,), optional
+        By default, "free": everyone goes to the nearest site that has room. Or each site takes an
+        equal share of the cases, as in Long's barycenter; or a share in proportion to its
+        capacity, existing sites first.
     max_load : number or array, optional
         The most cases that a site may take: one number, or one for each candidate, or with no
         candidates one for each site.
@@ -140,9 +140,7 @@ def place_sites(
     inputs.check_sizes(
         n_sites, n_init, len(places), len(fixed), len(options) if is_discrete else None
     )
-    if capacity is None:
-        capacity = "equal" if max_load is None else "free"
-    shares = inputs.checked_shares(capacity, n_sites, counts.sum())
+    shares = inputs.checked_shares("free" if capacity is None else capacity, n_sites, counts.sum())
     degrees = places[["lat", "lon"]].dropna().to_numpy()
     for table in (
         (places.dropna(subset="lat"), options.dropna(subset="lat")) if len(degrees) else ()
