@@ -265,7 +265,7 @@ class Model:
         self, cases: Any, recipe: Recipe, device: torch.device, reading: dict[str, Any]
     ) -> Iterator[tuple[list[str], np.ndarray]]:
         if encoding := self._encoding():
-            for index, features in row_chunks(cases, encoding, **reading):
+            for index, features, _ in row_chunks(cases, encoding, **reading):
                 encoding.warn_of_unseen(features)
                 yield index.tolist(), encoding.inputs(features)
             return

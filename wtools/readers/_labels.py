@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_array, as_vector
 from wtools._cache import digest
 from wtools._messages import some
+from wtools._scale import Scale
 from wtools.readers._audit import Audit, shared_rows
 from wtools.readers._grade_scale import MAX_GRADES, rank_grades
 from wtools.transport import in_grade_order
@@ -65,6 +66,16 @@ class Labels:
     def n_grades(self) -> int:
         """The length of the scale."""
         return len(self.grade_names)
+
+    @property
+    def scale(self) -> Scale:
+        """The ordered grades."""
+        return Scale.named(self.grade_names)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each case's grade as you spelt it, and as a model predicts it."""
+        return self.scale.at(self.grades)
 
     @property
     def row_hashes(self) -> np.ndarray:

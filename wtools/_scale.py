@@ -1,0 +1,356 @@
+"""The ordered grades: their order and spelling, labels to ranks and back, and their columns."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from string import ascii_lowercase
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from wtools._arrays import as_array, as_vector
+from wtools._cells import TRUTHS, Missing, codes_in, is_missing, number, refuse_codes
+from wtools._messages import short, some
+
+MAX_GRADES = 1000
+
+Grades = Iterable[Any]  # Lowest first. An inner list merges grades.
+
+_GIVE_GRADES = "give the whole scale, lowest first, as grades= (--grades)"
+_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# One whole number, with words before or after it. "Grade -1" has a minus, and "grade-1" has none.
+_NUMBERED = re.compile(
+    r"(?:(?P<prefix>[^\W\d]+(?:[ -][^\W\d]+)*)[ -]?)?(?P<number>\d+)(?P<letter>[a-e]?)"
+    r"(?:[ \-–:.(=)]+(?P<label>[^\W\d][^\d()]*)\)?)?"
+)
+# p0, p_mild, prob 2, P(grade=3), and tidymodels' .pred_mild.
+PROBABILITY = re.compile(
+    r"(?i)(?P<prefix>\.?(?:p|pr|prob|proba|probs|probability|pred))(?:(?=\d)|[ _.:]+|(?= ?[(\[]))"
+    r"(?:[(\[](?:[^\W\d]+ ?= ?)?(?P<enclosed>.+)[)\]]|(?P<name>.+))"
+)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Ordered grades. A rank is a place on the scale, from 0, and a label is the user's word.
+
+    Attributes
+    ----------
+    labels : tuple
+        The grades as the user holds them, lowest first.
+    names : tuple of str
+        The same, as text.
+    merges : tuple
+        Pairs of another label and its rank, for grades that were merged.
+    """
+
+    labels: tuple[Any, ...]
+    names: tuple[str, ...]
+    merges: tuple[tuple[Any, int], ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        labels: Any,
+        grades: Grades | None = None,
+        *,
+        name: str = "y",
+        missing: Missing = None,
+        probabilities: Any = None,
+        where: Callable[[Any], str] | None = None,
+    ) -> Self:
+        """The scale that `grades` lists, or that of an ordered categorical, or the evident one.
+
+        Whole numbers, perhaps with a letter or words, run from the lowest to the highest, unused
+        ones too. `probabilities` then add their headings, or else the length of the scale.
+        `name` and `where`, which finds a label, serve the messages.
+        """
+        if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
+            labels = labels.iloc[:, 0]
+        if grades is None and getattr(getattr(labels, "dtype", None), "ordered", False):
+            grades = labels.dtype.categories
+        if grades is not None:
+            return cls._listed(grades)
+        found = pd.unique(_vector(labels, name))
+        found = found[~is_unknown(found, missing)].tolist()
+        headed = _named_by(probabilities)
+        if headed and all(number_of(each) or _value(each) is not None for each in headed):
+            found += [_like(found, each) for each in headed]
+        shape = np.shape(probabilities)
+        length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
+        is_real = codes_in(missing) == []
+        return cls(*_evident(found, where or (lambda _: name), name, length, is_real=is_real))
+
+    @classmethod
+    def named(cls, names: Iterable[str], labels: Iterable[Any] | None = None) -> Self:
+        """The scale with these names. By default its labels are numbers, if they all spell one."""
+        names = tuple(map(str, names))
+        if labels is None:
+            values = [number(name) for name in names]
+            labels = names
+            if all(v is not None and f"{v:.15g}" == n for v, n in zip(values, names, strict=True)):
+                labels = pd.to_numeric(list(names)).tolist()
+        parts = [(part, rank) for rank, name in enumerate(names) for part in name.split("/")]
+        once = pd.Series([part for part, _ in parts], dtype=object).drop_duplicates(keep=False)
+        return cls(tuple(labels), names, tuple(parts[k] for k in once.index if parts[k][0]))
+
+    @classmethod
+    def _listed(cls, grades: Grades) -> Self:
+        if isinstance(grades, str | set):
+            raise ValueError(f"grades must be a list, lowest first, not {grades!r}")
+        grades = grades.tolist() if hasattr(grades, "tolist") else list(grades)
+        if len(grades) > MAX_GRADES:
+            raise ValueError(f"{len(grades)} grades are over the limit of {MAX_GRADES}")
+        levels = [list(level) if isinstance(level, list | tuple) else [level] for level in grades]
+        names = tuple("/".join(map(_name, level)) for level in levels)
+        members = [(grade, rank) for rank, level in enumerate(levels) for grade in level]
+        keys = {_loose(grade) for grade, _ in members}
+        if "" in keys:
+            raise ValueError(f"grades= (--grades) has an empty name; remove it from {list(names)}")
+        if len(keys) < len(members):
+            raise ValueError(f"grades= (--grades) names one grade twice: {', '.join(names)}")
+        labels = tuple(grades) if len(members) == len(levels) else names
+        return cls(labels, names, tuple(members))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        pairs = (*self.merges, *zip(self.labels, range(len(self)), strict=True))
+        pairs += tuple(zip(self.names, range(len(self)), strict=True))
+        return {_loose(label): rank for label, rank in pairs}
+
+    def rank(self, label: Any) -> int | None:
+        """A label's rank, however it is spelt; None if it is not on the scale."""
+        match = _NUMBERED.fullmatch(spelling(label))
+        keys = (_loose(label), number_of(label), match and match["label"])
+        return next((self._ranks[key] for key in keys if key in self._ranks), None)
+
+    def find(self, labels: Any, name: str = "y") -> np.ndarray:
+        """Each label's rank, or -1 if it is not on the scale."""
+        codes, distinct = pd.factorize(_vector(labels, name))
+        ranks = [self.rank(label) for label in distinct.tolist()]
+        return np.array([-1 if rank is None else rank for rank in (*ranks, None)], np.int64)[codes]
+
+    def ranks(self, labels: Any, name: str = "y", *, or_ranks: bool = False) -> np.ndarray:
+        """Each label's rank. With `or_ranks`, numbers that cannot be labels are ranks already."""
+        values, ranks = _vector(labels, name), self.find(labels, name)
+        is_ordered = getattr(getattr(labels, "dtype", None), "ordered", False)
+        are_numbers = values.dtype.kind in "biuf" and not is_ordered
+        if or_ranks and are_numbers and np.isin(values, range(len(self))).all():
+            if (ranks >= 0).all() and (ranks != values).any():
+                raise ValueError(
+                    f"{name} could be ranks from 0, or the grades {some(self.names, 20)} by their "
+                    "names; give the names as text"
+                )
+            return values.astype(np.int64)
+        if (ranks >= 0).all():
+            return ranks
+        if (empty := is_unknown(values) & (ranks < 0)).any():
+            raise ValueError(
+                f"{name} has no grade ({values[empty][0]!s}, as NaN is) in row {empty.argmax()}; "
+                "leave out such rows"
+            )
+        odd = pd.unique(values[ranks < 0]).tolist()
+        raise ValueError(
+            f"{name} holds {some(map(repr, odd))}, which is not among the grades "
+            f"{some(self.names, 20)}. Correct it, or {_GIVE_GRADES}; if it is a code for unknown, "
+            "leave its rows out, as missing= (--missing) does"
+        )
+
+    def at(self, ranks: Any) -> np.ndarray:
+        """The label of each rank."""
+        return pd.Index(self.labels, tupleize_cols=False).to_numpy()[ranks]
+
+    @property
+    def headings(self) -> list[str]:
+        """For columns of probabilities: p0, p1, ..., unless those could be read as other grades."""
+        if all(n == str(rank) or not re.search(r"\d", n) for rank, n in enumerate(self.names)):
+            return [f"p{rank}" for rank in range(len(self))]
+        return [f"p({name})" for name in self.names]
+
+    def places(self, headings: Sequence[Any]) -> list[int]:
+        """The rank that each column of probabilities is of, by its heading."""
+        named = [grade_in(heading) for heading in headings]
+        ranks = [self.rank(grade) for grade in named]
+        own = [self.rank(heading) for heading in headings]  # A grade may be called "pr 1".
+        for found in (ranks, own):
+            if None not in found and len(set(map(_loose, headings))) == len(headings):
+                return found  # type: ignore[return-value]
+        if len(headings) != len(self):
+            raise ValueError(self._mismatch(len(headings)))
+        if _counts_places(named):
+            return list(map(int, named))
+        if any(rank is not None for rank in ranks):
+            raise ValueError(
+                f"the columns of probabilities, {some(headings, 20)}, are not the grades "
+                f"{some(self.names, 20)}, once each; rename them, or {_GIVE_GRADES}"
+            )
+        return list(range(len(self)))
+
+    def in_order(self, probabilities: Any) -> np.ndarray:
+        """A column for each grade, lowest first. Columns with headings are matched by them."""
+        array = as_array(probabilities, float)
+        if not (headings := _headings(probabilities)):
+            if array.ndim == 2 and array.shape[1] != len(self):
+                raise ValueError(self._mismatch(array.shape[1]))
+            return array
+        ordered = np.zeros((len(array), len(self)))
+        np.add.at(ordered.T, self.places(headings), array.T)
+        return ordered
+
+    def _mismatch(self, n_columns: int) -> str:
+        return (
+            f"there are {n_columns} columns of probabilities, but {len(self)} grades, "
+            f"{some(self.names, 20)}; {_GIVE_GRADES}"
+        )
+
+
+def is_unknown(labels: Any, missing: Missing = None) -> np.ndarray:
+    """Which labels are empty, or are among the codes in `missing`. "None" is a grade."""
+    codes = set(map(spelling, codes_in(missing) or ()))
+    places, distinct = pd.factorize(as_vector(labels))
+    spelt = map(spelling, distinct.tolist())
+    return np.array([*(s in codes or (is_missing(s) and s != "none") for s in spelt), True])[places]
+
+
+def spelling(grade: Any) -> str:
+    """One spelling for ``2``, ``2.0`` and ``2,0``, and one for ``4a`` and ``4 A``."""
+    text = " ".join(unicodedata.normalize("NFKC", str(grade)).casefold().replace("_", " ").split())
+    if (value := TRUTHS.get(text, number(text))) is not None:
+        return f"{value + 0.0:.15g}"
+    return re.sub(r"^(\d+) (?=[a-z]$)", r"\1", text)
+
+
+def number_of(grade: Any) -> str | None:
+    """The number, with any letter, in the like of ``4a``, ``KL2`` and ``1 - Mild``."""
+    match = _NUMBERED.fullmatch(spelling(grade))
+    return match and f"{int(match['number'])}{match['letter']}"
+
+
+def grade_in(heading: Any) -> str:
+    """The grade that a column of probabilities names."""
+    match = PROBABILITY.fullmatch(str(heading))
+    return (match["enclosed"] or match["name"]) if match else str(heading)
+
+
+def _loose(grade: Any) -> str:
+    """One spelling for ``1 - Mild`` and ``1_mild``."""
+    if not (match := _NUMBERED.fullmatch(spelling(grade))):
+        return spelling(grade)
+    return " ".join(filter(None, [match["prefix"], number_of(grade), match["label"]]))
+
+
+def _name(label: Any) -> str:
+    return f"{label:.15g}" if isinstance(label, float) else str(label)
+
+
+def _value(label: Any) -> float | None:
+    text = spelling(label)
+    return _WORDS.index(text) if text in _WORDS else number(text)
+
+
+def _like(labels: list[Any], name: str) -> Any:
+    """A grade that no case has, in the type of the others."""
+    if not labels or isinstance(labels[0], str) or (value := number(name)) is None:
+        return name
+    return type(labels[0])(value) if value % 1 == 0 else value
+
+
+def _vector(labels: Any, name: str) -> np.ndarray:
+    values = as_vector(labels)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one grade for each case, not the shape {values.shape}")
+    return values
+
+
+def _headings(probabilities: Any) -> list[Any]:
+    columns = getattr(probabilities, "columns", [])
+    return [] if isinstance(columns, pd.RangeIndex) else list(columns)
+
+
+def _counts_places(named: list[str]) -> bool:
+    return sorted(named) == sorted(map(str, range(len(named))))
+
+
+def _named_by(probabilities: Any) -> list[str]:
+    """The grades that the headings name. p0, p1, ... may only count the places of a scale."""
+    headings = _headings(probabilities)
+    named = list(map(grade_in, headings))
+    is_explicit = all(isinstance(h, int) or str(h).endswith((")", "]")) for h in headings)
+    return named if is_explicit or not _counts_places(named) else []
+
+
+def _evident(
+    found: list[Any], where: Callable[[Any], str], name: str, length: int | None, *, is_real: bool
+) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    """The labels and the names of the scale that the `found` labels show."""
+
+    def unclear(label: Any) -> ValueError:
+        is_code = (_value(label) or 0) < 0
+        return ValueError(
+            f"{where(label)}: cannot tell where the grade {short(spelling(label))!r} stands, so "
+            f"the order of the grades is unknown; correct it, or {_GIVE_GRADES}"
+            + (". If it is a code for unknown, give missing= (--missing)" if is_code else "")
+            + f". Found: {some(sorted(set(map(spelling, found))), 20)}"
+        )
+
+    by_number: dict[int, dict[str, Any]] = {}
+    prefixes = set()
+    for label in found:
+        match, value = _NUMBERED.fullmatch(spelling(label)), _value(label)
+        if not match and (value is None or value % 1):
+            raise unclear(label)
+        letters = by_number.setdefault(int(match["number"] if match else value), {})  # type: ignore[arg-type]
+        first = letters.setdefault(match["letter"] if match else "", label)
+        prefixes.add(match and match["prefix"])
+        # Where a plain 4 stands among 4a and 4b, or T2 among N1 and N3, is for the user to say.
+        if {""} < set(letters) or len(prefixes) > 1 or _loose(first) != _loose(label):
+            raise unclear(label)
+    if not by_number:
+        return (), ()
+    low, high = min(by_number), max(by_number)
+    fits_columns = length is not None and low >= 0 and high - low < length
+    if not is_real and not fits_columns:
+        refuse_codes(np.array(list(by_number), float), name, is_scale=True)
+        if low < 0 and low != -high:
+            raise unclear(by_number[low][""])
+    if high - low >= MAX_GRADES:
+        raise ValueError(
+            f"grades from {low} to {high} are over the limit of {MAX_GRADES} levels; is this the "
+            "right column?"
+        )
+    labels, names = [], []
+    for whole in _numbers_between(by_number, length, name):
+        seen = by_number.get(whole, {})
+        letters_between = [c for c in ascii_lowercase if seen and min(seen) <= c <= max(seen)]
+        for letter in letters_between or [""]:
+            labels.append(seen.get(letter, _like(found, f"{whole}{letter}")))
+            is_bare = _loose(labels[-1]) == f"{whole}{letter}" and str(labels[-1])[0] not in "TF"
+            names.append(f"{whole}{letter}" if is_bare else str(labels[-1]))
+    return tuple(labels), tuple(names)
+
+
+def _numbers_between(seen: dict[int, dict[str, Any]], length: int | None, name: str) -> range:
+    """The whole numbers of a scale. It has `length` grades, if probabilities show that."""
+    low, high, step = min(seen), max(seen), int(np.gcd.reduce(list(seen)))
+    if list(seen) in ([-1, 1], [1, -1]):
+        return range(-1, 2, 2)
+    # Karnofsky's 10, 20, 30 are neighbours.
+    if step >= 5 and len(seen) > 2 and length in (None, (high - low) // step + 1):
+        return range(low, high + 1, step)
+    is_plain = all(set(letters) == {""} for letters in seen.values())
+    if length is None or not is_plain or high - low + 1 >= length:
+        return range(low, high + 1)
+    if low > 0:
+        first = max(0, high - length + 1)
+        raise ValueError(
+            f"{name} runs from {low} to {high}, so the {length} columns of probabilities could be "
+            f"of the grades {first} to {first + length - 1}, or {low} to {low + length - 1}; "
+            + _GIVE_GRADES
+        )
+    return range(low, low + length)
