@@ -13,10 +13,12 @@ import json
 import os
 import pickle
 import re
+import struct
 import tempfile
+import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,15 @@ MODELS: dict[str, tuple[str, str, dict[str, Any]]] = {
         {"backbone": "vit", "frozen": False, "learning_rate": 0.003},
     ),
 }
+WORDS = ["none", "mild", "severe"]  # Not in alphabetical order.
+# The labels of the three grades in each table, and how to read it.
+TABLES: dict[str, tuple[list[Any], dict[str, Any]]] = {
+    "numbers": ([1, 2, 3], {}),
+    "words": (WORDS, {"grades": WORDS}),
+    "gaps": ([1, 3, 5], {}),
+    "ids": ([0, 1, 2], {}),
+}
+COMMANDS = "lab fetch grade train predict evaluate cluster sites assign mark"
 
 
 def write_backbones() -> None:
@@ -93,6 +104,55 @@ def write_images() -> None:
         scan.set_pixel_data(deep, ("MONOCHROME2", "MONOCHROME1")[row % 5 == 0], 16)
         scan.update({"WindowCenter": 900, "WindowWidth": 3000} if row % 2 else {})
         scan.save_as(f"dicom/{grade}/{row}_left.dcm", enforce_file_format=True)
+
+
+def write_deep_png(path: str | Path, samples: np.ndarray) -> None:
+    """Pillow writes no PNG with several channels of 16 bits."""
+    height, width, channels = samples.shape
+    header = struct.pack(">2I5B", width, height, 16, {2: 4, 3: 2, 4: 6}[channels], 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples)
+    content = b"\x89PNG\r\n\x1a\n"
+    for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"):
+        content += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    Path(path).write_bytes(content)
+
+
+def write_sets() -> None:
+    """Graded tables and images with two cases a patient, each as a "known" and a "new" set."""
+    for seed, (part, n) in enumerate({"known": 160, "new": 24}.items()):
+        rng, rows = np.random.RandomState(seed), np.arange(n)
+        ranks = np.array([0, 0, 0, 1, 0, 1, 1, 2])[rows % 8]
+        patients = [f"{part}-{row // 2}" for row in rows]
+        table = pd.DataFrame({"patient": patients, "marker": (ranks + rng.randn(n) / 2).round(3)})
+        table["age"] = np.where(rows % 11 == 5, np.nan, rng.randint(30, 70, n) + 5 * ranks)
+        smokers = np.array(["never", "Former", "unknown", "current"])
+        table["smoker"] = smokers[(ranks + rng.randint(0, 3, n)).clip(0, 3)]
+        for name, (labels, _) in TABLES.items():
+            graded = table.assign(stage=np.array(labels)[ranks])
+            if name == "ids":
+                graded["record_id"] = rng.permutation(160)[:n] + 1
+            graded.to_csv(f"{name}-{part}.csv", index=False)
+        levels = 300 + 150 * ranks + 60 * rng.randn(n)
+        for kind in ("bytes", "colour"):
+            Path(f"{kind}-{part}").mkdir()
+            files = [f"{kind}-{part}/{row}.png" for row in rows]
+            listed = pd.DataFrame({"image": files, "patient": patients, "grade": ranks + 1})
+            listed.to_csv(f"{kind}-{part}.csv", index=False)
+        for row, level in enumerate(levels):
+            ten_bits = (level + rng.randint(0, 200, (8, 8, 3))).clip(0, 1023).astype(np.uint16)
+            write_deep_png(f"colour-{part}/{row}.png", ten_bits)
+            Image.fromarray((ten_bits // 4).astype(np.uint8)).save(f"bytes-{part}/{row}.png")
+
+
+def graded_set(name: str, part: str) -> "wt.GradedImages | wt.GradedFeatures":
+    if name in TABLES:
+        return wt.read_graded_table(f"{name}-{part}.csv", grade="stage", **TABLES[name][1])
+    return wt.read_graded_images(f"{name}-{part}.csv", ".", kind="plain")
+
+
+def rows_of(name: str, part: str) -> tuple[pd.DataFrame, pd.Series]:
+    table = pd.read_csv(f"{name}-{part}.csv")
+    return table.drop(columns=["patient", "stage"]), table["stage"]
 
 
 def objects() -> dict[str, Any]:
@@ -196,6 +256,183 @@ def store_pickled_graders(path: Path) -> None:
     path.write_bytes(pickle.dumps(kept))
 
 
+def store_results(folder: Path) -> None:
+    """A user's results, each in a file named KIND-SET-..., and their answers to `questions`."""
+    folder.mkdir()
+    for name, made in (_models() | _clusterings()).items():
+        made.save(folder / f"{name}.npz")
+    for name, made in _pickled().items():
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(made))
+    for name, options in {
+        "words": {"preset": "quick", "hidden": 4, "epochs": 20, "progress": False},
+        "bytes": TRAINING | {"backbone": "dinov2", "epochs": 20},
+    }.items():
+        known, new = graded_set(name, "known"), graded_set(name, "new")
+        home = folder / f"comparison-{name}"
+        wt.compare(known, ["ce", "recommended"], test=new, seeds=1, folds=2, folder=home, **options)
+    for file in folder.rglob("*.npz"):
+        _deflate(file)
+    answers = {}
+    for path in sorted(folder.iterdir()):
+        with torch.backends.mkldnn.flags(enabled="bfloat16" in path.name):
+            for question, ask in questions(path.stem, opened(path)).items():
+                answers[f"{path.name}: {question}"] = plain(ask())
+    _write(folder / "answers.json", answers)
+
+
+def _models() -> dict[str, wt.Model]:
+    table = {"hidden": 4, "epochs": 20, "progress": False}
+    frozen = TRAINING | {"backbone": "dinov2", "epochs": 30}
+    tuned = wt.method("ce", reading="thresholds", temperature=True, class_weights=1.0)
+    made = {}
+    for name, (method, settings) in {
+        "numbers": ("recommended", table),
+        "numbers-regression": ("rg", table | {"members": 1}),
+        "words-ensemble": (tuned, table),
+        "gaps": ("recommended", table | {"members": 1}),
+        "ids": ("recommended", table | {"members": 1}),
+        "bytes-recommended": ("recommended", frozen | {"members": 5}),
+        "bytes-bfloat16": ("recommended", frozen | {"bfloat16": True}),
+        "colour": ("recommended", frozen),
+    }.items():
+        data = graded_set(name.split("-")[0], "known")
+        with torch.backends.mkldnn.flags(enabled="bfloat16" in name):
+            made[f"model-{name}"] = wt.train(data, method, calibration=0.4, **settings)
+    assert made["model-bytes-bfloat16"].settings["recipe"]["bfloat16"], "this CPU has no bfloat16"
+    return made
+
+
+def _clusterings() -> dict[str, Any]:
+    made = objects()
+    named = {"histograms": "histograms", "masks": "shapes", "clouds": "kmeans-sliced"}
+    named |= {f"clouds-{method}": f"kmeans-{method}" for method in ("exact", "euclidean")}
+    return {f"clustering-{name}": made[key] for name, key in named.items()}
+
+
+def _pickled() -> dict[str, Any]:
+    made: dict[str, Any] = {}
+    for name in ("numbers", "words", "gaps", "ids", "words-asked"):
+        table = name.split("-")[0]
+        grader = wt.OrdinalClassifier(hidden=4, epochs=20, weight_decay=0.01, random_state=0)
+        grader.set_params(**TABLES[table][1])
+        made[f"classifier-{name}"] = grader.fit(*rows_of(table, "known"), np.arange(160) // 2)
+    made["classifier-words-asked"].predict_interval(rows_of("words", "new")[0])
+    made["model-numbers-pickled"] = _models()["model-numbers"]
+    made["features-ids"] = graded_set("ids", "new")
+    made["features-words"] = graded_set("words", "new")
+    made["audit-ids"] = graded_set("ids", "known").audit()
+    risks = examples()["histograms"]
+    made["referral"] = wt.Referral.fit(risks, np.arange(8) % 6, 2, 0.5, 0.5)
+    made["energy"] = wt.EnergyLoss(wt.Power(1.5), weight=[1, 2, 3, 4])
+    cases = pd.DataFrame({"lat": [50, 50.1, 51, 53], "lon": [8, 8.2, 9, 9], "cases": [9, 5, 3, 1]})
+    for capacity in ("equal", "free"):
+        made[f"plan-{capacity}"] = wt.place_sites(cases, 2, capacity=capacity, random_state=0)
+    return made
+
+
+def opened(path: Path) -> Any:
+    if path.suffix == ".pickle":
+        return pickle.loads(path.read_bytes())
+    readers = {"model": wt.load_model, "comparison": wt.load_comparison}
+    return (readers | {"clustering": wt.load_clustering})[path.name.split("-")[0]](path)
+
+
+def questions(name: str, kept: Any) -> dict[str, Callable[[], Any]]:
+    """What a user may ask of one file of `store_results`."""
+    kind, source, *_ = *name.split("-"), ""
+    if kind == "model":
+        return _model_questions(kept, source)
+    if kind == "comparison":
+        new = graded_set(source, "new")
+        return {
+            "predictions": lambda: kept.predictions().iloc[::8],
+            "scores": kept.scores,
+            "test predictions": lambda: kept.test.predictions().iloc[::4],
+            "test scores": kept.test.scores,
+            "model": lambda: kept.model("recommended", fold=1).grade(new),
+            "reread": lambda: kept.reread(reading="median", temperature=True).scores(),
+        }
+    if kind == "classifier":
+        rows, labels = rows_of(source, "new")
+        return {
+            "classes_": lambda: kept.classes_,
+            "predict": lambda: kept.predict(rows),
+            "predict_proba": lambda: kept.predict_proba(rows),
+            "predict_interval": lambda: kept.predict_interval(rows, 0.8),
+            "score": lambda: kept.score(rows, labels),
+        }
+    if kind == "clustering":
+        items = examples()[source]
+        return {
+            "fit": lambda: [kept.labels_, kept.inertia_],
+            "predict": lambda: kept.predict(items),
+            "transform": lambda: kept.transform(items),
+        }
+    if kind == "features":
+        return {
+            "features": lambda: kept.features,
+            "labels": lambda: [kept.grades, kept.grade_names, kept.patients, kept.names],
+            "subset": lambda: kept.subset([1, 2]).features,
+            "hashes": lambda: [kept.fingerprint, kept.row_hashes[:2]],
+        }
+    if kind == "audit":
+        return {"findings": lambda: [bool(kept), kept.id_columns, kept.table()["case"]]}
+    if kind == "referral":
+        return {"refers": lambda: [kept.refers(examples()["histograms"]), *_rule(kept)]}
+    if kind == "plan":
+        return {
+            "tables": lambda: [kept.sites, kept.shares, kept.journeys, kept.assignments],
+            "figures": lambda: [kept.mean_km, kept.rms_km, kept.worst_km, kept.value, kept.gap],
+        }
+    return {"loss": lambda: answer("loss", kept)}
+
+
+def _model_questions(model: wt.Model, source: str) -> dict[str, Callable[[], Any]]:
+    new = f"{source}-new.csv" if source in TABLES else sorted(Path(f"{source}-new").iterdir())
+
+    def rule(**options: Any) -> wt.Referral:
+        return model.referral(model.grade_names[1], 0.7, 0.7, **options)
+
+    def overlap(part: str) -> list[str]:
+        data = graded_set(source, part)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            model.evaluate(data.subset(range(8)))
+        return re.findall(r"\d+ of its \d+ \w+", " ".join(str(each.message) for each in caught))
+
+    asked = {
+        "grade_names": lambda: model.grade_names,
+        "predict": lambda: model.predict(new),
+        "grade": lambda: model.grade(new, referral=rule(), coverage=0.8).drop(columns="name"),
+        "referral": lambda: _rule(rule()),
+        "referral on new cases": lambda: _rule(rule(on=graded_set(source, "new"))),
+        "evaluate": lambda: model.evaluate(graded_set(source, "new")).iloc[:, 0].to_dict(),
+        "overlap": lambda: [overlap("known"), overlap("new")],
+    }
+    if model.settings["method"]["head"] != "regression":
+        asked["predict_proba"] = lambda: model.predict_proba(new)
+    if source == "bytes":
+        asked["deep colour"] = lambda: model.predict_proba("colour-new")
+    return asked
+
+
+def _rule(rule: Any) -> list[Any]:
+    return [rule.grade_name, rule.threshold, rule.guaranteed_sensitivity, rule.n_positives]
+
+
+def plain(value: Any) -> Any:
+    """As JSON holds it: a table is a dict of its columns, and what is missing is None."""
+    if isinstance(value, pd.DataFrame | dict):
+        return {str(key): plain(each) for key, each in value.items()}
+    if isinstance(value, pd.Series | np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    if pd.isna(value):
+        return None
+    return float(f"{value:.7g}") if isinstance(value, float) else value
+
+
 def surface() -> dict[str, list[str]]:
     """Public names, with their parameters or attributes; tables' columns; commands' flags."""
     found: dict[str, list[str]] = {}
@@ -205,7 +442,7 @@ def surface() -> dict[str, list[str]]:
         for name in module.__all__:
             found |= _described(f"{space}.{name}".lstrip("."), getattr(module, name))
     found["names of methods"] = wt.method_names()
-    for name in ("lab", "fetch", "grade", "cluster", "sites", ""):
+    for name in (*COMMANDS.split(), ""):
         with contextlib.redirect_stdout(io.StringIO()) as usage, contextlib.suppress(SystemExit):
             command([*name.split(), "--help"])
         flags = re.findall(r"(?:^  |, )(--?[a-z][\w-]*)", usage.getvalue(), re.MULTILINE)
@@ -287,20 +524,22 @@ def _write(path: Path, table: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="if it exists, only what it lacks is added")
+    parser.add_argument("folder", type=Path, help="if it exists, only models are added to it")
     folder = parser.parse_args().folder.absolute()
+    torch.backends.mkldnn.enabled = False  # No bfloat16, which only some processors have.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["WTOOLS_CACHE"] = str(Path(scratch, "cache"))
         write_backbones()
         write_images()
         if not folder.exists():
             folder.mkdir(parents=True)
+            write_sets()
+            store_results(folder / "results")
             _write(folder / "surface.json", surface())
             made = objects()
             (folder / "objects.pickle").write_bytes(pickle.dumps(made))
             _write(folder / "objects.json", {name: answer(name, made[name]) for name in made})
             store_comparison(folder / "comparison")
-        if not (folder / "graders.pickle").exists():
             store_pickled_graders(folder / "graders.pickle")
         if not (folder / f"transformers-{version('transformers')}").exists():
             store_models(folder)

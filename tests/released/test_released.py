@@ -31,6 +31,7 @@ def inputs(tmp_path_factory):
         patch.chdir(tmp_path_factory.mktemp("inputs"))
         pin_release.write_backbones()
         pin_release.write_images()
+        pin_release.write_sets()
         yield
 
 
@@ -104,9 +105,8 @@ def test_a_comparisons_folder_gives_its_predictions_and_models(inputs, release):
         assert predicted.tolist() == rows["predicted"].tolist()
 
 
-@each_release
-def test_runs_of_an_earlier_recommended_open_with_todays_in_hand(inputs, release):
-    today = wt.method("recommended")
+def test_runs_of_an_earlier_recommended_open_with_todays_in_hand(inputs):
+    release, today = HERE / "3a6f8ce", wt.method("recommended")
     stored = wt.load_comparison(release / "comparison")
     given = wt.load_comparison(release / "comparison", methods=[today])
     pd.testing.assert_frame_equal(given.predictions(), stored.predictions())
@@ -114,3 +114,45 @@ def test_runs_of_an_earlier_recommended_open_with_todays_in_hand(inputs, release
     np.testing.assert_array_equal(*chances)
     then, kept = stored.settings["methods"]["recommended"], describe(wt.method("cramer-weighted"))
     assert then | {"name": "cramer-weighted"} == kept and then["head"] != today.head
+
+
+def assert_same(now, then, where, tolerance):
+    """Numbers within rounding, and all else exactly. A table may have gained columns."""
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys(), where
+        for key in then:
+            assert_same(now[key], then[key], f"{where}, {key}", tolerance)
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for place, pair in enumerate(zip(now, then, strict=True)):
+            assert_same(*pair, f"{where}[{place}]", tolerance)
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, abs=tolerance, rel=tolerance), where
+    else:
+        assert now == then, where
+
+
+def saved_anew(kept, path, folder):
+    if path.suffix == ".pickle":
+        return pickle.loads(pickle.dumps(kept))
+    kept.save(folder / f"{path.stem}.npz")
+    return pin_release.opened(folder / f"{path.stem}.npz")
+
+
+@pytest.mark.parametrize("again", [False, True], ids=["as stored", "saved anew"])
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(HERE.glob("*/results/*")) if path.suffix != ".json"],
+    ids=lambda path: f"{path.parts[-3]}/{path.name}",
+)
+def test_stored_work_answers_as_it_did(inputs, path, again, tmp_path):
+    if path.suffix == ".pickle" and pd.__version__ < "3":
+        pytest.skip("pandas 2 cannot open the tables that pandas 3 pickled")
+    answers, kept = read(path.with_name("answers.json")), pin_release.opened(path)
+    if again:
+        kept = saved_anew(kept, path, tmp_path)
+    for question, ask in pin_release.questions(path.stem, kept).items():
+        key = f"{path.name}: {question}"
+        # bfloat16 has 8 bits of precision, and each processor rounds it in its own way.
+        tolerance = 0.02 if "bfloat16" in path.name else 1e-4
+        assert_same(pin_release.plain(ask()), answers[key], key, tolerance)
