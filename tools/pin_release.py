@@ -130,7 +130,7 @@ def write_sets() -> None:
         for name, (labels, _) in TABLES.items():
             graded = table.assign(stage=np.array(labels)[ranks])
             if name == "ids":
-                graded["record_id"] = rng.permutation(160)[:n] + 1
+                graded["ticket"] = rng.permutation(160)[:n] + 1  # A feature, up to 0f0b593.
             graded.to_csv(f"{name}-{part}.csv", index=False)
         levels = 300 + 150 * ranks + 60 * rng.randn(n)
         for kind in ("bytes", "colour"):
