@@ -54,7 +54,7 @@ class Lane:
 def family(method: Method, recipe: Recipe) -> Hashable | None:
     """A key: methods with equal keys can train in one stack. With None, a method trains alone."""
     if on_features(recipe) and head_class(method) in HEADS.values() and by_row(method.loss):
-        return head_class(method), method.class_weights
+        return head_class(method).__name__, method.class_weights
     return None
 
 
