@@ -1,13 +1,19 @@
-"""How often a 95% interval for a difference in QWK holds the truth. The studies are simulated.
+"""How often a 95% interval holds the truth. The studies are simulated.
 
-Two graders see each case's grade through Gaussian noise, of which they share a part. Each seed
-scales a grader's noise by chance, as a lucky or unlucky training does. The truth is the expected
-difference over all cases and seeds. The peer is a percentile bootstrap of cases and seeds.
+For a difference in QWK, two graders see each case's grade through Gaussian noise, of which they
+share a part. Each seed scales a grader's noise by chance, as a lucky or unlucky training does. The
+truth is the expected difference over all cases and seeds. The peer is a percentile bootstrap of
+cases and seeds.
+
+For one grader's scores, there are two grades, whose Gaussian readings lie some way apart.
 """
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 from scipy.stats import norm
 
+import wtools as wt
 from benchmarks._harness import Row
 from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
 from wtools.ordinal import kappa
@@ -46,6 +52,24 @@ def coverage(n_seeds: int, n_cases: int, seed_spread: float, studies: int) -> np
     return np.mean(held, axis=0)
 
 
+def two_grades(positives: int, negatives: int, separation: float, studies: int) -> pd.Series:
+    """The share of the studies in which `evaluate` holds each true score. NaN if it gives none."""
+    rng, grades = np.random.default_rng(0), np.repeat([0, 1], [negatives, positives])
+    truth = pd.Series(
+        {
+            "tnr_0": norm.cdf(separation - norm.ppf(0.95)),
+            "accuracy": norm.cdf(separation / 2),
+            "auc": norm.cdf(separation / 2**0.5),
+        }
+    )
+    held = []
+    for _ in range(studies):
+        risk = expit(rng.normal(separation * (grades - 0.5)))
+        table = wt.evaluate(grades, np.c_[1 - risk, risk], resamples=400).loc[truth.index]
+        held.append(truth.between(table["low"], table["high"]).where(table["low"].notna()))
+    return pd.DataFrame(held, dtype=float).mean()
+
+
 def run() -> list[Row]:
     rows = []
     for n_seeds in (2, 3, 5):
@@ -60,6 +84,20 @@ def run() -> list[Row]:
                     f"{100 * (ours - peer):+.1f} points",
                     "at least 93%",
                     ours >= 0.93,
+                )
+            )
+    for positives, negatives in ((10, 10), (24, 100), (75, 100), (150, 100)):
+        for separation in (1.5, 3, 4.5):
+            shares = two_grades(positives, negatives, separation, STUDIES // 2)
+            said = shares.map("{:.1%}".format, na_action="ignore").fillna("no interval")
+            rows.append(
+                Row(
+                    f"{positives} positives and {negatives} negatives, {separation} SD apart",
+                    ", ".join(f"`{score}` {share}" for score, share in said.items()),
+                    "",
+                    f"each within ± {1.96 * np.sqrt(0.95 * 0.05 / (STUDIES // 2)):.1%}",
+                    "at least 93%",
+                    shares.min() >= 0.93,
                 )
             )
     return rows

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _plan import CLAIMS, HERE, Claim
+from numpy.random import default_rng
 
 import wtools as wt
 from wtools._cache import sole_writer
 from wtools._files import atomic_path
 from wtools._paths import cache_folder
-from wtools.grading._bootstrap import RESAMPLES, over_seeds
+from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
 from wtools.grading._verdicts import adjusted_level, gains, verdict
-from wtools.ordinal import READINGS, all_scores, kappa
+from wtools.ordinal import READINGS, kappa
 
 # By method, reading and score: a row for each seed or table, and a column for each resample.
 Draws = dict[tuple[str, str, str], np.ndarray]
@@ -30,19 +31,21 @@ def read_by(comparison: wt.Comparison, reading: str) -> wt.Comparison:
 
 def draws_of(comparison: wt.Comparison, resamples: int = RESAMPLES) -> Draws:
     """Every method under every reading. Scores that sort the cases are slow, and taken once."""
-    counts, n_grades = comparison._counts(resamples), len(comparison.settings["grade_names"])
+    scored, n_grades = comparison.predictions()["image"], len(comparison.settings["grade_names"])
+    counts = resampled(comparison._images["groups"], scored.unique(), resamples, default_rng(0))
     found = []
     for reading in READINGS:
         for method in comparison.settings["methods"]:
-            for ((rows, truth, read, chances),) in read_by(comparison, reading)._pooled(method):
-                drawn = counts[:, rows].astype(float)
+            for (cases,) in read_by(comparison, reading)._pooled(method):
+                truth, read, chances = cases.truth, cases.predicted, cases.outputs
+                drawn = counts[:, cases.rows].astype(float)
                 by_case = {"mae": np.abs(truth - read), "accuracy": truth == read}
                 if reading == "tuned" and chances.ndim == 2:
                     by_case["rps"] = ranked_probability_scores(chances, np.eye(n_grades)[truth])
                 scores = {name: drawn @ each / drawn.sum(1) for name, each in by_case.items()}
                 scores["qwk"] = kappa(truth, read, drawn)
                 if reading == "mode":
-                    scores = all_scores(truth, read, chances, n_grades, drawn)[0]
+                    scores = cases.scores(drawn)[0]
                 found.append({(method, reading, name): each for name, each in scores.items()})
     return joined(found)
 

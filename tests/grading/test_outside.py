@@ -9,7 +9,7 @@ import pytest
 from sklearn import metrics
 
 import wtools as wt
-from wtools.grading import _compare, _evaluate
+from wtools.grading import _bootstrap, _compare
 
 QUICK = {"preset": "quick", "epochs": 30, "progress": False}
 TWO_FOLDS = {"seeds": 1, "folds": 2, **QUICK}
@@ -106,7 +106,7 @@ def test_evaluate_agrees_with_scikit_learn():
 def test_copies_of_a_patients_row_do_not_narrow_the_interval(monkeypatch):
     truth, read = np.random.default_rng(0).integers(3, size=(2, 50))
     once, patients = wt.evaluate(truth, read), np.arange(50).repeat(9)
-    monkeypatch.setattr(_evaluate, "COUNTS_AT_ONCE", 50_000)
+    monkeypatch.setattr(_bootstrap, "COUNTS_AT_ONCE", 50_000)
     ids = [f"{patient:02}" for patient in patients]
     by_patient = wt.evaluate(truth[patients], read[patients], ids)
     np.testing.assert_allclose(

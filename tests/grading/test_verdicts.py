@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -47,6 +49,7 @@ def test_only_the_primary_score_escapes_the_adjustment():
     zero = np.zeros((2, len(CASES)))
     better = {"qwk": zero + 2.2 + CASES, "mae": zero - 2.2 + CASES, "nll": zero + 3 + CASES}
     scores = {"ce": dict.fromkeys(better, zero), "a": better, "b": better}
+    scores = {name: SimpleNamespace(values=each, unbounded=[]) for name, each in scores.items()}
     margins = dict.fromkeys(better, 0.1)
     table = verdict_table(scores, "ce", "qwk", margins).loc["a"]
     assert table["gain"].tolist() == pytest.approx([2.2, 2.2, -3])

@@ -65,7 +65,7 @@ def test_a_resample_scores_as_scikit_learn_scores_the_repeated_rows(seed):
     truth, predicted = random.integers(4, size=(2, 160))
     probabilities = (1 + random.multinomial(7, [0.25] * 4, size=160)) / 11  # Many ties.
     counts = random.integers(3, size=160)
-    scores, reasons = all_scores(truth, predicted, probabilities, 4, counts[None].astype(float))
+    scores, reasons = all_scores(truth, predicted, probabilities, "abcd", 1.0 * counts[None])
     y, guess, p = (np.repeat(each, counts, axis=0) for each in (truth, predicted, probabilities))
     excess, bins = p.max(axis=1) - (p.argmax(axis=1) == y), (10 * p.max(axis=1)).astype(int)
     expected = {

@@ -61,7 +61,7 @@ def run(options: argparse.Namespace) -> None:
     with output_folder(options, _WRITTEN) as out:
         scored = _of_predictions(options) if options.table is None else _of_grader(options)
         scores = score_table(
-            *(scored.truth, scored.predicted, scored.predictions, len(scored.grade_names)),
+            *(scored.truth, scored.predicted, scored.predictions, scored.grade_names),
             *(scored.groups, scored.votes, scored.rule),
         )
         if notes := scores.attrs["notes"]:

@@ -1,9 +1,13 @@
 """Confidence intervals over cases and seeds. Everywhere, resample 0 is the sample itself."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from scipy import stats
 
 RESAMPLES = 1000
+COUNTS_AT_ONCE = 2**21
+FEW = 20  # With fewer events than this, a bootstrap's interval is too short.
 
 
 def resampled(
@@ -18,18 +22,30 @@ def resampled(
     return counts
 
 
-def interval(
-    name: str, draws: np.ndarray, levels: tuple[float, float] = (0.025, 0.975)
-) -> dict[str, float]:
-    defined = draws[1:][~np.isnan(draws[1:])]
-    low, high = np.quantile(defined, levels) if len(defined) else (np.nan, np.nan)
-    return {f"{name}_low": low, f"{name}_high": high}
+def resampled_in_parts(
+    groups: np.ndarray, rows: np.ndarray, resamples: int
+) -> Iterator[np.ndarray]:
+    """The same resamples at every call, in parts of bounded size. The sample leads each part."""
+    if resamples < 1:
+        raise ValueError(f"resamples must be at least 1, got {resamples}.")
+    random, step = np.random.default_rng(0), max(1, COUNTS_AT_ONCE // len(groups))
+    for done in range(0, resamples, step):
+        yield resampled(groups, rows, min(step, resamples - done), random)
 
 
-def symmetric_interval(name: str, draws: np.ndarray) -> dict[str, float]:
-    """Centred on the estimate, which a percentile interval could miss if resampling biases it."""
-    radius = interval("", np.abs(draws - draws[0]), (0, 0.95))["_high"]
-    return {f"{name}_low": draws[0] - radius, f"{name}_high": draws[0] + radius}
+def poisson_limit(distances: np.ndarray, mistake: float) -> float:
+    """An upper limit on a score's distance from the end of its range, if few mistakes make it up.
+
+    A bootstrap draws no mistake that the sample lacks, so it calls a perfect score certain. This
+    is the gamma limit for a sum of rare events (Fay and Feuer, 1997), which allows for one more
+    `mistake`. With many events it is NaN.
+    """
+    draws = _mean_of_seeds(distances)
+    if np.isnan(draws[0]):
+        return np.nan
+    mean, variance = draws[0] + mistake, np.nanvar(draws) + mistake**2
+    events = mean**2 / variance
+    return stats.gamma.ppf(0.975, events, scale=variance / mean) if events <= FEW + 1 else np.nan
 
 
 def t_radius(values: np.ndarray, level: float = 0.95) -> float:
@@ -40,18 +56,36 @@ def t_radius(values: np.ndarray, level: float = 0.95) -> float:
 
 
 def over_seeds(
-    values: np.ndarray, level: float = 0.95, *, symmetric: bool = False
+    values: np.ndarray,
+    level: float = 0.95,
+    *,
+    symmetric: bool = False,
+    holding: Sequence[float] = (),
 ) -> tuple[float, float, float]:
     """The mean of (seeds, resamples), and its interval. What is undefined is left out.
 
     A bootstrap of three seeds is far too narrow. So cases get the bootstrap, seeds get Student's t,
     and the two half-widths add in quadrature (the method of Zou and Donner, 2008).
+
+    The interval of the cases is widened to hold the limits in `holding`. A `symmetric` one is
+    centred on the estimate, which percentiles could miss if resampling biases it.
     """
-    with np.errstate(invalid="ignore"):
-        draws = np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)
-    low, high = (symmetric_interval if symmetric else interval)("", draws).values()
+    draws = _mean_of_seeds(values)
+    shifts = draws[1:][~np.isnan(draws[1:])] - draws[0]
+    if np.isnan(shifts).all():
+        return draws[0], np.nan, np.nan
+    if symmetric:
+        ends = np.quantile(np.abs(shifts), 0.95) * np.array([-1, 1])
+    else:
+        ends = np.quantile(shifts, [0.025, 0.975])
+    ends = np.r_[0, ends, np.subtract(holding, draws[0])]
     # Extreme percentiles are too noisy, so other levels are scaled by normal quantiles.
     stretch = stats.norm.ppf((1 + level) / 2) / stats.norm.ppf(0.975)
-    of_cases = stretch * np.maximum([draws[0] - low, high - draws[0]], 0)
+    of_cases = stretch * np.array([-np.nanmin(ends), np.nanmax(ends)])
     below, above = np.hypot(of_cases, t_radius(values[~np.isnan(values[:, 0]), 0], level))
     return draws[0], draws[0] - below, draws[0] + above
+
+
+def _mean_of_seeds(values: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=0) / (~np.isnan(values)).sum(axis=0)

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from torch import nn
 
 from wtools._archive import read_archive, under, write_archive
-from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
-from wtools.grading._evaluate import lowest_calibration_error, scores_of
+from wtools.grading._bootstrap import RESAMPLES
 from wtools.grading._model import Model, columns_of, load_model
+from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
 from wtools.grading._verdicts import MARGINS, verdict, verdict_table
-from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, calibration_noise
+from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
 
@@ -35,13 +35,6 @@ class Run:
     validation_rows: np.ndarray
     validation: np.ndarray
     outside: np.ndarray | None = None
-
-
-class _Pool(NamedTuple):
-    rows: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray
-    predictions: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,32 +135,21 @@ class Comparison:
         self, baseline: str | None, resamples: int, noted: tuple[str, ...] | None = None
     ) -> pd.DataFrame:
         names = list(self.settings["methods"])
-        baseline, counts = self._baseline(baseline), self._counts(resamples)
-        reference = self._scores(baseline, counts)
-        rows = []
+        baseline = self._baseline(baseline)
+        reference, rows = self._draws(baseline, resamples), []
         for name in names:
-            scores, reasons = reference if name == baseline else self._scores(name, counts)
+            draws = reference if name == baseline else self._draws(name, resamples)
             means: dict[str, float] = {}
             details: dict[str, float] = {}
-            for score, values in scores.items():
-                means[score], *bounds = over_seeds(values, symmetric=score == "ece")
-                difference = over_seeds(values - reference[0][score], symmetric=score == "ece")
-                found = *np.clip(bounds, *_range(score)), pd.Series(values[:, 0]).std(), *difference
+            for score, values in draws.values.items():
+                means[score], *bounds = draws.interval(score)
+                found = *bounds, pd.Series(values[:, 0]).std(), *draws.difference(reference, score)
                 ends = "low", "high", "sd", "diff", "diff_low", "diff_high"
                 details |= {f"{score}_{end}": x for end, x in zip(ends, found, strict=True)}
-            if not np.isnan(means["ece"]):
-                noise = [
-                    calibration_noise(p.truth, p.predictions, counts[:, p.rows])
-                    for pools in self._pooled(name)
-                    for p in pools
-                ]
-                details["ece_low"] = lowest_calibration_error(
-                    means["ece"], details["ece_low"], np.mean(noise, axis=0)
-                )
-            by_seed = self.predictions(name).groupby("seed")["predicted"]
-            means["grades_predicted"] = by_seed.nunique().mean()
+            used = [np.hstack([each.predicted for each in seed]) for seed in self._pooled(name)]
+            means["grades_predicted"] = np.mean([len(np.unique(each)) for each in used])
             words = {"baseline": baseline, "bootstrap": self.settings["bootstrap"]}
-            rows.append(means | details | words | {"notes": _notes(reasons, noted)})
+            rows.append(means | details | words | {"notes": _notes(draws, noted)})
         return pd.DataFrame(rows, index=pd.Index(names, name="method"))
 
     def verdicts(
@@ -199,15 +181,15 @@ class Comparison:
             that lies above 0, "a loss" if below 0, "no gain beyond" the margin if below that, and
             else "cannot be told", as it always is from one seed.
         """
-        counts = self._counts(resamples)
         self._of(baseline := self._baseline(baseline))
-        scores = {name: self._scores(name, counts)[0] for name in self.settings["methods"]}
-        return verdict_table(scores, baseline, primary, MARGINS if margins is None else margins)
+        draws = {name: self._draws(name, resamples) for name in self.settings["methods"]}
+        return verdict_table(draws, baseline, primary, MARGINS if margins is None else margins)
 
     def summary(self, *, baseline: str | None = None) -> pd.DataFrame:
         """The main columns of `table`, as text to read or to paste into a paper."""
         shown: tuple[str, ...] = ("accuracy", "qwk", "mae", "auc", "nll")
-        shown += ("qwk_with_raters", "qwk_between_raters") * ("votes" in self._images)
+        if "votes" in self._images:
+            shown += ("qwk_with_raters", "qwk_between_raters")
         table = self._table(baseline, RESAMPLES, shown)
 
         def spelled(score: str, sign: str = "") -> list[str]:
@@ -219,7 +201,7 @@ class Comparison:
         columns[f"qwk - {table['baseline'].iloc[0]}"] = spelled("qwk_diff", "+")
         is_judged = table["qwk_sd"].notna() & (table.index != table["baseline"])
         columns["verdict"] = [
-            verdict(row.qwk_diff_low, row.qwk_diff_high, MARGINS["qwk"]) * bool(judged)
+            verdict(row.qwk_diff_low, row.qwk_diff_high, MARGINS["qwk"]) if judged else ""
             for row, judged in zip(table.itertuples(), is_judged, strict=True)
         ]
         text = pd.DataFrame(columns, index=table.index)
@@ -241,8 +223,8 @@ class Comparison:
         rows = []
         for name in self.settings["methods"]:
             for run, predictions, predicted in self._read(name):
-                pool = _Pool(run.rows, self._images["grades"][run.rows], predicted, predictions)
-                scores, reasons = self._scores_of(pool, np.ones((1, len(run.rows))))
+                cases = self._cases(run.rows, predictions, predicted)
+                scores, reasons = cases.scores(np.ones((1, len(run.rows))))
                 values = {score: value[0] for score, value in scores.items()}
                 notes = "; ".join(f"{score}: {why}" for score, why in reasons.items())
                 rows.append({"method": name, "seed": run.seed, "fold": run.fold, **values})
@@ -329,12 +311,6 @@ class Comparison:
         names = list(self.settings["methods"])
         return given or next(name for name in ("ce", "mc", names[0]) if name in names)
 
-    def _counts(self, resamples: int) -> np.ndarray:
-        if resamples < 1:
-            raise ValueError(f"resamples must be at least 1, got {resamples}.")
-        scored = np.unique(np.concatenate([run.rows for run in self._runs]))
-        return resampled(self._images["groups"], scored, resamples, np.random.default_rng(0))
-
     def _rule(self, method: str) -> dict[str, Any]:
         known = vars(self._methods[method]) if method in self._methods else None
         source = self._rules.get(method) or known or self.settings["methods"][method]
@@ -356,7 +332,7 @@ class Comparison:
             predictions = reader.calibrated(run.predictions)
             yield run, predictions, reader.grades(predictions)
 
-    def _pooled(self, method: str) -> Iterator[list[_Pool]]:
+    def _pooled(self, method: str) -> Iterator[list[Predictions]]:
         """The predictions of each seed, lowest first. Folds of different rows are joined."""
         by_seed: dict[int, list[tuple[np.ndarray, ...]]] = {}
         for run, predictions, predicted in self._read(method):
@@ -365,40 +341,30 @@ class Comparison:
             folds = by_seed[seed]
             if "training_grades" not in self._images:
                 folds = [tuple(map(np.concatenate, zip(*folds, strict=True)))]
-            yield [_Pool(r, self._images["grades"][r], read, p) for r, p, read in folds]
+            yield [self._cases(*fold) for fold in folds]
 
-    def _scores_of(
-        self, pool: _Pool, counts: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-        votes = self._images["votes"][pool.rows] if "votes" in self._images else None
-        return scores_of(*pool[1:], len(self.settings["grade_names"]), counts, votes)
+    def _cases(self, rows: np.ndarray, outputs: np.ndarray, predicted: np.ndarray) -> Predictions:
+        truth, patients = self._images["grades"][rows], self._images["groups"][rows]
+        votes = self._images["votes"][rows] if "votes" in self._images else None
+        names = self.settings["grade_names"]
+        return Predictions(names, rows, truth, predicted, outputs, patients, votes)
 
-    def _scores(
-        self, method: str, counts: np.ndarray
-    ) -> tuple[dict[str, np.ndarray], list[dict[str, str]]]:
-        """Each score as an array (seeds, resamples), and each seed's reasons for undefined ones."""
-        by_seed, reasons = [], []
-        for pools in self._pooled(method):
-            found = [self._scores_of(pool, counts[:, pool.rows].astype(float)) for pool in pools]
-            by_seed.append({k: np.mean([s[k] for s, _ in found], axis=0) for k in found[0][0]})
-            reasons.append({score: why for _, each in found for score, why in each.items()})
-        return {name: np.stack([each[name] for each in by_seed]) for name in by_seed[0]}, reasons
+    def _draws(self, method: str, resamples: int) -> Draws:
+        return Draws(list(self._pooled(method)), self._images["groups"], resamples)
 
 
-def _range(score: str) -> tuple[float, float]:
-    """The range of a score, to which a wide confidence interval is clipped."""
-    return -1 if score.startswith("qwk") else 0, np.inf if score.startswith(("mae", "nll")) else 1
-
-
-def _notes(reasons: list[dict[str, str]], noted: tuple[str, ...] | None) -> str:
-    scores: dict[tuple[str, int], list[str]] = {}
-    for (score, why), count in Counter(each for seed in reasons for each in seed.items()).items():
+def _notes(draws: Draws, noted: tuple[str, ...] | None) -> str:
+    undefined = Counter(each for seed in draws.reasons for each in seed.items())
+    notes = [
+        (score, f"undefined in {count} of {len(draws.reasons)} seeds: {why}")
+        for (score, why), count in undefined.items()
+    ]
+    notes += [(score, f"without an interval: {NO_INTERVAL}") for score in draws.unbounded]
+    scores: dict[str, list[str]] = {}
+    for score, note in notes:
         if noted is None or score in noted:
-            scores.setdefault((why, count), []).append(score)
-    return "; ".join(
-        f"{', '.join(names)} undefined in {count} of {len(reasons)} seeds: {why}"
-        for (why, count), names in scores.items()
-    )
+            scores.setdefault(note, []).append(score)
+    return "; ".join(f"{', '.join(names)} {note}" for note, names in scores.items())
 
 
 def load_comparison(

@@ -8,22 +8,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
-from wtools.grading._bootstrap import RESAMPLES, interval, resampled, symmetric_interval
+from wtools.grading._bootstrap import RESAMPLES
+from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
 from wtools.grading._scale import ordered_labels, ranks_on
 from wtools.ordinal import (
     Reader,
     Reading,
     Referral,
-    all_scores,
     as_reading,
-    calibration_noise,
     checked_predictions,
     patient_numbers,
-    rater_scores,
 )
 from wtools.transport import in_grade_order
-
-COUNTS_AT_ONCE = 2**22
 
 
 def evaluate(
@@ -125,73 +121,33 @@ def evaluate(
         if not is_wide_enough or len(counts) != n_cases or not (counts.sum(axis=1) > 0).all():
             raise ValueError(f"votes must count raters of each case, in a ({n_cases}, N) array.")
     groups = patient_numbers(patients, n_cases)
-    return score_table(truth, predicted, predictions, n_grades, groups, counts, None, resamples)
+    names = list(map(str, range(n_grades) if grades is None else grades))
+    return score_table(truth, predicted, predictions, names, groups, counts, None, resamples)
 
 
 def _is_ordered(values: ArrayLike) -> bool:
     return bool(getattr(getattr(values, "dtype", None), "ordered", False))
 
 
-def scores_of(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    predictions: np.ndarray,
-    n_grades: int,
-    counts: np.ndarray,
-    votes: np.ndarray | None,
-) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """`all_scores`, and with votes the raters' too."""
-    scores, reasons = all_scores(truth, predicted, predictions, n_grades, counts)
-    if votes is not None:
-        why = "every vote is the same" if votes.sum(axis=1).max() > 1 else "no case has two raters"
-        of_raters = rater_scores(votes, predicted, counts)
-        scores |= of_raters
-        reasons |= {name: why for name, values in of_raters.items() if np.isnan(values[0])}
-    return scores, reasons
-
-
-def lowest_calibration_error(value: float, low: float, noise: np.ndarray) -> float:
-    """The calibration error's lower limit, allowing for the upward bias of its estimate."""
-    return max(0, min(low, value - np.quantile(noise[1:], 0.975)))
-
-
 def score_table(
     truth: np.ndarray,
     predicted: np.ndarray,
     predictions: np.ndarray | None,
-    n_grades: int,
+    grade_names: Sequence[str],
     groups: np.ndarray,
     votes: np.ndarray | None,
     referral: Referral | None,
     resamples: int = RESAMPLES,
 ) -> pd.DataFrame:
-    if resamples < 1:
-        raise ValueError(f"resamples must be at least 1, got {resamples}.")
-    counts = resampled(groups, np.arange(len(truth)), resamples, np.random.default_rng(0))
+    """The table of `evaluate`, from ranks. It leaves out the scores that `predictions` lack."""
     outputs = predicted.astype(float) if predictions is None else predictions
-    parts, step = [], max(1, COUNTS_AT_ONCE // len(truth))
-    for part in np.split(counts, range(step, len(counts), step)):
-        # The sample itself leads each part, since it decides which scores are defined.
-        drawn = np.vstack([counts[:1], part]).astype(float)
-        scores, reasons = scores_of(truth, predicted, outputs, n_grades, drawn, votes)
-        if outputs.ndim == 2:
-            scores["noise"] = calibration_noise(truth, outputs, drawn)
-        if referral is not None:
-            positive, referred = truth >= referral.at_least, referral.refers(outputs)
-            for name, side in (("sensitivity", positive), ("specificity", ~positive)):
-                with np.errstate(invalid="ignore"):
-                    scores[name] = drawn @ (side & (referred == positive)) / (drawn @ side)
-        parts.append(pd.DataFrame(scores)[1:])
-    draws, rows = pd.concat(parts), {}
-    for score in draws.columns.drop("noise", errors="ignore"):
-        needs_probabilities = score in ("auc", "nll", "rps", "ece")
-        if (outputs.ndim == 1 and needs_probabilities) or (predictions is None and "tnr" in score):
-            continue
-        values = draws[score].to_numpy()
-        low, high = (symmetric_interval if score == "ece" else interval)(score, values).values()
-        if score == "ece":
-            low = lowest_calibration_error(values[0], low, draws["noise"].to_numpy())
-        rows[score] = values[0], low, high
+    cases = np.arange(len(truth)), truth, predicted, outputs, groups
+    draws = Draws([[Predictions(grade_names, *cases, votes, referral)]], groups, resamples)
+    lacking: tuple[str, ...] = () if outputs.ndim == 2 else ("auc", "nll", "rps", "ece")
+    if predictions is None:
+        lacking += ("tnr",)
+    rows = {score: draws.interval(score) for score in draws.values if not score.startswith(lacking)}
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
-    table.attrs["notes"] = {score: why for score, why in reasons.items() if score in rows}
+    notes = draws.reasons[0] | dict.fromkeys(draws.unbounded, NO_INTERVAL)
+    table.attrs["notes"] = {score: notes[score] for score in rows if score in notes}
     return table.rename_axis("score")

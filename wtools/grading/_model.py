@@ -171,7 +171,7 @@ class Model:
         ``sensitivity`` and ``specificity`` that it has on this set.
         """
         data, read, predictions, groups = self._scored(data, device)
-        found = data.grades, read, predictions, data.n_grades
+        found = data.grades, read, predictions, data.grade_names
         return score_table(*found, groups, data.votes, referral)
 
     def save(self, path: str | PathLike) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from wtools.grading._bootstrap import over_seeds
+from wtools.grading._predictions import Draws
 
 MARGINS = {"qwk": 0.02, "mae": 0.02, "accuracy": 0.02}
 UNTOLD = "cannot be told"
@@ -34,12 +35,9 @@ def verdict(low: float, high: float, margin: float) -> str:
 
 
 def verdict_table(
-    scores: Mapping[str, Mapping[str, np.ndarray]],
-    baseline: str,
-    primary: str,
-    margins: Mapping[str, float],
+    draws: Mapping[str, Draws], baseline: str, primary: str, margins: Mapping[str, float]
 ) -> pd.DataFrame:
-    """`scores` holds each method's scores as (seeds, resamples)."""
+    scores = {name: each.values for name, each in draws.items()}
     if unknown := [score for score in (primary, *margins) if score not in scores[baseline]]:
         raise ValueError(f"There is no score {unknown[0]!r}. Choose from {list(scores[baseline])}.")
     if primary not in margins:
@@ -52,6 +50,8 @@ def verdict_table(
             level = adjusted_level(1 if score == primary else len(methods) * (len(margins) - 1))
             values = gains(score, scores[name][score], scores[baseline][score])
             gain, low, high = over_seeds(values, level, symmetric=score == "ece")
+            if score in draws[name].unbounded:
+                low = high = np.nan
             said = verdict(low, high, margin) if (~np.isnan(values[:, 0])).sum() > 1 else UNTOLD
             rows.append((name, score, baseline, gain, low, high, level, said))
     columns = ["method", "score", "baseline", "gain", "low", "high", "level", "verdict"]

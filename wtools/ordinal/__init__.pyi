@@ -19,8 +19,10 @@ from ._methods import fresh_loss as fresh_loss
 from ._methods import head_class as head_class
 from ._methods import method as method
 from ._methods import method_names as method_names
+from ._metrics import SENSITIVITY as SENSITIVITY
 from ._metrics import all_scores as all_scores
 from ._metrics import calibration_noise as calibration_noise
+from ._metrics import cut_scores as cut_scores
 from ._metrics import kappa as kappa
 from ._metrics import mae as mae
 from ._metrics import qwk as qwk

@@ -1,16 +1,18 @@
 """Scores of a grader.
 
-Each private score takes `counts` of shape (resamples, images), which says how often each image is
+Each private score takes `counts` of shape (resamples, cases), which says how often each case is
 drawn, so that one formula serves both a plain score (a row of ones) and its bootstrap.
 """
 
 import math
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
+from wtools._messages import some
 
 CALIBRATION_BINS = 10
 SENSITIVITY = 0.95
@@ -140,17 +142,16 @@ def all_scores(
     truth: np.ndarray,
     predicted: np.ndarray,
     predictions: np.ndarray,
-    n_grades: int,
+    grade_names: Sequence[str],
     counts: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Every score under each row of `counts`, and the reasons for those that are undefined.
 
     `predictions` holds probabilities (n, n_grades), or the raw outputs (n,) of a regression.
     """
-    scores, reasons = {}, {}
+    scores, reasons, n_grades = {}, {}, len(grade_names)
     for cut in range(n_grades - 1):
-        above = predictions if predictions.ndim == 1 else predictions[:, cut + 1 :].sum(axis=1)
-        name, positive = f"tnr_{cut}", truth > cut
+        name, positive, above = f"tnr_{cut}", truth > cut, cut_scores(predictions, cut)
         reasons[name] = _one_sided(positive) or _too_few(positive, SENSITIVITY)
         scores[name] = np.full(len(counts), np.nan)
         if not reasons[name]:
@@ -165,13 +166,19 @@ def all_scores(
     else:
         areas = [_area(truth == grade, predictions[:, grade], counts) for grade in range(n_grades)]
         scores["auc"] = np.mean(areas, axis=0)
-        reasons["auc"] = f"no scored image has grade {np.setdiff1d(range(n_grades), truth)}"
+        absent = [grade_names[grade] for grade in np.setdiff1d(range(n_grades), truth)]
+        reasons["auc"] = f"no scored case has grade {some(absent)}"
         of_truth = predictions[np.arange(len(truth)), truth]
         scores["nll"] = _mean(-np.log(of_truth.clip(SMALLEST_PROBABILITY)), counts)
         gaps = predictions.cumsum(axis=1)[:, :-1] - (truth[:, None] <= np.arange(n_grades - 1))
         scores["rps"] = _mean(np.square(gaps).mean(axis=1), counts)
         scores["ece"] = np.abs(_overconfidence(truth, predictions, counts)).sum(axis=1)
     return scores, {name: why for name, why in reasons.items() if np.isnan(scores[name][0])}
+
+
+def cut_scores(predictions: np.ndarray, cut: int) -> np.ndarray:
+    """The probability of a grade above the rank `cut`, or else a regression's output."""
+    return predictions if predictions.ndim == 1 else predictions[:, cut + 1 :].sum(axis=1)
 
 
 def rater_scores(

@@ -7,6 +7,7 @@ import math
 from numbers import Real
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
@@ -68,10 +69,11 @@ def checked_ranks(values: ArrayLike, name: str, n: int, n_grades: int | None) ->
 def patient_numbers(patients: ArrayLike | None, n: int) -> np.ndarray:
     if patients is None:
         return np.arange(n)
-    names = as_vector(patients).astype(str)
-    if names.shape != (n,):
-        raise ValueError(f"patients must hold one id for each of {n} cases, got {names.shape}")
-    missing = np.isin(names, ("nan", "None", "<NA>", ""))
+    ids = as_vector(patients, object)  # Fixed-width text would give every id the longest's size.
+    if ids.shape != (n,):
+        raise ValueError(f"patients must hold one id for each of {n} cases, got {ids.shape}")
+    names = pd.Series(list(map(str, ids)), dtype=object)
+    missing = names.isin(("nan", "None", "<NA>", "NaT", ""))
     if missing.any():
         raise ValueError(f"patients has no id for case {missing.argmax()}")
-    return np.unique(names, return_inverse=True)[1]
+    return pd.factorize(names, sort=True)[0]

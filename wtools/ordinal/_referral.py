@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincinv
 
+from wtools.ordinal._metrics import cut_scores
 from wtools.ordinal._predictions import (
     ROUNDING,
     SLACK,
@@ -134,7 +135,7 @@ class Referral:
                 "the lowest grade has rank 0, and every case has at least that"
             )
         name = str(at_least if grade_names is None else list(grade_names)[at_least])
-        scores, positive = _referral_scores(predictions, at_least), truth >= at_least
+        scores, positive = cut_scores(predictions, at_least - 1), truth >= at_least
         used = _one_each(patient_numbers(patients, len(truth))[positive])
         ordered, n = np.sort(scores[positive][used]), len(used)
         one_per_patient = bool(n < positive.sum())
@@ -163,7 +164,7 @@ class Referral:
         """Whether to refer each case. One at the threshold, to six digits, is referred."""
         predictions = checked_predictions(probabilities, "probabilities")
         check_same_kind(predictions, self.n_grades, "the threshold was fixed on")
-        return _reaches(_referral_scores(predictions, self.at_least), self.threshold)
+        return _reaches(cut_scores(predictions, self.at_least - 1), self.threshold)
 
     def __repr__(self) -> str:
         score = f"P(grade >= {self.grade_name})" if self.n_grades else "the regression's output"
@@ -182,10 +183,6 @@ class Referral:
                 else f"specificity {specificity:.1%} (negatives: {self.n_negatives:,})."
             )
         )
-
-
-def _referral_scores(predictions: np.ndarray, at_least: int) -> np.ndarray:
-    return predictions if predictions.ndim == 1 else predictions[:, at_least:].sum(axis=1)
 
 
 def _reaches(scores: np.ndarray, threshold: float) -> np.ndarray:

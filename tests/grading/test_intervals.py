@@ -1,0 +1,106 @@
+"""Confidence intervals where cases are few, and their memory where cases are many."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom, binomtest
+
+import wtools as wt
+from benchmarks.coverage import two_grades
+from data.grading.make_centring import study
+from wtools.grading import _bootstrap
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def risks(positives, negatives=50):
+    grades = np.repeat([0, 1], [negatives, positives])
+    risk = 1 / (1 + np.exp(-np.random.default_rng(0).normal(2 * grades - 1)))
+    return grades, np.c_[1 - risk, risk]
+
+
+@pytest.mark.parametrize(("positives", "rows_each"), [(24, 1), (71, 1), (24, 5)])
+def test_a_tnr_of_few_positive_patients_has_a_value_and_no_interval(positives, rows_each):
+    grades, chances = risks(positives)
+    rows = np.arange(len(grades)).repeat(rows_each)
+    table = wt.evaluate(grades[rows], chances[rows], rows, resamples=50)
+    assert table.loc["tnr_0"].isna().tolist() == [False, True, True]
+    assert table.attrs["notes"] == {"tnr_0": "a 95% interval takes 72 positive patients"}
+
+
+def test_with_72_positives_a_tnr_reaches_down_to_the_lowest_of_them():
+    grades, chances = risks(72)
+    lowest = wt.tnr_at_tpr(grades, chances[:, 1], tpr=1)
+    assert wt.evaluate(grades, chances).loc["tnr_0", "low"] <= lowest + 1e-12
+
+
+def test_a_comparison_gives_neither_interval_nor_verdict_for_such_a_tnr():
+    comparison = study(400, np.random.default_rng(0)).reread(reading="median", suffix="-median")
+    row = comparison.table(resamples=50).loc["ce-median"]
+    assert row[["tnr_3_low", "tnr_3_high", "tnr_3_diff_low"]].isna().all()
+    assert row[["tnr_3", "tnr_3_diff", "tnr_1_low", "tnr_1_diff_low"]].notna().all()
+    assert "tnr_3 without an interval" in row["notes"]
+    verdicts = comparison.verdicts(primary="tnr_3", margins={"tnr_3": 0.02}, resamples=50)
+    assert verdicts["low"].isna().all()
+
+
+def test_intervals_cover_a_grader_that_is_nearly_perfect():
+    assert (two_grades(75, 20, separation=4.5, studies=100) >= 0.93).all()
+
+
+def test_an_accuracy_is_covered_whatever_it_is():
+    """Exactly, by summing over the number of mistakes."""
+    truth, mistakes = np.arange(30) % 2, np.arange(31)
+    ends = [wt.evaluate(truth, truth ^ (np.arange(30) < k)).loc["accuracy"] for k in mistakes]
+    _, low, high = np.transpose(ends)
+    for accuracy in np.linspace(0.005, 0.995, 100):
+        assert (
+            binom.pmf(mistakes, 30, 1 - accuracy) @ ((low <= accuracy) & (accuracy <= high)) > 0.93
+        )
+
+
+def test_a_perfect_sample_is_not_called_certain():
+    truth = np.arange(30) % 3
+    table = wt.evaluate(truth, 0.1 + 0.7 * np.eye(3)[truth])
+    exact = binomtest(30, 30).proportion_ci().low
+    assert table.loc["accuracy", "low"] == pytest.approx(exact, abs=0.01)
+    assert (table.loc[["qwk", "auc"], "low"] < 0.95).all() and table.loc["mae", "high"] > 0.1
+
+
+def test_a_referral_that_misses_nobody_is_not_called_certain(graded):
+    model = wt.train(graded(600), preset="quick", progress=False)
+    everyone = wt.Referral.fit([[1, 0, 0]] * 60, [2] * 60, at_least=2)
+    new = graded(60, seed=1)
+    table = model.evaluate(new, referral=everyone)
+    exact = binomtest(n := len(set(new.patients[new.grades == 2])), n).proportion_ci().low
+    assert table.loc["sensitivity", "value"] == 1 and table.loc["specificity", "value"] == 0
+    assert table.loc["sensitivity", "low"] == pytest.approx(exact, abs=0.05)
+    assert table.loc["specificity", "high"] > 0.05
+
+
+def test_the_parts_of_a_bootstrap_do_not_change_its_answer(monkeypatch):
+    comparison = study(300, np.random.default_rng(0))
+    whole = comparison.table(resamples=50)
+    monkeypatch.setattr(_bootstrap, "COUNTS_AT_ONCE", 2100)
+    pd.testing.assert_frame_equal(comparison.table(resamples=50), whole)
+
+
+def test_a_tables_memory_does_not_grow_with_the_resamples(monkeypatch):
+    monkeypatch.setattr(_bootstrap, "COUNTS_AT_ONCE", 40_000)
+    comparison = study(2000, np.random.default_rng(0))
+    few, many = (peak_megabytes(lambda n=n: comparison.table(resamples=n)) for n in (40, 400))
+    assert many < 2 * few
+
+
+def test_one_long_id_takes_only_its_own_memory():
+    truth, ids = np.arange(2000) % 3, ["x" * 100_000, *map(str, range(1999))]
+    assert peak_megabytes(lambda: wt.evaluate(truth, truth, ids, resamples=5)) < 50
