@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from ._output import new_study as new_study
 from .clustering import ShapeKMeans as ShapeKMeans
 from .clustering import SitePlan as SitePlan
 from .clustering import WassersteinKMeans as WassersteinKMeans

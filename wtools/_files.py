@@ -2,13 +2,17 @@
 
 import errno
 import os
+import shutil
+import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wtools._paths import cache_folder
 
+OUTPUT_MARK = ".wtools-output"  # Marks a folder of our figures, so that it is not read as data.
+PARTIAL = ".partial-"  # Starts the name of a file or a folder that is still being written.
 _CAUSES = {
     errno.ENOSPC: "the disk is full; free some space",
     errno.EDQUOT: "your quota on the disk is full; free some space",
@@ -28,11 +32,39 @@ def writing_to(destination: Path) -> Iterator[None]:
             raise
         in_cache = destination.absolute().is_relative_to(cache_folder().absolute())
         other = "set WTOOLS_CACHE to another folder" if in_cache else "choose another folder"
+        shown = Path(*(part for part in destination.parts if not part.startswith(PARTIAL)))
         explained = type(error)(
-            f"cannot write {destination} ({error.strerror}): {_CAUSES[error.errno]}, or {other}"
+            f"cannot write {shown} ({error.strerror}): {_CAUSES[error.errno]}, or {other}"
         )
         explained.errno = error.errno
         raise explained from error
+
+
+def followed(path: Path) -> Path:
+    """The file that a write to `path` should change: a symbolic link stays a link."""
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse what a plain write would refuse, since a rename looks only at the folder's mode."""
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise FileExistsError(f"{path} is a folder or a device; move it, or choose another name")
+    # The mode counts by itself too, since root has access to everything.
+    if not path.stat().st_mode & stat.S_IWUSR or not os.access(path, os.W_OK):
+        raise PermissionError(f"{path} is read-only; make it writable, or choose another name")
+
+
+def copy_access(old: Path, new: Path) -> None:
+    """Give `new` the mode of the file that it replaces, and its owner and group if we may."""
+    status = old.stat()
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
+    if new.stat().st_mode != status.st_mode:  # Disks that have no modes refuse any change.
+        shutil.copymode(old, new)
 
 
 @contextmanager
@@ -42,12 +74,17 @@ def atomic_path(destination: Path) -> Iterator[Path]:
     The path keeps the destination's suffix, from which NumPy and matplotlib take the format.
     """
     with writing_to(destination):
-        destination.parent.mkdir(parents=True, exist_ok=True)
-        partial = destination.with_name(f".partial-{uuid.uuid4().hex}{destination.suffix}")
+        target = followed(destination)
+        check_replaceable(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f"{PARTIAL}{uuid.uuid4().hex}{destination.suffix}")
         try:
+            if target.exists():
+                partial.touch(0o600)  # What replaces a private file is private from the start.
+                copy_access(target, partial)
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(destination)
+            partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -17,7 +17,18 @@ def some(items: Iterable[object], limit: int = 3, separator: str = ", ") -> str:
     return separator.join([short(item, 200) for item in listed[:limit]] + more)
 
 
+class UnusedOption(UserWarning):
+    """The options in `names` have no effect. The command line refuses them."""
+
+    def __init__(self, user: str, names: list[str]) -> None:
+        super().__init__(user, names)
+        self.user, self.names = user, names
+
+    def __str__(self) -> str:
+        return f"{self.user} ignores {' and '.join(f'{name}=' for name in self.names)}"
+
+
 def warn_unused(user: str, *, stacklevel: int = 2, **is_given: bool) -> None:
     """Warn of each option that was given, and that `user` has no use for."""
-    if names := [f"{name}=" for name, given in is_given.items() if given]:
-        warnings.warn(f"{user} ignores {' and '.join(names)}", stacklevel=stacklevel + 1)
+    if names := [name for name, given in is_given.items() if given]:
+        warnings.warn(UnusedOption(user, names), stacklevel=stacklevel + 1)

@@ -14,9 +14,7 @@
 
 # %%
 import tempfile
-from itertools import count
 from pathlib import Path
-from pprint import pformat
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -121,20 +119,16 @@ members.nlargest(5, "distance").round(3)
 # ## Save
 #
 # Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
-# so on. Nothing is overwritten.
+# so on. It appears whole or not at all, and nothing is overwritten.
 
 # %%
-study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
-study.mkdir(parents=True)
-(study / ".wtools-output").touch()  # So that its figures are never read as your images.
 options = "FOLDER TABLE K BY VALUES READING BACKGROUND OPTIONS"
 settings = {name: globals()[name] for name in options.split()}
-(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
-
-wt.plots.save_table(members, study / "members")
-wt.plots.save_figure(figure, study / "clusters")
-fit.save(study / "clustering.npz")
-print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+with wt.new_study(OUT, settings) as study:
+    wt.plots.save_table(members, study / "members")
+    wt.plots.save_figure(figure, study / "clusters")
+    fit.save(study / "clustering.npz")
+print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))
 
 # %% [markdown]
 # ## On another day: sort new shapes or groups into the same clusters

@@ -12,9 +12,7 @@
 # %%
 import tempfile
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
-from pprint import pformat
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -160,33 +158,30 @@ model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 # ## Save
 #
 # Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
-# so on. Nothing is overwritten.
+# so on. It appears whole or not at all, and nothing is overwritten.
 #
 # A name with no extension gives a table as CSV, HTML and LaTeX, and a figure as PNG and PDF.
 
 # %%
-study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
-study.mkdir(parents=True)
-(study / ".wtools-output").touch()  # So that its figures are never read as your images.
 options = "INPUTS TABLE FOLDER READING METHODS TRAINING CALIBRATION"
 settings = {name: globals()[name] for name in options.split()}
-(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
 
 predictions = comparison.predictions().rename(columns=headings)
 for column in "grade", "predicted":
     predictions[column] = np.array(names)[predictions[column]]
 
 # %%
-wt.plots.save_table(data.audit().table(), study / "audit")
-wt.plots.save_table(summary, study / "summary.html")
-wt.plots.save_table(summary, study / "summary.tex")
-wt.plots.save_table(table, study / "table.csv")
-wt.plots.save_table(predictions, study / "predictions.csv")
-wt.plots.save_figure(scores, study / "scores")
-wt.plots.save_figure(confusion, study / "confusion")
-comparison.save(study / "comparison.npz")
-model.save(study / "grader.npz")
-print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+with wt.new_study(OUT, settings) as study:
+    wt.plots.save_table(data.audit().table(), study / "audit")
+    wt.plots.save_table(summary, study / "summary.html")
+    wt.plots.save_table(summary, study / "summary.tex")
+    wt.plots.save_table(table, study / "table.csv")
+    wt.plots.save_table(predictions, study / "predictions.csv")
+    wt.plots.save_figure(scores, study / "scores")
+    wt.plots.save_figure(confusion, study / "confusion")
+    comparison.save(study / "comparison.npz")
+    model.save(study / "grader.npz")
+print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))
 
 # %% [markdown]
 # ## On another day: grade new cases

@@ -11,9 +11,7 @@
 
 # %%
 import tempfile
-from itertools import count
 from pathlib import Path
-from pprint import pformat
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -33,13 +31,13 @@ OUT = "wtools-sites"  # Each study gets a new folder in here. Paths start from t
 
 READING = {}  # Such as {"columns": {"cases": "Deaths"}}, or {"since": "last-week.csv"} for new cases.
 N_SITES = 7  # Including the existing ones.
-CAPACITY = "equal"  # Or "free", where all go to their nearest site; or sizes, such as [2, 1, 1].
+CAPACITY = "free"  # All go to their nearest site. Or "equal" shares; or sizes, such as [2, 1, 1].
 EXISTING = None  # Such as [(40.889, -73.782)]: latitude and longitude of sites that must stay.
 
 CANDIDATES = None  # Such as "clinics.csv", with name, latitude and longitude.
 COST = None  # Such as "minutes.csv": a row for each place, and a column for each candidate.
 OBJECTIVE = "rms"  # The root mean square journey; or "mean"; or "worst".
-MAX_LOAD = None  # The most cases that a site can take. With it, set CAPACITY to "free".
+MAX_LOAD = None  # The most cases that a site can take.
 
 # %% [markdown]
 # With no file given, we make up a report, and write the results to a temporary folder.
@@ -65,8 +63,8 @@ cases.nlargest(5, "cases")
 # %% [markdown]
 # ## Place the sites
 #
-# With fixed capacities, a large place may be shared among several sites, and people near a full
-# site are sent past it. Several sites on one spot mean that the place fills them all.
+# Everyone goes to the nearest site. If you fix the capacities or set `MAX_LOAD`, a large place may
+# be shared among several sites, and people near a full site are sent past it.
 
 # %% alt="A map with a disc for each place's cases, a triangle for each site, and a line for each journey."
 candidates, cost = CANDIDATES and wt.read_candidates(CANDIDATES), COST and wt.read_costs(COST)
@@ -97,23 +95,19 @@ plan.journeys.nlargest(5, "cost" if COST else "km").round(2)
 # ## Save
 #
 # Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
-# so on. Nothing is overwritten.
+# so on. It appears whole or not at all, and nothing is overwritten.
 
 # %%
-study = next(p for n in count(1) if not (p := Path(OUT, f"study-{n}").expanduser()).exists())
-study.mkdir(parents=True)
-(study / ".wtools-output").touch()  # So that its figures are never read as your images.
 options = "FILE STATE READING N_SITES CAPACITY EXISTING CANDIDATES COST OBJECTIVE MAX_LOAD"
 settings = {name: globals()[name] for name in options.split()}
-(study / "settings.txt").write_text(pformat(settings, sort_dicts=False), encoding="utf-8")
-
-wt.plots.save_table(plan.sites, study / "sites")
-wt.plots.save_table(plan.journeys, study / "journeys")
-wt.plots.save_table(plan.assignments, study / "assignments")
-plan.to_geojson(study / "plan.geojson")
-wt.plots.save_table(left_out, study / "left_out")
-wt.plots.save_figure(figure, study / "map")
-print(f"In {study.name}:", *sorted(path.name for path in study.glob("[!.]*")))
+with wt.new_study(OUT, settings) as study:
+    wt.plots.save_table(plan.sites, study / "sites")
+    wt.plots.save_table(plan.journeys, study / "journeys")
+    wt.plots.save_table(plan.assignments, study / "assignments")
+    plan.to_geojson(study / "plan.geojson")
+    wt.plots.save_table(left_out, study / "left_out")
+    wt.plots.save_figure(figure, study / "map")
+print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))
 
 # %% [markdown]
 # ## On another day: add to these sites

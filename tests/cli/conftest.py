@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,6 +20,12 @@ def wtools(tmp_path, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def contents():
+    """All that is in a folder, hidden or not. A subfolder counts by its name alone."""
+    return lambda folder: {p.name: p.is_dir() or p.read_bytes() for p in Path(folder).iterdir()}
 
 
 @pytest.fixture

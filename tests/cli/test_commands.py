@@ -172,7 +172,7 @@ def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtoo
         ("sites sites.csv -n 0", 1, "at least 1"),
         ("sites sites.csv -n 1 --state Ohio", 1, "no state column"),
         ("sites latin.csv -n 1 --encoding cp1252", 1, "(--columns cases=...)"),
-        ("sites sites.csv -n 1 -o .", 1, "could overwrite sites.csv"),
+        ("sites sites.csv -n 1 -o .", 1, "would overwrite the input sites.csv"),
         ("sites sites.csv -n 1 -o latin.csv", 1, "is a file"),
         ("fetch mnist", 1, "choose from"),
     ],

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+import wtools as wt
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
 COMMAND = "import sys; from wtools.cli import main; sys.exit(main())"
@@ -40,7 +42,7 @@ def stopped(arguments, how):
 
 
 def assert_unfinished(folder):
-    assert not [*Path(folder).glob("[!.]*.png"), *Path(folder).glob("settings.json")]
+    assert not list(Path(folder).glob("[!.]*.*"))
 
 
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM"])
@@ -60,22 +62,24 @@ def test_a_killed_comparison_is_finished_without_training_again(wtools, study):
 
     assert stopped(study, signal.SIGKILL)[0] == -signal.SIGKILL
     assert_unfinished("wtools-grade")
-    trained, table = runs(), Path("wtools-grade/table.csv").read_bytes()
+    trained = runs()
     assert wtools(*study)[0] == 0
     assert (len(trained), runs()) == (4, trained)
-    assert Path("wtools-grade/table.csv").read_bytes() == table
+    assert wtools(*study, "-o", "unbroken")[0] == 0
+    assert Path("wtools-grade/table.csv").read_bytes() == Path("unbroken/table.csv").read_bytes()
     assert not list(Path("wtools-grade").glob(".partial-*"))
+    assert len(wt.load_comparison(Path("wtools-grade").rename("moved")).model("ce").grade("scans"))
 
 
-def test_a_failed_write_is_one_line_and_keeps_the_old_figure(wtools):
+def test_a_failed_write_is_one_line_and_keeps_the_old_results(wtools, contents):
     assert wtools(*SITES)[0] == 0
-    figure = Path("wtools-sites/map.png").read_bytes()
+    before = contents("wtools-sites")
     limit = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (5000, 5000))\n"
-    with start("import sys; sys.dont_write_bytecode = True\n" + limit, SITES) as process:
+    with start("import sys; sys.dont_write_bytecode = True\n" + limit, [*SITES, "-n2"]) as process:
         err = process.communicate()[1]
     assert (process.returncode, err.count("\n")) == (1, 1)
-    assert Path("wtools-sites/map.png").read_bytes() == figure
-    assert not [*Path("wtools-sites").glob(".partial-*"), *Path().glob("*/settings.json")]
+    assert "cannot write wtools-sites/map.png" in err
+    assert contents("wtools-sites") == before
 
 
 def test_help_comes_without_loading_any_large_library():

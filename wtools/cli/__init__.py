@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import signal
 import sys
 import warnings
@@ -10,6 +11,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any, NoReturn
 
+from wtools._messages import UnusedOption
 from wtools.cli import (
     _assign,
     _cluster,
@@ -22,11 +24,17 @@ from wtools.cli import (
     _sites,
     _train,
 )
+from wtools.cli._options import flag
 
 _COMMANDS = (_lab, _fetch, _grade, _train, _evaluate, _predict, _cluster, _sites, _assign, _mark)
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # A list such as -1,0,1 is a value, as argparse itself has it from Python 3.14.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
@@ -56,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
+            warnings.simplefilter("error", UnusedOption)
             return options.run(options) or 0
     except KeyboardInterrupt:
         tell("stopped", "run the same command to take it up again")
@@ -63,10 +72,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if options.traceback:
             raise
-        message = " ".join(str(error).split())
-        is_expected = isinstance(error, ValueError | OSError | ImportError | ArithmeticError)
-        tell("error", message if is_expected else f"{type(error).__name__}: {message}")
+        tell("error", _in_one_line(error))
         return 1
+
+
+def _in_one_line(error: Exception) -> str:
+    if isinstance(error, UnusedOption):
+        return f"{error.user} has no use for {flag(error.names[0])}; leave it out"
+    message = " ".join(str(error).split())
+    expected = ValueError | OSError | ImportError | ArithmeticError | argparse.ArgumentTypeError
+    return message if isinstance(error, expected) else f"{type(error).__name__}: {message}"
 
 
 def _suit_a_batch_job(*, quiet: bool) -> None:

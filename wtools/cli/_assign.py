@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from wtools.cli._options import given, refuse
+
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
@@ -32,7 +34,7 @@ def add_course(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--class-list", type=Path, metavar="TABLE", help="with a column of IDs")
     parser.add_argument("--id", metavar="HEADING", help="that column, if its heading is unusual")
-    parser.add_argument("--encoding", default="utf-8", help="of the class list (%(default)s)")
+    parser.add_argument("--encoding", help="of the class list (utf-8)")
     parser.add_argument("--sheet", help="of the class list, in a workbook")
 
 
@@ -46,41 +48,39 @@ def listed_students(options: argparse.Namespace) -> list[str]:
     from wtools.teaching import read_class_list
 
     if not options.class_list:
+        refuse(options, ("id", "encoding", "sheet"), "needs --class-list")
         return []
-    return read_class_list(
-        options.class_list, options.id, encoding=options.encoding, sheet=options.sheet
-    )
+    return read_class_list(options.class_list, options.id, **given(options, "encoding", "sheet"))
 
 
 def run(options: argparse.Namespace) -> None:
     import nbformat
 
     from wtools._files import atomic_path
+    from wtools._output import Output
     from wtools.teaching import EVERYONE, Copy, checked_id
 
-    if options.student is None:
-        students = listed_students(options) or [EVERYONE]
-    elif options.class_list:
+    if options.student is not None and options.class_list:
         raise ValueError("give --student or --class-list, not both")
-    else:
+    students = listed_students(options) or [EVERYONE]
+    if options.student is not None:
         students = [checked_id(options.student, "--student")]
     name = options.source.stem
     out = options.out or Path(f"{name}-{'solutions' if options.solutions else 'handouts'}")
-    if out.is_file():
-        raise ValueError(f"{out} is a file; give a folder as --out")
     new = {}
     for student in students:
         copy = Copy(options.source, options.key, student)
-        words = [name, *[student] * (student != EVERYONE), *["solutions"] * options.solutions]
-        path = out / f"{'-'.join(words)}.ipynb"
+        words = [name] if student == EVERYONE else [name, student]
+        path = out / f"{'-'.join([*words, 'solutions'] if options.solutions else words)}.ipynb"
         if not path.exists():
-            new[path] = copy.notebook(solutions=options.solutions)
+            new[path.name] = copy.notebook(solutions=options.solutions)
         elif copy.stamp.encode() not in path.read_bytes():
             raise ValueError(
                 f"{path} is there already, made with another --key or other numbers; "
                 "give that key, or another --out"
             )
-    for path, notebook in new.items():
-        with atomic_path(path) as partial:
-            nbformat.write(notebook, partial)
+    with Output(out, list(new)) as output:
+        for file, notebook in new.items():
+            with atomic_path(output / file) as partial:
+                nbformat.write(notebook, partial)
     print(f"{out}: {len(new)} written, {len(students) - len(new)} already there and left alone")

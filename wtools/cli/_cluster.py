@@ -1,11 +1,23 @@
 """``wtools cluster``: group a folder of silhouettes, or the distributions in a table."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
-from wtools.cli._output import add_output, numbers, output_folder, recorded
+from wtools.cli._options import (
+    TABLE,
+    add_table_options,
+    given,
+    heading_finder,
+    listed,
+    names_in,
+    numbers,
+    refuse,
+    table_options,
+)
+from wtools.cli._output import add_output, figures, output_folder, tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +26,7 @@ if TYPE_CHECKING:
 _POSES = ("position", "size", "rotation", "mirror")
 _MAX_ROWS, _MAX_MEMBERS = 40, 20  # In the figure.
 _FOR_SHAPES = ("keep", "filled", "background")
-_FOR_TABLES = ("by", "values", "weights", "scales", "decimal", "encoding", "sheet")
+_FOR_TABLES = ("by", "values", "weights", "scales", *TABLE)
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -27,95 +39,100 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="INPUT", help="a folder of silhouettes, or a long table")
     add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters")
-    add("--max-k", type=int, default=8, metavar="K", help="without -k, try from 2 to this (8)")
+    add("--max-k", type=int, metavar="K", help="without -k, try from 2 to this (8)")
     add_output(parser, "wtools-cluster")
     add("--n-init", type=int, help="restarts, of which the best is kept (10)")
     add("--seed", type=int, default=0, help="(0)")
     add("--n-jobs", type=int, help="restarts at a time (1)")
-    add = parser.add_argument_group("for a table").add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "HEADING"}
+    add = add_table_options(parser).add_argument
+    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "A,B,..."}
     add("--by", **many, help="the columns that name a row's group")
     add("--values", **many, help="the columns that were measured")
     add("--weights", metavar="HEADING", help="how much each row counts")
     add("--scales", type=numbers, help="what to divide each value by, as in 10,0.5")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal point or comma")
-    add("--encoding", help="of a text table (utf-8)")
-    add("--sheet", help="of a workbook in which several fit")
     add = parser.add_argument_group("for silhouettes").add_argument
-    add("--keep", nargs="+", choices=_POSES, default=[], help="let these count (all are ignored)")
-    add("--filled", action="store_true", help="compare filled shapes, not outlines")
+    add("--keep", **many, help=f"let these count: {', '.join(_POSES)} (all are ignored)")
+    add("--filled", action="store_true", default=None, help="compare filled shapes, not outlines")
     add("--background", choices=["black", "white"], help="(the colour of each image's border)")
     parser.set_defaults(run=run)
 
 
+def _results(settings: Mapping[str, Any]) -> list[str]:
+    if settings["n_clusters"] is None:
+        return [*tables("choice"), *figures("choice")]
+    centres = tables("centres") if settings.get("by") else []
+    return [*tables("members", "clusters"), *centres, *figures("clusters"), "clustering.npz"]
+
+
 def run(options: argparse.Namespace) -> None:
-    is_table = options.folder.is_file() or bool(options.by and not options.folder.exists())
-    for name in _FOR_SHAPES if is_table else _FOR_TABLES:
-        if getattr(options, name):
-            kinds = ("a table", "silhouettes") if is_table else ("not a table", "a table")
-            raise ValueError(f"{options.folder} is {kinds[0]}, and --{name} is for {kinds[1]}")
+    if options.n_clusters is None:
+        return _show_choice(options)
+    refuse(options, ["max_k"], "is for choosing the number of clusters, which -k gives")
+    with output_folder(options, "cluster", _results) as out:
+        items, model = _read(options)
+        model.set_params(n_clusters=options.n_clusters).fit(items)
+        found, figure = (_of_table if options.by else _of_shapes)(options, items, model)
+        for name, table in found.items():
+            wt.plots.save_table(table, out / name)
+        wt.plots.save_figure(figure, out / "clusters")
+        model.save(out / "clustering.npz")
+    print(found["clusters"].reset_index().to_string(index=False, float_format="{:.3f}".format))
+    print(f"Tables and figures are in {options.out}")
+
+
+def _read(options: argparse.Namespace) -> tuple[dict, Any]:
+    """The items, and an estimator for them."""
     model: wt.WassersteinKMeans | wt.ShapeKMeans
-    if is_table:
+    if options.folder.is_file() or (options.by and not options.folder.exists()):
+        refuse(options, _FOR_SHAPES, f"is for silhouettes, and {options.folder} is a table")
         items, model = _read_table(options), wt.WassersteinKMeans()
     else:
+        refuse(options, _FOR_TABLES, f"is for a table, and {options.folder} is not one")
+        options.keep = [pose for text in options.keep or () for pose in listed(text)]
+        if unknown := sorted(set(options.keep) - set(_POSES)):
+            raise ValueError(f"--keep takes any of {', '.join(_POSES)}, not {unknown[0]!r}")
         items = wt.read_shapes(options.folder, background=options.background)
         poses: dict[str, Any] = {f"ignore_{pose}": pose not in options.keep for pose in _POSES}
         model = wt.ShapeKMeans(outline=not options.filled, **poses)
-    model.set_params(random_state=options.seed, n_jobs=options.n_jobs, progress=not options.quiet)
-    if options.n_init is not None:
-        model.set_params(n_init=options.n_init)
-    if options.n_clusters is None:
-        return _show_choice(options, items, model)
-    with output_folder(options, ["members", "clusters", "centres", "clustering"]) as out:
-        model.set_params(n_clusters=options.n_clusters).fit(items)
-        tables, figure = (_of_table if is_table else _of_shapes)(options, items, model)
-        with recorded(options):
-            for name, table in tables.items():
-                wt.plots.save_table(table, out / name)
-            wt.plots.save_figure(figure, out / "clusters")
-            model.save(out / "clustering.npz")
-    print(tables["clusters"].reset_index().to_string(index=False, float_format="{:.3f}".format))
-    print(f"Tables and figures are in {out}")
+    settings = {"random_state": options.seed, "progress": not options.quiet}
+    return items, model.set_params(**settings, **given(options, "n_init", "n_jobs"))
 
 
 def _read_table(options: argparse.Namespace) -> dict:
-    from wtools.readers import table_headings
-
-    given = {name: value for name in _FOR_TABLES if (value := getattr(options, name))}
-    hoped = ",".join(given.get("by", []) + given.get("values", [])).split(",")
-    headings = table_headings(options.folder, options.encoding or "utf-8", options.sheet, hoped)
-    for role in ("by", "values"):
-        if role not in given:
-            raise ValueError(
-                f"a table needs --by and --values; {options.folder.name} has the columns "
-                f"{', '.join(headings)}"
-            )
-        # A comma parts headings, unless the heading has one.
-        parted = ([each] if each in headings else each.split(",") for each in given[role])
-        given[role] = [heading for each in parted for heading in each]
-        setattr(options, role, given[role])
-    return wt.read_distributions(options.folder, **given)
+    reading = table_options(options)
+    hoped = ",".join((options.by or []) + (options.values or [])).split(",")
+    headings, has = heading_finder(options.folder, hoped, reading)
+    if not options.by or not options.values:
+        raise ValueError(
+            f"a table needs --by and --values; {options.folder.name} has the columns "
+            f"{', '.join(headings)}"
+        )
+    options.by, options.values = names_in(options.by, has), names_in(options.values, has)
+    reading |= given(options, "by", "values", "weights", "scales")
+    return wt.read_distributions(options.folder, **reading)
 
 
-def _show_choice(options: argparse.Namespace, items: dict, model: Any) -> None:
+def _show_choice(options: argparse.Namespace) -> None:
     from matplotlib.figure import Figure
 
-    if not (ks := range(2, min(options.max_k, len(items) - 1) + 1)):
-        raise ValueError(
-            "a choice of k needs three items or more and --max-k of 2 or more; give -k"
-        )
-    with output_folder(options, ["choice"]) as out:
+    if options.max_k is None:
+        options.max_k = 8
+    with output_folder(options, "choice", _results) as out:
+        items, model = _read(options)
+        if not (ks := range(2, min(options.max_k, len(items) - 1) + 1)):
+            raise ValueError(
+                "a choice of k needs three items or more and --max-k of 2 or more; give -k"
+            )
         table = wt.choose_k(items, ks, estimator=model)
         figure = Figure((9, 3))
         wt.plots.choice_of_k(figure.subplots(1, 3), table)
         figure.suptitle(options.folder.resolve().name)
-        with recorded(options):
-            wt.plots.save_table(table, out / "choice")
-            wt.plots.save_figure(figure, out / "choice")
+        wt.plots.save_table(table, out / "choice")
+        wt.plots.save_figure(figure, out / "choice")
     print(table.reset_index().to_string(index=False, float_format="{:.3f}".format))
     if table["silhouette"].notna().any():
         print(f"The silhouette is highest at k = {table['silhouette'].idxmax()}.")
-    print(f"The table and its figure are in {out}. To cluster, run this again with -k.")
+    print(f"The table and its figure are in {options.out}. To cluster, give -k and no --max-k.")
 
 
 def _sizes(members: "pd.DataFrame", count: str, names: list[str]) -> "pd.DataFrame":
@@ -163,7 +180,7 @@ def _of_table(options: argparse.Namespace, measures: dict, fit: Any) -> tuple[di
     axes = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
     drawn = map(in_own_units, measures.values())
     wt.plots.distribution_clusters(axes, drawn, fit.labels_, centres[:shown], values=options.values)
-    first = f" (the first {shown})" * (k > shown)
+    first = f" (the first {shown})" if k > shown else ""
     figure.suptitle(f"{options.folder.name}, by {', '.join(options.by)}\n{k} clusters{first}")
     return {"members": members, "clusters": clusters, "centres": table}, figure
 
@@ -182,7 +199,7 @@ def _of_shapes(options: argparse.Namespace, shapes: dict, fit: Any) -> tuple[dic
     wt.plots.shape_clusters(
         figure.subplots(), masks, drawn["cluster"], centres, max_members=_MAX_MEMBERS
     )
-    rows = f" (the first {_MAX_ROWS})" * (fit.n_clusters > _MAX_ROWS)
+    rows = f" (the first {_MAX_ROWS})" if fit.n_clusters > _MAX_ROWS else ""
     order = f"the {_MAX_MEMBERS} nearest" if largest > _MAX_MEMBERS else "nearest first"
     figure.suptitle(f"{name}\n{fit.n_clusters} clusters{rows}, with their members, {order}")
     return {"members": members, "clusters": _sizes(members, "shapes", list(shapes))}, figure

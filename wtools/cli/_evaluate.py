@@ -1,12 +1,14 @@
 """``wtools evaluate``: score a saved grader on a graded set, or anyone's predictions."""
 
 import argparse
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wtools as wt
 from wtools.cli import _graded
-from wtools.cli._output import add_output, output_folder, recorded
+from wtools.cli._options import given, heading_finder, refuse, table_options
+from wtools.cli._output import add_output, figures, output_folder, tables
 from wtools.cli._predict import add_referral, named_columns, referral_of
 
 if TYPE_CHECKING:
@@ -16,7 +18,10 @@ if TYPE_CHECKING:
 
     from wtools.grading import Graded
 
-_WRITTEN = ("scores", "predictions", "curves")
+_OF_A_GRADER = (
+    *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
+    *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
+)
 
 
 class _Scored(NamedTuple):
@@ -53,12 +58,17 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=run)
 
 
+def _results(settings: Mapping[str, Any]) -> list[str]:
+    rows = [] if settings["table"] is None else ["predictions.csv"]
+    return [*tables("scores"), *figures("curves"), *rows]
+
+
 def run(options: argparse.Namespace) -> None:
     from wtools.grading import score_table
 
     if (options.source.suffix.lower() == ".npz") != (options.table is not None):
         raise ValueError("give a grader (.npz) and a graded set, or one table of predictions")
-    with output_folder(options, _WRITTEN) as out:
+    with output_folder(options, "evaluate", _results) as out:
         scored = _of_predictions(options) if options.table is None else _of_grader(options)
         scores = score_table(
             *(scored.truth, scored.predicted, scored.predictions, scored.grade_names),
@@ -69,26 +79,25 @@ def run(options: argparse.Namespace) -> None:
         # tnr_k counts places on the scale, which are not the user's grades.
         cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(scored.grade_names[1:])}
         scores = scores.rename(cuts).rename_axis(columns=f"95% over {scored.unit}")
-        with recorded(options):
-            wt.plots.save_table(scores, out / "scores")
-            wt.plots.save_figure(_figure(scored), out / "curves")
-            if scored.names is not None:
-                wt.plots.save_table(_rows(scored), out / "predictions.csv")
+        wt.plots.save_table(scores, out / "scores")
+        wt.plots.save_figure(_figure(scored), out / "curves")
+        if scored.names is not None:
+            wt.plots.save_table(_rows(scored), out / "predictions.csv")
     print(scores.reset_index().to_string(index=False, float_format="{:.3f}".format, na_rep=""))
-    print(f"Intervals: {scores.columns.name}. Tables and figures are in {out}")
+    print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
 
 
 def _of_predictions(options: argparse.Namespace) -> _Scored:
     from wtools.ordinal import patient_numbers
     from wtools.readers import read_predictions
 
-    if options.refer or options.raters or options.rater or len(options.grade or ()) > 1:
-        raise ValueError("--refer, raters and several --grade columns need a grader and a set")
-    settings = _graded.given(options, "predicted", "patient", "encoding", "sheet")
-    grade = options.grade and options.grade[0]
-    read = read_predictions(
-        options.source, grade=grade, grades=_graded.scale_of(options), **settings
-    )
+    refuse(options, _OF_A_GRADER, "is not for predictions: such options need a grader and a set")
+    settings = table_options(options) | given(options, "predicted", "patient", "grades", "skip_bad")
+    if options.grade:
+        settings["grade"], *others = _graded.grade_columns(options, options.source)
+        if others:
+            raise ValueError("several --grade columns need a grader and a set; give one")
+    read = read_predictions(options.source, **settings)
     probabilities = read.predictions if read.predictions.ndim == 2 else None
     predicted = read.predictions.argmax(axis=1) if read.predicted is None else read.predicted
     groups = patient_numbers(read.patients, len(read.grades))
@@ -97,6 +106,7 @@ def _of_predictions(options: argparse.Namespace) -> _Scored:
 
 
 def _of_grader(options: argparse.Namespace) -> _Scored:
+    refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
     model = wt.load_model(options.source)
     rule, data = referral_of(model, options), _read_as_trained(model, options)
     print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
@@ -111,17 +121,15 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
 
 def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded":
     """With the grader's scale and columns, and the options of `wtools train` that fit the table."""
-    from wtools.readers import plain_name, table_headings
-
     # "4a/4b" is a merged grade, unless the user's own name for one.
     scale = [*model.grade_names, *(part for g in model.grade_names for part in g.split("/"))]
     defaults: dict[str, Any] = {"grades": list(filter(None, dict.fromkeys(scale)))}
     remembered = model.settings.get("read_with", {})
     if options.table.is_file():
-        headings = table_headings(options.table, **_graded.given(options, "encoding", "sheet"))
+        has = heading_finder(options.table, (), table_options(options))[1]
         for role, columns in remembered.items():
             named = [columns] if isinstance(columns, str) else columns or []
-            if {*map(plain_name, named)} <= {*map(plain_name, headings)}:
+            if all(map(has, named)):
                 defaults[role] = columns
     if "patient_pattern" in remembered and options.patient is None:
         defaults["patient_pattern"] = remembered["patient_pattern"]

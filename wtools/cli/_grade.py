@@ -5,16 +5,22 @@ from typing import TYPE_CHECKING
 
 import wtools as wt
 from wtools.cli import _graded
-from wtools.cli._output import add_output, output_folder, recorded
+from wtools.cli._options import given, listed
+from wtools.cli._output import add_output, figures, output_folder, tables
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from wtools.grading import Graded
+    from wtools.readers import Audit
 
 _OF_COMPARING = ("seeds", "folds", "train_size", "n_jobs", "threads")
-_WRITTEN = ("audit", "summary", "table", "verdicts", "scores", "predictions", "confusion")
+_AUDIT = tables("audit")
+_RESULTS = [
+    *(*_AUDIT, *figures("scores", "confusion"), "summary.html", "summary.tex", "table.csv"),
+    *("verdicts.csv", "scores.csv", "predictions.csv", "comparison.npz"),
+]
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -27,14 +33,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     _graded.add_source(parser)
     add_output(parser, "wtools-grade")
-    parser.add_argument("--check", action="store_true", help="report on the data; train nothing")
+    parser.add_argument("--check", action="store_true", help="check data and recipe; train nothing")
 
     _graded.add_reading(parser)
     group = parser.add_argument_group("training")
     add = group.add_argument
     add(
         "--methods",
-        type=_graded.listed,
+        type=listed,
         default="ce,recommended",
         metavar="A,B,...",
         help="(%(default)s)",
@@ -48,46 +54,70 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=run)
 
 
-def _read(options: argparse.Namespace) -> "Graded":
+def run(options: argparse.Namespace) -> None:
     from wtools.readers import UnusableRows
 
     try:
-        return _graded.read(options, _graded.holds_images(options))
+        if options.check:
+            _check(options)
+        else:
+            _compare(options)
     except UnusableRows as error:
-        with output_folder(options, _WRITTEN) as out:
-            wt.plots.save_table(error.audit.table(), out / "audit")
-        raise ValueError(f"{error.summary} (all are in {out / 'audit.csv'})") from error
+        _save_audit(options, error.audit)
+        raise ValueError(f"{error.summary} (all are in {options.out / 'audit.csv'})") from error
 
 
-def run(options: argparse.Namespace) -> None:
-    data = _read(options)
+def _read(options: argparse.Namespace) -> "Graded":
+    data = _graded.read(options, _graded.holds_images(options))
     print(_graded.describe(data), flush=True)
     _graded.advise(options, data)
-    with output_folder(options, _WRITTEN) as out:
-        wt.plots.save_table(data.audit().table(), out / "audit")
-        if options.check:
-            print(data.audit())
-            return
+    return data
+
+
+def _save_audit(options: argparse.Namespace, audit: "Audit") -> None:
+    """By itself, so that the results of a comparison stay."""
+    with output_folder(options, "audit", lambda _: _AUDIT, records_settings=False) as out:
+        wt.plots.save_table(audit.table(), out / "audit")
+
+
+def _check(options: argparse.Namespace) -> None:
+    """A rehearsal: the options for training are checked against the data too."""
+    data = _read(options)
+    changes = given(options, "backbone", "size", "crop", "epochs", "batch_size")
+    recipe = wt.Recipe.preset(options.preset or "auto", data, **changes)
+    methods = [wt.method(name).name for name in options.methods]
+    _save_audit(options, data.audit())
+    print(data.audit())
+    plan = {"backbone": recipe.backbone, "epochs": recipe.epochs, "members": recipe.members}
+    plan |= given(options, *_graded.TRAINING, *_OF_COMPARING)
+    settings = ", ".join(f"{name} {value}" for name, value in plan.items())
+    print(f"Without --check, this would train {', '.join(methods)}: {settings}.")
+
+
+def _compare(options: argparse.Namespace) -> None:
+    with output_folder(options, "grade", lambda _: _RESULTS) as out:
+        data = _read(options)
         for decision in data.audit().decisions:  # `compare` warns of the findings.
             print(decision, flush=True)
-        settings = _graded.given(options, *_graded.TRAINING, *_OF_COMPARING)
-        comparison = wt.compare(
-            data, options.methods, folder=out, progress=not options.quiet, **settings
-        )
+        settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
+        settings |= {"folder": out.folder, "progress": not options.quiet}
+        # Each run is kept as it ends. The comparison comes with the tables that are made from it.
+        comparison = wt.compare(data, options.methods, _saves=False, **settings)
+        comparison._write(out / "comparison.npz", out.folder)
         table, summary = comparison.table(), comparison.summary()
         if not summary["notes"].any():
             summary = summary.drop(columns="notes")
-        with recorded(options):
-            wt.plots.save_table(summary, out / "summary.html")
-            wt.plots.save_table(summary, out / "summary.tex")
-            wt.plots.save_table(table, out / "table.csv")
-            wt.plots.save_table(comparison.verdicts(), out / "verdicts.csv")
-            wt.plots.save_table(comparison.scores(), out / "scores.csv")
-            wt.plots.save_table(_predictions(comparison), out / "predictions.csv")
-            wt.plots.save_figure(_intervals(table, data.name), out / "scores")
-            wt.plots.save_figure(_confusions(comparison), out / "confusion")
+        wt.plots.save_table(data.audit().table(), out / "audit")
+        wt.plots.save_table(summary, out / "summary.html")
+        wt.plots.save_table(summary, out / "summary.tex")
+        wt.plots.save_table(table, out / "table.csv")
+        wt.plots.save_table(comparison.verdicts(), out / "verdicts.csv")
+        wt.plots.save_table(comparison.scores(), out / "scores.csv")
+        wt.plots.save_table(_predictions(comparison), out / "predictions.csv")
+        wt.plots.save_figure(_intervals(table, data.name), out / "scores")
+        wt.plots.save_figure(_confusions(comparison), out / "confusion")
     print(summary.reset_index().to_string(index=False))
-    print(f"Intervals: {summary.columns.name}. Tables and figures are in {out}")
+    print(f"Intervals: {summary.columns.name}. Tables and figures are in {options.out}")
 
 
 def _predictions(comparison: "wt.Comparison") -> "pd.DataFrame":

@@ -1,32 +1,31 @@
 """What the grading commands share: the options that read a graded set, and those that train."""
 
 import argparse
-import re
-import tempfile
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
+from wtools.cli._options import (
+    add_table_options,
+    given,
+    grades,
+    heading_finder,
+    listed,
+    names_in,
+    refuse,
+    table_options,
+)
 
 if TYPE_CHECKING:
     from wtools.grading import Graded
 
-_OF_BOTH = ("grade", "patient", "split", "raters", "rater", "encoding", "sheet", "skip_bad")
-_OF_IMAGES = ("image", "kind", "patient_pattern", "keep_masks", "intensity")
-_OF_TABLES = ("ignore", "case", "text", "decimal")
+_OF_BOTH = ("grade", "grades", "patient", "split", "raters", "rater", "skip_bad")
+OF_IMAGES = ("image", "kind", "patient_pattern", "keep_masks", "intensity")
+OF_TABLES = ("ignore", "keep", "case", "text")
 TRAINING = ("preset", "backbone", "size", "crop", "epochs", "batch_size", "device")
-
-
-def listed(text: str) -> list[str]:
-    items = [item.strip() for item in text.split(",")]
-    if "" in items:
-        raise argparse.ArgumentTypeError(f"{text!r} has an empty item; remove the spare comma")
-    return items
-
-
-def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
+_SWITCH: dict[str, Any] = {"action": "store_true", "default": None}  # None is "not given".
+_HEADINGS: dict[str, Any] = {"type": listed, "action": "extend", "metavar": "A,B,..."}
 
 
 def add_source(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
@@ -37,36 +36,35 @@ def add_source(parser: argparse.ArgumentParser, nargs: str | None = None) -> Non
     )
 
 
-def add_file_options(group: argparse._ArgumentGroup) -> None:
+def add_case(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--case", metavar="COLUMN", help="the names of a feature table's cases")
-    group.add_argument("--encoding", help="of a text table (utf-8)")
-    group.add_argument("--sheet", help="of a workbook")
-    group.add_argument("--decimal", choices=".,", help="the mark, if the numbers do not show it")
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading")
+    group = add_table_options(parser)
     add = group.add_argument
     add(
         "--grade",
         action="append",
         metavar="COLUMN",
-        help="the heading of the grade column; repeat if rows fill one of several",
+        help="the heading of the grade column; several, if rows fill one of them",
     )
     for role in ("patient", "split"):
-        add(f"--{role}", metavar="COLUMN", help=f"the heading of the {role} column")
-        add(f"--no-{role}", dest=role, action="store_const", const=False, help="ignore that column")
-    scale = "the scale, lowest first; 1+2 merges two; before a minus sign, write --grades=-1,0,1"
-    add("--grades", type=listed, metavar="A,B,...", help=scale)
-    add("--raters", type=listed, metavar="A,B,...", help="the columns, if each rater has one")
+        either = group.add_mutually_exclusive_group().add_argument
+        either(f"--{role}", metavar="COLUMN", help=f"the heading of the {role} column")
+        either(f"--no-{role}", dest=role, action="store_const", const=False, help="there is none")
+    add("--grades", type=grades, metavar="A,B,...", help="the scale, lowest first; 1+2 merges two")
+    add("--raters", **_HEADINGS, help="the columns, if each rater has one")
     add("--rater", metavar="COLUMN", help="who rated, if each rating has a row")
-    add("--skip-bad", action="store_true", help="leave out unusable rows, and list them")
-    add_file_options(group)
+    add("--skip-bad", **_SWITCH, help="leave out unusable rows, and list them")
 
-    add = parser.add_argument_group("reading features").add_argument
-    add("--features", action="store_true", help="use the columns, even if one names images")
-    add("--ignore", type=listed, metavar="A,B,...", help="columns that are not features")
-    add("--text", type=listed, metavar="A,B,...", help="columns whose numbers are codes")
+    group = parser.add_argument_group("reading features")
+    add = group.add_argument
+    add("--features", **_SWITCH, help="use the columns, even if one names images")
+    add("--ignore", **_HEADINGS, help="columns that are not features")
+    add("--keep", **_HEADINGS, help="features, though they seem to be ids or the grade")
+    add("--text", **_HEADINGS, help="columns whose numbers are codes")
+    add_case(group)
 
     add = parser.add_argument_group("reading images").add_argument
     add("--image", metavar="COLUMN", help="the heading of the image column")
@@ -76,7 +74,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         help="its first group is the patient in an image's name",
     )
     add("--kind", choices=["fundus", "ultrasound", "plain"], help="fundus images are cropped")
-    add("--keep-masks", action="store_true", help="use even images that seem to be masks")
+    add("--keep-masks", **_SWITCH, help="use even images that seem to be masks")
     add(
         "--intensity",
         type=float,
@@ -100,34 +98,37 @@ def add_training(group: argparse._ArgumentGroup) -> None:
     add("--device", help="such as cpu or cuda:1 (the best that is present)")
 
 
-def scale_of(options: argparse.Namespace) -> list[list[str]] | None:
-    """A plus between two names merges them. Any other is part of a grade, as in "2+" or "+++"."""
-    return options.grades and [re.split(r"(?<=.)\+(?=[^+])", grade) for grade in options.grades]
-
-
-def _set_options(options: argparse.Namespace, names: tuple[str, ...]) -> list[str]:
-    return [f"--{name.replace('_', '-')}" for name in names if getattr(options, name)]
-
-
 def holds_images(options: argparse.Namespace) -> bool:
     from wtools.readers import lists_images
 
-    if options.folder or options.table.is_dir() or _set_options(options, _OF_IMAGES):
+    if options.folder or options.table.is_dir() or given(options, *OF_IMAGES):
         return True
-    if options.features or _set_options(options, _OF_TABLES):
+    if given(options, "features", *OF_TABLES):
         return False
-    return lists_images(options.table, **given(options, "encoding", "sheet"))
+    reading = table_options(options)
+    return lists_images(
+        options.table, **{k: reading[k] for k in reading.keys() & {"encoding", "sheet"}}
+    )
+
+
+def grade_columns(options: argparse.Namespace, table: Path) -> list[str]:
+    if not table.is_file():
+        return options.grade
+    hoped = [*options.grade, *names_in(options.grade, lambda text: "," not in text)]
+    return names_in(options.grade, heading_finder(table, hoped, table_options(options))[1])
 
 
 def read(options: argparse.Namespace, is_images: bool, **defaults: Any) -> "Graded":
     """The set, without the reader's warning: the commands show its report themselves."""
-    own, other = (_OF_IMAGES, ("features", *_OF_TABLES)) if is_images else (_OF_TABLES, _OF_IMAGES)
-    unused = _set_options(options, other) + ["FOLDER"] * bool(options.folder and not is_images)
-    if unused:
-        kind = "images" if is_images else "a table of features"
-        raise ValueError(f"{unused[0]} is not for {kind}; leave it out")
-    settings = defaults | given(options, *_OF_BOTH, *own)
-    settings |= {"grades": scale_of(options)} if options.grades else {}
+    if is_images:
+        refuse(options, ("features", *OF_TABLES), "is not for images")
+    elif options.folder:
+        raise ValueError("FOLDER is not for a table of features; leave it out")
+    else:
+        refuse(options, OF_IMAGES, "is not for a table of features")
+    if options.grade:
+        options.grade = grade_columns(options, options.table)
+    settings = defaults | table_options(options) | given(options, *_OF_BOTH, *OF_IMAGES, *OF_TABLES)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* are in use")
         if is_images:
@@ -148,16 +149,3 @@ def advise(options: argparse.Namespace, data: "Graded") -> None:
 
         if advice := fine_tuning_advice(data, options.device):
             print(advice, flush=True)
-
-
-def check_destination(out: Path, suffix: str, *inputs: Path) -> None:
-    """Before the work, so that none is lost."""
-    from wtools._files import writing_to
-
-    if out.suffix.lower() != suffix or out.is_dir():
-        raise ValueError(f"--out must be a file whose name ends in {suffix}, not {out}")
-    if any(out.resolve() == each.resolve() for each in inputs):
-        raise ValueError(f"the result would overwrite {out}; give another --out")
-    with writing_to(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()

@@ -36,21 +36,21 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 def run(options: argparse.Namespace) -> None:
     from wtools._csv import csv_text
     from wtools._files import atomic_path
+    from wtools._output import Output
     from wtools.teaching import mark_folder
 
     out = options.out or Path(f"{options.source.stem}-marks.csv")
-    if out.exists():  # It may hold marks that were entered by hand.
-        raise ValueError(f"{out} is there already; move it, or give a new file as --out")
     if not 0 < options.time_limit < math.inf:
         raise ValueError(f"--time-limit must be above 0 seconds, not {options.time_limit:g}")
     students = listed_students(options)
-    print(_NO_SANDBOX, file=sys.stderr, flush=True)
-    with atomic_path(out) as partial:
-        partial.touch()  # A folder that cannot be written to is found before the work.
+    # With no list nothing is replaced, since a table may hold marks that were entered by hand.
+    with Output(out.parent, [out.name], shares_folder=True) as output:
+        print(_NO_SANDBOX, file=sys.stderr, flush=True)
         table = mark_folder(
             options.source, options.folder, options.key, students, options.time_limit
         )
-        partial.write_text(csv_text(table), encoding="utf-8", newline="")
+        with atomic_path(output / out.name) as partial:
+            partial.write_text(csv_text(table), encoding="utf-8", newline="")
     marked, missing = (table["total"] != "").sum(), (table["file"] == "").sum()
     print(
         f"{out}: {marked} marked, {len(table) - marked - missing} could not be marked, "

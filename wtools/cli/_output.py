@@ -1,76 +1,113 @@
-"""The output folder that the commands share."""
+"""Where a command's results go: its options for that, and their `Output`."""
 
 import argparse
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from wtools._files import atomic_path, writing_to
+from wtools._files import atomic_path, followed
+
+if TYPE_CHECKING:
+    from wtools._output import Output
+
+Results = Callable[[Mapping[str, Any]], list[str]]  # The files that a run's settings lead to.
+_SETTINGS = "settings.json"
 
 
 def add_output(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument(
-        "-o", "--out", "--output", type=Path, default=Path(default), help=f"folder ({default})"
-    )
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")
+    add, kind = parser.add_argument, "file" if Path(default).suffix else "folder"
+    add("-o", "--out", "--output", type=_path, default=default, help=f"{kind} ({default})")
+    add("--overwrite", action="store_true", help="replace even files that wtools did not write")
+    add("-q", "--quiet", action="store_true", help="show no progress bars")
 
 
-def numbers(text: str) -> list[float]:
-    try:
-        return [float(number) for number in text.split(",")]
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not numbers with a comma between each two, as in 2,1,1"
-        ) from None
+def _path(text: str) -> Path:
+    return Path(text).expanduser()  # A shell leaves the ~ of --out=~/results.
+
+
+def tables(*names: str) -> list[str]:
+    return [f"{name}.{ending}" for name in names for ending in ("csv", "html", "tex")]
+
+
+def figures(*names: str) -> list[str]:
+    return [f"{name}.{ending}" for name in names for ending in ("png", "pdf")]
+
+
+def output_file(
+    options: argparse.Namespace, suffix: str, companion: Callable[[Path], Path] | None = None
+) -> tuple["Output", str]:
+    """For a result that is one file, with perhaps another beside it; and that file's name."""
+    from wtools._output import Output
+
+    if options.out.suffix.lower() != suffix or options.out.is_dir():
+        raise ValueError(f"--out must be a file whose name ends in {suffix}, not {options.out}")
+    path = followed(options.out)
+    names = [path.name] if companion is None else [companion(path).name, path.name]
+    return Output(path.parent, names, path.name, shares_folder=True, **_guards(options)), path.name
 
 
 @contextmanager
-def output_folder(options: argparse.Namespace, names: Collection[str]) -> Iterator[Path]:
-    """Claim the folder before the work, to write files called `names` with any extension."""
+def output_folder(
+    options: argparse.Namespace, title: str, results: Results, *, records_settings: bool = True
+) -> Iterator["Output"]:
+    """Claim the folder before the work. The results appear, with their settings, as it ends."""
     import matplotlib as mpl
-    from filelock import FileLock, Timeout
 
-    from wtools.readers import OUTPUT_MARK
+    from wtools._output import Output
     from wtools.teaching import STYLE
 
-    out = options.out
-    _protect_inputs(options, names)
-    if out.is_file():
-        raise ValueError(f"{out} is a file; give a folder as --out")
-    try:
-        with writing_to(out):
-            out.mkdir(parents=True, exist_ok=True)
-            if not any(out.iterdir()):
-                (out / OUTPUT_MARK).touch()
-            claim = FileLock(out / ".wtools-lock").acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another command is writing to {out}; give another --out") from None
-    with claim, mpl.rc_context(STYLE | {"text.parse_math": False}):
-        for leftover in out.glob(".partial-*"):
-            leftover.unlink()
-        yield out
-
-
-def _protect_inputs(options: argparse.Namespace, names: Collection[str]) -> None:
-    out = options.out.resolve()
-    for option, given in vars(options).items():
-        if option == "out" or not isinstance(given, Path):
-            continue
-        if given.resolve() == out:
+    guards, names = _guards(options), results(vars(options))
+    for given in guards["inputs"]:
+        if given.is_dir() and given.resolve() == options.out.resolve():
             raise ValueError(f"figures would land among the images in {given}; give another --out")
-        if given.is_file() and given.resolve().parent == out and given.stem.lower() in names:
-            raise ValueError(f"a result could overwrite {given}; give another --out")
+    command, released = _left_by_a_release(options.out)
+    if command and command["command"] == options.command:
+        own = results(command)
+        guards["unlisted"] = [name for name in released if name in own]
+    if records_settings:
+        names = [*names, _SETTINGS]
+        if command:
+            guards["unlisted"] = [*guards.get("unlisted", ()), _SETTINGS]
+    with (
+        Output(options.out, names, title, **guards) as out,
+        mpl.rc_context(STYLE | {"text.parse_math": False}),
+    ):
+        yield out
+        if records_settings:
+            settings = {"wtools": version("wtools")} | vars(options) | {"results": names}
+            for name in ("run", "traceback", "quiet", "overwrite"):
+                del settings[name]
+            with atomic_path(out / _SETTINGS) as partial:
+                partial.write_text(json.dumps(settings, default=str, indent=1) + "\n", "utf-8")
 
 
-@contextmanager
-def recorded(options: argparse.Namespace) -> Iterator[None]:
-    """Write results in this block. ``settings.json`` is there only beside a whole set of them."""
-    record = options.out / "settings.json"
-    record.unlink(missing_ok=True)
-    yield
-    settings = {"wtools": version("wtools")} | vars(options)
-    del settings["run"], settings["traceback"], settings["quiet"]
-    with atomic_path(record) as partial:
-        partial.write_text(json.dumps(settings, default=str, indent=1) + "\n", encoding="utf-8")
+def _guards(options: argparse.Namespace) -> dict[str, Any]:
+    inputs = []
+    for option, given in vars(options).items():
+        if option != "out":
+            inputs += given if isinstance(given, list) else [given]
+    return {"overwrite": options.overwrite, "inputs": [i for i in inputs if isinstance(i, Path)]}
+
+
+def _left_by_a_release(folder: Path) -> tuple[dict[str, Any], list[str]]:
+    """The settings of a run from before there were lists, and the files untouched since it ended.
+
+    Such a run wrote its settings last. A file that was edited, or moved there, is younger.
+    """
+    try:
+        settings = json.loads((folder / _SETTINGS).read_bytes())
+        ended = (folder / _SETTINGS).lstat()
+    except (OSError, ValueError):
+        return {}, []
+    is_ours = isinstance(settings, dict) and {"wtools", "command", "out"} <= settings.keys()
+    if not is_ours or "results" in settings:
+        return {}, []
+    files = {path.name: path.lstat() for path in folder.glob("[!.]*") if not path.is_symlink()}
+    return settings, [
+        name
+        for name, status in files.items()
+        if status.st_mtime_ns <= ended.st_mtime_ns and status.st_ctime_ns <= ended.st_ctime_ns
+    ]

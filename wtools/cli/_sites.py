@@ -3,10 +3,27 @@
 import argparse
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import wtools as wt
-from wtools.cli._output import add_output, numbers, output_folder, recorded
+from wtools.cli._options import (
+    add_table_options,
+    given,
+    listed,
+    names_in,
+    numbers,
+    pairs,
+    refuse,
+    table_options,
+)
+from wtools.cli._output import add_output, figures, output_folder, tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+_TABLES = ("sites", "journeys", "assignments", "summary", "left_out")
+_RESULTS = [*tables(*_TABLES), *figures("map"), "plan.geojson"]
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -25,12 +42,12 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--cost", type=Path, metavar="FILE", help="such as minutes: a matrix, or place, site, cost")
     add(
         "--cost-columns",
-        nargs=3,
-        metavar=("PLACE", "SITE", "COST"),
+        nargs="+",
+        metavar="PLACE,SITE,COST",
         help="the headings to read, in a list of routes",
     )
     add("--objective", choices=["rms", "mean", "worst"], default="rms", help="which journey (rms)")
-    add("--capacity", type=capacity, help="equal, free or 2,1,1 (equal; free with --max-load)")
+    add("--capacity", type=capacity, default="free", help="free, equal or 2,1,1 (free)")
     add(
         "--max-load",
         metavar="LIMIT",
@@ -44,7 +61,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         metavar=("LAT", "LON"),
         help="a site that stays where it is; repeat for more",
     )
-    add("--open", action="append", metavar="NAME", help="a candidate that is open already; repeat")
+    add("--open", action="append", metavar="A,B,...", help="candidates that are open already")
     add("--time-limit", type=float, metavar="SECONDS", help="for the choice among candidates (10)")
     add("--since", type=Path, metavar="FILE", help="an earlier file, to leave only the new cases")
     add(
@@ -54,86 +71,111 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     add("--date", help="for running totals by date: the one to read, or last")
     add("--repeats", choices=["sum", "last"], help="for places that have several rows")
-    add("--columns", type=column, nargs="+", metavar="ROLE=HEADING", help="such as cases=Deaths")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the counts' decimal point or comma")
-    add("--encoding", default="utf-8", help="of a text table (utf-8)")
-    add("--sheet", help="of a workbook in which several fit")
     add("--seed", type=int, default=0, help="(0)")
+    add_table_options(parser).add_argument(
+        "--columns", nargs="+", action="extend", metavar="ROLE=HEADING,...", help="as cases=Deaths"
+    )
     parser.set_defaults(run=run)
 
 
 def capacity(text: str) -> str | list[float]:
     try:
-        return text if text in ("equal", "free") else [float(size) for size in text.split(",")]
-    except ValueError:
+        return text if text in ("equal", "free") else numbers(text)
+    except argparse.ArgumentTypeError:
         raise argparse.ArgumentTypeError(
             f"{text!r} is not equal, free, or numbers with a comma between each two, as in 2,1,1"
         ) from None
 
 
-def column(text: str) -> tuple[str, str]:
-    role, equals, heading = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"{text!r} has no role; write it as in cases=Deaths")
-    return role, heading
-
-
-def _choices(options: argparse.Namespace) -> dict[str, Any]:
-    """The arguments of `place_sites` that come from the planner's other files."""
-    reading = {"decimal": options.decimal, "encoding": options.encoding}
-    choices: dict[str, Any] = {"existing": options.existing}
-    heading = None
-    if options.max_load is not None:
-        try:
-            limits = numbers(options.max_load)
-        except argparse.ArgumentTypeError:
-            if not options.candidates:
-                raise ValueError(
-                    f"--max-load {options.max_load} is no number, and there is no --candidates "
-                    "file in which it could be a heading"
-                ) from None
-            heading = options.max_load
+def _columns(arguments: list[str]) -> list[tuple[str, str]]:
+    """An argument with one role needs no quotes, whatever its heading holds."""
+    found = []
+    for text in arguments:
+        if one := re.fullmatch(r'(\w+)=([^"](?!.*,\s*"?\w+=).*)', text):
+            found.append((one[1], one[2]))
         else:
-            if re.fullmatch(r"[1-9]\d{0,2}(,0\d\d)+", options.max_load):
-                raise ValueError(f"write --max-load {options.max_load} without its commas")
-            choices["max_load"] = limits if len(limits) > 1 else limits[0]
-    if options.candidates:
-        choices["candidates"] = wt.read_candidates(options.candidates, max_load=heading, **reading)
+            found += pairs(text)
+    return found
+
+
+def _readings(options: argparse.Namespace) -> list[dict[str, Any]]:
+    """The Table's options for the cases, the candidates and the costs: each gets those that fit."""
+    import pandas as pd
+
+    files = (options.file, options.candidates, options.cost)
+    readings, sheets = [table_options(options) for _ in files], list(options.sheet or ())
+    has_text = any(file and not _is_workbook(file) for file in files)
+    for file, reading in zip(files, readings, strict=True):
+        reading.pop("sheet", None)
+        if file and _is_workbook(file):
+            if has_text:
+                reading.pop("encoding", None)
+            if sheets:
+                with pd.ExcelFile(file) as workbook:
+                    own = [sheet for sheet in sheets if sheet in workbook.sheet_names]
+                if own:
+                    reading["sheet"] = own[0]
+                    sheets.remove(own[0])
+    if sheets:
+        raise ValueError(
+            f"--sheet {sheets[0]} is of no workbook that was given, or of one that has its sheet"
+        )
+    return readings
+
+
+def _is_workbook(file: Path) -> bool:
+    return file.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def _limits(options: argparse.Namespace) -> float | list[float] | None:
+    """The numbers of --max-load; None if it is a heading."""
+    try:
+        limits = numbers(options.max_load)
+    except argparse.ArgumentTypeError:
+        if not options.candidates:
+            raise ValueError(
+                f"--max-load {options.max_load} is no number, and there is no --candidates "
+                "file in which it could be a heading"
+            ) from None
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}(,0\d\d)+", options.max_load):
+        raise ValueError(f"write --max-load {options.max_load} without its commas")
+    return limits if len(limits) > 1 else limits[0]
+
+
+def _choices(options: argparse.Namespace, of_candidates: dict, of_costs: dict) -> dict[str, Any]:
+    """The arguments of `place_sites` that come from the planner's other files."""
+    choices = given(options, "existing", "time_limit")
+    if options.max_load is not None:
+        choices["max_load"] = _limits(options)
+    if not options.cost:
+        refuse(options, ["cost_columns"], "has no file unless you give it with --cost")
+    if not options.candidates:
+        refuse(options, ["open"], "needs --candidates (any other site is --existing)")
+        refuse(options, ["cost", "time_limit"], "needs --candidates")
+        return choices
+    heading = options.max_load if choices.get("max_load") is None else None
+    candidates = wt.read_candidates(options.candidates, max_load=heading, **of_candidates)
     if heading:
-        choices["max_load"] = choices["candidates"]["max_load"].to_numpy()
+        choices["max_load"] = candidates["max_load"].to_numpy()
     if options.cost:
-        if not options.candidates:
-            raise ValueError("--cost needs --candidates, which says where its sites are")
-        choices["cost"] = wt.read_costs(options.cost, columns=options.cost_columns, **reading)
-    elif options.cost_columns:
-        raise ValueError("--cost-columns names the headings of a file; give it with --cost")
+        if len(options.cost_columns or ()) == 1:
+            options.cost_columns = listed(options.cost_columns[0])
+        choices["cost"] = wt.read_costs(options.cost, columns=options.cost_columns, **of_costs)
     if options.open:
-        if not options.candidates:
-            raise ValueError("--open names one of --candidates; for another site, give --existing")
-        choices["existing"] = (options.existing or []) + options.open
-    return choices | ({} if options.time_limit is None else {"time_limit": options.time_limit})
+        known = set(candidates["name"].str.casefold())
+        opened = names_in(options.open, lambda name: name.casefold() in known)
+        choices["existing"] = (options.existing or []) + opened
+    return choices | {"candidates": candidates}
 
 
 def run(options: argparse.Namespace) -> None:
-    import pandas as pd
-    from matplotlib.figure import Figure
-
-    cases = wt.read_cases(
-        options.file,
-        options.state,
-        since=options.since,
-        columns=dict(options.columns or ()),
-        decimal=options.decimal,
-        encoding=options.encoding,
-        sheet=options.sheet,
-        date=options.date,
-        repeats=options.repeats,
-        falls=options.falls,
-    )
-    choices = _choices(options)
-    options.capacity = options.capacity or ("equal" if options.max_load is None else "free")
-    results = ["sites", "journeys", "assignments", "summary", "left_out", "map", "plan"]
-    with output_folder(options, results) as out:
+    with output_folder(options, "sites", lambda _: _RESULTS) as out:
+        of_cases, of_candidates, of_costs = _readings(options)
+        options.columns = options.columns and _columns(options.columns)
+        of_cases |= given(options, "state", "since", "date", "repeats", "falls")
+        cases = wt.read_cases(options.file, columns=dict(options.columns or ()), **of_cases)
+        choices = _choices(options, of_candidates, of_costs)
         plan = wt.place_sites(
             cases,
             options.n_sites,
@@ -143,35 +185,49 @@ def run(options: argparse.Namespace) -> None:
             progress=not options.quiet,
             **choices,
         )
-        journeys = {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
-        if options.cost:
-            journeys |= {f"{name}_cost": value for name, value in plan.costs.items()}
-        if plan.bound is not None and plan.gap is not None:
-            journeys |= {"bound": plan.bound, "gap": plan.gap}
-        summary = pd.DataFrame([{"places": len(cases), "cases": cases["cases"].sum()} | journeys])
-        falls = [fall | {"reason": "the count fell by this"} for fall in cases.attrs["falls"]]
-        left_out = pd.DataFrame(
-            cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"]
-        )
-        figure = Figure((7, 6.5))
-        wt.plots.site_map(figure.subplots(), cases, plan, candidates=choices.get("candidates"))
-        source = ", ".join(filter(None, [cases.attrs["state"], options.file.stem]))
-        since = f" minus {options.since.stem}" if options.since else ""
-        sites = f"{options.n_sites} site{'s' * (options.n_sites > 1)}"
-        kind = "worst" if options.objective == "worst" else "mean"
-        unit = f"({options.cost.name})" if options.cost else "km"
-        figure.suptitle(f"{source}{since}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
-        with recorded(options):
-            wt.plots.save_table(plan.sites, out / "sites")
-            wt.plots.save_table(plan.journeys, out / "journeys")
-            wt.plots.save_table(plan.assignments, out / "assignments")
-            plan.to_geojson(out / "plan.geojson")
-            wt.plots.save_table(summary, out / "summary")
-            wt.plots.save_table(left_out, out / "left_out")
-            wt.plots.save_figure(figure, out / "map")
+        summary = _summary(options, cases, plan)
+        found = plan.sites, plan.journeys, plan.assignments, summary, _left_out(cases)
+        for name, table in zip(_TABLES, found, strict=True):
+            wt.plots.save_table(table, out / name)
+        plan.to_geojson(out / "plan.geojson")
+        wt.plots.save_figure(_map(options, cases, plan, choices.get("candidates")), out / "map")
     print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
     for table in (plan.sites.reset_index(), summary):
         print(table.round(3).to_string(index=False))
-    if options.candidates and options.capacity == "equal":
-        print("Each site takes an equal share. To send all to their nearest, give --capacity free.")
-    print(f"Tables and figures are in {out}")
+    print(f"Tables and figures are in {options.out}")
+
+
+def _summary(
+    options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan"
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    journeys = {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
+    if options.cost:
+        journeys |= {f"{name}_cost": value for name, value in plan.costs.items()}
+    if plan.bound is not None and plan.gap is not None:
+        journeys |= {"bound": plan.bound, "gap": plan.gap}
+    return pd.DataFrame([{"places": len(cases), "cases": cases["cases"].sum()} | journeys])
+
+
+def _left_out(cases: "pd.DataFrame") -> "pd.DataFrame":
+    import pandas as pd
+
+    falls = [fall | {"reason": "the count fell by this"} for fall in cases.attrs["falls"]]
+    return pd.DataFrame(cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"])
+
+
+def _map(
+    options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan", candidates: Any
+) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure((7, 6.5))
+    wt.plots.site_map(figure.subplots(), cases, plan, candidates=candidates)
+    source = ", ".join(filter(None, [cases.attrs["state"], options.file.stem]))
+    since = f" minus {options.since.stem}" if options.since else ""
+    sites = f"{options.n_sites} sites" if options.n_sites > 1 else "1 site"
+    kind = "worst" if options.objective == "worst" else "mean"
+    unit = f"({options.cost.name})" if options.cost else "km"
+    figure.suptitle(f"{source}{since}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
+    return figure

@@ -1,13 +1,14 @@
 """``wtools train``: make one grader, and save it."""
 
 import argparse
-from pathlib import Path
 
 import wtools as wt
 from wtools.cli import _graded
+from wtools.cli._options import given
+from wtools.cli._output import add_output, output_file
 
 # `wtools evaluate` reads another table as this one was read.
-REMEMBERED = ("image", "grade", "patient", "raters", "rater", "case", "patient_pattern")
+_REMEMBERED = ("image", "grade", "patient", "split", "raters", "rater", "case", "patient_pattern")
 
 
 def add_parser(commands: argparse._SubParsersAction) -> None:
@@ -18,10 +19,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "patients are held out, to fix referrals and intervals. Not for clinical use.",
     )
     _graded.add_source(parser)
-    parser.add_argument(
-        "-o", "--out", "--output", type=Path, default="grader.npz", help="file (%(default)s)"
-    )
-    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bars")
+    add_output(parser, "grader.npz")
     _graded.add_reading(parser)
     group = parser.add_argument_group("training")
     group.add_argument("--method", default="recommended", help="(%(default)s)")
@@ -37,13 +35,14 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    _graded.check_destination(options.out, ".npz", options.table)
-    data = _graded.read(options, _graded.holds_images(options))
-    print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
-    _graded.advise(options, data)
-    settings = _graded.given(options, *_graded.TRAINING, "calibration", "seed")
-    model = wt.train(data, options.method, progress=not options.quiet, **settings)
-    model.settings["read_with"] = _graded.given(options, *REMEMBERED)
-    model.save(options.out)
+    output, name = output_file(options, ".npz")
+    with output:
+        data = _graded.read(options, _graded.holds_images(options))
+        print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
+        _graded.advise(options, data)
+        settings = given(options, *_graded.TRAINING, "calibration", "seed")
+        model = wt.train(data, options.method, progress=not options.quiet, **settings)
+        model.settings["read_with"] = given(options, *_REMEMBERED)
+        model.save(output / name)
     held = len(model._arrays.get("calibration/grades", ()))
     print(f"Saved {options.out}, with {held} {data.unit}s held out for referrals and intervals.")

@@ -46,6 +46,7 @@ def compare(
     threads: int | None = None,
     device: str | None = None,
     progress: bool = True,
+    _saves: bool = True,
     **settings: Any,
 ) -> Comparison:
     """Train and score methods on the same folds and seeds, with the same recipe and tuning.
@@ -185,7 +186,7 @@ def compare(
     if test is not None:
         comparison = _with_test(comparison, setup, test, device, progress)
         comparison.settings["test"] = _about(test) | {"shared": overlap}
-    if folder is not None:
+    if folder is not None and _saves:
         comparison.save(runs_folder.parent / "comparison.npz")
     return comparison
 

@@ -288,8 +288,12 @@ class Comparison:
 
     def save(self, path: str | PathLike) -> None:
         """Write the settings and predictions to one ``.npz`` file. Models stay where they are."""
+        self._write(path, Path(path).expanduser().parent)
+
+    def _write(self, path: str | PathLike, folder: Path) -> None:
+        """For a file that will lie in `folder`."""
         arrays = {f"images/{name}": array for name, array in self._images.items()}
-        runs, folder = [], Path(path).expanduser().absolute().parent
+        runs, folder = [], folder.absolute()
         for number, run in enumerate(self._runs):
             named = {f"{number}/{name}": getattr(run, name) for name in RUN_ARRAYS}
             arrays |= {name: array for name, array in named.items() if array is not None}

@@ -11,7 +11,6 @@ from ._grade_scale import rank_grades as rank_grades
 from ._grade_scale import spelling as spelling
 from ._graded import GradedImages as GradedImages
 from ._graded_features import GradedFeatures as GradedFeatures
-from ._images import OUTPUT_MARK as OUTPUT_MARK
 from ._images import check_size as check_size
 from ._images import image_files as image_files
 from ._images import map_images as map_images

@@ -12,6 +12,7 @@ import numpy as np
 from joblib import cpu_count
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from wtools._files import OUTPUT_MARK
 from wtools._messages import some
 from wtools._progress import tqdm
 from wtools.readers._dicom import is_dicom, read_dicom
@@ -28,7 +29,6 @@ _NO_IMAGES = frozenset(
     | {".tex", ".tsv", ".txt", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml"}
 )
 _INDEXES = ("DICOMDIR", "LICENSE", "README")
-OUTPUT_MARK = ".wtools-output"  # Marks a folder of our figures, so that it is not read as data.
 # Naming the formats keeps Pillow from handing PostScript to an interpreter.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 

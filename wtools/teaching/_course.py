@@ -1,5 +1,7 @@
 """The lessons as files: finding them, and copying them for a learner."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from wtools._files import atomic_path
 from wtools._paths import course_folder
 
 FIRST_LESSON = "00_tour.ipynb"
+_SOLUTION = re.compile(rb'"tags":\s*\[[^]]*"solution"')  # Found even in a notebook that is damaged.
 
 
 def notebook_folder() -> Path:
@@ -40,11 +43,19 @@ def copy_course(
 
     The copies are unpaired, so a learner has one file a lesson and nothing can overwrite it.
     """
-    written, kept = [], []
-    for source in sources():
-        copy = destination / source.with_suffix(".ipynb").relative_to(notebook_folder())
-        if copy.exists():
-            kept.append(copy)
+    copies = {
+        source: destination / source.with_suffix(".ipynb").relative_to(notebook_folder())
+        for source in sources()
+    }
+    kept = [copy for copy in copies.values() if os.path.lexists(copy)]
+    if student and any(copy.is_file() and _SOLUTION.search(copy.read_bytes()) for copy in kept):
+        raise ValueError(
+            f"{destination} holds lessons with their solutions, and none is ever overwritten; "
+            "give another folder for the student's copy"
+        )
+    written = []
+    for source, copy in copies.items():
+        if copy in kept:
             continue
         notebook = read(source)
         notebook.metadata.pop("jupytext", None)

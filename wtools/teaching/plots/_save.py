@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wtools._csv import csv_text
-from wtools._files import atomic_path
+from wtools._files import atomic_path, check_replaceable
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
@@ -56,7 +56,10 @@ def save_figure(figure: Figure, path: str | Path) -> None:
 
 def _files(path: str | Path, known: Collection[str], default: Collection[str]) -> list[Path]:
     path = Path(path).expanduser()
-    return [path] if path.suffix.lower() in known else [Path(f"{path}{end}") for end in default]
+    files = [path] if path.suffix.lower() in known else [Path(f"{path}{end}") for end in default]
+    for file in files:  # All before any is written, so that the formats never disagree.
+        check_replaceable(file)
+    return files
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,149 @@
+"""Options that the commands share: how a list is spelt, and how a table is read."""
+
+import argparse
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+TABLE = ("encoding", "sheet", "decimal", "missing", "replace")
+# As in CSV: a whole item in double quotes, in which a quote is doubled.
+_QUOTED = re.compile(r'(?:^|(?<=[,+=]))\s*"((?:[^"]|"")*)"\s*(?=[,+=]|$)')
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """At each `separator` outside quotes, which the parts keep."""
+    masked = _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
+    cuts = [found.start() for found in re.finditer(separator, masked)]
+    return [text[start + 1 : stop] for start, stop in zip([-1, *cuts], [*cuts, None], strict=True)]
+
+
+def _unquoted(item: str) -> str:
+    if quoted := _QUOTED.fullmatch(item):
+        return quoted[1].replace('""', '"')
+    if item.strip().startswith('"'):
+        raise argparse.ArgumentTypeError(
+            f"{item!r} opens a quote; put the whole item in quotes, as in 'No,\"Yes, rarely\"'"
+        )
+    return item.strip()
+
+
+def _items(text: str) -> list[str]:
+    items = [item.strip() for item in _split(text, ",")]
+    if "" in items:
+        raise argparse.ArgumentTypeError(f"{text!r} has an empty item; remove the spare comma")
+    return items
+
+
+def listed(text: str) -> list[str]:
+    return [_unquoted(item) for item in _items(text)]
+
+
+def numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in listed(text)]
+    except (ValueError, argparse.ArgumentTypeError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not numbers with a comma between each two, as in 2,1,1"
+        ) from None
+
+
+def grades(text: str) -> list[str | list[str]]:
+    """A plus between two names merges them. Any other is part of a grade, as in "2+" or "+++"."""
+    levels = (_split(item, r"(?<=.)\+(?=[^+])") for item in _items(text))
+    return [list(map(_unquoted, each)) if len(each) > 1 else _unquoted(each[0]) for each in levels]
+
+
+def _pair(item: str) -> tuple[str | None, str]:
+    """Split at the last equals sign, since the name may be "<=5". With none, there is no name."""
+    if _QUOTED.fullmatch(item):
+        name, equals, value = _unquoted(item).rpartition("=")
+        return (name if equals else None), value
+    *parts, value = _split(item, "=")
+    return (_unquoted("=".join(parts)) if parts else None), _unquoted(value)
+
+
+def pairs(text: str) -> list[tuple[str, str]]:
+    found = [_pair(item) for item in _items(text)]
+    if unnamed := [value for name, value in found if name is None]:
+        raise argparse.ArgumentTypeError(
+            f"{unnamed[0]!r} has no equals sign; write NAME=VALUE, in double quotes if it has a "
+            "comma"
+        )
+    return [(str(name), value) for name, value in found]
+
+
+def _codes(text: str) -> list[tuple[str | None, str]]:
+    return [_pair(item) for item in _items(text)] if text.strip() else []
+
+
+def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list[str]:
+    """Each argument is a list, unless it is, commas and all, a name that the file has."""
+    return [name for text in arguments for name in ([text] if is_name(text) else listed(text))]
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("reading a table")
+    add = group.add_argument
+    add("--encoding", help="of a text table (utf-8)")
+    add("--sheet", action="append", help="of a workbook in which several fit")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="if the numbers do not show it")
+    add(
+        "--missing",
+        type=_codes,
+        action="extend",
+        metavar="CODE,...",
+        help='codes for unknown: 99,-9999; or by column, age=999; "" says that there are none',
+    )
+    add(
+        "--replace",
+        type=pairs,
+        action="extend",
+        metavar="TEXT=VALUE,...",
+        help='what such cells stand for, as in "<0.5=0.25,ND=0"',
+    )
+    return group
+
+
+def table_options(options: argparse.Namespace) -> dict[str, Any]:
+    """Those that were given, as the readers take them."""
+    reading = given(options, *TABLE)
+    if options.sheet:
+        reading["sheet"] = options.sheet[-1]
+    if options.replace:
+        reading["replace"] = dict(options.replace)
+    if options.missing:
+        by_column: dict[str | None, list[str]] = {}
+        for heading, code in options.missing:
+            by_column.setdefault(heading, []).extend([code] if code else [])
+        if None in by_column and len(by_column) > 1:
+            raise ValueError(
+                "--missing takes codes for every column, or else a heading before each code, as "
+                "in age=888,age=999"
+            )
+        reading["missing"] = by_column.get(None, by_column)
+    return reading
+
+
+def heading_finder(
+    path: Path, hoped: Iterable[str], reading: dict[str, Any]
+) -> tuple[list[str], Callable[[str], object]]:
+    from wtools.readers import plain_name, table_headings
+
+    layout = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
+    headings = table_headings(path, hoped=list(hoped), **layout)
+    return headings, lambda name: plain_name(name) in map(plain_name, headings)
+
+
+def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def flag(name: str, value: object = None) -> str:
+    return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+
+
+def refuse(options: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    """Stop at the first of these options that was given, since it would have no effect."""
+    for name, value in given(options, *names).items():
+        raise ValueError(f"{flag(name, value)} {reason}; leave it out")
