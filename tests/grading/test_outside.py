@@ -119,12 +119,12 @@ def test_copies_of_a_patients_row_do_not_narrow_the_interval(monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (([1, 2, 3], np.eye(3)), "ranks from 0 to 2, not 3.*grades="),
-        (([0, 1], np.eye(3)), "2 grades"),
+        (([0, 2, 3], np.eye(3)), "3 columns.*4 grades.*grades="),
+        (([0, 1], np.eye(3)), "one grade for each prediction"),
         (([0, 1], [[2, 1], [1, 3]]), "sum"),
-        (([0, 1], [0.2, 0.9]), "not 0.2"),
+        (([0, 1], [0.2, 0.9]), "the grade '0.2'"),
         (([0, np.nan], [0, 1]), "row 1"),
-        ((["low", "high"], np.eye(2)), "cannot be known"),
+        ((["low", "high"], np.eye(2)), "order of the grades is unknown"),
         (([0, 1], [0, 1], ["a"]), "patients"),
     ],
 )

@@ -81,7 +81,9 @@ def test_a_free_matrix_keeps_its_direction(soft):
 def test_the_reading_is_the_best_grade_even_at_a_tie():
     cost, rng = wt.Asymmetric(3, 1), np.random.default_rng(2)
     shares = rng.multinomial(20, np.full(6, 1 / 6), 500) / 20  # As the votes of a forest are.
-    scores = wt.evaluate(cost.best_grade(shares), shares, reading=cost)
+    scores = wt.evaluate(
+        cost.best_grade(shares), shares, grades=range(shares.shape[1]), reading=cost
+    )
     assert scores.loc["accuracy", "value"] == 1
 
 

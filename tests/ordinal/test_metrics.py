@@ -32,10 +32,10 @@ def test_undefined_scores_give_their_reason():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: wt.qwk([0, 5], [0, 1], n_classes=5), "y_true holds 5"),
-        (lambda: wt.qwk([0, 1], [0, -1]), "y_pred holds -1"),
-        (lambda: wt.qwk([0, 1], [0, 1.5]), "y_pred holds 1.5"),
-        (lambda: wt.mae([0, np.nan], [0, 1]), "y_true holds nan"),
+        (lambda: wt.qwk([0, 5], [0, 1], n_classes=5), "4, 5 are more than the 5"),
+        (lambda: wt.qwk([0, 2], [0, -1]), "'-1'.*missing="),
+        (lambda: wt.qwk([0, 1], [0, 1.5]), "the grade '1.5'"),
+        (lambda: wt.mae([0, np.nan], [0, 1]), "y_true has no grade.*row 1"),
         (lambda: wt.mae([0, 1], [[0, 1], [1, 0]]), "shapes"),
         (lambda: wt.mae([], []), "not empty"),
         (lambda: wt.tnr_at_tpr([0, 2], [0, 1]), "true and false"),

@@ -80,14 +80,14 @@ def test_any_scale_is_drawn_with_its_own_names_and_a_marker_for_each_cut(plot, n
 @pytest.mark.parametrize(
     ("plot", "arguments", "options", "message"),
     [
-        (wt.plots.roc, ([0, 1], [[0.5, 0.5]]), {}, "1 predictions for 2"),
-        (wt.plots.roc, ([2], [[0.5, 0.5]]), {}, "grades holds 2"),
-        (wt.plots.roc, (["mild"], [0.5]), {}, "ranks from 0"),
-        (wt.plots.roc, ([np.inf], [0.5]), {}, "ranks from 0"),
+        (wt.plots.roc, ([0, 1], [[0.5, 0.5]]), {}, "one grade for each prediction"),
+        (wt.plots.roc, ([2], [[0.5, 0.5]]), {}, "1 to 2, or 2 to 3.*grade_names="),
+        (wt.plots.roc, (["mild"], [0.5]), {}, "'mild'.*grade_names="),
+        (wt.plots.roc, ([np.inf], [0.5]), {}, "'inf'"),
         (wt.plots.roc, ([0], [np.nan]), {}, "finite"),
-        (wt.plots.roc, ([0], [[0.5, 0.5]]), {"grade_names": ["a"]}, "1 grade_names for 2"),
+        (wt.plots.roc, ([0], [[0.5, 0.5]]), {"grade_names": ["a"]}, "2 columns.*1 grades"),
         (wt.plots.reliability, ([0], [0.5]), {}, "needs probabilities"),
-        (wt.plots.reliability, ([0], [[0.5, 0.5]]), {"at_least": 0}, "from 1 to 1, got 0"),
+        (wt.plots.reliability, ([0], [[0.5, 0.5]]), {"at_least": 0}, "above the lowest.*got 0"),
     ],
 )
 def test_bad_input_is_named(plot, arguments, options, message):

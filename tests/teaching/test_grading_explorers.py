@@ -122,7 +122,7 @@ def test_spread_and_trend_draw_the_means():
         (lambda: wt.explore.threshold(CHANCES, wt.datasets.synthetic_retinas(5)), "3 grades"),
         (lambda: wt.explore.grade_gaps(np.ones((3, 4))), "square"),
         (lambda: wt.explore.grade_gaps(np.zeros((3, 3))), "all zero"),
-        (lambda: wt.plots.confusion(Figure().subplots(), [0, 1], [0, 7], 3), "0 to 2"),
+        (lambda: wt.plots.confusion(Figure().subplots(), [0, 1], [0, 7], 3), "more than the 3"),
     ],
 )
 def test_bad_input_is_named(call, message):

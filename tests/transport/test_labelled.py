@@ -91,8 +91,7 @@ def test_votes_that_lack_a_grade_need_the_scale():
     votes = pd.crosstab(np.array([0, 0, 1, 1]), np.array([0, 1, 3, 3]))
     with pytest.raises(ValueError, match="votes has the grades 0, 1, 3"):
         wt.GradedFeatures([[1], [2]], votes=votes)
-    with pytest.raises(ValueError, match="votes has the grades 0, 1, 3"):
-        wt.evaluate([0, 2], [0, 2], votes=votes)
+    assert wt.evaluate([0, 3], [0, 3], votes=votes).loc["mae_with_raters", "value"] == 0.25
     named = wt.GradedFeatures([[1], [2]], votes=votes, grade_names=["0", "1", "3"])
     assert named.grades.tolist() == [0, 2]
 

@@ -164,12 +164,13 @@ def _figure(scored: _Scored) -> "Figure":
     n_panels = 1 if predictions is None else 1 + predictions.ndim
     figure = Figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
-    wt.plots.confusion(axes[0], scored.truth, scored.predicted, len(names), grade_names=names)
+    truth, predicted = ([names[k] for k in ranks] for ranks in (scored.truth, scored.predicted))
+    wt.plots.confusion(axes[0], truth, predicted, grade_names=names)
     axes[0].set_title("Counts")
     if predictions is not None:
-        wt.plots.roc(axes[1], scored.truth, predictions, grade_names=names, referral=scored.rule)
+        wt.plots.roc(axes[1], truth, predictions, grade_names=names, referral=scored.rule)
         axes[1].set_title("ROC curves")
     if predictions is not None and predictions.ndim == 2:
-        wt.plots.reliability(axes[2], scored.truth, predictions, grade_names=names)
+        wt.plots.reliability(axes[2], truth, predictions, grade_names=names, patients=scored.groups)
         axes[2].set_title("Reliability")
     return figure

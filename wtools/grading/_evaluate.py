@@ -1,25 +1,25 @@
 """Scores of any predictions, with confidence intervals from a bootstrap over patients."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
+from wtools._cells import Missing
+from wtools._scale import Grades
 from wtools.grading._bootstrap import RESAMPLES
 from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
-from wtools.grading._scale import ordered_labels, ranks_on
 from wtools.ordinal import (
     Reader,
     Reading,
     Referral,
     as_reading,
-    checked_predictions,
+    gradings_on_scale,
     patient_numbers,
+    predictions_on_scale,
 )
-from wtools.transport import in_grade_order
 
 
 def evaluate(
@@ -27,7 +27,8 @@ def evaluate(
     probabilities: ArrayLike,
     patients: ArrayLike | None = None,
     *,
-    grades: Sequence[Any] | None = None,
+    grades: Grades | None = None,
+    missing: Missing = None,
     reading: Reading = "mode",
     votes: ArrayLike | None = None,
     resamples: int = RESAMPLES,
@@ -48,13 +49,18 @@ def evaluate(
     Parameters
     ----------
     y_true : array_like of shape (n,)
-        Ranks from 0; or an ordered categorical; or labels that `grades` orders.
+        Whole numbers, an ordered categorical, or any labels that `grades` orders.
     probabilities : array_like of shape (n, N), or (n,)
-        Each grade's probability, lowest grade first; or else the predicted grades.
+        Each grade's probability, or else the predicted grades. A DataFrame's columns are matched
+        by their headings, and an array's run from the lowest grade up.
     patients : array_like of shape (n,), optional
         The bootstrap then draws whole patients.
     grades : sequence, optional
-        The whole scale, lowest first, such as a classifier's ``classes_``.
+        The whole scale, lowest first, such as a classifier's ``grades_``. By default whole numbers
+        run from the lowest to the highest, so that 1, 3 and 5 lie on a scale of five.
+    missing : list, optional
+        Codes for an unknown grade, such as ``[99]``, whose cases are left out. With ``[]``, such
+        values are real.
     reading : str, Cost, float or callable
         The decision rule: "mode", "median", "mean", a cost, a quantile or a function.
     votes : array_like of shape (n, N), optional
@@ -86,47 +92,24 @@ def evaluate(
     >>> scores.loc["accuracy", ["low", "high"]].round(1).tolist()
     [0.7, 0.8]
     """
-    given = as_vector(probabilities)
-    n_cases = len(as_vector(y_true))
-    if given.ndim not in (1, 2) or len(given) != n_cases or not n_cases:
-        raise ValueError(
-            f"y_true has {n_cases} grades, so the predictions must have the shape ({n_cases}, N) "
-            f"or ({n_cases},), and not be empty; got {given.shape}."
-        )
     if reading in ("thresholds", "tuned"):
         raise ValueError(f"reading={reading!r} would be fitted to the very grades that it scores.")
-    if grades is None and (as_vector(y_true).dtype.kind not in "biuf" or _is_ordered(y_true)):
-        grades = list(ordered_labels(y_true, None, "y_true")[1])
-    if grades is None:
-        (votes,) = in_grade_order(votes=votes)
-    elif given.ndim == 2 and isinstance(probabilities, pd.DataFrame):
-        probabilities = given  # `grades` says which grade each column is, whatever its label.
-    if given.ndim == 2:
-        predictions = checked_predictions(probabilities, "probabilities")
-        if grades is not None and len(grades) != predictions.shape[1]:
-            raise ValueError(
-                f"probabilities has {predictions.shape[1]} columns for {len(grades)} grades. Give "
-                "the grade of each column, lowest first, as grades=."
-            )
-        n_grades = predictions.shape[1]
-        truth = ranks_on(y_true, grades, "y_true", n_grades)
-        predicted = Reader(as_reading(reading), 1.0, np.zeros(n_grades - 1)).grades(predictions)
+    if as_vector(probabilities).ndim == 1:
+        cases = gradings_on_scale(y_true, probabilities, grades, missing, votes=votes)
+        predicted, predictions = cases.predictions, None
     else:
-        predictions, truth = None, ranks_on(y_true, grades, "y_true")
-        predicted = ranks_on(probabilities, grades, "The predicted grades")
-        n_grades = max(truth.max(), predicted.max()) + 1 if grades is None else len(grades)
-    counts = None if votes is None else as_vector(votes, float)
-    if counts is not None:
-        is_wide_enough = counts.ndim == 2 and counts.shape[1] >= n_grades
-        if not is_wide_enough or len(counts) != n_cases or not (counts.sum(axis=1) > 0).all():
-            raise ValueError(f"votes must count raters of each case, in a ({n_cases}, N) array.")
-    groups = patient_numbers(patients, n_cases)
-    names = list(map(str, range(n_grades) if grades is None else grades))
-    return score_table(truth, predicted, predictions, names, groups, counts, None, resamples)
-
-
-def _is_ordered(values: ArrayLike) -> bool:
-    return bool(getattr(getattr(values, "dtype", None), "ordered", False))
+        cases = predictions_on_scale(y_true, probabilities, grades, missing, name="y_true")
+        reader = Reader(as_reading(reading), 1.0, np.zeros(len(cases.scale) - 1))
+        predicted, predictions = reader.grades(cases.predictions), cases.predictions
+    scale, kept, counts = cases.scale, cases.kept, None
+    if votes is not None:
+        counts = as_vector(votes, float)
+        if counts.ndim != 2 or len(counts) != len(kept) or not (counts[kept].sum(axis=1) > 0).all():
+            raise ValueError(f"votes must count raters of each case, in a ({len(kept)}, N) array.")
+        counts = scale.in_order(votes)[kept]
+    groups = patient_numbers(patients, len(kept))[kept]
+    found = cases.truth, predicted, predictions, scale.names
+    return score_table(*found, groups, counts, None, resamples)
 
 
 def score_table(

@@ -109,7 +109,7 @@ class Draws:
     def __init__(self, seeds: list[list[Predictions]], groups: np.ndarray, resamples: int) -> None:
         self._all = [each for seed in seeds for each in seed]
         scored = np.unique(np.concatenate([each.rows for each in self._all]))
-        parts = []
+        parts: list[np.ndarray] = []
         for counts in resampled_in_parts(groups, scored, resamples):
             tables, self.reasons = zip(*(_averaged(seed, counts) for seed in seeds), strict=True)
             drawn = np.stack(tables)
@@ -154,7 +154,8 @@ class Draws:
 
 
 def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
-    tables, reasons = [], {}
+    tables = []
+    reasons: dict[str, str] = {}
     for each in seed:
         drawn = counts[:, each.rows].astype(float)
         scores, why = each.scores(drawn)

@@ -28,7 +28,10 @@ from ._metrics import mae as mae
 from ._metrics import qwk as qwk
 from ._metrics import rater_scores as rater_scores
 from ._metrics import tnr_at_tpr as tnr_at_tpr
-from ._predictions import checked_predictions as checked_predictions
+from ._on_scale import OnScale as OnScale
+from ._on_scale import asking_for_grade_names as asking_for_grade_names
+from ._on_scale import gradings_on_scale as gradings_on_scale
+from ._on_scale import predictions_on_scale as predictions_on_scale
 from ._predictions import patient_numbers as patient_numbers
 from ._reading import READINGS as READINGS
 from ._reading import Reader as Reader

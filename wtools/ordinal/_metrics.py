@@ -12,7 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
+from wtools._cells import Missing
 from wtools._messages import some
+from wtools._scale import Grades
+from wtools.ordinal._on_scale import gradings_on_scale
 
 CALIBRATION_BINS = 10
 SENSITIVITY = 0.95
@@ -20,7 +23,14 @@ SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
 ONE_GRADE = "every true and predicted grade is the same, so no disagreement is expected by chance"
 
 
-def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> float:
+def qwk(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    n_classes: int | None = None,
+    *,
+    grades: Grades | None = None,
+    missing: Missing = None,
+) -> float:
     r"""Quadratic weighted kappa: 1 for perfect agreement and 0 for that of chance.
 
     .. math:: \kappa = 1 - \frac{\sum_{i,j} (i - j)^2 O_{ij}}{\sum_{i,j} (i - j)^2 E_{ij}}
@@ -31,9 +41,10 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> f
     Parameters
     ----------
     y_true, y_pred : array_like of shape (n,)
-        Grades, as whole numbers from 0.
     n_classes : int, optional
-        The number of grades. A grade outside the scale is an error.
+        The number of grades. A longer scale is an error.
+    grades, missing : optional
+        The scale, and the codes for unknown, as in `evaluate`.
 
     Returns
     -------
@@ -56,12 +67,14 @@ def qwk(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None = None) -> f
     >>> round(wt.qwk(truth, near), 3), round(wt.qwk(truth, far), 3)
     (0.941, 0.2)
     """
-    truth, predicted = _two_gradings(y_true, y_pred, n_classes)
-    value = kappa(truth, predicted, np.ones((1, len(truth))))[0]
+    cases = gradings_on_scale(y_true, y_pred, grades, missing, n_grades=n_classes)
+    value = kappa(cases.truth, cases.predictions, np.ones((1, len(cases.truth))))[0]
     return _undefined("QWK", ONE_GRADE) if np.isnan(value) else float(value)
 
 
-def mae(y_true: ArrayLike, y_pred: ArrayLike) -> float:
+def mae(
+    y_true: ArrayLike, y_pred: ArrayLike, *, grades: Grades | None = None, missing: Missing = None
+) -> float:
     r"""Mean absolute error, in grades.
 
     .. math:: \frac{1}{n} \sum_{i=1}^n |y_i - \hat y_i|
@@ -69,7 +82,8 @@ def mae(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     Parameters
     ----------
     y_true, y_pred : array_like of shape (n,)
-        Grades, as whole numbers from 0.
+    grades, missing : optional
+        The scale, and the codes for unknown, as in `evaluate`.
 
     References
     ----------
@@ -82,8 +96,8 @@ def mae(y_true: ArrayLike, y_pred: ArrayLike) -> float:
     >>> wt.mae([0, 1, 2, 4], [0, 2, 2, 1])
     1.0
     """
-    truth, predicted = _two_gradings(y_true, y_pred, None)
-    return float(np.abs(truth - predicted).mean())
+    cases = gradings_on_scale(y_true, y_pred, grades, missing)
+    return float(np.abs(cases.truth - cases.predictions).mean())
 
 
 def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> float:
@@ -123,7 +137,11 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
     0.75
     """
     positive, values = as_vector(is_positive), as_vector(scores, float)
-    _check_paired(positive, values, "is_positive and scores")
+    if positive.ndim != 1 or positive.shape != values.shape or not len(values):
+        raise ValueError(
+            "is_positive and scores must be one-dimensional, equally long and not empty, "
+            f"got shapes {positive.shape} and {values.shape}."
+        )
     if not np.isin(positive, (0, 1)).all():
         raise ValueError("is_positive must hold only true and false, such as `grades > 1`.")
     if np.isnan(values).any():
@@ -289,23 +307,3 @@ def _one_sided(positive: np.ndarray) -> str:
 def _undefined(name: str, reason: str) -> float:
     warnings.warn(f"{name} is undefined: {reason}.", RuntimeWarning, stacklevel=3)
     return float("nan")
-
-
-def _check_paired(first: np.ndarray, second: np.ndarray, names: str) -> None:
-    if first.ndim != 1 or first.shape != second.shape or not len(first):
-        raise ValueError(
-            f"{names} must be one-dimensional, equally long and not empty, "
-            f"got shapes {first.shape} and {second.shape}."
-        )
-
-
-def _two_gradings(y_true: ArrayLike, y_pred: ArrayLike, n_classes: int | None) -> list[np.ndarray]:
-    gradings = [as_vector(y_true, float), as_vector(y_pred, float)]
-    _check_paired(gradings[0], gradings[1], "y_true and y_pred")
-    limit = np.inf if n_classes is None else n_classes
-    for name, grades in zip(("y_true", "y_pred"), gradings, strict=True):
-        valid = (grades == grades.round()) & (grades >= 0) & (grades < limit)
-        if not valid.all():
-            scale = "from 0" if n_classes is None else f"from 0 to {n_classes - 1}"
-            raise ValueError(f"{name} holds {grades[~valid][0]:g}; grades are integers {scale}.")
-    return gradings

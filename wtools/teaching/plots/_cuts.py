@@ -1,19 +1,26 @@
 """Discrimination (ROC curves) and calibration (reliability diagrams) at each cut of a scale."""
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest
+from scipy.stats import beta
 from sklearn.metrics import auc, roc_curve
 
 from wtools._arrays import as_vector
-from wtools.ordinal import Referral, checked_grades
+from wtools._cells import Missing
+from wtools._scale import Grades
+from wtools.ordinal import (
+    OnScale,
+    Referral,
+    asking_for_grade_names,
+    cut_scores,
+    patient_numbers,
+    predictions_on_scale,
+)
 from wtools.teaching.plots._style import COLOURS, PALETTE
-from wtools.transport import checked_histograms
 
 MARKERS = "os^Dv<>PXph"
 BINS, FULL_BIN = 10, 20
@@ -24,8 +31,9 @@ def roc(
     grades: ArrayLike,
     probabilities: ArrayLike,
     *,
-    at_least: int | None = None,
-    grade_names: Sequence[str] | None = None,
+    at_least: Any = None,
+    grade_names: Grades | None = None,
+    missing: Missing = None,
     referral: Referral | None = None,
 ) -> None:
     r"""Draw the ROC curve of each question "is the grade at least k?", with its AUC in the legend.
@@ -39,11 +47,12 @@ def roc(
     ----------
     ax : Axes
     grades : array_like of shape (n,)
-        The true grades, as ranks from 0.
+        The true grades.
     probabilities : array_like of shape (n, N), or (n,) for a regression's outputs
-    at_least : int, optional
-        The one k to draw, as a rank from 0.
-    grade_names : sequence of str, optional
+    at_least : grade, optional
+        The one k to draw.
+    grade_names, missing : optional
+        The scale, and the codes for unknown, as in `Referral.fit`.
     referral : Referral, optional
         A star marks what this rule achieves on these cases.
 
@@ -60,21 +69,27 @@ def roc(
     >>> ax.get_legend().get_texts()[0].get_text()
     '≥ severe: AUC 0.750'
     """
-    truth, scores, names = _cuts(grades, probabilities, grade_names)
-    for cut in _chosen(at_least, len(names)):
+    cases, cuts = _cuts(grades, probabilities, at_least, grade_names, missing)
+    truth, names = cases.truth, cases.scale.names
+    for cut in cuts:
         positive, label = truth >= cut, f"≥ {names[cut]}"
         if positive.all() or not positive.any():
             side = "below" if positive.any() else "this high"
             ax.plot([], [], " ", label=f"{label}: no case {side}")
             continue
-        fpr, tpr, _ = roc_curve(positive, scores[:, cut], drop_intermediate=False)
+        fpr, tpr, _ = roc_curve(
+            positive, cut_scores(cases.predictions, cut - 1), drop_intermediate=False
+        )
         # Markers tell curves apart, and are staggered since those often run close together.
         marked = np.searchsorted(fpr + tpr, 0.5 * (np.arange(3) + cut / len(names)) + 0.25)
         label += f": AUC {auc(fpr, tpr):.3f}"
         markevery = marked.tolist() if at_least is None else []
         ax.plot(fpr, tpr, markevery=markevery, label=label, **_look(cut))
     if referral is not None:
-        referred, positive = referral.refers(probabilities), truth >= referral.at_least
+        # A regression's outputs do not show how many grades lie below the labels.
+        named = None if referral.n_grades else cases.scale.rank(referral.grade_name)
+        positive = truth >= (referral.at_least if named is None else named)
+        referred = referral.refers(cases.predictions)
         if positive.any() and not positive.all():
             point = referred[~positive].mean(), referred[positive].mean()
             label = f"referral of ≥ {referral.grade_name}"
@@ -87,25 +102,30 @@ def reliability(
     grades: ArrayLike,
     probabilities: ArrayLike,
     *,
-    at_least: int | None = None,
-    grade_names: Sequence[str] | None = None,
+    at_least: Any = None,
+    grade_names: Grades | None = None,
+    missing: Missing = None,
+    patients: ArrayLike | None = None,
 ) -> None:
     r"""Draw a reliability diagram of :math:`P(\mathrm{grade} \ge k)`, for each cut or for one.
 
     Cases are sorted by predicted probability into ten bins of equal width, and a bin with under 20
     cases joins the next. Each bin's frequency of positives is drawn against its mean prediction, so
     a calibrated grader follows the diagonal. The bars are exact (Clopper-Pearson) 95% confidence
-    intervals for independent cases. With several cases for each patient they are too short.
+    intervals, whose sample size is the number of a bin's patients.
 
     Parameters
     ----------
     ax : Axes
     grades : array_like of shape (n,)
-        The true grades, as ranks from 0.
+        The true grades.
     probabilities : array_like of shape (n, N)
-    at_least : int, optional
-        The one k to draw, as a rank from 0.
-    grade_names : sequence of str, optional
+    at_least : grade, optional
+        The one k to draw.
+    grade_names, missing : optional
+        The scale, and the codes for unknown, as in `Referral.fit`.
+    patients : array_like of shape (n,), optional
+        Each case's patient.
 
     References
     ----------
@@ -122,56 +142,40 @@ def reliability(
     """
     if as_vector(probabilities).ndim == 1:
         raise ValueError("a reliability diagram needs probabilities (n, N), not one output a case")
-    truth, scores, names = _cuts(grades, probabilities, grade_names)
-    cuts = _chosen(at_least, len(names))
+    cases, cuts = _cuts(grades, probabilities, at_least, grade_names, missing)
+    truth, names = cases.truth, cases.scale.names
+    people = patient_numbers(patients, len(cases.kept))[cases.kept]
     for cut in cuts:
-        bins, look = _bins(scores[:, cut]), _look(cut)
+        risks = cut_scores(cases.predictions, cut - 1)
+        bins, look = _bins(risks), _look(cut)
         sizes, hits = np.bincount(bins), np.bincount(bins[truth >= cut], minlength=bins.max() + 1)
-        predicted = np.bincount(bins, scores[:, cut]) / sizes
+        predicted = np.bincount(bins, risks) / sizes
         ax.plot(predicted, hits / sizes, label=f"≥ {names[cut]}", **look)
-        bars = [binomtest(k, n).proportion_ci() for k, n in zip(hits, sizes, strict=True)]
-        low, high = np.transpose(bars)
+        n_people = np.bincount(np.unique(np.c_[bins, people], axis=0)[:, 0])
+        low, high = _exact_interval(hits / sizes * n_people, n_people)
         ax.vlines(predicted, low, high, colors=look["color"], lw=1, alpha=len(cuts) ** -0.5)
     _frame(ax, "predicted probability", "observed frequency (95% CI)", "best")
 
 
 def _cuts(
-    grades: ArrayLike, probabilities: ArrayLike, grade_names: Sequence[str] | None
-) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The true grades, each case's score for "at least k" in column k, and the grades' names."""
-    given = as_vector(probabilities, float)
-    if given.ndim == 2:
-        scores = checked_histograms(probabilities, "probabilities")[:, ::-1].cumsum(1)[:, ::-1]
-    elif given.ndim == 1 and np.isfinite(given).all():
-        n_grades = _n_grades(grades) if grade_names is None else len(grade_names)
-        scores = np.broadcast_to(given[:, None], (len(given), n_grades))
-    else:
-        raise ValueError("probabilities must have the shape (n, N), or be n finite outputs")
-    n, n_grades = scores.shape
-    names = [str(name) for name in (range(n_grades) if grade_names is None else grade_names)]
-    if len(names) != n_grades:
-        raise ValueError(f"there are {len(names)} grade_names for {n_grades} grades")
-    truth = checked_grades(grades, n_grades, "grades")
-    if len(truth) != n:
-        raise ValueError(f"there are {n} predictions for {len(truth)} grades")
-    return truth, scores, names
+    grades: ArrayLike,
+    probabilities: ArrayLike,
+    at_least: Any,
+    scale: Grades | None,
+    missing: Missing,
+) -> tuple[OnScale, Sequence[int]]:
+    """The cases, and the lowest positive rank of each cut to draw."""
+    with asking_for_grade_names():
+        cases = predictions_on_scale(
+            grades, probabilities, scale, missing, name="grades", at_least=at_least
+        )
+    return cases, range(1, len(cases.scale)) if at_least is None else [cases.cut(at_least)]
 
 
-def _chosen(at_least: int | None, n_grades: int) -> Sequence[int]:
-    cuts = range(1, n_grades)
-    if at_least is None:
-        return cuts
-    if not isinstance(at_least, Integral) or at_least not in cuts:
-        raise ValueError(f"at_least must be a rank from 1 to {n_grades - 1}, got {at_least!r}")
-    return [at_least]
-
-
-def _n_grades(grades: ArrayLike) -> int:
-    """The length of the scale, where only the true grades tell it."""
-    ranks = as_vector(grades)
-    if ranks.dtype.kind not in "biuf" or not np.isfinite(ranks).all():
-        raise ValueError("grades must be ranks from 0, with none missing")
-    return int(ranks.max(initial=1)) + 1
+def _exact_interval(hits: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Clopper and Pearson's, whose counts need not be whole."""
+    low, high = beta.ppf(0.025, hits, n - hits + 1), beta.ppf(0.975, hits + 1, n - hits)
+    return np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)
 
 
 def _bins(risks: np.ndarray) -> np.ndarray:

@@ -9,6 +9,9 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 
+from wtools._cells import Missing
+from wtools._scale import Grades
+from wtools.ordinal import asking_for_grade_names, gradings_on_scale
 from wtools.teaching.plots._comparison import LABELS
 from wtools.teaching.plots._histograms import matrix
 from wtools.teaching.plots._style import COLOURS
@@ -20,23 +23,25 @@ def confusion(
     ax: Axes,
     y_true: ArrayLike,
     y_pred: ArrayLike,
-    n_grades: int,
+    n_grades: int | None = None,
     *,
-    grade_names: Sequence[str] | None = None,
+    grade_names: Grades | None = None,
+    missing: Missing = None,
 ) -> np.ndarray:
     """Draw and return the confusion matrix. The colour is a cell's share of its row.
 
-    The grades are ranks from 0. `grade_names` labels them, slanted where they would overlap.
+    `grade_names` and `missing` are the scale and the codes for unknown, as in `Referral.fit`.
     """
-    if grade_names is not None and len(grade_names) != n_grades:
-        raise ValueError(f"there are {len(grade_names)} grade_names for {n_grades} grades")
-    counts = confusion_matrix(y_true, y_pred, labels=np.arange(n_grades))
-    if counts.sum() != np.size(y_true):
-        raise ValueError(f"grades must be integers from 0 to {n_grades - 1}")
+    with asking_for_grade_names():
+        cases = gradings_on_scale(y_true, y_pred, grade_names, missing, n_grades=n_grades)
+    names = cases.scale.names
+    if n_grades not in (None, len(names)):
+        raise ValueError(f"the scale has {len(names)} grades, not {n_grades}; give grade_names=")
+    counts = confusion_matrix(cases.truth, cases.predictions, labels=np.arange(len(names)))
     image = matrix(ax, counts, rows="true grade", columns="predicted grade")
     image.set(data=counts / counts.sum(1, keepdims=True).clip(1), clim=(0, 1))
-    if grade_names is not None:
-        _name_grades(ax, grade_names)
+    if names != tuple(map(str, range(len(names)))):
+        _name_grades(ax, names)
     return counts
 
 

@@ -1,0 +1,193 @@
+"""True grades and predictions as users hold them, as ranks and columns on one `Scale`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from wtools._arrays import as_vector
+from wtools._cells import Missing, codes_in
+from wtools._messages import some
+from wtools._scale import Grades, Scale, grade_in, is_unknown, number_of
+from wtools.ordinal._predictions import checked_predictions
+
+CLEARLY = 4  # Standard errors.
+
+
+class OnScale(NamedTuple):
+    """The cases that have a grade."""
+
+    scale: Scale
+    kept: np.ndarray  # Of the cases given, those whose grade is no code in ``missing=``.
+    truth: np.ndarray
+    predictions: np.ndarray  # Probabilities, lowest grade first; a regression's outputs; or ranks.
+    takes_ranks: bool = False
+    came_as_ranks: bool = False
+
+    def cut(self, at_least: Any) -> int:
+        """The rank of the lowest positive grade, which is spelt as the true grades were."""
+        scale, rank = self.scale, self.scale.rank(at_least)
+        is_wordy = self.takes_ranks and not any(map(number_of, scale.names))
+        if isinstance(at_least, Integral) and (self.came_as_ranks or (rank is None and is_wordy)):
+            rank = int(at_least)
+        if rank is None or not 0 < rank < len(scale):
+            choices = range(1, len(scale)) if self.came_as_ranks else scale.names[1:]
+            raise ValueError(
+                f"at_least must be a grade above the lowest ({some(choices, 20)}), got "
+                f"{at_least!r}; if the scale is longer, give it as grade_names="
+            )
+        return rank
+
+
+@contextmanager
+def asking_for_grade_names() -> Iterator[None]:
+    """For the functions whose ``grades`` are the cases', and whose scale is ``grade_names``."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(str(error).replace("grades= (--grades)", "grade_names=")) from None
+
+
+def predictions_on_scale(
+    labels: Any,
+    predictions: Any,
+    grades: Grades | None,
+    missing: Missing,
+    *,
+    name: str,
+    n_grades: int | None = None,
+    at_least: Any = None,
+) -> OnScale:
+    """True grades, beside probabilities or the outputs of a regression on `n_grades` grades."""
+    given, values = as_vector(predictions, float), as_vector(labels)
+    if given.ndim not in (1, 2) or values.shape != given.shape[:1] or not len(given):
+        raise ValueError(
+            f"{name} must hold one grade for each prediction, and not be empty; its shape is "
+            f"{values.shape}, and that of the predictions {given.shape}"
+        )
+    codes = codes_in(missing, getattr(labels, "name", name))
+    kept = _known(codes, values)
+    grades, found = _order_of(labels, grades), values[kept]
+    if grades is None and at_least == 1 and found.dtype.kind in "biuf" and found.min() > 0:
+        found = np.append(found, np.zeros(1, found.dtype))  # There is a grade below a cut.
+    columns = np.empty((0, n_grades)) if given.ndim == 1 and n_grades else predictions
+    scale = _scale(found, grades, codes, name, columns)
+    takes_ranks = _takes_ranks(scale, grades)
+    truth = scale.ranks(values[kept], name, or_ranks=takes_ranks)
+    ordered = in_order(scale, predictions)[kept]
+    if given.ndim == 2 and not _headings(predictions):
+        _refuse_sorted_columns(scale, truth, ordered)
+    came_as_ranks = takes_ranks and np.array_equal(truth, values[kept])
+    return OnScale(scale, kept, truth, ordered, takes_ranks, came_as_ranks)
+
+
+def gradings_on_scale(
+    y_true: Any,
+    y_pred: Any,
+    grades: Grades | None,
+    missing: Missing,
+    *,
+    n_grades: int | None = None,
+    votes: Any = None,
+) -> OnScale:
+    """True and predicted grades, on a scale of at most `n_grades`."""
+    truth, predicted = as_vector(y_true), as_vector(y_pred)
+    if truth.ndim != 1 or truth.shape != predicted.shape or not len(truth):
+        raise ValueError(
+            "the true and the predicted grades must be one-dimensional, equally long and not "
+            f"empty, got shapes {truth.shape} and {predicted.shape}"
+        )
+    codes = codes_in(missing, getattr(y_true, "name", "y_true"))
+    kept = _known(codes, truth, predicted)
+    truth, predicted = truth[kept], predicted[kept]
+    both = pd.concat([pd.Series(truth), pd.Series(predicted)]).to_numpy()
+    grades = _order_of(y_pred, _order_of(y_true, grades))
+    if grades is None and n_grades and pd.Series(both).isin(range(n_grades)).all():
+        grades = range(n_grades)
+    scale = _scale(both, grades, codes, "y_true or y_pred", votes)
+    truth = scale.ranks(truth, "y_true", or_ranks=_takes_ranks(scale, grades))
+    predicted = scale.ranks(predicted, "y_pred", or_ranks=_takes_ranks(scale, grades))
+    if n_grades is not None and len(scale) > n_grades:
+        raise ValueError(f"the grades {some(scale.names, 20)} are more than the {n_grades} given")
+    return OnScale(scale, kept, truth, predicted)
+
+
+def in_order(scale: Scale, predictions: Any) -> np.ndarray:
+    """Checked probabilities, with a column for each grade, lowest first; or outputs."""
+    if not _headings(predictions):
+        return scale.in_order(checked_predictions(predictions, "probabilities"))
+    checked = checked_predictions(predictions.to_numpy(), "probabilities")
+    return scale.in_order(pd.DataFrame(checked, columns=_headings(predictions)))
+
+
+def _headings(predictions: Any) -> list[Any]:
+    columns = getattr(predictions, "columns", [])
+    return [] if isinstance(columns, pd.RangeIndex) or len(columns) < 2 else list(columns)
+
+
+def _takes_ranks(scale: Scale, grades: Grades | None) -> bool:
+    """Beside grades that were listed as text, as ``grade_names`` are, numbers may be ranks."""
+    return grades is not None and all(isinstance(label, str) for label in scale.labels)
+
+
+def _order_of(labels: Any, grades: Grades | None) -> Grades | None:
+    if isinstance(grades, np.ndarray) and len(grades) > 2:  # As from classes_ or np.unique.
+        _refuse_alphabetical("the grades", grades.tolist())
+    if grades is not None:
+        return grades
+    dtype = getattr(
+        labels.iloc[:, 0] if isinstance(labels, pd.DataFrame) else labels, "dtype", None
+    )
+    return dtype.categories if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
+
+
+def _known(codes: list[str] | None, *gradings: np.ndarray) -> np.ndarray:
+    if not codes:
+        return np.ones(len(gradings[0]), bool)
+    kept = ~np.any([is_unknown(each, codes) for each in gradings], axis=0)
+    if not kept.any():
+        raise ValueError(f"no case is left, since missing= holds {some(codes)}")
+    return kept
+
+
+def _scale(
+    labels: np.ndarray, grades: Grades | None, codes: list[str] | None, name: str, columns: Any
+) -> Scale:
+    """Words that head the columns name the grades, if the labels are numbers with no names."""
+    words = [grade_in(heading) for heading in _headings(columns)]
+    if grades is not None or not words or not _are_words(words):
+        return Scale.of(labels, grades, name=name, missing=codes, probabilities=columns)
+    scale = Scale.of(labels, name=name, missing=codes, probabilities=np.empty((0, len(words))))
+    if len(scale) != len(words) or (scale.find(words) >= 0).any():
+        return Scale.of(labels, name=name, missing=codes, probabilities=columns)
+    _refuse_alphabetical("the columns", words)
+    return Scale(scale.labels, tuple(words))
+
+
+def _are_words(names: list[Any]) -> bool:
+    return all(isinstance(name, str) and not re.search(r"\d", name) for name in names)
+
+
+def _refuse_alphabetical(what: str, names: list[Any]) -> None:
+    if _are_words(names) and names in (sorted(names), sorted(names, key=str.casefold)):
+        raise ValueError(
+            f"{what} {some(names, 20)} are in alphabetical order, which may not be the scale's; "
+            "list that, lowest first, as grades= (--grades)"
+        )
+
+
+def _refuse_sorted_columns(scale: Scale, truth: np.ndarray, probabilities: np.ndarray) -> None:
+    """scikit-learn sorts the columns by label, and an array does not say that they are sorted."""
+    column = pd.factorize(scale.at(slice(None)), sort=True)[0]
+    centred, cases = probabilities - probabilities.mean(axis=0), np.arange(len(truth))
+    gain = centred[cases, column[truth]] - centred[cases, truth]
+    if len(gain) >= 10 and gain.mean() > CLEARLY * gain.std() / len(gain) ** 0.5 + 1e-9:
+        raise ValueError(
+            "the columns of probabilities seem to be sorted, as scikit-learn's are, and not in "
+            f"the order {some(scale.names, 20)}. Give them headings, as in "
+            "pd.DataFrame(probabilities, columns=classifier.classes_)"
+        )
