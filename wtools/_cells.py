@@ -156,7 +156,7 @@ def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray) -> 
         return False
     if value < 0 <= low and (value == -1 or _is_run(value)):
         is_alone = len(rest) > 2 and low - value > 2 * np.ptp(rest[:5])
-        return is_alone or value <= -88 or (len(rest) > 1 and _is_far(value, low, high))
+        return bool(is_alone or value <= -88 or (len(rest) > 1 and _is_far(value, low, high)))
     top = np.log(rest[rest > 0][-6:])
     if value > 0 and count < 3 and len(top) > 1:
         # A heavy tail, by Hill's (1975) estimate of it, leaves room for a lone extreme.

@@ -82,7 +82,12 @@ class Scale:
         shape = np.shape(probabilities)
         length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
         is_real = codes_in(missing) == []
-        return cls(*_evident(found, where or (lambda _: name), name, length, is_real=is_real))
+        scale = cls(*_evident(found, where or (lambda _: name), name, length, is_real=is_real))
+        if headings := _headings(probabilities):
+            places = scale.places(headings)
+            if min(places) > 0 or max(places) < len(scale) - 1:  # A label lies beyond them all.
+                raise ValueError(scale._mismatch(len(headings)))
+        return scale
 
     @classmethod
     def named(cls, names: Iterable[str], labels: Iterable[Any] | None = None) -> Self:

@@ -7,7 +7,6 @@ from sklearn.metrics import cohen_kappa_score
 
 import wtools as wt
 from wtools.grading._encoding import Encoding
-from wtools.readers import as_features
 
 QUICK = {"preset": "quick", "epochs": 30, "progress": False}
 
@@ -36,7 +35,9 @@ def test_a_category_that_training_never_saw_is_named(model, clinic):
 
 def test_the_encoding_of_each_kind_of_column():
     columns = {"x": [1, 3, None, 8], "same": 0.1, "word": ["a", "a", "b", None], "empty": np.nan}
-    features = as_features(pd.DataFrame(columns))
+    features = wt.GradedFeatures(
+        table := pd.DataFrame(columns), [0] * len(table), keep=list(table)
+    ).features
     standard = (np.array([1, 3, 3, 8]) - 3.75) / np.std([1, 3, 3, 8])
     clipped = standard / np.sqrt(1 + standard**2 / 9)
     expected = np.transpose([clipped, [0] * 4, [0] * 4, [0, 0, 1, 0], [1] * 4, [1, 1, 0, 0]])

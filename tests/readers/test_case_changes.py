@@ -125,8 +125,8 @@ def test_places_listed_twice(read):
 
 
 def test_a_total_under_another_name_is_pointed_out(read):
-    with pytest.warns(UserWarning, match="Statewide has as many cases as all"):
-        read(HEAD + "A,1,1,1\nB,2,1,2\nC,1,2,3\nD,2,2,5\nStatewide,1.5,1.5,11\n")
+    with pytest.warns(UserWarning, match="Ohio has as many cases as all"):
+        read(HEAD + "A,1,1,1\nB,2,1,2\nC,1,2,3\nD,2,2,5\nOhio,1.5,1.5,11\n")
 
 
 @pytest.mark.parametrize("numbers", [(1, 2, 3), (3, 1, 2), (4, 9, 11)])

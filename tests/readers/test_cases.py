@@ -62,8 +62,8 @@ def test_a_county_is_kept_however_its_country_is_spelt(save, country):
     ("row", "warning"),
     [
         ("B,,1,2,5", r"could not place 5 cases: B \(5, no state\)"),
-        ("B,OH,#DIV/0!,2,5", r"could not place 5 cases: B \(5, no coordinates\)"),
-        ("B,OH,1,2,#REF!", r"left rows out: B \(no count\)"),
+        ("B,OH,#N/A,2,5", r"could not place 5 cases: B \(5, no coordinates\)"),
+        ("B,OH,1,2,#N/A", r"left rows out: B \(no count\)"),
     ],
 )
 def test_no_row_of_a_table_is_lost_in_silence(save, row, warning):
@@ -107,7 +107,7 @@ def test_subtracting_matches_names_and_tells_namesakes_apart(save):
         "place,lat,lon,cases\nÅre,63.4,13.08,47439\n007,\u221233.925,289.5,12\nTotal,29.5,302.6,47451\n",
     ],
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*Totals are no cases")
 def test_tables_as_people_save_them(save, text):
     pd.testing.assert_frame_equal(wt.read_cases(save(text)), CLEAN)
 
@@ -133,13 +133,13 @@ def test_an_ambiguous_count_needs_the_decimal_mark(save):
         (REPORT.format(1), "New Yrok", "unknown state 'New Yrok'.*did you mean New York"),
         (REPORT.format(1), None, "needs a state"),
         (REPORT.format(-1), "NY", "line 2: the count -1 is negative"),
-        (REPORT.format("<5"), "NY", "line 2: the count '<5' is not a number"),
+        (REPORT.format("<5"), "NY", "line 2: .* holds '<5'.*replace="),
         ("Province/State,Country/Region,Confirmed\nHubei,China,5\n", "NY", "no county rows"),
         ("place,lat,lon,cases\nA,-120,40,1\n", None, "line 2: '-120' is not a latitude.*swapped"),
         ("place,lat,lon,cases\nA,40°46'N,40,1\n", None, "not a latitude.*decimal degrees"),
         ("place,lat,lon,cases\nA,NaN,40,1\n", None, "no row has both"),
         ("place,lat,lon,cases\nA,1,2,3\n", "Ohio", "no state column"),
-        ("place,lat,lon,sick\nA,1,2,3\n", None, "no column is headed cases.*sick"),
+        ("place,lat,lon,sick\nA,1,2,3\n", None, "cannot tell the cases column.*sick"),
     ],
 )
 def test_bad_files_name_the_cause(save, text, state, message):

@@ -7,14 +7,17 @@ import pandas as pd
 import pytest
 
 import wtools as wt
-from wtools.readers import feature_chunks, kinds_of
+from wtools.readers import _table_files, feature_chunks, kinds_of
 
 KINDS = {"age": "number", "ward": "text"}
 UNNAMED = dict.fromkeys("012", "number")
 
 
-def read(source, kinds=KINDS, **options):
-    names, parts = zip(*feature_chunks(source, kinds, **options), strict=True)
+def read(source, kinds=KINDS, rows=None, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        if rows:
+            patch.setattr(_table_files, "CHARACTERS_AT_ONCE", 8 * rows - 7)
+        names, parts, _ = zip(*feature_chunks(source, kinds, **options), strict=True)
     return np.concatenate(names).tolist(), pd.concat(parts, ignore_index=True)
 
 
@@ -84,20 +87,22 @@ def test_what_does_not_fit_is_named(saved, text, kinds, options, cause):
 
 @pytest.mark.parametrize(
     ("last", "said"),
-    [("note,,\nend,NA,\n", "2 rows, the first on line 3, have no"), ("Total,1,\n", "'Total'")],
+    [("note,,\nend,NA,\n", "no value are no cases: line 3, 4"), ("Total,1,\n", "Totals .* line 3")],
 )
 def test_rows_that_are_no_cases_are_named(saved, last, said):
     with pytest.warns(UserWarning, match=said):
         read(saved("id,age,ward\nx,1,a\n" + last), rows=1)
 
 
-def test_rows_are_not_kept(saved):
+def test_rows_are_not_kept(saved, monkeypatch):
+    monkeypatch.setattr(_table_files, "CHARACTERS_AT_ONCE", 5000)
+
     def peak(n_rows):
         path = saved("age,ward\n" + "".join(f"{k}.5,w{k}\n" for k in range(n_rows)))
-        chunks = feature_chunks(path, KINDS, rows=500)
+        chunks = feature_chunks(path, KINDS)
         count = len(next(chunks)[1])
         tracemalloc.start()
-        count += sum(len(part) for _, part in chunks)
+        count += sum(len(part) for _, part, _ in chunks)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert count == n_rows

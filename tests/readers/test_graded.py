@@ -87,7 +87,7 @@ def test_the_fingerprint_follows_all_that_training_sees():
         fingerprint(patients=range(70)),
         fingerprint(split=["train", "test"] * 35),
         fingerprint(kind="fundus"),
-        fingerprint(grade_names="abc"),
+        fingerprint(grade_names=list("abc")),
     ]
     assert len(set(changed)) == len(changed)
 
@@ -190,11 +190,11 @@ def test_grey_floats_become_bytes():
         ({"images": PIXELS.transpose(0, 3, 1, 2)}, "shape"),
         ({"images": PIXELS * np.nan}, "NaN"),
         ({"grades": GRADES[:5]}, "70 images"),
-        ({"grades": GRADES - 1}, "not -1"),
-        ({"grades": GRADES / 2}, "not 0.5"),
-        ({"grades": GRADES * 10**12}, "to 999"),
-        ({"grade_names": ["only"]}, "grade 1"),
-        ({"split": ["dev"] * 70}, "'dev'"),
+        ({"grades": GRADES - 1}, "grade '-1'"),
+        ({"grades": GRADES / 2}, "grade '0.5'"),
+        ({"grades": GRADES * 10**12}, "limit of 1000"),
+        ({"grade_names": ["only"]}, "not among the grades only"),
+        ({"split": ["fold"] * 70}, "'fold'"),
         ({"patients": [1, None] * 35}, "empty for 35 images"),
         ({"intensity": (9, 1)}, "the lower first"),
         ({"kind": "x-ray"}, "'x-ray'"),

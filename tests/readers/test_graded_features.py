@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import wtools as wt
-from wtools.readers import as_features, kinds_of
+from wtools.readers import kinds_of
 from wtools.readers._suspects import _right_by_thresholds
 
 RNG = np.random.default_rng(0)
@@ -43,7 +43,7 @@ def test_kinds_and_missing_values():
         "clinic": pd.Categorical([7, 7, None]),
         "pain": ["None", " mild ", None],
     }
-    features = as_features(X)
+    features = wt.GradedFeatures(X, [0, 1, 1]).features
     assert list(kinds_of(features).values()) == ["number", "number", "text", "text"]
     np.testing.assert_array_equal(features.iloc[:, :2], [[1, 1.5], [np.nan, np.nan], [0, 2]])
     assert features.iloc[:, 2:].to_numpy().T.tolist() == [["7", "7", None], ["none", "mild", None]]
@@ -71,7 +71,7 @@ def test_grades_from_votes_and_from_an_ordered_categorical():
     ("X", "options", "cause"),
     [
         (NUMBERS, {"grades": [0, 1]}, "3 rows, but grades"),
-        (NUMBERS, {"grades": [*"abc"]}, "give their order"),
+        (NUMBERS, {"grades": [*"abc"]}, "order of the grades is unknown"),
         (NUMBERS, {"votes": [[1, 0], [0, 0], [0, 1]]}, "no rater in row 1"),
         (NUMBERS, {"votes": [[0.5, 0.5]] * 3}, "cannot be 0.5"),
         ({"a": [1, np.inf]}, {"grades": [0, 1]}, "row 1: 'a' is infinity"),

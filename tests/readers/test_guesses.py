@@ -61,10 +61,10 @@ def test_both_sides_of_a_patient_stay_in_one_fold(read, form, sides):
 
 def test_an_odd_name_is_reported_and_the_others_keep_their_patients(read):
     table, files = listing(["10_left", "10_right", "3_left", "3_right (1)", "7_left", "spare"])
-    data = read(table + "Total,3\n", files, skip_bad=True)
+    data = read(table + "Total,3\n", files)
     assert data.patients.tolist() == ["10", "10", "3", "3", "7", "spare"]
     audit = data.audit()
-    assert "3_right (1) to '3'" in str(audit) and audit.missing == ("Total (t.csv, line 8)",)
+    assert "3_right (1) to '3'" in str(audit) and "no cases: line 8" in str(audit)
     assert [doubt.split()[0] for doubt in audit.unknown_patients] == ["spare"]
 
 

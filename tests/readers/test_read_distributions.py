@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import wtools as wt
-from wtools.readers import _read_distributions
+from wtools.readers import _table_files
 
 WAITS = {"007": [1.5, 2, 3, 4, 50], "ward 2": [7, 7, 8, 9, 10, 11], "ward 10": [0, 1, 2, 3, 4.25]}
 ROWS = [(name, wait) for name, waits in reversed(WAITS.items()) for wait in waits]
@@ -53,7 +53,7 @@ def test_a_zip_a_workbook_a_frame_and_small_parts_agree(tmp_path, monkeypatch):
     frames = [frame, frame.set_index("clinic"), frame.astype("category"), frame.astype(str)]
     for table in [tmp_path / "t.xlsx", tmp_path / "t.zip", *frames]:
         assert as_lists(wt.read_distributions(table, "clinic", "wait")) == list(WAITS.items())
-    monkeypatch.setattr(_read_distributions, "_CELLS_AT_ONCE", 1)
+    monkeypatch.setattr(_table_files, "CHARACTERS_AT_ONCE", 1)
     long = read(tmp_path, TEXT + 19 * TEXT.partition("\n")[2])
     assert as_lists(long) == [(name, 20 * waits) for name, waits in WAITS.items()]
 
@@ -76,8 +76,9 @@ def test_rows_that_are_left_out_are_counted(tmp_path):
     with pytest.warns(UserWarning) as caught:
         assert as_lists(read(tmp_path, text, weights="n")) == [("a", [1, 2])]
     assert [str(each.message) for each in caught] == [
-        "t.csv: left out 6 of 8 rows: 1 with no clinic, 2 with no wait, 1 with no n, 1 with a "
-        "weight of 0, 1 with a total. No row is left of b"
+        "t.csv: Totals are no cases: line 9.",
+        "t.csv: left out 5 of 7 rows: 1 with no clinic, 2 with no wait, 1 with no n, 1 with a "
+        "weight of 0. No row is left of b",
     ]
 
 
@@ -102,7 +103,7 @@ def test_doubtful_groups_are_kept_and_named(tmp_path, more, message):
         ("clinic;wait\na;1.234\n", {}, "decimal="),
         ("clinic,wait,n\na,1,-2\n", {"weights": "n"}, "line 2: the weight -2"),
         ("clinic,wait\na,\n", {}, "no row to use.*1 with no wait"),
-        (TEXT, {"values": "delay"}, "no column 'delay'.*'clinic', 'wait'"),
+        (TEXT, {"values": "delay"}, "no values column 'delay'.*'clinic', 'wait'"),
         (TEXT, {"values": "clinic"}, "named twice"),
         (TEXT, {"scales": [1, 2]}, "each of the 1 value"),
         (gzip.compress(TEXT.encode())[:-20], {"name": "t.gz"}, "damaged"),

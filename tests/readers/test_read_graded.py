@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import wtools as wt
-from wtools.readers._tables import parse_number
+from wtools._cells import number as parse_number
 
 CLEAN = "image,patient,grade\n007.png,01,2\n008.png,01,0\n010.png,Zoë,1\n"
 
@@ -97,13 +97,12 @@ def test_a_workbook_with_a_cover_a_title_numbers_and_merged_cells(read):
         ("image,grade\n", "no rows"),
         ("Bild,Grad\n007,1\n", "image=.*'Bild', 'Grad'"),
         ("image,grade,level\n007,1,2\n", "grade="),
-        ("image,grade,grade\n007,1,2\n", "2 columns are headed 'grade'"),
+        ("image,grade,grade\n007,1,2\n", "several columns are headed 'grade'"),
         ("image,grade\n007,1,0\n", "line 2: 3 cells"),
         ('image,grade,note\n007,1,"open\n008,0,\n010,2,\n', "line 2: is a quote left open"),
         ("image,grade,split\n007,1,fold1\n", "line 2.*'fold1'"),
         ("image,grade,patient\n007,1,\n008,0,\n", "patient=False"),
-        ("image,grade\n,1\n,0\n", "the image column is empty"),
-        ("image,grade\n007,1\nTotal,1\n", r"such as Total \(labels.csv, line 3"),
+        ("image,grade\n,1\n,0\n", "no image is found"),
     ],
 )
 def test_an_unclear_table_is_refused_with_the_cause(read, text, cause):
@@ -171,15 +170,15 @@ def test_one_report_lists_everything(read, tmp_path):
         "image,grade,patient,split\na,0,p,train\nb,1,q,train\nc,3,q,Test\ntwin,1,r,test\n"
         "d,,s,train\ngone,1,t,train\nbroken,1,u,train\nTotal,7,,\n"
     )
-    with pytest.raises(ValueError, match="4 of 8 rows") as error:
+    with pytest.raises(ValueError, match="3 of 7 rows") as error:
         read(text, names)
-    with pytest.warns(UserWarning, match="4 of 8 rows are in use"):
+    with pytest.warns(UserWarning, match="4 of 7 rows are in use"):
         data = read(text, names, skip_bad=True)
     audit = data.audit()
     assert audit == error.value.audit
     assert str(audit) in str(error.value)
     assert data.names.tolist() == ["a", "b", "c", "twin"]
-    assert audit.missing == ("gone (labels.csv, line 7)", "Total (labels.csv, line 9)")
+    assert audit.missing == ("gone (labels.csv, line 7)",)
     assert [case.split()[0] for case in audit.unreadable + audit.ungraded] == ["broken", "d"]
     assert audit.empty_grades == ("2",)
     assert audit.conflicts == ("a (0), twin (1)",)
@@ -281,7 +280,7 @@ def test_folders_for_the_split_too(read):
         ("47.439", ",", 47439),
         ("1.234,5", ",", 1234.5),
         ("1\xa0234,5", None, 1234.5),
-        ("0,125", ".", 0.125),
+        ("0,125", ".", None),
         ("1e3", None, 1000),
         ("1,234.5", None, None),
         ("inf", None, None),

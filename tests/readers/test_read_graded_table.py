@@ -92,7 +92,7 @@ def test_a_refused_patient_or_split_is_no_feature(saved):
         (with_column("patient_id", 1, 1, 2), "'patient_id' was taken for the patients' id"),
         (with_column("seen", "2024-01-05", "5/1/24", ""), "dates were left out: 'seen'"),
         (with_column("blank", "", "NA", ""), "no value were left out: 'blank'"),
-        (CLEAN + "Total,,1.75,6\n", "Line 5 starts with 'Total'"),
+        (CLEAN + "Total,,1.75,6\n", "Totals are no cases: line 5"),
     ],
 )
 def test_what_is_no_feature_is_left_out_and_named(saved, text, said):
@@ -113,11 +113,13 @@ def test_an_id_that_repeats_keeps_its_rows_together(saved):
     assert data.patients.tolist() == [str(k // 2) for k in range(30)]
 
 
-def test_ids_and_giveaways_are_named_in_a_warning_and_kept(saved):
+def test_ids_and_giveaways_are_left_out_and_named(saved):
     rows = "".join(f"X{k},{k * 7 % 11},{'abc'[k % 3]},{k % 3}\n" for k in range(60))
     path = saved("tube,x,therapy,grade\n" + rows)
     with pytest.warns(UserWarning, match="(?s)ids: 1\n  'tube'.*away: 1\n  'therapy'"):
-        assert list(wt.read_graded_table(path).features) == ["tube", "x", "therapy"]
+        assert list(wt.read_graded_table(path).features) == ["x"]
+    kept = wt.read_graded_table(path, keep=["tube", "therapy"])
+    assert list(kept.features) == ["tube", "x", "therapy"] and not kept.audit()
     assert not wt.read_graded_table(path, ignore=["tube", "therapy"]).audit()
 
 

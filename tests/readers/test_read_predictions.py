@@ -87,7 +87,6 @@ def test_percentages_and_rounding(saved, cells):
     ("headings", "truth", "said", "ranks"),
     [
         ("grade,p_none,p_mild,p_bad", ["none", "bad", "bad"], "order of the columns", [0, 2, 2]),
-        ("grade,p0,p1,p2", [1, 2, 2], "no row has a 0", [1, 2, 2]),
         ("grade,p1,p2,p4", [1, 3, 4], "No column has the grade 3", [0, 2, 3]),
         ("grade,p0,p1,p2", [0, 1, 0], "what the probabilities predict", [0, 1, 0]),
     ],
@@ -108,7 +107,8 @@ def test_guesses_are_told(saved, headings, truth, said, ranks):
         ("grade,p0,p1\n0,.5,.5\n1,-1.2,2.2\n", "line 3: 'p0' holds '-1.2'"),
         ("grade,p0,p1\n0,.5,.5\n1,.5,.4\n", "line 3: .* sum to 0.9, not 1"),
         ("grade,p0,p1\n0,.5,.5\n2,.5,.5\n", "2 columns of probabilities, but 3 grades"),
-        ("grade,p1,p2\n1,.5,.5\n7,.5,.5\n", "line 3: unknown grade '7'"),
+        ("grade,p1,p2\n1,.5,.5\n7,.5,.5\n", "2 columns of probabilities, but 7 grades"),
+        ("grade,p0,p1,p2\n1,0,1,0\n2,0,0,1\n", "could be of the grades 0 to 2, or 1 to 3"),
         ("grade,p0,p1,prob0,prob1\n0,1,0,0,1\n", "two sets of probabilities"),
     ],
 )

@@ -29,9 +29,9 @@ def test_routes_among_other_columns(tmp_path):
     costs = wt.read_costs(path, columns=["from", "to", "minutes"])
     assert (list(costs.index), list(costs)) == (["A", "B"], ["x", "y"])
     np.testing.assert_array_equal(costs, [[2, np.nan], [5, 3]])
-    with pytest.raises(ValueError, match=r"holds 'x'.*columns= \(--cost-columns\)"):
+    with pytest.raises(ValueError, match=r"one route.*columns= \(--cost-columns\)"):
         wt.read_costs(path)
-    with pytest.raises(ValueError, match="no column is headed hours"):
+    with pytest.raises(ValueError, match="no route column 'hours'"):
         wt.read_costs(path, columns=["from", "to", "hours"])
     with pytest.raises(ValueError, match="three different headings"):
         wt.read_costs(path, columns=["from", "to"])
@@ -54,9 +54,9 @@ def test_candidates_with_their_limits(tmp_path):
         (wt.read_costs, "p,c,m\nA,x,1\nA,x,2\n", "line 3: A to x comes again"),
         (wt.read_costs, "p,a,b\n,1,2\nA,1,2\n", "line 2 names no place"),
         (wt.read_costs, "p,c,m\nA,x,1\nA,,2\n", "line 3 names no candidate"),
-        (wt.read_costs, "p,a,a\nA,1,2\n", "several columns headed a"),
+        (wt.read_costs, "p,a,a\nA,1,2\n", "several columns are headed 'a'"),
         (wt.read_costs, "p,a,b\nA,1,far\n", "line 2.*'far'"),
-        (wt.read_candidates, "name,x,y\nA,1,2\n", "no column is headed lat"),
+        (wt.read_candidates, "name,x,y\nA,1,2\n", "cannot tell the lat column"),
         (wt.read_candidates, "name,lat,lon\nA,1,2\nB,,\n", "line 3 has no coordinates"),
         (wt.read_candidates, "name,lat,lon\nA,100,2\n", "t.csv, line 2.*swapped"),
     ],

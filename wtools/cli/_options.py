@@ -128,11 +128,11 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
 def heading_finder(
     path: Path, hoped: Iterable[str], reading: dict[str, Any]
 ) -> tuple[list[str], Callable[[str], object]]:
-    from wtools.readers import plain_name, table_headings
+    from wtools.readers import Table
 
     layout = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
-    headings = table_headings(path, hoped=list(hoped), **layout)
-    return headings, lambda name: plain_name(name) in map(plain_name, headings)
+    table = Table(path, hoped, **layout)
+    return table.headings, table.find
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

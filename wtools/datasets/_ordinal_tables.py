@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wtools.datasets._sources import find_file
-from wtools.readers import GradedFeatures, read_graded_table
+from wtools.readers import AuditWarning, GradedFeatures, read_graded_table
 
 URL = (
     "https://raw.githubusercontent.com/gagolews/teaching-data/"
@@ -50,7 +50,7 @@ def ordinal_table(name: str) -> GradedFeatures:
     """
     with warnings.catch_warnings():
         # Some have identical rows with different grades, which their audit still lists.
-        warnings.filterwarnings("ignore", ".* are in use")
+        warnings.simplefilter("ignore", AuditWarning)
         return read_graded_table(table_file(name), grade="response", patient=False)
 
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wtools._cells import heading_key
 from wtools._files import atomic_path
 from wtools._geography import state_name
 from wtools._paths import cache_folder
-from wtools.readers import plain_name
 
 
 def county_outlines(state: str) -> list[np.ndarray]:
@@ -26,9 +26,9 @@ def county_outlines(state: str) -> list[np.ndarray]:
     list of arrays of shape (n, 2)
         Latitude and longitude. A row of NaN separates a county's islands.
     """
-    wanted = plain_name(state_name(state))
+    wanted = heading_key(state_name(state))
     everywhere = {home for _, home, _ in _counties()}
-    homes = {home for home in everywhere if wanted in ("us", plain_name(home))}
+    homes = {home for home in everywhere if wanted in ("us", heading_key(home))}
     outlines = [outline.copy() for _, home, outline in _counties() if home in homes]
     if not outlines:
         raise ValueError(f'unknown state {state!r}; give a US state, such as "New York" or "NY"')

@@ -16,13 +16,13 @@ def row_chunks(
     """Names, the training table's columns, and which rows are cases, a few thousand at a time."""
     if isinstance(rows, GradedImages):
         raise ValueError(f"This model grades the rows of a table, and {rows.name} holds images.")
-    if isinstance(rows, GradedFeatures):
-        table = rows.features.set_axis(rows.names)
-        rows = table if rows.has_headings else table.set_axis(range(table.shape[1]), axis=1)
-    reading = {k: v for k, v in reading.items() if k not in ("missing", "replace", "ranges")}
-    reading["has_headings"] = encoding.has_headings
-    for names, features in feature_chunks(rows, encoding.kinds, **reading):
-        yield names, features, np.ones(len(names), bool)
+    words: set[str] | None = {word for known in encoding.categories.values() for word in known}
+    if isinstance(rows, GradedFeatures):  # It was read and checked already.
+        rows, words = rows._every_column().set_axis(rows.names), None
+        reading["ranges"] = None
+    yield from feature_chunks(
+        rows, encoding.kinds, has_headings=encoding.has_headings, categories=words, **reading
+    )
 
 
 def columns_as_trained(data: GradedFeatures, encoding: Encoding) -> pd.DataFrame:

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.stats import binom
 
 from wtools._messages import some
+from wtools._scale import Scale
 from wtools.grading._encoding import Encoding
 from wtools.grading._new_rows import columns_as_trained
 from wtools.grading._setup import Graded
-from wtools.readers import GradedFeatures, GradedImages, Labels, rank_grades
+from wtools.readers import GradedFeatures, GradedImages, Labels
 
 
 def check_graded(data: object, role: str) -> None:
@@ -49,7 +50,7 @@ def ranks_by_name(names: Sequence[str], scale: Sequence[str]) -> dict[str, int]:
     """The rank of each name that is on the scale, by itself or merged as in "4a/4b"."""
     parts = [(part, rank) for rank, name in enumerate(scale) for part in name.split("/")]
     merged = {part: rank for part, rank in parts if sum(part == p for p, _ in parts) == 1}
-    found = rank_grades(dict.fromkeys(names, ""), list(scale))[0]
+    found = {n: r for n in names if (r := Scale.named(scale).rank(n)) is not None}
     return {name: merged[name] for name in names if name in merged} | found
 
 

@@ -1,14 +1,11 @@
 from ._assemble import assemble as assemble
 from ._audit import Audit as Audit
+from ._audit import AuditWarning as AuditWarning
 from ._audit import unknown_patients as unknown_patients
 from ._cases import read_cases as read_cases
 from ._feature_chunks import feature_chunks as feature_chunks
-from ._features import as_features as as_features
 from ._features import as_frame as as_frame
 from ._features import kinds_of as kinds_of
-from ._features import normalised as normalised
-from ._grade_scale import rank_grades as rank_grades
-from ._grade_scale import spelling as spelling
 from ._graded import GradedImages as GradedImages
 from ._graded_features import GradedFeatures as GradedFeatures
 from ._images import check_size as check_size
@@ -28,6 +25,7 @@ from ._preparation import Preparation as Preparation
 from ._preparation import Source as Source
 from ._preparation import restored_preparation as restored_preparation
 from ._read_distributions import read_distributions as read_distributions
+from ._read_graded import lists_images as lists_images
 from ._read_graded import read_graded_images as read_graded_images
 from ._read_graded import rows_of_table as rows_of_table
 from ._read_graded_table import read_graded_table as read_graded_table
@@ -36,8 +34,4 @@ from ._read_shapes import read_shapes as read_shapes
 from ._read_sites import read_candidates as read_candidates
 from ._read_sites import read_costs as read_costs
 from ._rows import UnusableRows as UnusableRows
-from ._table_kind import lists_images as lists_images
-from ._table_kind import table_headings as table_headings
-from ._tables import find_column as find_column
-from ._tables import plain_name as plain_name
-from ._tables import read_table as read_table
+from ._table import Table as Table

@@ -1,55 +1,40 @@
 """From rows of names and labels to a graded set, with one report of all that is wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wtools._messages import some
+from wtools._messages import short, some
+from wtools._scale import Grades, number_of, spelling
 from wtools.readers import _patients
-from wtools.readers._audit import Audit
 from wtools.readers._file_index import FileIndex, inspect_files
-from wtools.readers._grade_scale import Scale, number_of, spelling
 from wtools.readers._graded import GradedImages, ImageFile
+from wtools.readers._labels import SPLIT_NAMES
 from wtools.readers._masks import companions, mask_words, named_as_masks
 from wtools.readers._picture import Intensity
 from wtools.readers._preparation import check_kind
-from wtools.readers._raters import join_raters
-from wtools.readers._rows import (
-    SPLIT_NAMES,
-    Row,
-    UnusableRows,
-    doubt_of_zero,
-    faults_of,
-    labels_of,
-    leave_out_birads_0,
-    rank,
-    rows_of,
-)
+from wtools.readers._rows import GradedRows
 
 
-@dataclass(kw_only=True)
-class _Row(Row):
+@dataclass
+class _Row:
     image: str
+    where: str
+    grade: str | None
+    split: str | None
     path: Path | None = None
     file: ImageFile | None = None
     is_mask: bool = False
-
-    @property
-    def has_say(self) -> bool:
-        """A row with no image, such as a total, does not affect the scale."""
-        return self.path is not None and not self.is_mask and not self.is_incomplete
-
-    def __str__(self) -> str:
-        return f"{' '.join(self.image.split()) or 'no name'} ({self.where})"
+    faults: dict[str, str] = field(default_factory=dict)  # By the audit's names, with any reason.
 
 
 def assemble(
     table: pd.DataFrame,
     folder: Path,
-    scale: Scale | None,
+    grades: Grades | None,
     kind: str,
     *,
     skip_bad: bool = False,
@@ -59,58 +44,50 @@ def assemble(
 ) -> GradedImages:
     """Match the rows to files and grades. Raises `UnusableRows` with everything that is wrong.
 
-    In ``table.attrs``, "scale" is the grades' heading and "decisions" lists any made so far.
+    `table` is as `GradedRows` takes it, with an "image" column, and says where in its index.
     """
     check_kind(kind)
-    decisions = list(table.attrs.get("decisions", ()))
-    rows = rows_of(table, _Row)
+    graded = GradedRows(table, table.index.__getitem__)
+    known = graded.cases.reindex(columns=["image", "grade", "split"], fill_value="").to_numpy()
+    rows = [_Row(r[0], at, r[1] or None, r[2]) for at, r in zip(table.index, known, strict=True)]
     _find_files(rows, folder, keep_masks)
     if "rater" in table:
-        cases = join_raters(rows, [row.path or row.image for row in rows], decisions)
-        rows = [rows[case[0]] for case in cases]
-    scans = [row for row in rows if not row.is_mask]
-    decisions += leave_out_birads_0(scans, scale, table.attrs.get("scale", ""))
-    grade_names = rank(rows, scale, skip_bad)
-    _inspect(rows, folder, keep_masks)
-    if masks := [row.image for row in rows if row.is_mask]:
-        decisions.append(
-            f"{len(masks):,} of {len(rows):,} images were taken for masks, and left out: "
-            f"{some(masks)}. To keep them, give keep_masks=True (--keep-masks)."
+        graded.join(row.path or row.image for row in rows)
+    cases = {k: rows[k] for k in graded.cases.index}
+    graded.rank(grades, skip_bad, silent=[k for k, r in cases.items() if r.is_mask or not r.path])
+    _inspect([row for k, row in cases.items() if k not in graded.left_out], folder, keep_masks)
+    for k, row in cases.items():
+        for fault, reason in row.faults.items():
+            graded.faults[fault][k] = reason
+    if masks := [k for k, row in cases.items() if row.is_mask]:
+        graded.left_out = graded.left_out.union(masks)
+        graded.decisions.append(
+            f"{len(masks):,} of {len(cases):,} images were taken for masks, and left out: "
+            f"{some(rows[k].image for k in masks)}. To keep them, give keep_masks=True "
+            "(--keep-masks)."
         )
-    wanted = [row for row in rows if not row.is_mask and not row.is_incomplete]
-    kept = [row for row in wanted if not row.faults]
-    files = [row.file for row in kept if row.file]
-
-    patients = _patients.Patients(
-        [str(row.patient) for row in kept] if "patient" in table else None
-    )
+    kept = [rows[k] for k in graded.kept()]
+    files, labels = [row.file for row in kept if row.file], graded.labels(graded.kept())
+    patients = _patients.Patients(None)
     if guess_patients and "patient" not in table and kept:
         patients = _patients.by_side(_own_names(kept))
+        labels["patients"] = patients.ids and np.array(patients.ids, object)
     samples = Intensity.of((file.extent for file in files), intensity)
-    decisions += patients.decisions + _scale_decisions(files, samples)
-    decisions += doubt_of_zero(wanted, scale, grade_names, "image")
-    faults = faults_of(wanted)
-    findings = faults | {"unknown_patients": patients.doubts, "decisions": decisions}
-    findings["incomplete"] = [str(row) for row in rows if row.is_incomplete]
-    listed: dict[str, Any] = {name: tuple(cases) for name, cases in findings.items()}
-    labels = labels_of(kept, grade_names)
-    labels["patients"] = None if patients.ids is None else np.array(patients.ids, dtype=str)
+    graded.decisions += patients.decisions + _scale_decisions(files, samples)
+
+    def name(k: int) -> str:
+        return f"{short(' '.join(rows[k].image.split()), 200) or 'no name'} ({rows[k].where})"
+
     data = GradedImages(
         _images=np.array(files, dtype=object),
-        names=np.array([row.image for row in kept], dtype=str),
+        names=np.array([row.image for row in kept], dtype=object),
         **labels,
         kind=kind,
-        _skipped=Audit(**listed),
+        _skipped=graded.audit(name, unknown_patients=tuple(patients.doubts)),
         _intensity=samples,
-        _patients_waived=not guess_patients and patients.ids is None,
+        _patients_waived=not guess_patients and "patient" not in table,
     )
-    if not kept or (faults and not skip_bad):
-        first = next(iter(faults.values()))[0] if faults else rows[0]
-        raise UnusableRows(
-            f"{len(wanted) - len(kept) or len(rows)} of {len(rows)} rows cannot be used, such as "
-            f"{first}; {_way_out(rows, folder)}",
-            data.audit() if kept else data._skipped,
-        )
+    graded.check(skip_bad, name, data.audit if kept else lambda: data._skipped)
     return data
 
 
@@ -178,7 +155,7 @@ def _own_names(rows: list[_Row]) -> list[str]:
 
 
 def _inspect(rows: list[_Row], folder: Path, keep_masks: bool) -> None:
-    scans = [row for row in rows if row.has_say]
+    scans = [row for row in rows if row.path and not row.is_mask]
     files = inspect_files(folder, [row.path for row in scans if row.path])
     for row, file in zip(scans, files, strict=True):
         if isinstance(file, str):
@@ -204,19 +181,3 @@ def _scale_decisions(files: list[ImageFile], scale: Intensity | None) -> list[st
         f"{count:,} images have more than 8 bits, and share one scale, from {scale.low:g} (black) "
         f"to {scale.high:g} (white). To choose another, give intensity= (--intensity)."
     ]
-
-
-def _way_out(rows: list[_Row], folder: Path) -> str:
-    def share(fault: str) -> float:
-        return sum(fault in row.faults for row in rows) / len(rows)
-
-    if not any(row.image for row in rows):
-        return "the image column is empty, so name another with image= (--image)"
-    if share("missing") == 1:
-        return f"are the images in {folder}?"
-    if share("no_patient") == 1:
-        return "fill in the patients, or do without them by patient=False (--no-patient)"
-    skip = "mend them, or leave them out with skip_bad=True (--skip-bad)"
-    if share("ungraded") >= 1 / 3:
-        return f"{skip}; if their grades are in another column, give both as grade= (--grade twice)"
-    return skip

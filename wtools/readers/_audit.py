@@ -1,13 +1,17 @@
 """The one report on what is wrong with a graded set."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _DECIDED = "Decided for you"
+
+
+class AuditWarning(UserWarning):
+    """A reader's report on a graded set, which ``audit()`` gives again."""
 
 
 def _finding(title: str) -> Any:
@@ -36,7 +40,7 @@ class Audit:
     leaked_patients, leaked_images
         Patients and identical images or rows that are in more than one part of the split.
     id_columns, giveaways
-        A table's features that seem to name its rows, and those that follow from the grade.
+        A table's columns that seem to name its rows, and those that follow from the grade.
     decisions
         What the reader guessed, and how to overrule it. These alone do not make the report true.
     """
@@ -92,9 +96,9 @@ def unknown_patients(n_images: int, way_out: str) -> str:
     )
 
 
-def shared_rows(keys: Iterable[str]) -> list[list[int]]:
+def shared_rows(keys: np.ndarray) -> list[list[int]]:
     """The rows of each key that occurs more than once."""
     rows = defaultdict(list)
-    for row, key in enumerate(keys):
-        rows[key].append(row)
-    return [group for group in rows.values() if len(group) > 1]
+    for row in np.flatnonzero(pd.Index(keys, dtype=object).duplicated(keep=False)).tolist():
+        rows[keys[row]].append(row)
+    return list(rows.values())

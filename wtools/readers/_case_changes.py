@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
+from wtools._cells import number
 from wtools._messages import some
 from wtools.readers._case_rows import REPEAT
-from wtools.readers._tables import parse_number
 
 SAME_PLACE = 0.25  # Degrees by which a place's coordinates may be revised.
 FEW_CASES, SMALL_SHARE = 10, 0.002  # Counts are corrected by less than this all the time.
@@ -37,8 +37,8 @@ def on_date(rows: pd.DataFrame, date: str) -> pd.DataFrame:
 
 
 def _last(days: list[str]) -> str:
-    if all(parse_number(day) is not None for day in days):
-        return max(days, key=lambda day: parse_number(day) or 0)
+    if all(number(day) is not None for day in days):
+        return max(days, key=lambda day: number(day) or 0)
     if all(day[:4].isdecimal() and len(day) == len(days[0]) for day in days):
         return max(days)
     lasts = set()
@@ -99,7 +99,7 @@ def _places(rows: pd.DataFrame) -> pd.Series:
     """A number for each row, shared by rows of one name nearby, or unnamed rows at one position."""
     known: dict[object, list[tuple[float, float, int]]] = {}
     numbers = []
-    for number, row in enumerate(rows.itertuples()):
+    for place, row in enumerate(rows.itertuples()):
         lat, lon = np.nan_to_num([row.lat, row.lon]).tolist()
         name = (
             row.key,
@@ -108,9 +108,9 @@ def _places(rows: pd.DataFrame) -> pd.Series:
         )
         namesakes = known.setdefault(name, [])
         near = (n for y, x, n in namesakes if max(abs(y - lat), abs(x - lon)) < SAME_PLACE)
-        numbers.append(next(near, number))
-        if numbers[-1] == number:
-            namesakes.append((lat, lon, number))
+        numbers.append(next(near, place))
+        if numbers[-1] == place:
+            namesakes.append((lat, lon, place))
     return pd.Series(numbers, rows.index, dtype=int)
 
 

@@ -7,11 +7,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from wtools._cells import Missing
 from wtools._geography import warn_of_strays
 from wtools._messages import some, warn_unused
 from wtools.readers._case_changes import on_date, once_each, subtract
 from wtools.readers._case_rows import HEADINGS, case_rows
-from wtools.readers._tables import read_table
+from wtools.readers._roles import hoped_for
+from wtools.readers._table import Replace, Table
 
 
 def read_cases(
@@ -26,6 +28,8 @@ def read_cases(
     date: str | None = None,
     repeats: Literal["sum", "last"] | None = None,
     falls: Literal["moved", "corrected"] | None = None,
+    missing: Missing = None,
+    replace: Replace = None,
 ) -> pd.DataFrame:
     """Read the number of cases at each place, for `place_sites`.
 
@@ -33,7 +37,7 @@ def read_cases(
     ----------
     path : str or Path
         A JHU daily report, or any table (CSV, TSV, xlsx) of place,
-        latitude, longitude and count. A row named "Total" is not a place, and is skipped.
+        latitude, longitude and count. A row of totals is skipped.
     state : str, optional
         A name or a postal code. A JHU report of counties needs one; ``"US"`` takes all its
         states, and adds a state column. Outside the US, give a province or a country.
@@ -56,6 +60,8 @@ def read_cases(
     falls : {"moved", "corrected"}, optional
         For places that were split, merged or renamed between the two files: whether the cases
         that one lost moved to others, and so are not new, or never existed.
+    missing, replace : optional
+        As in `read_graded_table`.
 
     Returns
     -------
@@ -82,7 +88,6 @@ def read_cases(
     1  Port  42.6 -75.5      3
     """
     for option, value, allowed in (
-        ("decimal", decimal, (".", ",")),
         ("repeats", repeats, ("sum", "last")),
         ("falls", falls, ("moved", "corrected")),
     ):
@@ -91,20 +96,20 @@ def read_cases(
     if unknown := set(columns or {}) - set(HEADINGS):
         raise ValueError(f"columns may name {list(HEADINGS)}, not {sorted(unknown)}")
     warn_unused("With no earlier file, the reader", falls=falls is not None and since is None)
-    hoped = [*(columns or {}).values(), *sum(HEADINGS.values(), ())]
+    hoped = hoped_for(columns or {}, HEADINGS)
     guesses: list[str] = []
 
     def read(file: str | Path, day: str | None) -> pd.DataFrame:
-        table = read_table(file, hoped, encoding=encoding, sheet=sheet)
-        notes: list[str] = []
+        table = Table(file, hoped, encoding, sheet, decimal, missing, replace)
+        table.check_options()
+        rows = case_rows(table, state, columns or {})
         try:
-            rows = case_rows(table, state, columns or {}, decimal, notes)
             if day is not None and (file is path or "date" in rows):
                 rows = on_date(rows, str(day))
-            rows = once_each(rows, table, repeats, notes)
+            rows = once_each(rows, table.cells, repeats, table.notes)
         except ValueError as error:
-            raise ValueError(f"{Path(file).name}: {error}") from None
-        guesses.extend(f"{Path(file).name}: {note}" for note in notes)
+            raise ValueError(f"{table.name}: {error}") from None
+        guesses.extend(f"{table.name}: {note}" for note in table.notes)
         return rows
 
     rows = read(path, date)

@@ -1,62 +1,22 @@
-"""A table's features, whole or a part at a time, read to the same values."""
+"""New cases' features, a part at a time, read to the same values as a training table's."""
 
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wtools.readers._cells import NumberReader, number_in
-from wtools.readers._features import (
-    Kinds,
-    as_frame,
-    categories,
-    frame_of,
-    normalised,
-    positions_of,
-)
-from wtools.readers._roles import USUAL, Roles
+from wtools._cells import heading_key
+from wtools._messages import some
+from wtools.readers._features import Kinds, as_frame, features_of, headings_for
+from wtools.readers._numbers import value_of
+from wtools.readers._roles import Roles, listed
 from wtools.readers._suspects import is_id_heading
-from wtools.readers._tables import Table, is_total, open_table, plain_name
+from wtools.readers._table import Table
+from wtools.readers._totals import Totals
 
-_CELLS_AT_ONCE = 200_000
-
-
-def read_features(
-    table: Table,
-    parts: Callable[[], Iterable[pd.DataFrame]],
-    kinds: Kinds,
-    decimal: str | None,
-    way_out: str = "",
-) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    """What turns each of `parts`, cells under the headings of `kinds`, into features."""
-    numeric = [heading for heading in kinds if kinds[heading] == "number"]
-    numbers = NumberReader(
-        lambda: ({heading: part[heading].tolist() for heading in numeric} for part in parts()),
-        way_out,
-        decimal,
-        point_is_usual=table.delimiter in (",", None),
-    )
-
-    def read(part: pd.DataFrame) -> pd.DataFrame:
-        def place(row: int) -> str:
-            return f"{table.name}, line {part.index[row]}"
-
-        columns = zip(kinds, part.to_numpy(object).T.tolist(), strict=True)
-        return frame_of(
-            {
-                name: categories(cells)
-                if kinds[name] == "text"
-                else numbers.read(name, cells, place)
-                for name, cells in columns
-            }
-        )
-
-    return read
+CELLS_AT_ONCE = 200_000
 
 
 def feature_chunks(
@@ -64,118 +24,116 @@ def feature_chunks(
     kinds: Kinds,
     *,
     has_headings: bool = True,
-    encoding: str = "utf-8",
-    sheet: str | None = None,
+    categories: Collection[str] | None = (),
+    ranges: Mapping[str, tuple[float, float]] | None = None,
     case: str | None = None,
-    rows: int | None = None,
-    decimal: str | None = None,
-) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
-    """New cases' names and features, a part at a time, with the training table's columns.
+    **reading: Any,
+) -> Iterator[tuple[np.ndarray, pd.DataFrame, np.ndarray]]:
+    """Names, the training table's columns, and which rows are cases: not totals or footnotes.
 
     Parameters
     ----------
-    source : path, DataFrame or array
+    source : path, DataFrame or array; or a Series or a dict for one case
         Delimited text is never held whole. A workbook is.
     kinds : mapping
         ``"number"`` or ``"text"`` for each heading of the training table.
     has_headings : bool
         Whether the training table had headings. If it had none, columns go by position.
+    categories : collection of str
+        The training table's words, which never name a total. With None, every row is a case.
+    ranges : mapping, optional
+        The training table's, by which a code for unknown is told.
     case : str, optional
         The column of names. By default, one headed as an id or a patient, or else the line.
-    rows : int, optional
-        The length of a part. By default, the wider the table, the shorter.
-    encoding, sheet, decimal
-        As in `read_graded_table`.
+    **reading
+        The options of `Table`.
     """
-    if rows is not None and rows < 1:
-        raise ValueError(f"rows must be at least 1, not {rows}")
-    if not isinstance(source, str | PathLike):
-        yield from _in_memory(source, kinds, has_headings, case, rows)
-        return
-    hoped = [*(kinds if has_headings else []), *([case] if case else [])]
-    table = open_table(Path(source), hoped, encoding=encoding, sheet=sheet)
-    if not has_headings and case is None:
-        table = _with_any_header(table, kinds)
-    positions, named_by = _columns(table.name, table.headings, kinds, has_headings, case)
-    size = rows or max(_CELLS_AT_ONCE // len(table.header), 64)
-
-    def own(part: pd.DataFrame) -> pd.DataFrame:
-        return part.iloc[:, positions].set_axis(list(kinds), axis=1)
-
-    read = read_features(table, lambda: map(own, table.parts(size)), kinds, decimal)
-    n_empty, first_empty = 0, 0
-    for part in table.parts(size):
-        ids = [""] * len(part) if named_by is None else part.iloc[:, named_by]
-        features = read(own(part))
-        if len(empty := part.index[features.isna().all(axis=1).to_numpy()]):
-            n_empty, first_empty = n_empty + len(empty), first_empty or empty[0]
-        yield case_names(ids, part.index), features
-    # Every row gets its answer, so that the answers line up with the file.
-    if n_empty:
-        warnings.warn(
-            f"{table.name}: {n_empty:,} rows, the first on line {first_empty}, have no value for "
-            "any feature, so their grades rest on nothing",
-            stacklevel=2,
+    if isinstance(source, str | PathLike):
+        table = Table(source, [*(kinds if has_headings else []), *listed(case)], **reading)
+        if not has_headings and case is None:
+            _allow_no_header(table, kinds)
+    else:
+        frame, is_headed = as_frame(_as_rows(source, kinds))
+        if not len(frame):
+            raise ValueError(f"X has no rows (shape={frame.shape})")
+        table, has_headings = (
+            Table(frame, name="X", keeps_rows=True, **reading),
+            has_headings and is_headed,
         )
-    if is_total(word := next(filter(None, part.iloc[-1]))):
-        warnings.warn(
-            f"{table.name}, line {part.index[-1]} starts with {word!r}, but was read as a case",
-            stacklevel=2,
-        )
+    headings, named_by = _columns(table, kinds, has_headings, case)
+    own = dict(zip(kinds, headings, strict=True))
+    summed = [own[name] for name in kinds if kinds[name] == "number"]
+    totals = Totals(table, table.headings, summed, may_average=True, categories=categories or ())
+    size = max(CELLS_AT_ONCE // len(kinds), 64)
+    blank: list[object] = []
+    for whole in table.parts():
+        for part in (whole.iloc[start : start + size] for start in range(0, len(whole), size)):
+            is_case = np.ones(len(part), bool) if categories is None else ~totals.among(part)
+            features = features_of(table, part if is_case.all() else part[is_case], kinds, headings)
+            for name, usual in (ranges or {}).items():
+                table.refuse_codes(own[name], features[name].to_numpy(), usual)
+            if not is_case.all():  # A total keeps its place, so that answers line up with the file.
+                features = features.set_axis(np.flatnonzero(is_case)).reindex(range(len(part)))
+            if categories is not None and len(kinds) > 1:  # Nor is a footnote a case.
+                is_blank = is_case & features.isna().all(axis=1).to_numpy()
+                blank, is_case = blank + part.index[is_blank].tolist(), is_case & ~is_blank
+            yield (
+                case_names(table, part, named_by and table.names(part, named_by)),
+                features,
+                is_case,
+            )
+    if blank:
+        table.notes.append(f"Rows with no value are no cases: {table.unit} {some(blank)}.")
+    table.warn()
 
 
-def case_names(ids: Iterable[str], lines: Iterable[int]) -> np.ndarray:
-    return np.array([name or f"line {line}" for name, line in zip(ids, lines, strict=True)], str)
+def case_names(table: Table, part: pd.DataFrame, ids: Any) -> np.ndarray:
+    """Each row's id, or else its line or its label in the DataFrame."""
+    names = np.full(len(part), "", object) if ids is None else np.array(ids, object)
+    prefix, is_empty = "line " if table.file else "", names == ""
+    names[is_empty] = [f"{prefix}{line}" for line in part.index[is_empty]]
+    return names
 
 
-def _in_memory(
-    X: Any, kinds: Kinds, has_headings: bool, case: str | None, rows: int | None
-) -> Iterator[tuple[np.ndarray, pd.DataFrame]]:
-    frame, is_headed = as_frame(X)
-    if not len(frame):
-        raise ValueError(f"X has no rows (shape={frame.shape})")
-    positions, named_by = _columns("X", list(frame), kinds, has_headings and is_headed, case)
-    ids = frame.index if named_by is None else frame.iloc[:, named_by]
-    names = np.array([str(name) for name in ids], str)
-    features = normalised(frame.iloc[:, positions].set_axis(list(kinds), axis=1), kinds)
-    size = rows or max(_CELLS_AT_ONCE // len(kinds), 64)
-    for start in range(0, len(frame), size):
-        part = slice(start, start + size)
-        yield names[part], features.iloc[part].reset_index(drop=True)
+def _as_rows(X: Any, kinds: Kinds) -> Any:
+    """One case may come as a Series, or as a dict of plain values."""
+    if isinstance(X, Mapping) and not any(map(pd.api.types.is_list_like, X.values())):
+        return pd.DataFrame([dict(X)])
+    if isinstance(X, pd.Series):
+        has_features = set(map(heading_key, kinds)) <= set(map(heading_key, X.index))
+        if len(kinds) > 1 or (has_features and X.index.dtype.kind == "O"):
+            return pd.DataFrame([X]).infer_objects()
+    return X
 
 
 def _columns(
-    source: str, headings: list[str], kinds: Kinds, by_name: bool, case: str | None
-) -> tuple[list[int], int | None]:
-    """The positions of the features, and of the cases' names."""
-    if case is None:
-        patients = [name for name in headings if plain_name(name) in USUAL["patient"][0].split()]
-        ids = [name for name in headings if is_id_heading(name) and name not in patients]
+    table: Table, kinds: Kinds, by_name: bool, case: str | None
+) -> tuple[list[str], str | None]:
+    """The headings of the features, and of the cases' names."""
+    ids = Roles(table, {"case": case}).of("case")
+    if not ids and (by_name or len(table.headings) > len(kinds)):
+        ids = [name for name in table.headings if is_id_heading(name) and name not in kinds]
         # An unnamed index column, as pandas writes, is the last choice.
-        ids = sorted(ids + patients, key=lambda name: plain_name(name) in ("column1", "unnamed0"))
-        has_spare = by_name or len(headings) > len(kinds)
-        ids = [name for name in ids if has_spare and name not in kinds]
-    else:
-        ids = Roles(source, pd.DataFrame(columns=headings), {"case": case}).columns["case"]
-    named_by = headings.index(ids[0]) if ids else None
-    if by_name or set(kinds) <= set(headings):
-        return positions_of(kinds, headings, source), named_by
-    positions = [position for position in range(len(headings)) if position != named_by]
-    if len(positions) != len(kinds):
+        ids.sort(key=lambda name: heading_key(name) in ("column1", "unnamed0"))
+    named_by = table.find(*ids[:1])
+    if by_name or set(kinds) <= set(table.headings):
+        return headings_for(kinds, table), named_by
+    headings = [heading for heading in table.headings if heading != named_by]
+    if len(set(headings)) != len(kinds):
         raise ValueError(
-            f"{source} has {len(positions)} features, but the training table had {len(kinds)}; "
-            "without headings in both, columns are matched by their position"
+            f"{table.name} has {len(set(headings))} features, but the training table had "
+            f"{len(kinds)}; without headings in both, columns are matched by their position"
         )
-    return positions, named_by
+    return headings, named_by
 
 
-def _with_any_header(table: Table, kinds: Kinds) -> Table:
+def _allow_no_header(table: Table, kinds: Kinds) -> None:
     """For a model of unnamed columns, a first row that is of numbers is a case like the rest."""
-    line, first = next(iter(table.lines()))
+    assert table.file
+    line, first = next(iter(table.file.start.items()))
     if set(kinds) <= set(first) and all(cell in kinds or not cell.isdecimal() for cell in first):
+        table.start_at(line)
         if len(first) == len(kinds):
-            warnings.warn(f"{table.name}, line {line} was taken for the headings", stacklevel=3)
-        return replace(table, header=first, header_line=line)
-    if any(number_in(cell) is not None for cell in first if cell):
-        return replace(table, header=[f"at {k + 1}" for k in range(len(first))], header_line=0)
-    return table
+            table.notes.append(f"Line {line} was taken for the headings.")
+    elif any(value_of(cell) is not None for cell in first if cell):
+        table.start_at(line, [f"at {k + 1}" for k in range(len(first))])

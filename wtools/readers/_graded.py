@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
 from wtools._cache import cached_array, digest, file_digest
+from wtools._cells import Missing
 from wtools.readers import _images
 from wtools.readers._audit import Audit, unknown_patients
 from wtools.readers._labels import Labels, label_fields
@@ -108,6 +109,7 @@ class GradedImages(Labels):
         name: str = "images",
         synthetic: bool = False,
         intensity: tuple[float, float] | None = None,
+        missing: Missing = None,
     ) -> "GradedImages":
         """A set from images in memory, which are prepared just as files of them would be.
 
@@ -115,13 +117,14 @@ class GradedImages(Labels):
         ----------
         images : array, (n, height, width) or (n, height, width, 3)
             Bytes, floats from 0 to 1, or deeper samples, which are scaled to bytes together.
-        grades : array of int, (n,) or (n, 1)
-            From 0; or an ordered categorical; or words that `grade_names` orders. By default,
-            the median of `votes`.
+        grades : array, (n,) or (n, 1)
+            As in `GradedFeatures`.
         grade_names, names, patients, split, votes, kind, name, synthetic
-            As the attributes. The scale runs by default from 0 to the highest grade given.
+            As the attributes.
         intensity : (low, high), optional
             The deep samples that stand for black and white, as in `read_graded_images`.
+        missing : list, optional
+            Grades that are codes for unknown. Their images are left out.
         """
         samples = as_array(images)
         if samples.ndim == 3:
@@ -138,15 +141,16 @@ class GradedImages(Labels):
         for row, image in enumerate(samples):
             pixels[row] = np.asarray(on_black(Picture.from_array(image).shades(span)))
         names = range(len(pixels)) if names is None else names
-        return cls(
+        data = cls(
             _images=pixels,
             _samples=samples.copy() if deep else None,
             _intensity=scale,
-            **label_fields(cls.unit, grades, grade_names, names, patients, split, votes),
+            **label_fields(cls.unit, grades, grade_names, names, patients, split, votes, missing),
             kind=kind,
             name=name,
             synthetic=synthetic,
         )
+        return data if data.grades.min() >= 0 else data.subset(data.grades >= 0)
 
     @property
     def native_size(self) -> int | None:

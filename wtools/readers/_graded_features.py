@@ -1,6 +1,8 @@
 """Rows of features with grades on an ordered scale."""
 
 import hashlib
+import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,12 +12,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wtools._archive import as_json
 from wtools._cache import digest
+from wtools._cells import Missing
 from wtools.readers._audit import Audit
-from wtools.readers._features import as_frame, kinds_of, normalised
-from wtools.readers._labels import Labels, label_fields
-from wtools.readers._suspects import giveaways, id_columns
-from wtools.readers._tables import plain_name
+from wtools.readers._features import TEXT, as_frame, features_of, kinds_of
+from wtools.readers._labels import Labels, label_fields, warn_of_audit
+from wtools.readers._roles import Roles
+from wtools.readers._suspects import RECODED, giveaways, id_columns, patients_among
+from wtools.readers._table import Replace, Table
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -29,27 +34,31 @@ class GradedFeatures(Labels):
     X : DataFrame, array, tensor or list, (n, features)
         Numbers and text, with any missing values. Make numeric codes a categorical.
     grades : array, (n,), optional
-        Whole numbers from 0; or an ordered categorical; or words that `grade_names` orders.
+        Whole numbers; or an ordered categorical; or labels that `grade_names` orders, or ranks.
         By default the median of `votes`, and the lower of the middle two.
     patients : array, (n,), optional
-        Each row's patient. A patient's rows always share a fold.
+        Each row's patient, whose rows always share a fold. By default, a column of ids that repeat;
+        with False, none.
     split : array of str, (n,), optional
         ``"train"``, ``"val"`` or ``"test"`` for each row.
     votes : array of int, (n, N), optional
         How many raters gave each row each grade.
     grade_names : sequence of str, optional
-        The whole scale, lowest first. By default it runs from 0 to the highest grade.
+        The whole scale, lowest first. By default it runs from the lowest grade to the highest.
     names : array, (n,), optional
         A name for each row. By default, the DataFrame's index or the row's number.
     name : str
         The set's name, for titles.
     synthetic : bool
         Whether the rows were generated.
+    keep, missing, replace : optional
+        As in `read_graded_table`.
 
     Attributes
     ----------
     features : DataFrame
-        Columns of float64, with NaN where a value is missing, and of text, with None.
+        Columns of float64, with NaN where a value is missing, and of text, with None. Ids, and
+        the grade under another name, are not among them.
     has_headings : bool
         Whether `X` named its columns. If not, they are ``"0"``, ``"1"`` and so on.
 
@@ -74,7 +83,8 @@ class GradedFeatures(Labels):
 
     X: pd.DataFrame  # Fields bear the arguments' names, so that `dataclasses.replace` works.
     _has_headings: bool = True
-    _roles: Mapping[str, list[str]] | None = None  # A file's other columns, by their roles.
+    _aside: pd.DataFrame | None = None  # Columns that are no features, though a model's may be.
+    _options: str = "{}"  # As JSON.
 
     def __init__(
         self,
@@ -88,26 +98,77 @@ class GradedFeatures(Labels):
         names: ArrayLike | None = None,
         name: str = "table",
         synthetic: bool = False,
-        _skipped: Audit | None = None,
-        _patients_waived: bool = False,
-        _has_headings: bool | None = None,
-        _roles: Mapping[str, list[str]] | None = None,
+        keep: str | Sequence[str] | None = None,
+        missing: Missing = None,
+        replace: Replace = None,
+        **fields: Any,
     ) -> None:
+        vars(self).update(name=name, synthetic=synthetic)
+        if fields:  # From `read_graded_table` or `dataclasses.replace`, and so read already.
+            labels = {"grades": grades, "patients": patients, "split": split, "votes": votes}
+            vars(self).update(labels | fields, grade_names=grade_names, names=names)
+            vars(self).update(X=X.reset_index(drop=True))
+            self._check_labels(len(X))
+            return
         frame, has_headings = as_frame(X)
-        if not len(frame) and _has_headings is None:  # A subset may be empty.
+        if not len(frame):
             raise ValueError(f"X has no rows (shape={frame.shape})")
-        names = [str(name) for name in frame.index] if names is None else names
+        table = Table(frame, name="X", keeps_rows=True, missing=missing, replace=replace)
+        is_waived, names = patients is False, frame.index if names is None else names
+        patients = None if is_waived else patients
         vars(self).update(
-            label_fields(self.unit, grades, grade_names, names, patients, split, votes),
-            X=normalised(frame),
-            name=name,
-            synthetic=synthetic,
-            _skipped=Audit() if _skipped is None else _skipped,
-            _patients_waived=_patients_waived,
-            _has_headings=has_headings if _has_headings is None else _has_headings,
-            _roles=_roles,
+            label_fields(self.unit, grades, grade_names, names, patients, split, votes, missing),
+            X=_features_in_memory(table),
+            _skipped=Audit(),
+            _patients_waived=is_waived,
+            _has_headings=has_headings,
+            _options=options_of(table),
         )
         self._check_labels(len(frame))
+        graded = self.subset(self.grades >= 0) if self.grades.min() < 0 else self
+        vars(self).update(vars(graded._screened(Roles(table, {"keep": keep}).of("keep"))))
+        if self._aside is not None:
+            warn_of_audit(name, self, len(frame))
+
+    def _screened(self, keep: Sequence[str]) -> "GradedFeatures":
+        """Without ids and the grade under another name. An id that repeats is the patient."""
+        doubted = self.X.drop(columns=list(keep))
+        ids, leaks = dict(id_columns(doubted, self.grades)), dict(giveaways(doubted, self.grades))
+        # Without a heading, 0, 1, 2, ... may well be a measurement.
+        copies = [heading for heading in leaks if leaks[heading] == RECODED]
+        dropped = [*(ids.keys() - set(copies) if self.has_headings else []), *copies]
+        dropped = [heading for heading in self.X if heading in dropped]
+        if len(dropped) == self.X.shape[1]:
+            dropped = []
+
+        def told(found: dict[str, str]) -> tuple[str, ...]:
+            way_outs = {
+                True: "so it was left out. To use it, give keep= (--keep)",
+                False: "so unless it is known before the grade is, leave it out (--ignore)",
+            }
+            return tuple(f"{h!r} {why}, {way_outs[h in dropped]}" for h, why in found.items())
+
+        leaks = {h: why for h, why in leaks.items() if h in copies or h not in ids}
+        ids = {h: why for h, why in ids.items() if h not in copies}
+        audit = replace(self._skipped, id_columns=told(ids), giveaways=told(leaks))
+        aside = pd.concat([self._aside, self.X[dropped]], axis=1)
+        patients = self.patients
+        if patients is None and not self._patients_waived:
+            heading, patients = patients_among(aside.drop(columns=copies, errors="ignore")) or (
+                "",
+                None,
+            )
+            if patients is not None:
+                audit = replace(
+                    audit, decisions=(*audit.decisions, patients_from(heading, patients))
+                )
+        X, aside = self.X.drop(columns=dropped), aside if aside.shape[1] else None
+        return replace(self, X=X, _aside=aside, patients=patients, _skipped=audit)
+
+    @property
+    def read_with(self) -> dict[str, Any]:
+        """The `missing` and `replace` by which new rows mean what these do."""
+        return json.loads(self._options)
 
     @property
     def features(self) -> pd.DataFrame:
@@ -119,23 +180,15 @@ class GradedFeatures(Labels):
         """Whether the columns came with names."""
         return self._has_headings
 
-    def audit(self) -> Audit:
-        """Report skipped rows, identical rows, leaks, ids, and columns that give the grade away."""
-        return replace(super().audit(), **self._suspects)
-
-    @cached_property
-    def _suspects(self) -> dict[str, Any]:
-        way_out = "drop it from X" if self._roles is None else "drop it with ignore= (--ignore)"
-        return {
-            "id_columns": tuple(f"{case}; {way_out}" for case in id_columns(self.X)),
-            "giveaways": tuple(
-                f"{case}; unless it is known before the grade is, {way_out}"
-                for case in giveaways(self.X, self.grades)
-            ),
-        }
+    def _every_column(self) -> pd.DataFrame:
+        """With those that were left out, which another table's model may use."""
+        every = pd.concat([self.X, self._aside], axis=1)
+        every = every.loc[:, ~every.columns.duplicated()]
+        return every if self.has_headings else every.rename(columns=int).sort_index(axis=1)
 
     def _inputs_at(self, rows: np.ndarray) -> dict[str, Any]:
-        return {"X": self.X.iloc[rows]}
+        aside = None if self._aside is None else self._aside.iloc[rows].reset_index(drop=True)
+        return {"X": self.X.iloc[rows], "_aside": aside}
 
     def _identity(self) -> tuple[str, ...]:
         return digest(kinds_of(self.X), self.has_headings, self.row_hashes.tolist()), self.kind
@@ -144,7 +197,9 @@ class GradedFeatures(Labels):
     def row_hashes(self) -> np.ndarray:
         """A digest of each row's features, whatever the order of the columns."""
         kinds = kinds_of(self.X)
-        order = sorted(kinds, key=lambda heading: (plain_name(heading), heading))
+        order = sorted(
+            kinds, key=lambda heading: (re.sub(r"[\W_]", "", heading.casefold()), heading)
+        )
         numbers = self.X[[h for h in order if kinds[h] == "number"]].to_numpy(float)
         text = self.X[[h for h in order if kinds[h] == "text"]].to_numpy(object).tolist()
         hashes = []
@@ -172,6 +227,46 @@ class GradedFeatures(Labels):
         for row in np.flatnonzero(np.isin(group, repeated[is_chance])):
             labels[row] += f"-{row}"
         return labels.astype(str)
+
+
+def _features_in_memory(table: Table) -> pd.DataFrame:
+    cells = table.cells
+    for heading in cells.columns[cells.columns.duplicated()]:
+        raise ValueError(f"several columns are headed {heading!r}; rename all but one")
+    table.check_options()
+    kinds = dict.fromkeys(cells, "number")
+    for heading, dtype in cells.dtypes.items():
+        if heading in cells.attrs.get(TEXT, ()) or (
+            dtype.kind not in "biuf" and table.kind(cells, heading) in ("text", "date")
+        ):
+            kinds[heading] = "text"
+    way_out = ', or make the column text with .astype("category")'
+    return checked(table, features_of(table, cells, kinds, way_out=way_out))
+
+
+def checked(table: Table, features: pd.DataFrame) -> pd.DataFrame:
+    """The features, if none holds a code for unknown."""
+    for heading, column in features.items():
+        if column.dtype.kind == "f":
+            table.refuse_codes(heading, column.to_numpy())
+    return features
+
+
+def options_of(table: Table) -> str:
+    def plain(option: Any) -> Any:
+        if isinstance(option, Mapping):
+            return {str(key): plain(value) for key, value in option.items()}
+        return list(option) if pd.api.types.is_list_like(option) else option
+
+    return as_json({"missing": plain(table.missing), "replace": plain(table.replace)})
+
+
+def patients_from(heading: str, ids: np.ndarray) -> str:
+    return (
+        f"{heading!r} was taken for the patients' id, and not for a feature: it names "
+        f"{len(set(ids) - {''}):,} patients. To overrule this, give patient= (--patient), or "
+        "patient=False (--no-patient); for a DataFrame, patients=."
+    )
 
 
 def _surprise(distinct: pd.DataFrame, rows: np.ndarray) -> np.ndarray:

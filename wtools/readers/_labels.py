@@ -1,6 +1,9 @@
 """What every graded set has, whatever its inputs: grades, votes, patients and a split."""
 
-from collections.abc import Sequence
+import re
+import unicodedata
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -10,13 +13,19 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array, as_vector
 from wtools._cache import digest
-from wtools._messages import some
-from wtools._scale import Scale
-from wtools.readers._audit import Audit, shared_rows
-from wtools.readers._grade_scale import MAX_GRADES, rank_grades
+from wtools._cells import Missing, category, codes_in, is_missing
+from wtools._messages import short
+from wtools._scale import Scale, is_unknown, spelling
+from wtools.readers._audit import Audit, AuditWarning, shared_rows
 from wtools.transport import in_grade_order
 
 SPLITS = ("train", "val", "test")
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_SPELT_AS_FLOAT = re.compile(r"\d+([.,]0|[.,\d]*E\+\d+)")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,8 +50,6 @@ class Labels:
             column = getattr(self, label)
             if column is not None and column.shape != (n,):
                 raise ValueError(f"{n} {self.unit}s, but {label} has the shape {column.shape}")
-        if self.n_grades > MAX_GRADES:
-            raise ValueError(f"{self.n_grades} grades are over the limit of {MAX_GRADES}")
         if self.votes is not None and self.votes.shape != (n, self.n_grades):
             raise ValueError(
                 f"{n} {self.unit}s on {self.n_grades} grades, but votes has the shape "
@@ -111,18 +118,19 @@ class Labels:
         return replace(self, **kept, **self._inputs_at(rows))
 
     def with_grades(self, grades: ArrayLike) -> Self:
-        """The same inputs with other grades and no votes, as for a study of label noise."""
-        return replace(self, grades=_whole_grades(grades), votes=None)
+        """The same inputs with other `grades`, from 0, and no votes, as for a study of noise."""
+        ranks = Scale.of([], range(self.n_grades)).ranks(grades, "grades")
+        return replace(self, grades=ranks, votes=None)
 
     def audit(self) -> Audit:
         """Report skipped rows, empty grades, identical inputs, leaks, and what was guessed."""
-        labels = np.array(self.grade_names)[self.grades]
+        labels = np.array(self.grade_names, object)[self.grades]
         split = np.full(len(self), "") if self.split is None else self.split
         twins = shared_rows(self.twins)
         present = set(labels.tolist())
 
         def listed(rows: list[int], column: np.ndarray) -> str:
-            return ", ".join(f"{self.names[row]} ({column[row]})" for row in rows)
+            return ", ".join(f"{short(self.names[row])} ({column[row]})" for row in rows)
 
         return replace(
             self._skipped,
@@ -132,13 +140,19 @@ class Labels:
             repeats=tuple(listed(rows, labels) for rows in twins if len(set(labels[rows])) == 1),
             leaked_images=tuple(listed(rows, split) for rows in twins if len(set(split[rows])) > 1),
             leaked_patients=()
-            if self.patients is None
+            if self.patients is None or self.split is None
             else tuple(
-                f"{self.patients[rows[0]]}: {listed(rows, split)}"
+                f"{short(self.patients[rows[0]])}: {listed(rows, split)}"
                 for rows in shared_rows(self.patients)
                 if len(set(split[rows])) > 1
             ),
         )
+
+
+def warn_of_audit(source: str, data: Labels, n_rows: int, *, by_rater: bool = False) -> None:
+    count = data.votes.sum() if by_rater and data.votes is not None else len(data)
+    report = f"{source}: {count} of {n_rows} rows are in use.\n{data.audit()}"
+    warnings.warn(report, AuditWarning, stacklevel=3)
 
 
 def label_fields(
@@ -149,28 +163,78 @@ def label_fields(
     patients: ArrayLike | None,
     split: ArrayLike | None,
     votes: ArrayLike | None,
+    missing: Missing = None,
 ) -> dict[str, Any]:
-    """The fields of `Labels`, from labels as users hold them."""
+    """The fields of `Labels`, from labels as users hold them. A code in `missing` ranks -1."""
     if grade_names is None:  # Otherwise they say which grade each column is.
         (votes,) = in_grade_order(votes=votes)
     counts = None if votes is None else _vote_counts(votes)
     if grades is not None:
-        ranks, grade_names = _ranks(grades, grade_names)
+        codes = codes_in(missing, getattr(grades, "name", None))
+        scale = Scale.of(grades, grade_names, name="grades", missing=codes, probabilities=votes)
+        ranks = _ranks(scale, grades, codes, or_ranks=grade_names is not None)
     elif counts is not None:
-        ranks = median_vote(counts)
+        scale = Scale.of([], grade_names, probabilities=votes) or Scale.of(range(counts.shape[1]))
     else:
         raise ValueError("give grades, or the raters' votes")
-    n_grades = ranks.max(initial=0) + 1 if counts is None else counts.shape[1]
-    if counts is not None and grade_names is None:
-        n_grades = max(n_grades, ranks.max(initial=0) + 1)
+    if counts is not None:
+        counts = scale.in_order(votes).astype(np.int64) if hasattr(votes, "columns") else counts
+        ranks = median_vote(counts) if grades is None else ranks
+    if patients is not None and (unknown := (patients := one_spelling(patients)) == "").any():
+        raise ValueError(  # As text, they would all be one patient called "nan".
+            f"patients is empty for {unknown.sum()} {unit}s, such as row {unknown.argmax()}; "
+            "give each its patient, or an id of its own"
+        )
     return {
         "grades": ranks,
-        "grade_names": tuple(map(str, range(n_grades) if grade_names is None else grade_names)),
-        "names": as_vector(names).astype(str),
-        "patients": None if patients is None else _patient_names(patients, unit),
-        "split": None if split is None else as_vector(split).astype(str),
+        "grade_names": scale.names,
+        "names": np.array(list(map(str, as_vector(names, object))), object),
+        "patients": patients,
+        "split": None if split is None else split_names(split, "row {}".format).astype(str),
         "votes": counts,
     }
+
+
+def _ranks(scale: Scale, grades: Any, codes: list[str] | None, *, or_ranks: bool) -> np.ndarray:
+    is_code = is_unknown(grades, codes) & ~is_unknown(grades)
+    if not is_code.any():
+        return scale.ranks(grades, "grades", or_ranks=or_ranks)
+    ranks = np.full(len(is_code), -1)
+    ranks[~is_code] = scale.ranks(as_vector(grades)[~is_code], "grades", or_ranks=or_ranks)
+    warnings.warn(
+        f"{is_code.sum():,} cases are left out, as missing= names their grade", stacklevel=4
+    )
+    return ranks
+
+
+def one_spelling(ids: Any) -> np.ndarray:
+    """One spelling for each id, since two would let a patient be on both sides of a fold."""
+    values = as_vector(ids, object)
+    if values.ndim != 1:
+        raise ValueError(f"patients must have one id for each case, not the shape {values.shape}")
+    places, distinct = pd.factorize(values)
+    first: dict[str, str] = {}
+
+    def spelt(id_: object) -> str:
+        text = unicodedata.normalize("NFKC", str(id_).strip())
+        if _SPELT_AS_FLOAT.fullmatch(text):
+            text = spelling(text)
+        is_empty = is_missing(text) or (text[0] == "#" and category(text) is None)
+        return "" if is_empty else first.setdefault(text.casefold(), text)
+
+    return np.array([*map(spelt, distinct), ""], object)[places]
+
+
+def split_names(cells: Any, where: Callable[[int], str], way_out: str = "") -> np.ndarray:
+    """Each of `cells` as "train", "val" or "test", unless it is empty."""
+    places, distinct = pd.factorize(as_vector(cells, object), use_na_sentinel=False)
+    names = [SPLIT_NAMES.get(str(cell).lower(), None if cell else "") for cell in distinct]
+    if None in names:
+        raise ValueError(
+            f"{where((places == names.index(None)).argmax())}: the split must be train, val or "
+            f"test, not {short(distinct[names.index(None)])!r}{way_out}"
+        )
+    return np.array(names, object)[places]
 
 
 def median_vote(votes: np.ndarray) -> np.ndarray:
@@ -190,50 +254,3 @@ def _vote_counts(votes: ArrayLike) -> np.ndarray:
     if len(unrated := np.flatnonzero(~counts.any(axis=1))):
         raise ValueError(f"votes counts no rater in row {unrated[0]}; give it one, or leave it out")
     return counts.astype(np.int64)
-
-
-def _ranks(grades: Any, names: Sequence[str] | None) -> tuple[np.ndarray, Sequence[str] | None]:
-    """The grades as whole numbers from 0, and the scale's names where they are known."""
-    if isinstance(grades, pd.DataFrame) and grades.shape[1] == 1:
-        grades = grades.iloc[:, 0]
-    values = as_vector(grades)
-    if values.ndim == 1 and (empty := pd.isna(values)).any():
-        raise ValueError(
-            f"grades must be whole numbers or names, not {values[empty][0]} as in row "
-            f"{empty.argmax()}; leave out the rows that have no grade"
-        )
-    if getattr(getattr(grades, "dtype", None), "ordered", False):
-        ordered = pd.Categorical(grades)
-        if names is None:
-            return ordered.codes.astype(np.int64), list(ordered.categories)
-        values = values.astype(str)
-    elif values.dtype == object:
-        values = np.array(values.tolist())
-    if values.dtype.kind != "U" or names is None or values.ndim != 1:
-        return _whole_grades(values), names
-    ranks, _ = rank_grades(dict.fromkeys(values.tolist(), "grades"), list(names))
-    if unknown := sorted(set(values.tolist()) - set(ranks)):
-        raise ValueError(f"grade_names lacks {some(map(repr, unknown))}; it has {some(names, 20)}")
-    return np.array([ranks[value] for value in values.tolist()], np.int64), names
-
-
-def _patient_names(patients: ArrayLike, unit: str) -> np.ndarray:
-    ids = as_vector(patients, object)
-    if (unknown := pd.isna(ids)).any():  # As text, they would all be one patient called "nan".
-        raise ValueError(
-            f"patients is empty for {unknown.sum()} {unit}s, such as row {unknown.argmax()}; "
-            "give each its patient, or an id of its own"
-        )
-    return as_vector(patients).astype(str)
-
-
-def _whole_grades(grades: ArrayLike) -> np.ndarray:
-    values = as_vector(grades)
-    if values.dtype.kind not in "biuf":
-        raise ValueError(
-            "grades must be whole numbers from 0; for words, give their order, lowest first, as "
-            "grade_names"
-        )
-    if len(odd := values[(values != np.floor(values)) | (values < 0) | (values >= MAX_GRADES)]):
-        raise ValueError(f"grades must be whole numbers from 0 to {MAX_GRADES - 1}, not {odd[0]}")
-    return values.astype(np.int64)

@@ -1,7 +1,6 @@
 """Whom each image shows: from a column, or from the images' names."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -9,8 +8,7 @@ from pathlib import PurePosixPath
 from wtools._messages import some
 from wtools.readers._audit import unknown_patients
 from wtools.readers._file_index import without_suffix
-from wtools.readers._grade_scale import spelling
-from wtools.readers._tables import is_blank
+from wtools.readers._labels import one_spelling
 
 # A word for a side of the body, set off from the rest by anything but letters, or by its capital.
 _SIDE = re.compile(
@@ -34,14 +32,6 @@ class Patients:
     doubts: list[str] = field(default_factory=list)
 
 
-def one_spelling(cells: Iterable[str]) -> list[str]:
-    """One spelling for each patient, since two would let them be on both sides of a fold."""
-    first: dict[str, str] = {}
-    ids = [unicodedata.normalize("NFKC", cell) for cell in cells]
-    ids = [spelling(id_) if re.fullmatch(r"\d+([.,]0|[.,\d]*E\+\d+)", id_) else id_ for id_ in ids]
-    return ["" if is_blank(id_) else first.setdefault(id_.casefold(), id_) for id_ in ids]
-
-
 def by_pattern(names: Iterable[str], pattern: str) -> list[str]:
     """The pattern's first group, or its whole match, in each file's name, or else in its path."""
     try:
@@ -58,7 +48,7 @@ def by_pattern(names: Iterable[str], pattern: str) -> list[str]:
 def by_side(names: list[str]) -> Patients:
     """Names that differ only from a side of the body onwards are one patient's."""
     split = [_split_at_side(name) for name in names]
-    ids = one_spelling(patient for patient, _, _ in split)
+    ids = one_spelling([patient for patient, _, _ in split]).tolist()
     sided = [row for row, patient in enumerate(ids) if patient]
     n_patients = len({ids[row] for row in sided})
     has_pair = len({(ids[row], split[row][1]) for row in sided}) > n_patients

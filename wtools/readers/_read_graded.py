@@ -1,22 +1,25 @@
 """Reading a user's graded images: a table and a folder, or a folder for each grade."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from wtools._cells import Missing, codes_in, heading_key
 from wtools._messages import warn_unused
+from wtools._scale import Grades
 from wtools.readers._assemble import assemble
-from wtools.readers._grade_scale import Scale
+from wtools.readers._file_index import FileIndex
 from wtools.readers._graded import GradedImages
 from wtools.readers._images import could_be_image, is_image, passed_over, visible_files
+from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
 from wtools.readers._patients import by_pattern
-from wtools.readers._raters import check_raters
 from wtools.readers._roles import USUAL, Heading, Roles, hoped_for
-from wtools.readers._rows import SPLIT_NAMES, rows_in_use
-from wtools.readers._tables import plain_name, read_table
+from wtools.readers._rows import cells_by_role, check_raters
+from wtools.readers._table import Table
+from wtools.readers._totals import Totals
 
 _UNREAD_SUFFIXES = (".avif", ".cr2", ".dng", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef")
 
@@ -29,7 +32,7 @@ def read_graded_images(
     grade: str | Sequence[str] | None = None,
     patient: str | bool | None = None,
     split: str | bool | None = None,
-    grades: Scale | None = None,
+    grades: Grades | None = None,
     kind: str | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
@@ -39,6 +42,7 @@ def read_graded_images(
     intensity: tuple[float, float] | None = None,
     raters: Sequence[str] | None = None,
     rater: str | None = None,
+    missing: Missing = None,
 ) -> GradedImages:
     r"""Read images and their grades, and check them all before any training.
 
@@ -79,6 +83,8 @@ def read_graded_images(
         rating. The grade is the median vote, unless `grade` names a reference standard.
     rater : str, optional
         The column that says who rated, in a table with a row for each rating of each image.
+    missing : list, optional
+        Grades that are codes for unknown, as in `read_graded_table`. Their rows are left out.
 
     Returns
     -------
@@ -123,10 +129,14 @@ def read_graded_images(
     if table is None or (source.is_dir() and folder is None):
         root, rows, evident_kind = source, _rows_of_folders(source), "plain"
         named = {role: bool(heading) for role, heading in headings.items()}
-        warn_unused("With no table to find them in, the reader", **named, sheet=bool(sheet))
+        named |= {"sheet": bool(sheet), "encoding": encoding != "utf-8"}
+        warn_unused("With no table to find them in, the reader", **named)
+        rows.attrs["missing"] = codes_in(missing)
     else:
         root = Path(folder).expanduser() if folder else source.parent
-        rows, evident_kind = rows_of_table(source, headings, encoding, sheet)
+        rows, evident_kind = rows_of_table(
+            source, headings, encoding=encoding, sheet=sheet, missing=missing
+        )
     if patient_pattern is not None:
         rows["patient"] = by_pattern(rows["image"], patient_pattern)
     if split is False:
@@ -144,8 +154,7 @@ def read_graded_images(
     if audit.decisions or (
         audit if data.patients is not None else replace(audit, unknown_patients=())
     ):
-        kept = rows_in_use(data, len(rows), by_rater="rater" in rows)
-        warnings.warn(f"{source.name}: {kept}.\n{audit}", stacklevel=2)
+        warn_of_audit(source.name, data, len(rows), by_rater="rater" in rows)
     # These follow from headings that the user wrote, so they are listed and not warned of.
     routine = rows.attrs.get("routine", [])
     if kind is None and evident_kind != "plain":
@@ -159,21 +168,35 @@ def read_graded_images(
 
 
 def rows_of_table(
-    path: Path, headings: dict[str, Heading], encoding: str = "utf-8", sheet: str | None = None
+    path: Path, headings: dict[str, Heading], **reading: Any
 ) -> tuple[pd.DataFrame, str]:
     """The table's columns by their roles, indexed by where each row is, and the kind of image."""
-    table = read_table(path, hoped_for(headings, USUAL), encoding=encoding, sheet=sheet)
-    roles = Roles(path.name, table, headings)
+    table = Table(path, hoped_for(headings, USUAL), **reading)
+    table.check_options()
+    cells, roles = table.cells, Roles(table, headings)
     for role in (role for role in USUAL if role in headings):
-        if not (role == "grade" and "raters" in roles.columns):
+        if not (role == "grade" and "raters" in roles):
             roles.guess(role, USUAL[role], is_needed=role in ("image", "grade"))
-    rows = roles.cells()
-    rows.attrs = {"scale": roles.scale_heading, "routine": roles.choices}
+    totals = Totals(table, table.headings, roles.of("grade", "raters"), may_average=True)
+    rows = cells_by_role(roles, cells[~totals.among(cells)])
+    rows.index = rows.index.map(table.where)
+    rows.attrs |= {"routine": [*roles.choices.values()], "decisions": table.notes}
     return rows, _evident_kind(table, rows)
 
 
-def _evident_kind(table: pd.DataFrame, rows: pd.DataFrame) -> str:
-    names = set(map(plain_name, table))
+def lists_images(path: Path, **reading: Any) -> bool:
+    """Whether a table has a heading such as "image", or ids that name images in its folder."""
+    table = Table(path, hoped_for({}, USUAL), **reading)
+    *plain, vague = (tier.split() for tier in USUAL["image"])
+    keys = list(map(heading_key, table.headings))
+    if any(key in tier for key in keys for tier in plain):
+        return True
+    ids = next(table.parts())[:20].loc[:, [key in vague for key in keys]].to_numpy().ravel()
+    return bool(len(ids)) and any(map(FileIndex(path.parent).matches, filter(None, ids)))
+
+
+def _evident_kind(table: Table, rows: pd.DataFrame) -> str:
+    names = set(map(heading_key, table.headings))
     is_eyepacs = "level" in names and rows["image"].str.contains(r"(?i)\d_(?:left|right)").any()
     if is_eyepacs or names & {"retinopathygrade", "drgrade"} or names >= {"idcode", "diagnosis"}:
         return "fundus"

@@ -1,28 +1,23 @@
 """Reading a user's table of features and grades."""
 
-import re
-import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wtools._cells import Missing, heading_key
 from wtools._messages import some, warn_unused
-from wtools.readers import _rows
-from wtools.readers._audit import Audit
-from wtools.readers._cells import is_unknown, kind_of
-from wtools.readers._feature_chunks import case_names, read_features
-from wtools.readers._features import Kinds, positions_of
-from wtools.readers._grade_scale import Scale
-from wtools.readers._graded_features import GradedFeatures
-from wtools.readers._patients import one_spelling
-from wtools.readers._raters import check_raters, join_raters, shared_features
+from wtools._scale import Grades
+from wtools.readers._feature_chunks import case_names
+from wtools.readers._features import Kinds, features_of, headings_for
+from wtools.readers._graded_features import GradedFeatures, checked, options_of, patients_from
+from wtools.readers._labels import SPLIT_NAMES, one_spelling, warn_of_audit
 from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._suspects import is_id_heading
-from wtools.readers._tables import is_total, open_table, plain_name
+from wtools.readers._rows import GradedRows, cells_by_role, check_raters
+from wtools.readers._suspects import is_headed_id
+from wtools.readers._table import Replace, Table
+from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
     "grade": TABLE_GRADES,
@@ -30,9 +25,6 @@ _USUAL: dict[str, Tiers] = {
     "split": USUAL["split"],
 }
 _RATER = {"rater", "raterid", "reader", "readerid", "grader", "annotator", "observer"}
-_DATE = re.compile(
-    r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[^\W\d]{3,9})\3\d{2,4})([ T].*)?"
-)
 
 
 def read_graded_table(
@@ -41,7 +33,7 @@ def read_graded_table(
     grade: str | Sequence[str] | None = None,
     patient: str | bool | None = None,
     split: str | bool | None = None,
-    grades: Scale | None = None,
+    grades: Grades | None = None,
     ignore: str | Sequence[str] | None = None,
     raters: Sequence[str] | None = None,
     rater: str | None = None,
@@ -51,12 +43,15 @@ def read_graded_table(
     sheet: str | None = None,
     decimal: str | None = None,
     skip_bad: bool = False,
+    keep: str | Sequence[str] | None = None,
+    missing: Missing = None,
+    replace: Replace = None,
     _kinds: Kinds | None = None,
 ) -> GradedFeatures:
     """Read a table of cases with grades. Its other columns are the features.
 
-    Whatever is guessed is listed in ``audit().decisions``, with the way to overrule it. A warning
-    names any column that seems to be an id, or that gives the grade away.
+    Whatever is guessed is listed in ``audit().decisions``, with the way to overrule it. Ids, and
+    the grade under another name, are left out and named.
 
     Parameters
     ----------
@@ -87,6 +82,12 @@ def read_graded_table(
         The decimal mark, for a table whose numbers do not show it.
     skip_bad : bool
         Leave out rows with no usable grade, patient or split, and list them in ``audit()``.
+    keep : sequence of str, optional
+        Columns that are features, though they seem to be ids or the grade.
+    missing : list, or dict of lists by heading, optional
+        Codes for unknown, such as ``[999, "ND"]``. An empty list says that such values are real.
+    replace : dict, or dict of dicts by heading, optional
+        The value of each cell that is no number, such as ``{"<0.5": 0.25}``.
 
     Returns
     -------
@@ -117,216 +118,161 @@ def read_graded_table(
     check_raters(raters, rater)
     options: dict[str, Heading] = {"grade": grade, "patient": patient, "split": split}
     options |= {"raters": raters, "rater": rater, "case": case, "ignore": ignore}
-    hoped = [*hoped_for(options | {"text": text}, _USUAL), *(_kinds or ())]
-    file = open_table(path, hoped, encoding=encoding, sheet=sheet)
-    table = file.whole()
-    decisions: list[str] = []
-    table = _without_totals(table, decisions)
+    hoped = [*hoped_for(options | {"text": text, "keep": keep}, _USUAL), *(_kinds or ())]
+    table = Table(path, hoped, encoding, sheet, decimal, missing, replace)
+    cells = table.cells
     if _kinds is None:
-        roles = Roles(file.name, table, options)
+        table.check_options()
+        roles = Roles(table, options | {"feature": Roles(table, {"keep": keep}).of("keep")})
     else:  # The training table says which columns are features, so no other needs ignoring.
-        warn_unused("With the training table's columns, the reader", text=bool(text))
-        positions = positions_of(_kinds, list(table), file.name)
-        roles = Roles(file.name, table, options | {"ignore": None})
-        roles.columns["feature"] = [table.columns[position] for position in positions]
-    _guess_roles(roles, decisions)
+        warn_unused(
+            "With the training table's columns, the reader", text=bool(text), keep=bool(keep)
+        )
+        roles = Roles(table, options | {"ignore": None, "feature": headings_for(_kinds, table)})
+    _guess_roles(roles, allows_twins=_kinds is not None)
+    summed = [*roles.free, *roles.of("feature", "grade", "raters")]
+    cells = cells[~Totals(table, table.headings, summed, may_average=True).among(cells)]
+    _guess_ids(roles, cells)
 
-    rows = _rows.rows_of(roles.cells(), _rows.Row)
-    ids = _case_ids(roles)
-    cases = [[number] for number in range(len(rows))]
+    rows = GradedRows(cells_by_role(roles, cells), lambda row: table.where(cells.index[row]))
+    ids, case_of = _case_ids(roles, cells), np.arange(len(cells))
     if rater is not None:
-        for row in (row for row, name in zip(rows, ids, strict=True) if not name):
-            raise ValueError(f"{row.where}: the case is empty, so its rating belongs to none")
-        cases = join_raters(rows, ids, decisions)
-    heads = [rows[numbers[0]] for numbers in cases]
-    decisions += _rows.leave_out_birads_0(heads, grades, roles.scale_heading)
-    grade_names = _rows.rank(heads, grades, skip_bad)
-    wanted = [row for row in heads if not row.is_incomplete]
-    decisions += _rows.doubt_of_zero(wanted, grades, grade_names, "row")
-    faults = _rows.faults_of(wanted)
-    findings = faults | {"incomplete": [str(row) for row in heads if row.is_incomplete]}
-    fields: dict[str, Any] = {name: tuple(found) for name, found in findings.items()}
-    skipped = Audit(**fields, _unit="row")
-    cases = [own for own in cases if not (rows[own[0]].faults or rows[own[0]].is_incomplete)]
-    if not cases or (faults and not skip_bad):
-        raise _unusable(heads, len(wanted) - len(cases), skipped)
+        for row in np.flatnonzero(ids == "").tolist():
+            raise ValueError(f"{rows.where(row)}: the case is empty, so its rating belongs to none")
+        case_of = rows.join(ids)
+    rows.rank(grades, skip_bad)
+    rows.check(skip_bad, rows.where, lambda: rows.audit(rows.where, _unit="row"))
 
-    kept = table.iloc[np.concatenate(cases)]
+    kept = rows.kept()
+    is_used = np.isin(case_of, kept)
+    used = cells if is_used.all() else cells[is_used]
     if _kinds is None:
-        kinds = _kinds_of(kept, roles, text, decisions)
-        cells, way_out = kept[list(kinds)], ", or give the column as text= (--text)"
+        kinds = _kinds_of(roles, used, Roles(table, {"text": text}).of("text"))
+        features = features_of(table, used, kinds, way_out=", or give the column as text= (--text)")
     else:
-        kinds, way_out = dict(_kinds), ""
-        cells = kept.iloc[:, positions].set_axis(list(kinds), axis=1)
-    features = read_features(file, lambda: [cells], kinds, decimal, way_out)(cells)
-    firsts = [numbers[0] for numbers in cases]
+        features = features_of(table, used, _kinds, roles.of("feature"))
     if rater is not None:
-        first_lines = np.repeat(table.index.to_numpy()[firsts], list(map(len, cases)))
-        joined = shared_features(features.set_axis(kept.index), first_lines, file.name)
-        joined.attrs, features = features.attrs, joined
+        features = _one_row_each(table, features.set_axis(used.index), case_of[is_used])
+    rows.decisions[:0] = [*roles.choices.values(), *table.notes]
     data = GradedFeatures(
-        features,
-        **_rows.labels_of([rows[first] for first in firsts], grade_names),
-        names=case_names([ids[first] for first in firsts], table.index[firsts]),
+        checked(table, features),
+        **rows.labels(kept),
+        names=case_names(table, cells.iloc[kept, :0], ids[kept]),
         name=Path(path).stem,
-        _skipped=replace(skipped, decisions=(*roles.choices, *decisions)),
+        _skipped=rows.audit(rows.where),
         _patients_waived=patient is False,
-        _roles={role: names for role, names in roles.columns.items() if role != "feature"},
-    )
+        _aside=cells[roles.of("id")].iloc[kept].reset_index(drop=True),
+        _options=options_of(table),
+    )._screened(list(_kinds or roles.of("feature")))
     if (audit := data.audit()) or audit.decisions:
-        in_use = _rows.rows_in_use(data, len(table), by_rater=rater is not None)
-        warnings.warn(f"{file.name}: {in_use}.\n{audit}", stacklevel=2)
+        warn_of_audit(table.name, data, len(table.cells), by_rater=rater is not None)
     return data
 
 
-def _without_totals(table: pd.DataFrame, decisions: list[str]) -> pd.DataFrame:
-    """A last row may be the total, if no other row has that word there."""
-    last = table.iloc[-1].tolist()
-    column = next(position for position, cell in enumerate(last) if cell)
-    words = table.iloc[:, column]
-    if not is_total(last[column]) or len(table) < 2 or sum(words == last[column]) > 1:
-        return table
-    decisions.append(
-        f"Line {table.index[-1]} starts with {last[column]!r}, so it was left out. If it is a "
-        "case, move it up."
-    )
-    return table.iloc[:-1]
-
-
-def _guess_roles(roles: Roles, decisions: list[str]) -> None:
+def _guess_roles(roles: Roles, *, allows_twins: bool) -> None:
     """Find the columns that are not features, and that the user did not name."""
     table, options = roles.table, roles.options
-    if twice := [name for name in table.columns[table.columns.duplicated()] if name in roles.free]:
-        if "feature" not in roles.columns:
-            raise ValueError(
-                f"{roles.source}: several columns are headed {twice[0]!r}; rename all but one"
-            )
-        roles.columns["ignore"] = twice
-    if "raters" not in roles.columns:
+    twins = list(table.cells.columns[table.cells.columns.duplicated()])
+    if allows_twins:
+        roles.columns["ignore"] = twins
+    table.find(*[name for name in twins if name in roles.free])  # It refuses them.
+    if "raters" not in roles:
         roles.guess("grade", _USUAL["grade"], is_needed=True)
-    graded = roles.columns.get("grade", []) + roles.columns.get("raters", [])
     for role in ("patient", "split", "case", "rater", "feature"):
-        for heading in (heading for heading in roles.columns.get(role, []) if heading in graded):
-            raise ValueError(f"{roles.source}: {heading!r} is both the grade and the {role}")
-    if options["patient"] is None:  # Their column may help to name the cases too.
-        named = roles.columns.get("case", [])
-        if own := [h for h in named if plain_name(h) in _USUAL["patient"][0].split()]:
-            options = roles.options = {**options, "patient": own[0]}
-            roles.columns["patient"] = own[:1]
-    for role, fits in (("split", _is_split), ("patient", lambda cells: True)):
+        for heading in set(roles.of(role)) & set(roles.of("grade", "raters")):
+            raise ValueError(f"{table.name}: {heading!r} is both the grade and the {role}")
+    # The patients' column may help to name the cases too.
+    own = [name for name in roles.of("case") if heading_key(name) in _USUAL["patient"][0].split()]
+    if own and options["patient"] is None:
+        options["patient"], roles.columns["patient"] = own[0], own[:1]
+
+    def is_split(heading: str) -> bool:
+        counts = table.cells[heading].value_counts().drop("", errors="ignore")
+        return 2 * counts[counts.index.str.lower().isin(SPLIT_NAMES)].sum() > counts.sum()
+
+    for role, fits in (("split", is_split), ("patient", lambda heading: True)):
         if options[role] is False:
-            usual = _USUAL[role][0].split()
-            unused = [h for h in roles.free if plain_name(h) in usual and fits(table[h])]
-            roles.columns["ignore"] = roles.columns.get("ignore", []) + unused
+            unused = [
+                h for h in roles.free if heading_key(h) in _USUAL[role][0].split() and fits(h)
+            ]
+            roles.columns["ignore"] = roles.of("ignore") + unused
         elif (found := roles.guess(role, _USUAL[role], fits=fits)) and role == "patient":
-            decisions.append(_patients_from(found, table))
-    if options["case"] is None:
-        _guess_case(roles, decisions)
-    if "rater" in roles.columns and not {"case", "patient"} & roles.columns.keys():
+            table.notes.append(patients_from(found, one_spelling(table.cells[found])))
+
+
+def _guess_ids(roles: Roles, cells: pd.DataFrame) -> None:
+    """Columns headed as ids are no features. The one with the most values names the cases."""
+    n_cases = len(cells) // (cells[roles["rater"]].nunique() if "rater" in roles else 1)
+    ids = [heading for heading in roles.free if is_headed_id(heading, cells[heading], n_cases)]
+    named = roles.of("case")
+    if ids and roles.options["case"] is None:
+        roles.columns["case"] = [max(ids, key=lambda heading: cells[heading].nunique())]
+    roles.columns["id"] = ids + [
+        h for h in named if len(named) == 1 and h not in roles.of("feature")
+    ]
+    for heading in ids:
+        what = "the cases' id" if heading in roles.of("case") else "an id"
+        roles.table.notes.append(
+            f"{heading!r} was taken for {what}, and not for a feature. To overrule this, give "
+            "keep= (--keep)."
+        )
+    if "rater" in roles and not roles.of("case", "patient"):
         raise ValueError(
             "with a row for each rating, name the column that says what was rated with case= "
-            f"(--case); {roles.listing}"
-        )
-    # Rows of one name must not lie on both sides of a split.
-    if options["patient"] is None and not {"patient", "rater"} & roles.columns.keys():
-        names = roles.columns.get("case", [])
-        if len(names) == 1 and table[names[0]][table[names[0]] != ""].duplicated().any():
-            roles.columns["patient"] = names
-            decisions.append(_patients_from(names[0], table))
-
-
-def _is_split(cells: pd.Series) -> bool:
-    return 2 * sum(cell.lower() in _rows.SPLIT_NAMES for cell in cells) > sum(map(bool, cells))
-
-
-def _patients_from(heading: str, table: pd.DataFrame) -> str:
-    return (
-        f"{heading!r} was taken for the patients' id, and not for a feature: it names "
-        f"{len(set(one_spelling(table[heading])) - {''}):,} patients. To overrule this, give "
-        "patient= (--patient) or patient=False (--no-patient)."
-    )
-
-
-def _guess_case(roles: Roles, decisions: list[str]) -> None:
-    """The column headed as an id with the most values, if they are many and are no measure."""
-    counts = {
-        heading: roles.table[heading].nunique()
-        for heading in roles.free
-        if is_id_heading(heading)
-        and not any(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", cell) for cell in roles.table[heading])
-    }
-    heading = max(counts, key=counts.__getitem__, default=None)
-    if heading is None:
-        return
-    n_rows = len(roles.table)
-    if "rater" in roles.columns:
-        n_rows //= roles.table[roles.columns["rater"][0]].nunique()
-    if counts[heading] >= n_rows or counts[heading] > max(12, n_rows / 4):
-        roles.columns["case"] = [heading]
-        decisions.append(
-            f"{heading!r} was taken for the cases' id, and not for a feature. To overrule this, "
-            "give case= (--case), or case=False for none."
+            f"(--case); {roles.table.listing}"
         )
 
 
-def _case_ids(roles: Roles) -> list[str]:
+def _case_ids(roles: Roles, cells: pd.DataFrame) -> np.ndarray:
     """Each row's case, or else its patient; empty where it has none."""
-    headings = roles.columns.get("case") or roles.columns.get("patient")
-    if not headings:
-        return [""] * len(roles.table)
-    columns = [one_spelling(roles.table[heading]) for heading in headings]
-    return ["/".join(parts) if all(parts) else "" for parts in zip(*columns, strict=True)]
+    headings = roles.of("case") or roles.of("patient")
+    ids, *others = [one_spelling(roles.table.names(cells, h)) for h in headings] or [
+        np.full(len(cells), "", object)
+    ]
+    for more in others:
+        ids = np.where((ids == "") | (more == ""), "", ids + "/" + more)
+    return ids
 
 
-def _kinds_of(
-    cells: pd.DataFrame, roles: Roles, text: Heading, decisions: list[str]
-) -> dict[str, str]:
-    as_text = Roles(roles.source, cells, {"text": text}).columns.get("text", [])
-    kinds, empty, dates = {}, [], []
-    for heading in roles.free:
-        column = cells[heading].tolist()
-        kind = "text" if heading in as_text else kind_of(column)
-        filled = (cell for cell in column if not is_unknown(cell))
-        if heading in as_text:
-            kinds[heading] = kind
-        elif kind == "number" and not any(filled):
-            empty.append(heading)
-        elif kind == "text" and _are_dates(set(filled)):
-            dates.append(heading)
-        else:
-            kinds[heading] = kind
-    if empty:
-        decisions.append(f"Columns with no value were left out: {some(map(repr, empty), 20)}.")
-    if dates:
-        decisions.append(
-            f"Columns of dates were left out: {some(map(repr, dates), 20)}. To use one, make it a "
-            "number, such as an age, or give it as text= (--text)."
+def _kinds_of(roles: Roles, cells: pd.DataFrame, text: list[str]) -> dict[str, str]:
+    table, wanted = roles.table, {*roles.free, *roles.of("feature")}
+    found = {
+        heading: "text" if heading in text else table.kind(cells, heading)
+        for heading in table.headings
+        if heading in wanted
+    }
+    if empty := [repr(heading) for heading in found if found[heading] == "empty"]:
+        table.notes.append(f"Columns with no value were left out: {some(empty, 20)}.")
+    if dates := [repr(heading) for heading in found if found[heading] == "date"]:
+        table.notes.append(
+            f"Columns of dates were left out: {some(dates, 20)}. To use one, make it a number, "
+            "such as an age, or give it as text= (--text)."
         )
-    hints = {"rater": _RATER} if "raters" not in roles.columns else {"grade": {"grade", "response"}}
-    for role, usual in hints.items():
-        for heading in (h for h in kinds if plain_name(h) in usual and role not in roles.columns):
-            decisions.append(
-                f"{heading!r} was read as a feature. If it is the {role}, give it as {role}= "
-                f"(--{role})."
-            )
+    kinds = {heading: kind for heading, kind in found.items() if kind in ("number", "text")}
+    role, usual = ("grade", {"grade", "response"}) if "raters" in roles else ("rater", _RATER)
+    for heading in (h for h in kinds if heading_key(h) in usual and role not in roles):
+        table.notes.append(
+            f"{heading!r} was read as a feature. If it is the {role}, give {roles.option(role)}."
+        )
     if not kinds:
         raise ValueError(
-            f"no column is left to be a feature: {roles.listing}. If its rows name images, read it "
+            f"no column is left to be a feature: {table.listing}. If its rows name images, read it "
             "with their folder (read_graded_images)"
         )
     return kinds
 
 
-def _are_dates(cells: set[str]) -> bool:
-    return 2 * sum(bool(_DATE.fullmatch(cell)) for cell in cells) > len(cells)
-
-
-def _unusable(rows: list[_rows.Row], count: int, audit: Audit) -> _rows.UnusableRows:
-    first = next((row for row in rows if row.faults), rows[0])
-    way_out = "mend them, or leave them out with skip_bad=True (--skip-bad)"
-    if all("ungraded" in row.faults for row in rows):
-        way_out = "the grade's column is empty, so name another with grade= (--grade)"
-    elif all("no_patient" in row.faults for row in rows):
-        way_out = "fill in the patients, or do without them by patient=False (--no-patient)"
-    summary = f"{count or len(rows)} of {len(rows)} rows cannot be used, such as {first}"
-    return _rows.UnusableRows(f"{summary}; {way_out}", audit)
+def _one_row_each(table: Table, features: pd.DataFrame, cases: np.ndarray) -> pd.DataFrame:
+    """The features, indexed by line, that the rows of each case share."""
+    by_case = features.groupby(cases, sort=False)
+    for heading, counts in by_case.nunique().items():
+        if counts.max() > 1:
+            values = features[heading][cases == counts.idxmax()].dropna().drop_duplicates()
+            raise ValueError(
+                f"{table.name}, lines {values.index[0]} and {values.index[1]}: one case has both "
+                f"{values.iloc[0]} and {values.iloc[1]} as its {heading!r}; correct it, or if it "
+                "is each rater's own, leave the column out with ignore= (--ignore)"
+            )
+    joined = by_case.first()
+    joined.attrs = features.attrs
+    return joined

@@ -1,20 +1,19 @@
 """Reading anyone's predictions, beside the true grades."""
 
-import re
-import warnings
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wtools._csv import unguarded
-from wtools._messages import some
-from wtools.readers._grade_scale import Scale, rank_grades, spelling
-from wtools.readers._patients import one_spelling
+from wtools._cells import codes_in, number
+from wtools._messages import short, some
+from wtools._scale import PROBABILITY, Grades, Scale, grade_in, is_unknown, number_of, spelling
+from wtools.readers._labels import one_spelling
 from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._tables import find_column, is_blank, parse_number, read_table
+from wtools.readers._table import Table
+from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
     "grade": (
@@ -27,11 +26,6 @@ _USUAL: dict[str, Tiers] = {
     ),
     "patient": USUAL["patient"],
 }
-# p0, p_mild, prob 2, P(grade=3), and tidymodels' .pred_mild.
-_PROBABILITY = re.compile(
-    r"(?i)(?P<prefix>\.?(?:p|pr|prob|proba|probs|probability|pred))(?:(?=\d)|[ _.:]+|(?= ?[(\[]))"
-    r"(?:[(\[](?:[^\W\d]+ ?= ?)?(?P<enclosed>.+)[)\]]|(?P<name>.+))"
-)
 
 
 class Predictions(NamedTuple):
@@ -50,9 +44,9 @@ def read_predictions(
     grade: str | None = None,
     predicted: str | None = None,
     patient: str | bool | None = None,
-    grades: Scale | None = None,
-    encoding: str = "utf-8",
-    sheet: str | None = None,
+    grades: Grades | None = None,
+    skip_bad: bool = False,
+    **reading: Any,
 ) -> Predictions:
     """Read true grades beside a column of predicted grades, one of probabilities each, or both.
 
@@ -60,224 +54,191 @@ def read_predictions(
     ----------
     grade, predicted, patient : str, optional
         The headings of the true grade, the predicted one and the patient, if not the usual ones.
-    path, grades, encoding, sheet
+    path, grades, skip_bad, **reading
         As in `read_graded_table`.
     """
-    source = Path(path).name
     options: dict[str, Heading] = {"grade": grade, "predicted": predicted, "patient": patient}
-    table = read_table(path, hoped_for(options, _USUAL), encoding=encoding, sheet=sheet)
-    # wtools grade writes places on the scale, and beside them their names.
-    for role in ("grade", "predicted") if grades is not None else ():
-        if options[role] in (None, role) and {role, f"{role}_name"} <= set(table):
-            options[role] = f"{role}_name"
-    roles = Roles(source, table, options)
+    table = Table(path, hoped_for(options, _USUAL), **reading)
+    table.check_options()
+    cells = table.cells
+    # The first format of wtools grade has ranks, and beside them their names.
+    spelt = [role for role in ("grade", "predicted") if {role, f"{role}_name"} <= set(cells)]
+    if grades is not None:
+        options |= {role: f"{role}_name" for role in spelt if options[role] in (None, role)}
+    roles = Roles(table, options)
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=role == "grade")
-    _check_one_run(table, roles)
-    cells = {role: table[names[0]].map(unguarded) for role, names in roles.columns.items()}
-    for role, column in cells.items():
-        for line in column.index[column.map(is_blank).astype(bool)][:1]:
-            what = "predicted grade" if role == "predicted" else role
-            raise ValueError(
-                f"{source}, line {line}: the {what} in {column.name!r} is empty; fill it in, or "
-                "remove the row"
-            )
-    graded = [cells[role] for role in ("grade", "predicted") if role in cells]
-    seen: dict[str, str] = {}
-    for column in graded:
-        for line, cell in column.drop_duplicates().items():
-            seen.setdefault(cell, f"{source}, line {line}")
-
-    # wtools predict and evaluate write the whole scale, in its order.
-    ours = {h: h[2:-1] for h in roles.free if re.fullmatch(r"p\(.+\)", h)}
-    if grades is None and table.columns[0] == "name" and len(ours) > 1:
-        named, grades = ours, list(ours.values())
-    else:
-        named = _probability_columns(roles, seen, grades)
-    if named:
-        ranks, names, places = _scale_of_columns(named, seen, grades, roles)
-        probabilities = np.zeros((len(table), len(names)))
-        np.add.at(probabilities.T, places, _probabilities(table[list(named)], source).T)
-    elif "predicted" in cells:
-        ranks, names = rank_grades(seen, grades)
-    else:
+    _check_one_run(roles)
+    graded = roles.of("grade", "predicted")
+    cells = cells[~Totals(table, table.headings, graded, may_average=True).among(cells)]
+    cells = _usable(roles, cells, grades, skip_bad)
+    labels = pd.concat(pd.Series(table.names(cells, h), cells.index, object) for h in graded)
+    lines = {cell: line for line, cell in labels.drop_duplicates().items()}
+    headings = _probability_columns(roles, list(lines), grades)
+    if not headings and "predicted" not in roles:
         raise ValueError(
             "there are no predictions: name the column of predicted grades with predicted= "
             "(--predicted), or head each grade's probabilities by its name, as in p_mild; "
-            f"{roles.listing}"
+            + table.listing
         )
-    for cell in (cell for cell in seen if cell not in ranks):
+    probabilities = _probabilities(table, cells, headings) if headings else None
+    has_ranks = grades is None and "grade" in spelt and roles["grade"] == "grade"
+    if has_ranks and headings:
+        grades = range(len(headings))
+    scale = Scale.of(
+        np.array(list(lines), object),
+        _order_of_columns(table, headings) if grades is None else grades,
+        name=f"{table.name}: {roles['grade']!r}",
+        missing=codes_in(table.missing, roles["grade"]),
+        probabilities=probabilities,
+        where=lambda cell: table.where(lines[cell]) if cell in lines else table.name,
+    )
+    for cell in (cell for cell in lines if scale.rank(cell) is None):
         raise ValueError(
-            f"{seen[cell]}: unknown grade {cell!r}; the scale is {some(names, 20)}. Correct it, or "
-            "give the scale with grades= (--grades)"
+            f"{table.where(lines[cell])}: unknown grade {short(cell)!r}; the scale is "
+            f"{some(scale.names, 20)}. Correct it, or give grades= (--grades) or missing= "
+            "(--missing)"
         )
-    truth, *guessed = (column.map(ranks).to_numpy(np.int64) for column in graded)
-    if grades is None and cells["grade"].name == "grade":
-        names = _own_names(table, names, ranks)
-    notes = roles.choices
-    if named and not guessed and grade is None and _is_read_from(truth, probabilities):
-        notes.append(
-            f"{cells['grade'].name!r} was taken for the true grade, but in every row it is what "
+    truth, *guessed = np.split(scale.find(labels), len(graded))
+    names = list(scale.names)
+    for role, ranks in zip(spelt if has_ranks else (), [truth, *guessed], strict=False):
+        for rank, name in set(zip(ranks, table.names(cells, f"{role}_name"), strict=True)):
+            names[rank] = name
+    predictions = scale.in_order(probabilities) if headings else guessed[0]
+    if headings and (lacking := set(range(len(scale))) - set(scale.places(headings))):
+        # A model leaves out the grades that it never saw, and the others' shares add up to 1.
+        absent = some(names[rank] for rank in sorted(lacking))
+        table.notes.append(f"No column has the grade {absent}, so its probability is 0.")
+    if headings and not guessed and grade is None and _is_read_from(truth, predictions):
+        table.notes.append(
+            f"{roles['grade']!r} was taken for the true grade, but in every row it is what "
             "the probabilities predict. If the truth is elsewhere, name it with grade= (--grade)."
         )
-    if notes:
-        warnings.warn(f"{source}: {' '.join(notes)}", stacklevel=2)
-    return Predictions(
-        truth,
-        probabilities if named else guessed[0],
-        names,
-        np.array(one_spelling(cells["patient"]), str) if "patient" in cells else None,
-        guessed[0] if guessed else None,
-    )
+    table.notes += roles.choices.values()
+    table.warn()
+    patients = one_spelling(table.names(cells, roles["patient"])) if "patient" in roles else None
+    return Predictions(truth, predictions, tuple(names), patients, guessed[0] if guessed else None)
 
 
-def _own_names(
-    table: pd.DataFrame, names: tuple[str, ...], ranks: dict[str, int]
-) -> tuple[str, ...]:
-    """The scale, with the names that ``wtools grade`` writes beside the places."""
-    spelt: dict[int, str] = {}
-    for role in ("predicted", "grade"):
-        if {role, f"{role}_name"} <= set(table):
-            spelt |= dict(zip(table[role].map(ranks), table[f"{role}_name"], strict=True))
-    return tuple(unguarded(spelt.get(place, name)) for place, name in enumerate(names))
-
-
-def _check_one_run(table: pd.DataFrame, roles: Roles) -> None:
-    for heading in ("method", "model", "seed"):
-        column = find_column(table, [heading])
-        if column is not None and column.name in roles.free and column.nunique() > 1:
+def _check_one_run(roles: Roles) -> None:
+    for name in ("method", "model", "seed"):
+        heading = roles.table.find(name)
+        if heading in roles.free and len(runs := roles.table.cells[heading].unique()) > 1:
             raise ValueError(
-                f"{roles.source} has the predictions of several {heading}s "
-                f"({some(column.unique())}); keep the rows of one, or rename {column.name!r} to "
-                "score them together"
+                f"{roles.table.name} has the predictions of several {name}s ({some(runs)}); keep "
+                f"the rows of one, or rename {heading!r} to score them together"
             )
 
 
-def _probability_columns(roles: Roles, seen: dict[str, str], scale: Scale | None) -> dict[str, str]:
-    """The grade that each column of probabilities names, by its heading."""
-    families: dict[str, dict[str, str]] = defaultdict(dict)
-    for heading in roles.free:
-        if match := _PROBABILITY.fullmatch(heading):
-            families[match["prefix"].casefold()][heading] = match["enclosed"] or match["name"]
-        elif parse_number(heading) is not None or _is_grade(heading, seen, scale):
-            families[""][heading] = heading
+def _usable(
+    roles: Roles, cells: pd.DataFrame, grades: Grades | None, skip_bad: bool
+) -> pd.DataFrame:
+    """Without the rows whose grade is a code in ``missing=``, or with `skip_bad` is unusable."""
+    table, is_bad = roles.table, np.zeros(len(cells), bool)
+    scale = Scale.of([], grades)
+    for role, (heading,) in roles.columns.items():
+        column = table.names(cells, heading)
+        if role == "patient":
+            is_empty = one_spelling(column) == ""
         else:
-            continue
-        if roles.free.count(heading) > 1:
-            raise ValueError(f"{roles.source}: several columns are headed {heading!r}; keep one")
-    found = [  # The markers p16 and p53 are neither grades nor places.
-        family
-        for family in families.values()
-        if len(family) > 1
-        and any(name == "0" or _is_grade(name, seen, scale) for name in family.values())
-    ]
-    if len(found) > 1:
-        found = [family for family in found if _are_shares(roles.table[list(family)])] or found
-    if len(found) > 1:
-        raise ValueError(
-            f"{roles.source} has two sets of probabilities, {some(found[0])} and "
-            f"{some(found[1])}; keep one"
-        )
-    if not found:
-        return {}
-    # Such a name as p_value is no grade, if the others are numbers.
-    numbered = {h: name for h, name in found[0].items() if _is_grade(name, seen, scale)}
-    numbered |= {h: name for h, name in found[0].items() if name[0].isdecimal()}
-    if len(numbered) > 1 and _are_shares(roles.table[list(numbered)]):
-        return {heading: name for heading, name in found[0].items() if heading in numbered}
-    return found[0]
-
-
-def _is_grade(name: str, seen: dict[str, str], scale: Scale | None) -> bool:
-    if scale is None:
-        return spelling(name) in map(spelling, seen)
-    return bool(rank_grades({name: ""}, scale)[0])
-
-
-def _are_shares(cells: pd.DataFrame) -> bool:
-    try:
-        _probabilities(cells, "")
-    except ValueError:
-        return False
-    return True
-
-
-def _scale_of_columns(
-    named: dict[str, str], seen: dict[str, str], scale: Scale | None, roles: Roles
-) -> tuple[dict[str, int], tuple[str, ...], list[int]]:
-    """The ranks of the grades seen, the scale's names, and the rank of each column."""
-    own = list(named.values())
-    is_counted = sorted(own) == sorted(map(str, range(len(own))))
-    if scale is not None:
-        is_by_name = all(_is_grade(name, seen, scale) for name in own)
-    else:
-        is_by_name = len(rank_grades(seen, own)[0]) == len(seen)
-    if is_counted and not is_by_name:  # p0, p1, ... count places on a scale with other names.
-        ranks, names = rank_grades(seen, scale)
-        if len(names) != len(own):
+            is_off = scale.find(column) < 0
+            is_empty = is_off & (is_unknown(column) | (skip_bad and grades is not None))
+            spelt = cells[heading].to_numpy()
+            is_code = is_unknown(spelt, codes_in(table.missing, heading)) & ~is_unknown(spelt)
+            is_bad, is_empty = is_bad | is_code, is_empty & ~is_code
+        if is_empty.any() and not skip_bad:
+            what = "predicted grade" if role == "predicted" else role
             raise ValueError(
-                f"{roles.source} has {len(own)} columns of probabilities, but {len(names)} grades, "
-                f"{some(names, 20)}; give the whole scale, lowest first, with grades= (--grades)"
+                f"{table.where(cells.index[is_empty][0])}: the {what} in {heading!r} is empty; "
+                "fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
             )
-        return ranks, names, list(map(int, own))
-
-    if scale is None and is_counted and "0" not in map(spelling, seen):
-        roles.choices.append(
-            f"The columns {some(named)} were taken to name the grades from 0, though no row has a "
-            "0. If the scale starts at 1, give it with grades= (--grades)."
+        is_bad |= is_empty
+    if is_bad.all():
+        raise ValueError(f"{table.name} has no row with a usable grade")
+    if is_bad.any():
+        table.notes.append(
+            f"{is_bad.sum():,} of {len(cells):,} rows have no usable grade or patient, and were "
+            f"left out: line {some(cells.index[is_bad])}."
         )
-    scale = _order_of_words(own, roles) if scale is None else scale
-    places, names = rank_grades(dict.fromkeys(own, roles.source), scale)
-    for heading in (heading for heading in named if named[heading] not in places):
-        raise ValueError(f"{roles.source}: the column {heading!r} is of no grade in {names}")
-    ranks = rank_grades(seen, scale or names)[0]
-    # A model leaves out the grades that it never saw, and then the others' shares add up to 1.
-    lacking = [name for place, name in enumerate(names) if place not in places.values()]
-    if lacking:
-        roles.choices.append(f"No column has the grade {some(lacking)}, so its probability is 0.")
-    return ranks, names, [places[name] for name in own]
+    return cells[~is_bad]
 
 
-def _order_of_words(own: list[str], roles: Roles) -> Scale | None:
-    """None if the names show their order. Otherwise it is the columns', unless alphabetical."""
-    try:
-        rank_grades(dict.fromkeys(own, ""), None)
-    except ValueError:
-        numbers = [parse_number(name) for name in own]
-        if None not in numbers:
-            return [name for _, name in sorted(zip(numbers, own, strict=True))]
-        if own in (sorted(own), sorted(own, key=str.casefold)):
-            raise ValueError(
-                f"{roles.source}: the grades {some(own, 20)} are in alphabetical order, which may "
-                "not be the scale's; give that, lowest first, with grades= (--grades)"
-            ) from None
-        roles.choices.append(
-            f"The scale was taken from the order of the columns, lowest first: {some(own, 20)}. "
-            "To overrule this, give grades= (--grades)."
-        )
-        return own
-    return None
+def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -> list[str]:
+    table = roles.table
+    scale = Scale.named(set(map(spelling, seen))) if grades is None else Scale.of([], grades)
+    families = defaultdict(list)
+    for heading in roles.free:
+        if match := PROBABILITY.fullmatch(heading):
+            families[match["prefix"].casefold()].append(heading)
+        elif number(heading) is not None or scale.rank(heading) is not None:
+            families[""].append(heading)
 
+    def is_grade(heading: str) -> bool:
+        return grade_in(heading) == "0" or scale.rank(grade_in(heading)) is not None
 
-def _probabilities(cells: pd.DataFrame, source: str) -> np.ndarray:
-    """Fractions or percentages, perhaps rounded, as rows that sum to 1."""
-    text = cells.to_numpy(object)
-    parsed = [parse_number(cell.removesuffix("%").strip()) for cell in text.ravel()]
-    values = np.array(parsed, float).reshape(text.shape)
-    for row, column in np.argwhere(~(np.isfinite(values) & (values >= 0)))[:1]:
+    def are_shares(headings: list[str]) -> bool:
+        try:
+            return len(headings) > 1 and len(_probabilities(table, table.cells[:3], headings)) > 0
+        except ValueError:
+            return False
+
+    # The markers p16 and p53 are neither grades nor places.
+    found = [
+        family for family in families.values() if len(family) > 1 and any(map(is_grade, family))
+    ]
+    found = list(filter(are_shares, found)) or found
+    if len(found) > 1:
         raise ValueError(
-            f"{source}, line {cells.index[row]}: {cells.columns[column]!r} holds "
-            f"{text[row, column]!r}, which is not a probability"
+            f"{table.name} has two sets of probabilities, {some(found[0])} and {some(found[1])}; "
+            "keep one"
+        )
+    headings = Roles(table, {"grade": found[0]}).of("grade") if found else []  # Refuses twins.
+    # Such a name as p_value is no grade, if the others are numbers.
+    numbered = [h for h in headings if is_grade(h) or grade_in(h)[0].isdecimal()]
+    return numbered if are_shares(numbered) else headings
+
+
+def _order_of_columns(table: Table, headings: list[str]) -> Grades | None:
+    """None if the grades show their own order. Words take that of their columns."""
+    own = list(map(grade_in, headings))
+    if "name" in table.headings and own and headings == [f"p({name})" for name in own]:
+        return own  # wtools writes the whole scale, in its order.
+    if all(map(number_of, own)):
+        return None
+    if None not in (numbers := list(map(number, own))):
+        return [name for _, name in sorted(zip(numbers, own, strict=True))]
+    if own in (sorted(own), sorted(own, key=str.casefold)):
+        raise ValueError(
+            f"{table.name}: the grades {some(own, 20)} are in alphabetical order, which may not "
+            "be the scale's; give that, lowest first, with grades= (--grades)"
+        )
+    table.notes.append(
+        f"The scale was taken from the order of the columns, lowest first: {some(own, 20)}. "
+        "To overrule this, give grades= (--grades)."
+    )
+    return own
+
+
+def _probabilities(table: Table, cells: pd.DataFrame, headings: list[str]) -> pd.DataFrame:
+    """Fractions or percentages, perhaps rounded, as rows that sum to 1."""
+    own = cells[headings]
+    if "%" in "".join(own.to_numpy().ravel()):
+        own = own.map(lambda cell: cell.removesuffix("%").strip())
+    values = table.numbers(own, headings)
+    for row, column in np.argwhere(~(values >= 0))[:1]:
+        raise ValueError(
+            f"{table.where(own.index[row])}: {headings[column]!r} holds "
+            f"{own.iloc[row, column]!r}, which is not a probability"
         )
     totals = values.sum(axis=1)
     whole = 100 if np.median(totals) > 50 else 1
     # Each may have been rounded to a hundredth.
-    for row in np.flatnonzero(abs(totals / whole - 1) > min(0.005 * text.shape[1], 0.1) + 1e-9)[:1]:
+    for row in np.flatnonzero(abs(totals / whole - 1) > min(0.005 * len(headings), 0.1) + 1e-9)[:1]:
         raise ValueError(
-            f"{source}, line {cells.index[row]}: the probabilities in {some(cells.columns, 20)} "
-            f"sum to {totals[row]:g}, not {whole}; give a column for each grade"
+            f"{table.where(own.index[row])}: the probabilities in {some(headings, 20)} sum to "
+            f"{totals[row]:g}, not {whole}; give a column for each grade"
         )
-    return values / totals[:, None]
+    return pd.DataFrame(values / totals[:, None], columns=headings)
 
 
 def _is_read_from(grades: np.ndarray, probabilities: np.ndarray) -> bool:

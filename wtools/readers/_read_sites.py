@@ -1,5 +1,6 @@
 """A planner's files: the candidates for sites, and the cost of each journey."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -7,16 +8,24 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from wtools._cells import Missing, heading_key
 from wtools._csv import unguarded
-from wtools._messages import some
-from wtools.readers._case_rows import HEADINGS, degrees
-from wtools.readers._cells import NumberReader
-from wtools.readers._tables import Table, find_column, is_total, open_table
+from wtools._messages import short
+from wtools.readers._case_rows import HEADINGS
+from wtools.readers._feature_chunks import case_names
+from wtools.readers._roles import Roles, hoped_for
+from wtools.readers._table import Replace, Table
+from wtools.readers._totals import MAY_BE_TOTAL, Totals
 
+_USUAL = {"lat": HEADINGS["lat"], "lon": HEADINGS["lon"]}
 _NAMES = ("name", "site name", "candidate", "site", "clinic", "facility", "place", "location", "id")
 _COLUMNS = "columns= (--cost-columns)"
 _ROUTES_HINT = f". If each row is one route, name its place, candidate and cost with {_COLUMNS}"
-_NO_ROUTE = {"inf", "infinity", "∞"}
+# The headings of a list of routes say what its columns hold. Those of a matrix are names.
+_OF_ROUTES = re.compile(
+    r"(to|dest|destination|target|candidate|site|clinic|facility)(id|name|no)?"
+    r"|(total|travel|drive|driving)?(cost|time|duration|distance|minutes|mins?|seconds|km|miles)+"
+)
 
 
 def read_candidates(
@@ -26,6 +35,8 @@ def read_candidates(
     decimal: Literal[".", ","] | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    missing: Missing = None,
+    replace: Replace = None,
 ) -> pd.DataFrame:
     """Read the places where a site could stand, for `place_sites`.
 
@@ -36,8 +47,8 @@ def read_candidates(
         holds the names.
     max_load : str, optional
         The heading of the most cases that each can take. An empty cell is no limit.
-    decimal, encoding, sheet
-        As in `read_cases`.
+    decimal, encoding, sheet, missing, replace
+        As in `read_graded_table`.
 
     Returns
     -------
@@ -58,31 +69,31 @@ def read_candidates(
     0  North  43.1 -76.0
     1  South  42.6 -75.5
     """
-    wanted = {role: HEADINGS[role] for role in ("lat", "lon")}
-    wanted |= {"max_load": (max_load,)} if max_load else {}
-    file = open_table(path, [*_NAMES, *sum(wanted.values(), ())], encoding=encoding, sheet=sheet)
-    table = file.whole()
-    found = {role: _column(file, table, names) for role, names in wanted.items()}
-    spare = table.drop(columns=[cells.name for cells in found.values()])
-    named = find_column(spare, _NAMES)
-    if named is None:
-        named = spare.iloc[:, 0] if len(spare.columns) else pd.Series("", table.index)
-    named = named[~named.map(is_total)]
-    found = {role: cells[named.index] for role, cells in found.items()}
-    labels = [unguarded(name) or f"line {line}" for line, name in named.items()]
-    rows = pd.DataFrame({"name": labels}, named.index)
-    try:
-        rows["lat"] = degrees(found["lat"], "latitude", "NS", 90)
-        rows["lon"] = degrees(found["lon"], "longitude", "EW", 360)
-    except ValueError as error:
-        raise ValueError(f"{file.name}, {error}") from None
+    options = {"max_load": max_load}
+    hoped = [*_NAMES, *hoped_for(options, _USUAL)]
+    table = Table(path, hoped, encoding, sheet, decimal, missing, replace)
+    table.check_options()
+    cells, roles = table.cells, Roles(table, options, "a heading such as {0}")
+    for role, tiers in _USUAL.items():
+        roles.guess(role, tiers, is_needed=True)
+    named_by = table.find(*_NAMES) or next(iter(roles.free), None)
+    spare = [h for h in [*roles.of("max_load"), *roles.free] if h != named_by]
+    cells = cells[~Totals(table, [named_by or ""], list(dict.fromkeys(spare))).among(cells)]
+    rows = pd.DataFrame(
+        {"name": case_names(table, cells, named_by and table.names(cells, named_by))}
+    )
+    rows["lat"] = table.degrees(cells, roles["lat"], "latitude")
+    rows["lon"] = table.degrees(cells, roles["lon"], "longitude")
     if max_load:
-        # The coordinates show the file's decimal mark.
-        loads = _numbers(file, pd.DataFrame(found), ["max_load"], decimal)
-        rows["max_load"] = np.nan_to_num(loads[:, 0], nan=np.inf)
-    for line in rows.index[rows[["lat", "lon"]].isna().any(axis=1)]:
-        raise ValueError(f"{file.name}, line {line} has no coordinates; add them, or remove it")
-    return rows.reset_index(drop=True)
+        loads = table.numbers(cells, roles.of("max_load"), finite=False)[:, 0]
+        table.refuse_codes(roles["max_load"], loads)
+        rows["max_load"] = np.where(np.isnan(loads), np.inf, loads)
+    is_nowhere = rows[["lat", "lon"]].isna().any(axis=1)
+    for line, name in zip(cells.index[is_nowhere], rows["name"][is_nowhere], strict=True):
+        if not MAY_BE_TOTAL.search(name):
+            raise ValueError(f"{table.where(line)} has no coordinates; add them, or remove it")
+    table.warn()
+    return rows[~is_nowhere].reset_index(drop=True).infer_objects()
 
 
 def read_costs(
@@ -92,6 +103,8 @@ def read_costs(
     decimal: Literal[".", ","] | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
+    missing: Missing = None,
+    replace: Replace = None,
 ) -> pd.DataFrame:
     """Read the cost of each journey, such as minutes by road, for `place_sites`.
 
@@ -104,8 +117,8 @@ def read_costs(
     columns : three headings, optional
         Those of the place, the candidate and the cost, in a list of routes that has other columns
         or another order.
-    decimal, encoding, sheet
-        As in `read_cases`.
+    decimal, encoding, sheet, missing, replace
+        As in `read_graded_table`.
 
     Returns
     -------
@@ -127,54 +140,34 @@ def read_costs(
     """
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 3):
         raise ValueError(f"{_COLUMNS} must be three different headings, got {columns!r}")
-    file = open_table(path, columns or [], encoding=encoding, sheet=sheet, may_lack_corner=True)
-    table = file.whole()
-    if columns:
-        table = pd.concat([_column(file, table, [heading]) for heading in columns], axis=1)
-    if table.shape[1] < 2:
-        raise ValueError(f"{file.name} needs a column of places, and one for each candidate")
-    table = table[~table.iloc[:, 0].map(is_total)]
-    names = table.iloc[:, :2].map(unguarded).set_axis(["place", "candidate"], axis=1)
-    is_long = bool(columns) or (table.shape[1] == 3 and names["place"].duplicated().any())
-    names, headings = names.iloc[:, : 1 + is_long], list(table)[1 + is_long :]
+    table = Table(path, columns or [], encoding, sheet, decimal, missing, replace)
+    table.check_options()
+    cells = table.cells
+    headings = Roles(table, {"route": columns or table.headings}).of("route")
+    if len(headings) < 2:
+        raise ValueError(f"{table.name} needs a column of places, and one for each candidate")
+    hint = "" if columns else _ROUTES_HINT
+    is_list = bool(columns) or any(_OF_ROUTES.fullmatch(heading_key(h)) for h in headings[1:])
+    if len(headings) == 3:
+        is_list |= cells[headings[0]].duplicated().any() or table.kind(cells, headings[1]) == "text"
+    elif is_list:
+        raise ValueError(f"{table.listing}, which are not the names of candidates{hint}")
+    keys, costed = (headings[:2], headings[2:]) if is_list else (headings[:1], headings[1:])
+    cells = cells[~Totals(table, keys[:1], costed).among(cells)]
+    names = pd.DataFrame({key: table.names(cells, key) for key in keys}, cells.index)
+    names.columns = ["place", "candidate"][: len(keys)]
     for kind in names:
         for line in names.index[names[kind] == ""]:
-            raise ValueError(f"{file.name}, line {line} names no {kind}; name it, or remove it")
-    hint = "" if columns else _ROUTES_HINT
+            raise ValueError(f"{table.where(line)} names no {kind}; name it, or remove it")
     for line in names.index[names.duplicated()]:
         raise ValueError(
-            f"{file.name}, line {line}: {' to '.join(names.loc[line])} comes again; keep one of "
-            f"its rows{hint}"
+            f"{table.where(line)}: {' to '.join(map(short, names.loc[line]))} comes again; keep "
+            f"one of its rows{hint}"
         )
-    if twice := [heading for heading in set(headings) if headings.count(heading) > 1]:
-        raise ValueError(f"{file.name} has several columns headed {some(twice)}; keep one of each")
-    cells = table[headings].map(lambda cell: "" if cell.casefold() in _NO_ROUTE else cell)
-    try:
-        costs = _numbers(file, cells, headings, decimal)
-    except ValueError as error:
-        raise ValueError(f"{error}{hint}") from None
-    if is_long:
+    costs = table.numbers(cells, costed, hint, finite=False)
+    costs[costs == np.inf] = np.nan
+    table.refuse_codes(costed[0] if is_list else "the costs", costs.ravel())
+    table.warn()
+    if is_list:
         return names.assign(cost=costs[:, 0]).pivot(index="place", columns="candidate")["cost"]
-    return pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, headings)))
-
-
-def _column(file: Table, table: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    if (cells := find_column(table, names)) is None:
-        raise ValueError(
-            f"{file.name}: no column is headed {' or '.join(names)}, only {list(table)}"
-        )
-    return cells
-
-
-def _numbers(
-    file: Table, cells: pd.DataFrame, wanted: list[str], decimal: str | None
-) -> np.ndarray:
-    columns = {heading: cells[heading].tolist() for heading in cells}
-    reader = NumberReader(
-        lambda: [columns], "", decimal, point_is_usual=file.delimiter in (",", None)
-    )
-
-    def place(row: int) -> str:
-        return f"{file.name}, line {cells.index[row]}"
-
-    return np.column_stack([reader.read(heading, columns[heading], place) for heading in wanted])
+    return pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, costed)))

@@ -1,24 +1,19 @@
-"""The labels of a table's rows, from cells to ranks, whether the rows are images or features."""
+"""The labels of a table's rows, whether they are images or features: from cells to ranks."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wtools._cells import codes_in, heading_key
+from wtools._messages import short, some
+from wtools._scale import Grades, Scale, is_unknown, number_of, spelling
 from wtools.readers._audit import Audit
-from wtools.readers._grade_scale import Scale, is_birads, number_of, rank_grades
-from wtools.readers._labels import Labels
-from wtools.readers._patients import one_spelling
-from wtools.readers._tables import is_blank
-
-SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
+from wtools.readers._labels import median_vote, one_spelling, split_names
+from wtools.readers._roles import Roles
 
 
 class UnusableRows(ValueError):
@@ -32,145 +27,255 @@ class UnusableRows(ValueError):
         return f"{self.summary}\n{self.audit}"
 
 
-@dataclass(kw_only=True)
-class Row:
-    """One case. A label is None if the table has no column for it."""
-
-    where: str
-    grade: str | None = None
-    patient: str | None = None
-    split: str | None = None
-    rater: str | None = None
-    ratings: list[tuple[str, str]] | None = None  # The filled cells, and where each is.
-    rank: int | None = None
-    votes: list[int] = field(default_factory=list)  # The ranks of the ratings.
-    is_incomplete: bool = False
-    faults: dict[str, str] = field(default_factory=dict)  # By the audit's names, with any reason.
-
-    @property
-    def has_say(self) -> bool:
-        """Whether its grades count when the scale is inferred."""
-        return not self.is_incomplete
-
-    @property
-    def spelt(self) -> list[tuple[str, str]]:
-        """Its grade and its ratings, and where each is."""
-        return ([] if self.grade is None else [(self.grade, self.where)]) + (self.ratings or [])
-
-    def __str__(self) -> str:
-        return self.where
+def check_raters(raters: Sequence[str] | None, rater: str | None) -> None:
+    if raters is None:
+        return
+    if rater is not None:
+        raise ValueError(
+            "give raters= (--raters) for a table with a column for each rater, or rater= (--rater) "
+            "for one with a row for each rating, not both"
+        )
+    if isinstance(raters, str) or len(raters) < 2:
+        raise ValueError(
+            f"raters= (--raters) takes a list of two or more columns, not {raters!r}; if one "
+            "column says who rated each row, give it as rater= (--rater)"
+        )
+    if len(set(map(heading_key, raters))) < len(raters):
+        raise ValueError(f"raters= (--raters) names one column twice: {some(raters, 20)}")
 
 
-AnyRow = TypeVar("AnyRow", bound=Row)
+def cells_by_role(roles: Roles, cells: pd.DataFrame) -> pd.DataFrame:
+    """The labels' cells, as `GradedRows` takes them."""
+    table = roles.table
+    found: dict[str, np.ndarray] = {}
+    for role in ("image", "grade", "patient", "split", "rater"):
+        for heading in roles.of(role):
+            column = table.names(cells, heading) if role != "grade" else cells[heading].to_numpy()
+            if role in found:  # Each row takes the one that is filled.
+                is_empty = is_unknown(found[role])
+                for row in np.flatnonzero(~is_empty & ~is_unknown(column)):
+                    if spelling(found[role][row]) != spelling(column[row]):
+                        raise ValueError(
+                            f"{table.where(cells.index[row])}: {roles[role]!r} and {heading!r} "
+                            f"hold {short(found[role][row])} and {short(column[row])}; a row has "
+                            "one grade, so leave one of them empty, or give raters' columns as "
+                            "raters= (--raters)"
+                        )
+                column = np.where(is_empty, column, found[role])
+            found[role] = column
+    found |= {f"rating {k}": cells[name].to_numpy() for k, name in enumerate(roles.of("raters"))}
+    by_role, graded = pd.DataFrame(found, cells.index, dtype=object), roles.of("grade", "raters")
+    codes = [own for heading in graded if (own := codes_in(table.missing, heading)) is not None]
+    by_role.attrs = {"scale": " ".join(graded), "missing": list(chain(*codes)) if codes else None}
+    return by_role
 
 
-def rows_of(table: pd.DataFrame, kind: type[AnyRow]) -> list[AnyRow]:
-    """From cells under their roles, indexed by where each row is."""
-    if "patient" in table:
-        table = table.assign(patient=one_spelling(table["patient"]))
-    rows = []
-    for where, cells in zip(table.index, table.to_dict("records"), strict=True):
-        if "raters" in cells:
-            cells["ratings"] = [(cell, where) for cell in cells.pop("raters") if not is_blank(cell)]
-        row = kind(where=where, **cells)
-        if row.split and row.split.lower() not in SPLIT_NAMES:
-            raise ValueError(
-                f"{row.where}: the split must be train, val or test, not {row.split!r}; "
-                "correct it, or ignore the column with split=False (--no-split)"
+class GradedRows:
+    """Cases with their grades, ratings, patients and split, and what is wrong with each.
+
+    Parameters
+    ----------
+    cells : DataFrame
+        Text under "grade", "patient", "split", "rater" and "rating 0", ..., as far as there are
+        such. In its ``attrs``, "scale" is the grades' heading, and "missing" their codes.
+    where : callable
+        Says where the row at a position is.
+
+    Attributes
+    ----------
+    cases : DataFrame
+        Indexed by the position of each case's first row.
+    faults : dict
+        Under the audit's names, the positions of the cases that cannot be used, with any reason.
+    """
+
+    def __init__(self, cells: pd.DataFrame, where: Callable[[int], str]) -> None:
+        self.where, self.decisions = where, list(cells.attrs.get("decisions", ()))
+        self._heading, self._missing = cells.attrs.get("scale", ""), cells.attrs.get("missing")
+        self.faults: dict[str, dict[int, str]] = defaultdict(dict)
+        self.cases = cases = cells.reset_index(drop=True)
+        self.left_out = self._incomplete = cases.index[:0]
+        if "patient" in cases:
+            cases["patient"] = pd.Series(one_spelling(cases["patient"]), dtype=object)
+        if "split" in cases:
+            way_out = "; correct it, or ignore the column with split=False (--no-split)"
+            cases["split"] = pd.Series(split_names(cases["split"], where, way_out), dtype=object)
+        # A row for each grade or rating: its case, its own row, its cell, and whether it is a vote.
+        self._has_votes = "rater" in cases or "rating 0" in cases
+        self._spelt = pd.concat(
+            pd.DataFrame({"case": cases.index, "row": cases.index, "cell": cases[name]}).assign(
+                is_vote=name != "grade" or "rater" in cases
             )
-        row.split = row.split and SPLIT_NAMES[row.split.lower()]
-        rows.append(row)
-    return rows
+            for name in cases.filter(regex="^grade|^rating")
+        ).sort_index(kind="stable", ignore_index=True)
 
+    def join(self, ids: Iterable[object]) -> np.ndarray:
+        """Make one case of the rows, one for each rating, that share an id. Gives their first."""
+        rows = self.cases.assign(row=self.cases.index)
+        rows["case"] = (
+            rows["row"].groupby(pd.factorize(np.fromiter(ids, object))[0]).transform("min")
+        )
+        for label in rows.filter(["patient", "split"]):
+            filled = rows[rows[label] != ""].drop_duplicates(["case", label])
+            for row in filled[filled["case"].duplicated()].itertuples():
+                other = filled[filled["case"] == row.case].iloc[0]
+                raise ValueError(
+                    f"{self.where(row.row)}: the {label} is {short(getattr(row, label))!r}, but "
+                    f"another row of this case has {short(other[label])!r} "
+                    f"({self.where(other['row'])}); a case has one {label}"
+                )
+            self.cases.loc[filled["case"], label] = filled[label].to_numpy()
+        named = rows[~is_unknown(rows["rater"]) & ~is_unknown(rows["grade"], self._missing)]
+        spelt = named[["rater", "grade"]].map(spelling).assign(case=named["case"])
+        firsts = named["row"].groupby([spelt["case"], spelt["rater"]]).transform("min")
+        copies = firsts[firsts != named["row"]]
+        for row, first in copies.items():
+            if spelt["grade"][row] != spelt["grade"][first]:
+                raise ValueError(
+                    f"{self.where(row)}: the rater {rows['rater'][row]!r} gives "
+                    f"{rows['grade'][row]!r} to the case that they gave {rows['grade'][first]!r} "
+                    f"({self.where(first)}); keep one, or name each reading as a rater of its own"
+                )
+        if len(copies):
+            self.decisions.append(
+                f"{len(copies):,} rows repeat a rater's grade of a case, and were not counted "
+                f"again: {some(map(self.where, copies.index), separator='; ')}. To count them, "
+                "name each reading as a rater."
+            )
+        self._spelt = self._spelt.assign(case=rows["case"]).drop(copies.index)
+        self.cases = self.cases[rows["case"] == rows["row"]]
+        return rows["case"].to_numpy()
 
-def leave_out_birads_0(rows: Sequence[Row], scale: Scale | None, heading: str) -> list[str]:
-    """Mark the rows that have no other grade, and drop such ratings from the rest."""
-    cells = {cell for row in rows for cell, _ in row.spelt}
-    if scale is not None or not is_birads(heading, cells):
-        return []
-    zeros = {cell for cell in cells if number_of(cell) == "0"}
-    n_ratings = 0
-    for row in rows:
-        if row.ratings:
-            kept = [rating for rating in row.ratings if rating[0] not in zeros]
-            n_ratings += len(row.ratings) - len(kept)
-            row.ratings, row.is_incomplete = kept, not kept
-        if row.grade is not None:
-            row.is_incomplete = row.grade in zeros
-    count = sum(row.is_incomplete for row in rows)
-    ratings = f"{n_ratings:,} ratings and " if n_ratings else ""
-    return [
-        f"BI-RADS 0 means 'incomplete', and is not the lowest grade, so {ratings}{count:,} of "
-        f"{len(rows):,} rows were left out. To keep them, give the whole scale with grades= "
-        "(--grades)."
-    ] * bool(count or n_ratings)
-
-
-def rank(rows: Sequence[Row], scale: Scale | None, skip_bad: bool) -> tuple[str, ...]:
-    """Give each row its rank and votes, or its faults. Returns the names of the scale."""
-    first_seen: dict[str, str] = {}
-    for cell, where in (each for row in rows if row.has_say for each in row.spelt):
-        first_seen.setdefault(cell, where)
-    ranks, names = rank_grades(first_seen, scale)
-    for row in rows:
-        row.votes = sorted(ranks[cell] for cell, _ in row.ratings or [] if cell in ranks)
-        if row.grade is not None:
-            row.rank = ranks.get(row.grade)
-        elif row.votes:
-            row.rank = row.votes[(len(row.votes) - 1) // 2]
-        unknown = [each for each in row.spelt if each[0] not in ranks and not is_blank(each[0])]
-        if row.rank is None and not unknown:
-            row.faults["ungraded"] = ""
-        elif unknown and row.has_say:
-            cell, where = unknown[0]
-            fault = f": unknown grade {cell!r}; the grades given are {', '.join(names)}"
+    def rank(self, grades: Grades | None, skip_bad: bool, silent: Sequence[int] = ()) -> None:
+        """Find the scale, and each case's rank and votes. `silent` cases have no say in it."""
+        self._leave_out_codes(grades)
+        spelt = self._spelt
+        heard = spelt[~spelt["case"].isin(silent)]
+        first = heard.drop_duplicates("cell").set_index("cell")["row"]
+        self.scale = Scale.of(
+            first.index.to_numpy(object),
+            grades,
+            name=f"the column {self._heading!r}",
+            missing=self._missing,
+            where=lambda cell: self.where(first[cell]),
+        )
+        spelt["rank"] = self.scale.find(spelt["cell"])
+        odd = spelt[(spelt["rank"] < 0) & ~is_unknown(spelt["cell"])].drop_duplicates("case")
+        for row in odd[odd.index.isin(heard.index)].itertuples():
+            fault = (
+                f": unknown grade {short(row.cell)!r}; the grades are {some(self.scale.names, 20)}"
+            )
             if not skip_bad:  # Now, and not after every image has been decoded.
                 raise ValueError(
-                    f"{where}{fault}. Add it to grades= (--grades), or leave such rows out "
-                    "with skip_bad=True (--skip-bad)"
+                    f"{self.where(row.row)}{fault}. Add it to grades= (--grades), or leave such "
+                    "rows out with missing= (--missing) or skip_bad=True (--skip-bad)"
                 )
-            row.faults["off_scale"] = fault
-        if row.patient == "":
-            row.faults["no_patient"] = ""
-        if row.split == "":
-            row.faults["no_split"] = ""
-    return names
+            self.faults["off_scale"][row.case] = fault
+        ranked, index = spelt[spelt["rank"] >= 0], self.cases.index
+        own, votes = ranked[~ranked["is_vote"]], ranked[ranked["is_vote"]]
+        self._ranks = (
+            own.set_index("case")["rank"].reindex(index, fill_value=-1).to_numpy(copy=True)
+        )
+        self._votes = np.zeros((len(index) * self._has_votes, len(self.scale)), np.int64)
+        np.add.at(self._votes, (index.get_indexer(votes["case"]), votes["rank"]), 1)
+        if "grade" not in self.cases or "rater" in self.cases:
+            self._ranks = np.where(self._votes.any(axis=1), median_vote(self._votes), -1)
+        empty = {"ungraded": (self._ranks < 0) & ~index.isin(odd["case"])}
+        empty |= {
+            f"no_{k}": cells == "" for k, cells in self.cases.filter(["patient", "split"]).items()
+        }
+        for fault, is_empty in empty.items():
+            self.faults[fault] |= dict.fromkeys(index[is_empty], "")
+        if (
+            grades is None
+            and self.scale.names[:2] == ("0", "1")
+            and not (ranked["rank"] == 1).any()
+        ):
+            self.decisions.append(
+                "0 was taken for the lowest grade, though no case has a 1. If it means 'not "
+                "graded', as in BI-RADS, give missing=[0] (--missing 0)."
+            )
 
+    def _leave_out_codes(self, grades: Grades | None) -> None:
+        """A code for unknown is no vote, and a case that has no other grade is left out."""
+        cells = self._spelt["cell"].unique().tolist()
+        if self._missing:
+            codes = set(map(spelling, self._missing))
+            self._leave_out(
+                [c for c in cells if spelling(c) in codes], "missing= names their grade"
+            )
+        is_named = any("birads" in heading_key(text) for text in (self._heading, *cells))
+        if grades is None and (is_named or {"4a", "4b"} <= set(map(number_of, cells))):
+            self._incomplete = self._leave_out(
+                [cell for cell in cells if number_of(cell) == "0"],
+                "BI-RADS 0 means 'incomplete'. To keep them, give the whole scale as grades= "
+                "(--grades)",
+            )
 
-def doubt_of_zero(
-    rows: Sequence[Row], scale: Scale | None, names: tuple[str, ...], unit: str
-) -> list[str]:
-    if scale is not None or names[:2] != ("0", "1") or any(1 in (r.rank, *r.votes) for r in rows):
-        return []
-    return [
-        f"0 was taken for the lowest grade, though no {unit} has a 1. If it means 'not graded', "
-        "as in BI-RADS, give the scale with grades= (--grades) and skip_bad=True (--skip-bad)."
-    ]
+    def _leave_out(self, codes: list[str], reason: str) -> pd.Index:
+        spelt = self._spelt
+        coded = spelt[is_code := spelt["cell"].isin(codes)]
+        rated = spelt["case"][~is_code & ~is_unknown(spelt["cell"])]
+        lost = pd.Index(coded["case"][~coded["is_vote"] | ~coded["case"].isin(rated)].unique())
+        self._spelt = spelt[~is_code & ~spelt["case"].isin(lost)].copy()
+        self.left_out = self.left_out.union(lost)
+        if len(coded):
+            ratings = f"{coded['is_vote'].sum():,} ratings and " if self._has_votes else ""
+            self.decisions.append(
+                f"{ratings}{len(lost):,} of {len(self.cases):,} rows were left out, as {reason}."
+            )
+        return lost
 
+    def kept(self) -> pd.Index:
+        """The positions of the cases that can be used."""
+        faulty = [case for cases in self.faults.values() for case in cases]
+        return self.cases.index[~self.cases.index.isin(self.left_out.union(faulty))]
 
-def faults_of(rows: Sequence[Row]) -> dict[str, list[str]]:
-    """The rows that cannot be used, under the audit's names."""
-    faults = defaultdict(list)
-    for row in rows:
-        for fault, reason in row.faults.items():
-            faults[fault].append(f"{row}{reason}")
-    return faults
+    def labels(self, kept: pd.Index) -> dict[str, Any]:
+        """The fields of `Labels` for these cases, but for their names."""
+        rows = self.cases.index.get_indexer(kept)
+        labels: dict[str, Any] = {"grades": self._ranks[rows], "grade_names": self.scale.names}
+        if "patient" in self.cases:
+            labels["patients"] = self.cases["patient"].to_numpy(object)[rows]
+        if "split" in self.cases:
+            labels["split"] = self.cases["split"].to_numpy(str)[rows]
+        if self._has_votes:
+            labels["votes"] = votes = self._votes[rows]
+            unrated = ~votes.any(axis=1)  # A reference grade is then the case's one vote.
+            votes[unrated, labels["grades"][unrated]] = 1
+        return labels
 
+    def audit(self, name: Callable[[int], str], **others: Any) -> Audit:
+        """What was left out and decided. `name` describes the case at a position."""
+        faults: dict[str, Any] = {
+            fault: tuple(
+                f"{name(k)}{why}" for k, why in sorted(cases.items()) if k not in self.left_out
+            )
+            for fault, cases in self.faults.items()
+        }
+        incomplete = tuple(map(name, self._incomplete))
+        return Audit(**faults, incomplete=incomplete, decisions=tuple(self.decisions), **others)
 
-def labels_of(rows: Sequence[Row], grade_names: tuple[str, ...]) -> dict[str, Any]:
-    """The fields of `Labels`, but for the names, from ranked rows."""
-    labels: dict[str, Any] = {"grades": np.array([row.rank for row in rows], np.int64)}
-    if rows and rows[0].patient is not None:
-        labels["patients"] = np.array([row.patient for row in rows], str)
-    if rows and rows[0].split is not None:
-        labels["split"] = np.array([row.split for row in rows], str)
-    if rows and rows[0].ratings is not None:
-        # A reference grade with no rating beside it is its row's one vote.
-        votes: list[Any] = [row.votes or [row.rank] for row in rows]
-        labels["votes"] = np.array([np.bincount(v, minlength=len(grade_names)) for v in votes])
-    return labels | {"grade_names": grade_names}
-
-
-def rows_in_use(data: Labels, n_rows: int, *, by_rater: bool) -> str:
-    count = data.votes.sum() if by_rater and data.votes is not None else len(data)
-    return f"{count} of {n_rows} rows are in use"
+    def check(self, skip_bad: bool, name: Callable[[int], str], audit: Callable[[], Audit]) -> None:
+        """Raise `UnusableRows` if no case is left, or if any is faulty and may not be skipped."""
+        index, kept = self.cases.index, self.kept()
+        faulty = index.difference(kept).difference(self.left_out)
+        if len(kept) and (skip_bad or faulty.empty):
+            return
+        share = defaultdict(float, {fault: len(k) / len(index) for fault, k in self.faults.items()})
+        way_out = "mend them, or leave them out with skip_bad=True (--skip-bad)"
+        if share["missing"] == 1:
+            way_out = "no image is found: are the folder and image= (--image) right?"
+        elif share["no_patient"] == 1:
+            way_out = "fill in the patients, or do without them by patient=False (--no-patient)"
+        elif share["ungraded"] == 1:
+            way_out = "the grade's column is empty, so name another with grade= (--grade)"
+        elif share["ungraded"] >= 1 / 3:
+            way_out += (
+                "; if their grades are in another column, give both as grade= (--grade twice)"
+            )
+        raise UnusableRows(
+            f"{len(faulty) or len(index)} of {len(index)} rows cannot be used, such as "
+            f"{name([*faulty[:1], index[0]][0])}; {way_out}",
+            audit(),
+        )

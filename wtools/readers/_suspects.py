@@ -7,51 +7,105 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
-from wtools.readers._tables import plain_name
+from wtools._cells import heading_key
+from wtools.readers._labels import one_spelling
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "mrn", "identifier", "accession"}
-_ID_HEADING = re.compile(
-    r"(patient|subject|participant|person|case|record|sample|study|row|serial)(id|no|nr|num|number)"
-    r"|case|name|index|row|unnamed0"
-)
+_NUMBERED = "(id|no|nr|num|number)"
+_PERSON = re.compile(rf"(patient|subject|participant|person){_NUMBERED}?|mrn")
+_RECORD = re.compile(rf"(case|record|sample|study|row|serial){_NUMBERED}|[ug]?u?id|identifier")
+_VAGUE = ("case", "name", "index", "row", "unnamed0", "column1")  # The last two had no heading.
 _SURE = 0.95  # The value of `_lambda` at which a column is reported.
+RECODED = "is the grade under another name"
+_FEW = 12  # As many values as a list of sites or arms may have.
 
 
 def is_id_heading(heading: str) -> bool:
-    if heading == "column 1":  # It has no heading, as pandas and R write their row names.
-        return True
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
-    return bool(_ID_WORDS.intersection(words) or _ID_HEADING.fullmatch(plain_name(heading)))
+    return bool(
+        _ID_WORDS.intersection(words) or _is_sure(heading) or heading_key(heading) in _VAGUE
+    )
 
 
-def id_columns(features: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each column that seems to name rows or people."""
+def _is_sure(heading: str) -> bool:
+    return any(pattern.fullmatch(heading_key(heading)) for pattern in (_PERSON, _RECORD))
+
+
+def is_headed_id(heading: str, cells: pd.Series, n_cases: int) -> bool:
+    """Whether a heading says id, over values that are no measure and no short list."""
+    if not is_id_heading(heading):
+        return False
+    distinct = "\n".join(map(str, values := cells[cells != ""].dropna().unique()))
+    if re.search(r"(?m)^[-+]?\d*[.,]\d*[1-9]\d*$", distinct):
+        return False
+    return len(values) > (1 if _is_sure(heading) else _FEW) or len(values) >= n_cases > 2
+
+
+def id_columns(features: pd.DataFrame, grades: np.ndarray) -> Iterator[tuple[str, str]]:
+    """Each column that seems to name rows or people, with a sentence."""
     for heading, column in features.items():
         values = column.dropna().to_numpy()
-        is_text = values.dtype == object
-        if not is_text and (values != np.floor(values)).any():
+        if values.dtype != object and (values != np.floor(values)).any():
             continue
-        n, distinct = len(values), len(pd.unique(values))
-        is_unique = distinct == n >= 8
-        is_headed = is_id_heading(str(heading)) and (distinct > 12 or distinct == n > 2)
-        if is_text:
-            is_id = is_unique or distinct > max(20, n / 4)
-        else:
-            is_id = is_unique and _is_serial(values)
-        if is_headed or is_id:
-            yield f"{heading!r} has {distinct:,} different values in {n:,} rows"
+        own = grades[column.notna().to_numpy()]
+        if is_headed_id(heading, column, len(values)) or _is_id(heading, values, own):
+            yield heading, f"has {column.nunique():,} different values in {len(values):,} rows"
 
 
-def _is_serial(numbers: np.ndarray) -> bool:
-    """Whether distinct whole numbers nearly fill their range, only rise, or are long codes."""
-    if np.ptp(numbers) < 1.25 * len(numbers):
+def _is_id(heading: str, values: np.ndarray, grades: np.ndarray) -> bool:
+    codes, distinct = pd.factorize(values, sort=values.dtype != object)
+    n, n_distinct = len(values), len(distinct)
+    grade_of = np.zeros(n_distinct, int)
+    grade_of[codes] = grades
+    # Each value comes several times, always with one grade, as a patient's records may.
+    is_tied = 2 < n_distinct <= n / 2 and (grade_of[codes] == grades).all() and np.ptp(grades) > 0
+    if is_tied and is_id_heading(heading):
         return True
-    is_code = numbers.min() >= 1e5 and np.ptp(np.floor(np.log10(numbers))) == 0
-    return len(numbers) >= 30 and bool(is_code or (np.diff(numbers) > 0).all())
+    if values.dtype == object:
+        forms = {re.sub(r"\d+", "0", value) for value in distinct[:1000]}
+        is_numbered = len(forms) == 1 and n_distinct > 30
+        return (
+            is_numbered
+            or n_distinct == n >= 8
+            or n_distinct > (_FEW if is_tied else max(20, n / 4))
+        )
+    steps = np.diff(grade_of)
+    is_score = (steps >= 0).all() or (steps <= 0).all()
+    if is_tied and n_distinct > _FEW and not is_score:
+        return _is_serial(distinct, is_rising=False)
+    return n_distinct == n >= 8 and _is_serial(distinct, is_rising=bool(np.diff(values).min() > 0))
 
 
-def giveaways(features: pd.DataFrame, grades: np.ndarray) -> Iterator[str]:
-    """A sentence for each column that determines the grade, or that the grade determines."""
+def _is_serial(distinct: np.ndarray, *, is_rising: bool) -> bool:
+    """Whether whole numbers nearly fill their range, only rise, or are long codes."""
+    if np.ptp(distinct) < 1.25 * len(distinct):
+        return True
+    is_code = distinct.min() >= 1e5 and np.ptp(np.floor(np.log10(distinct))) == 0
+    is_round = not (distinct % 10).any()  # As counts of platelets and prices are.
+    return len(distinct) >= 30 and bool(is_code or is_rising) and not is_round
+
+
+def patients_among(ids: pd.DataFrame) -> tuple[str, np.ndarray] | None:
+    """The id that repeats, and each row's patient. One that names a person comes first."""
+    repeating = {}
+    for heading, column in ids.items():
+        patients = one_spelling(column)
+        counts = pd.Series(patients[patients != ""]).value_counts()
+        # Free text repeats too, but then one remark is common.
+        if counts.max() > 1 and (is_id_heading(heading) or counts.max() <= len(ids) / 8):
+            is_person = bool(_PERSON.fullmatch(heading_key(heading)))
+            merit = is_person, _is_sure(heading), len(counts) > _FEW, -len(counts)
+            repeating[heading] = merit, patients
+    if not repeating:
+        return None
+    heading = max(repeating, key=lambda heading: repeating[heading][0])
+    patients = repeating[heading][1]
+    patients[patients == ""] = [f"no id, row {row}" for row in np.flatnonzero(patients == "")]
+    return heading, patients
+
+
+def giveaways(features: pd.DataFrame, grades: np.ndarray) -> Iterator[tuple[str, str]]:
+    """Each column that determines the grade, or that the grade determines, with a sentence."""
     for heading, column in features.items():
         values = column.to_numpy()
         is_number = values.dtype != object
@@ -59,7 +113,7 @@ def giveaways(features: pd.DataFrame, grades: np.ndarray) -> Iterator[str]:
         shape = (codes.max(initial=0) + 1, grades.max(initial=0) + 1)
         counts = np.bincount(codes * shape[1] + grades, minlength=shape[0] * shape[1])
         if reason := _tells(counts.reshape(shape), is_number, features.shape[1]):
-            yield f"{heading!r} {reason}"
+            yield heading, reason
 
 
 def _tells(counts: np.ndarray, is_number: bool, n_columns: int) -> str | None:
@@ -73,7 +127,8 @@ def _tells(counts: np.ndarray, is_number: bool, n_columns: int) -> str | None:
         if is_number and len(table) < len(counts):
             right = max(right, _right_by_thresholds(table), _right_by_thresholds(table[::-1]))
         if _lambda(right, totals) >= _SURE:
-            return f"alone gives the grade of {right:,} of {n:,} rows"
+            is_one_to_one = len(table) == np.count_nonzero(totals) and right >= 0.99 * n
+            return RECODED if is_one_to_one else f"alone gives the grade of {right:,} of {n:,} rows"
     # A column such as "referred" follows from the grade, though it shows only one cut of the scale.
     is_filled = np.stack([counts[0], counts[1:].sum(axis=0)])
     for table, subject in ((counts, "follows from"), (is_filled, "is filled or empty by")):

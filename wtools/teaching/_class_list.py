@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from wtools.readers import find_column, read_table
+from wtools.readers import Table
 
 # The first of these that a list has. "Student" often heads the names, so it comes late.
 _HEADINGS = ("student id", "student number", "id number", "id", "username", "student", "email")
@@ -24,12 +24,13 @@ def read_class_list(
 ) -> list[str]:
     """The IDs in the list's order, from the column `heading` or one with a usual heading."""
     headings = [heading] if heading else _HEADINGS
-    table = read_table(path, headings, encoding=encoding, sheet=sheet)
-    if (column := find_column(table, headings)) is None:
+    table = Table(path, headings, encoding=encoding, sheet=sheet)
+    if (found := table.find(*headings)) is None:
         raise ValueError(
-            f"{path.name}: no column is headed {heading or 'id'!r}, only {list(table)}; "
+            f"{path.name}: no column is headed {heading or 'id'!r}, only {table.headings}; "
             "give the IDs that heading, or name theirs with --id"
         )
+    column = table.cells[found]
     lines: dict[str, int] = {}
     for line, student in column.items():
         where = f"{path.name}, line {line}"

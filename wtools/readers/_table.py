@@ -1,0 +1,375 @@
+"""The one table under every reader: its headings, its cells with their lines, and their values."""
+
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date, time, timedelta
+from functools import cached_property
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wtools._cells import Missing, category, codes_in, heading_key, is_missing, number, refuse_codes
+from wtools._csv import unguarded
+from wtools._messages import short, some, warn_unused
+from wtools.readers._header import find_header, n_header_rows
+from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of
+from wtools.readers._table_files import TextFile, Workbook, as_text
+
+# The value of each cell that is no number, for every column or by heading.
+Replace = Mapping[Any, Any] | None
+
+
+class Table:
+    """A file or a DataFrame. Its rows come in frames of cells that are indexed by line.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+    hoped : headings
+        The delimiter, the sheet and the header row are those that show the most of these.
+    encoding, sheet, decimal, missing, replace
+        As in `read_graded_table`.
+    name : str
+        What messages call a DataFrame.
+    keeps_rows : bool
+        Whether every row of a DataFrame is a case, as when the grades come beside it.
+
+    Attributes
+    ----------
+    notes : list of str
+        What was decided for the user.
+    """
+
+    def __init__(
+        self,
+        source: str | PathLike | pd.DataFrame,
+        hoped: Iterable[object] = (),
+        encoding: str = "utf-8",
+        sheet: str | None = None,
+        decimal: str | None = None,
+        missing: Missing = None,
+        replace: Replace = None,
+        *,
+        name: str = "the table",
+        keeps_rows: bool = False,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise ValueError(f"decimal= (--decimal) must be '.' or ',', not {decimal!r}")
+        if not isinstance(replace, Mapping | None):
+            raise ValueError(f"replace= takes a dict, such as {{'<0.5': 0.25}}, not {replace!r}")
+        self.decimal, self.missing, self.replace = decimal, missing, replace or {}
+        self.notes: list[str] = []
+        self._marks: dict[str, set[str]] = defaultdict(set)  # The decimal marks seen, by column.
+        self._doubts: dict[str, tuple[Any, str]] = {}  # Each column's first ambiguous cell.
+        self._has_seen_all = False
+        self.file: TextFile | Workbook | None = None
+        if isinstance(source, pd.DataFrame):
+            is_given = {"encoding": encoding != "utf-8", "sheet": sheet is not None}
+            warn_unused("Given a DataFrame, the reader", stacklevel=3, **is_given)
+            self.name, self.unit, self.headings = name, "row", list(map(str, source))
+            self._frame = source.set_axis(pd.Index(self.headings, dtype=object), axis=1)
+            if not keeps_rows:
+                start = self._frame.head(50).astype(object).where(pd.notna, None)
+                rows = [[as_text(cell, None) for cell in row] for row in start.to_numpy()]
+                self._frame = self._frame.iloc[self._passed_over(list(start.index), rows) :]
+        else:
+            keys = set(map(heading_key, hoped))
+            self.file = _opened(path := Path(source).expanduser(), keys, encoding, sheet, decimal)
+            self.name, self.unit = path.name, "line"
+            # A header may lack its first cell, as that of a matrix does.
+            start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
+            self.start_at(find_header(start, keys)[1])
+
+    def check_options(self) -> None:
+        """Refuse a heading in `missing` or `replace` that the table lacks."""
+        headings = [*self.missing] if isinstance(self.missing, Mapping) else []
+        headings += [key for key, value in self.replace.items() if isinstance(value, Mapping)]
+        for heading in headings:
+            if self.find(heading) is None:
+                raise ValueError(f"missing= or replace= names {heading!r}, but {self.listing}")
+
+    def start_at(self, line: int, headings: list[str] | None = None) -> None:
+        """Take a file's `line` for the header; or, with `headings`, for the first case."""
+        assert self.file
+        vars(self).pop("_by_key", None)
+        header, below = self.file.start[line], [k for k in self.file.start if k > line]
+        self._header, self._header_line = None if headings else header, line
+        self.headings = headings or [name or f"column {k}" for k, name in enumerate(header, 1)]
+        if headings:
+            self._first = line
+        else:
+            n_more = self._passed_over(below, [self.file.start[k] for k in below[:50]])
+            self._first = below[n_more] if n_more < len(below) else 0
+
+    def _passed_over(self, lines: Sequence[Any], rows: list[list[str]]) -> int:
+        explained = {word for heading in self.headings for word in self._explained(heading)}
+        if explained:  # A cell that the user has explained is a case's.
+            rows = [["0" if _spelling(cell) in explained else cell for cell in r] for r in rows]
+        count = n_header_rows(rows)
+        self.notes = [
+            f"{self.unit.title()} {line} was taken for more of the header, and passed over: "
+            f"{some(short(cell) for cell in row if cell)}."
+            for line, row in zip(lines[:count], rows, strict=False)
+        ]
+        return count
+
+    def where(self, line: object) -> str:
+        """A row's place, for a message."""
+        return f"{self.name}, {self.unit} {short(line)}"
+
+    @property
+    def listing(self) -> str:
+        """The headings, for a message."""
+        return f"{self.name} has the columns {some(map(repr, self.headings), 60)}"
+
+    def warn(self) -> None:
+        """Give the notes as warnings, to the caller of the reader."""
+        for note in self.notes:
+            warnings.warn(f"{self.name}: {note}", stacklevel=3)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        by_key = defaultdict(list)
+        for heading in self.headings:
+            by_key[heading_key(heading)].append(heading)
+        return by_key
+
+    def find(self, *names: object) -> str | None:
+        """The table's heading for the first of `names` that it has, in any case and spacing."""
+        for name in map(str, names):
+            found = self._by_key.get(heading_key(name), [])
+            if len(found) > 1 and found.count(name) != 1:
+                raise ValueError(
+                    f"{self.name}: several columns are headed {name!r}; rename all but one"
+                )
+            if found:
+                return name if name in found else found[0]
+        return None
+
+    def parts(self) -> Iterator[pd.DataFrame]:
+        """The rows, a megabyte of text at a time, so that a long file is never held whole."""
+        if "cells" in vars(self) or self.file is None:
+            yield self.cells
+            return
+        is_empty = True
+        for part in self.file.blocks(self._first, len(self.headings)) if self._first else ():
+            if self._header:  # It comes again where two exports were joined.
+                again = part[part[0].to_numpy() == self._header[0]]
+                part = part.drop(again.index[(again == self._header).all(axis=1)])
+            if len(part):
+                is_empty = False
+                yield part.set_axis(pd.Index(self.headings, dtype=object), axis=1)
+        if is_empty:
+            raise ValueError(
+                f"{self.name} has no rows below its header on line {self._header_line}"
+            )
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """All the rows. Columns with neither a heading nor a value leave `headings`."""
+        if self.file is None:
+            return self._frame
+        cells = pd.concat(self.parts())
+        header = self._header or self.headings
+        cells = cells.loc[:, [bool(name) or any(cells.iloc[:, k]) for k, name in enumerate(header)]]
+        self.headings = list(cells)
+        return cells
+
+    def text(self, part: pd.DataFrame, heading: str) -> np.ndarray:
+        """A column as stripped strings, as a file's already are."""
+        values = part[heading].to_numpy(object)
+        if self.file:
+            return values
+        is_empty = pd.isna(values)
+        for kind in set(map(type, values[~is_empty])):
+            if issubclass(kind, str | Real | np.bool_ | pd.Interval) or kind.__name__ == "Decimal":
+                continue
+            row = next(row for row, value in enumerate(values) if type(value) is kind)
+            found = f"{self.where(part.index[row])}: {heading!r} holds {short(repr(values[row]))}"
+            if issubclass(kind, date | time | timedelta | np.datetime64 | pd.Period):
+                raise ValueError(
+                    f"{found}, and dates and times are not values; make it a number, such as an "
+                    "age or the days since a visit, or drop the column"
+                )
+            if issubclass(kind, complex):
+                raise ValueError(f"{found}. Complex data not supported.")
+            raise TypeError(f"{found}, but each value of the argument must be a string or a number")
+        return np.array([as_text(v, self.decimal) for v in np.where(is_empty, "", values)], object)
+
+    def names(self, part: pd.DataFrame, heading: str) -> np.ndarray:
+        """Names stay text, even "NA" and "99", unless `missing` lists them under this heading."""
+        codes = codes_in(self.missing, heading) if isinstance(self.missing, Mapping) else None
+        cells = self.text(part, heading)
+        if codes or "'" in "".join(cells):
+            return np.array(["" if c in (codes or ()) else unguarded(c) for c in cells], object)
+        return cells
+
+    def _explained(self, heading: str) -> dict[str, float]:
+        """The values that `missing` and `replace` give to this column's cells, by spelling."""
+        given: dict[Any, Any] = dict.fromkeys(codes_in(self.missing, heading) or ())
+        for cell, value in self.replace.items():
+            if not isinstance(value, Mapping):
+                given[cell] = value
+            elif heading_key(cell) == heading_key(heading):
+                given |= value
+        explained = {}
+        for cell, value in given.items():
+            if (found := value_of(as_text(value, None))) is None:
+                raise ValueError(f"replace= (--replace) gives {cell!r} no number, but {value!r}")
+            explained[_spelling(cell)] = found
+        return explained
+
+    def kind(self, part: pd.DataFrame, heading: str) -> str:
+        """What a column holds: "number", "date", "text" or "empty"."""
+        if part[heading].dtype.kind in "biuf":
+            return "number"
+        if isinstance(part[heading].dtype, pd.CategoricalDtype):
+            return "text"
+        return kind_of(self.text(part, heading), self._explained(heading))
+
+    def categories(self, part: pd.DataFrame, heading: str) -> np.ndarray:
+        """A column of answers, each in one spelling, and None where there is none."""
+        codes = set(map(category, codes_in(self.missing, heading) or ()))
+        places, distinct = pd.factorize(self.text(part, heading))
+        return np.array([None if w in codes else w for w in map(category, distinct)], object)[
+            places
+        ]
+
+    def numbers(
+        self, part: pd.DataFrame, headings: Sequence[str], way_out: str = "", *, finite: bool = True
+    ) -> np.ndarray:
+        """Columns as floats, with NaN where there is no value. Any other text is an error."""
+        own = part[list(headings)]
+        is_numeric = np.array([dtype.kind in "biuf" for dtype in own.dtypes], bool)
+        block = np.empty(own.shape, order="F")
+        # In one piece, since thousands of columns are slow one by one.
+        block[:, is_numeric] = own.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
+        for k in np.flatnonzero(~is_numeric).tolist():
+            block[:, k] = self._parsed(part, headings[k], headings, way_out)
+        for k, heading in enumerate(headings if self.replace or self.missing is not None else ()):
+            given = block[:, k].copy()
+            for word, value in self._explained(heading).items():
+                block[given == number(word), k] = value
+        if finite and np.isinf(block).any():
+            row, k = np.argwhere(np.isinf(block))[0]
+            raise ValueError(
+                f"{self.where(part.index[row])}: {headings[k]!r} is infinity; give it a finite "
+                "value, or leave it empty"
+            )
+        return block
+
+    def _parsed(
+        self, part: pd.DataFrame, heading: str, peers: Sequence[str], way_out: str
+    ) -> np.ndarray:
+        cells = self.text(part, heading)
+        text = "\n".join(cells)
+        mark = self.decimal or self._mark(part, heading, text, peers)
+        explained = self._explained(heading)
+        plain = plain_numbers(cells, text, mark)
+        if plain is not None and (not explained or np.isfinite(plain).all()):
+            return plain
+        places, distinct = pd.factorize(cells)
+        values = [value_of(cell, mark) for cell in distinct]
+        for k, cell in enumerate(distinct):
+            if not np.isfinite(np.float64(values[k])) and _spelling(cell) in explained:
+                values[k] = explained[_spelling(cell)]
+            if values[k] is not None:
+                continue
+            found = f"{self.where(part.index[(places == k).argmax()])}: {heading!r}"
+            if value_of(cell) is not None:
+                raise ValueError(
+                    f"{found} holds {cell!r}, which contradicts the decimal mark {mark!r}; correct "
+                    "it, or give the right decimal= (--decimal)"
+                )
+            cell = short(cell)
+            raise ValueError(
+                f"{found} is a column of numbers, but holds {cell!r}. Give it a value with "
+                f'replace={{{cell!r}: ...}} (--replace "{cell}=..."), or if there is none, '
+                f'missing=[{cell!r}] (--missing "{cell}"){way_out}'
+            )
+        return np.array(values, float)[places]
+
+    def _mark(
+        self, part: pd.DataFrame, heading: str, text: str, peers: Sequence[str]
+    ) -> str | None:
+        """The mark that the column's other cells show, or else its peers'. Only 1.234 needs it."""
+        marks = self._marks[heading]
+        marks |= marks_shown(text)
+        if heading not in self._doubts and (doubt := DOUBTFUL.search(text)):
+            line = part.index[(self.text(part, heading) == doubt[0]).argmax()]
+            self._doubts[heading] = line, doubt[0]
+        if heading not in self._doubts:
+            return None
+        if not marks and not self._has_seen_all:
+            self._has_seen_all = True
+            for each in self.parts():
+                for peer in (peer for peer in peers if each[peer].dtype.kind not in "biuf"):
+                    self._marks[peer] |= marks_shown("\n".join(self.text(each, peer)))
+        marks = marks or set().union(*self._marks.values())
+        if not marks and "," not in text and getattr(self.file, "delimiter", None) in (",", None):
+            return "."
+        if len(marks) != 1:
+            line, cell = self._doubts[heading]
+            raise ValueError(
+                f"{self.where(line)}: {cell!r} in {heading!r} may have a decimal mark or one "
+                "between thousands; give the file's decimal mark as decimal= (--decimal)"
+            )
+        return min(marks)
+
+    def refuse_codes(
+        self, heading: str, values: np.ndarray, usual: tuple[float, float] | None = None
+    ) -> None:
+        """Raise if a column holds a code for unknown, unless the user says that it has none."""
+        if codes_in(self.missing, heading) != []:
+            given = list(self._explained(heading).values())
+            refuse_codes(values[~np.isin(values, given)], f"{self.name}: {heading!r}", usual=usual)
+
+    def degrees(self, part: pd.DataFrame, heading: str, kind: str) -> np.ndarray:
+        """Latitudes or longitudes, signed or followed by their hemisphere."""
+        sides, limit = ("NS", 90) if kind == "latitude" else ("EW", 360)
+        cells, explained = self.text(part, heading), self._explained(heading)
+        # No coordinate has thousands, so even 40.889 shows the decimal mark.
+        self._marks[heading] = set(".,") & set("".join(cells))
+
+        def parse(line: object, cell: str) -> float:
+            if is_missing(cell) or _spelling(cell) in explained:
+                return explained.get(_spelling(cell), np.nan)
+            value = number(re.sub(rf"\s*°?\s*[{sides}]?$", "", cell.upper()))
+            if value is None or abs(value) > limit:
+                way_out = "write decimal degrees" if value is None else "are lat and lon swapped?"
+                raise ValueError(
+                    f"{self.where(line)}: {short(cell)!r} is not a {kind} (±{limit}); {way_out} "
+                    "(If it stands for unknown, give it as missing=, or --missing.)"
+                )
+            value = -abs(value) if cell.upper().endswith(sides[1]) else value
+            return value - 360 * round(value / 360)
+
+        return np.array(list(map(parse, part.index, cells)), float)
+
+
+def _opened(
+    path: Path, hoped: set[str], encoding: str, sheet: str | None, decimal: str | None
+) -> TextFile | Workbook:
+    if not path.is_file():
+        raise FileNotFoundError(f"there is no table {path}")
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise ValueError(f"{path.name}: save this spreadsheet as .xlsx or .csv")
+    file: TextFile | Workbook
+    if path.suffix.lower() in (".xlsx", ".xlsm"):
+        file = Workbook(path, hoped, sheet, decimal)
+    else:
+        warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
+        file = TextFile(path, hoped, encoding)
+    if not file.start:
+        raise ValueError(f"{path.name} is empty")
+    return file
+
+
+def _spelling(cell: object) -> str:
+    return category(cell) or str(cell).strip().casefold()
