@@ -55,7 +55,15 @@ class VectorSpace(Space):
     def costs(self, centres: list) -> np.ndarray:
         stacked = np.array(centres)
         products = (stacked @ self.rows.T).T  # BLAS is faster with the few centres on the left.
-        return squared_gaps(self.norms, products, np.square(stacked).sum(axis=1))
+        norms = np.square(stacked).sum(axis=1)
+        gaps = squared_gaps(self.norms, products, norms)
+        if isinstance(self.rows, np.ndarray):
+            # A gap that is small beside the norms has lost its digits, and is found directly.
+            for j in np.flatnonzero(gaps.min(axis=0) < 1e-7 * norms):
+                near = np.flatnonzero(gaps[:, j] < 1e-7 * norms[j])
+                direct = cdist(self.rows[near], stacked[[j]], "sqeuclidean")[:, 0]
+                gaps[near, j] = np.where(direct > 1e-26 * norms[j], direct, 0)
+        return gaps
 
     def update(self, centres: list, labels: np.ndarray) -> list:
         means = _dense(sharing(labels, len(centres)) @ self.rows)
@@ -189,12 +197,14 @@ class LineSpace(MeasureSpace):
     """Exact W2 on a line, where the vector is the quantile function itself.
 
     Each is stored as a sparse row of its jumps, with a column for every level at which any jumps.
+    Rows are centred, and their means kept apart, so that measures far from the rest lose no digits.
     """
 
     def __init__(self, measures: list[Measure]) -> None:
         self.measures = measures
         self.origin = measures[0].mean[0]
-        steps = list(map(self.centre, measures))
+        means, steps = zip(*(_centred(*self.centre(m)) for m in measures), strict=True)
+        self.means = np.array(means)
         self.norms = np.array([_norm(*each) for each in steps])
         bounds = np.cumsum([0, *(len(jumps) for jumps, _ in steps)])
         jumps, levels = (np.concatenate(part) for part in zip(*steps, strict=True))
@@ -210,22 +220,24 @@ class LineSpace(MeasureSpace):
 
     def costs(self, centres: list[Steps]) -> np.ndarray:
         """Each inner product is the sum of one function's jumps times the other's tail integral."""
+        means, centred = zip(*(_centred(*centre) for centre in centres), strict=True)
         products = []
-        for jumps, levels in centres:
+        for jumps, levels in centred:
             edges = np.append(levels, 1)
             beyond = np.append((jumps.cumsum() * np.diff(edges))[::-1].cumsum()[::-1], 0)
             products.append(self.jumps @ np.interp(self.levels, edges, beyond))
-        norms = np.array([_norm(*centre) for centre in centres])
-        return squared_gaps(self.norms, np.array(products).T, norms)
+        norms = np.array([_norm(*centre) for centre in centred])
+        shifts = np.square(self.means[:, None] - means)
+        shifts[shifts < 1e-26 * (np.square(means) + norms)] = 0  # Rounding error.
+        return shifts + squared_gaps(self.norms, np.array(products).T, norms)
 
     def update(self, centres: list[Steps], labels: np.ndarray) -> list[Steps]:
         updated, means = list(centres), sharing(labels, len(centres)).tocsr() @ self.jumps
         means.sort_indices()
         for cluster in np.unique(labels):
             own = slice(*means.indptr[cluster : cluster + 2])
-            # The sparse product drops a first jump of 0, so one is put in front.
             updated[cluster] = (
-                np.append(0, means.data[own]),
+                np.append(self.means[labels == cluster].mean(), means.data[own]),
                 np.append(0, self.levels[means.indices[own]]),
             )
         return updated
@@ -240,6 +252,14 @@ class LineSpace(MeasureSpace):
             bin_means(m.points.T - self.origin, m.weights, SKETCH_BINS) for m in self.measures
         ]
         return VectorSpace(np.vstack(tables))
+
+
+def _centred(jumps: np.ndarray, levels: np.ndarray) -> tuple[float, Steps]:
+    """A quantile function's mean, and the function less its mean. The first level must be 0."""
+    first = levels.searchsorted(0, "right")
+    rise = jumps[first:] @ (1 - levels[first:])
+    steps = np.append(-rise, jumps[first:]), levels[first - 1 :]
+    return jumps[:first].sum() + rise, steps
 
 
 def _norm(jumps: np.ndarray, levels: np.ndarray) -> float:

@@ -15,6 +15,7 @@ from wtools.transport import (
     entropic_transport,
     exact_with_potential,
     slicing_directions,
+    variance,
     without_dust,
 )
 
@@ -99,7 +100,8 @@ class ExactSpace(MeasureSpace):
         if index not in centre.targets:
             cost, centre.targets[index] = self._solve(centre, index)
             # A cost this small is rounding error in the coordinates of identical measures.
-            centre.bounds[index] = cost if cost > 1e-13 * self.tables.norms[index] else 0
+            rounding = 1e-13 * variance(self.measures[index]) + 1e-26 * self.tables.norms[index]
+            centre.bounds[index] = cost if cost > rounding else 0
         return centre.bounds[index]
 
     def _solve(self, centre: Centre, index: int) -> tuple[float, np.ndarray]:

@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wtools.transport._distance import check_size
+from wtools.transport._barycenter_exact import gathered
+from wtools.transport._distance import check_size, variance
 from wtools.transport._measure import Measure
 from wtools.transport._scaling import Gibbs, LogMap, annealing, log_of, scale
 
@@ -47,6 +48,9 @@ def on_points(
     tol: float,
 ) -> np.ndarray:
     """The masses that the barycenter puts on `support`."""
+    # Measures that are near each other stay put, since they may share their points.
+    if variance(Measure([m.mean for m in measures])) > 100 * max(map(variance, measures)):
+        measures = gathered(measures, weights)
     points, where = np.unique(np.vstack([m.points for m in measures]), axis=0, return_inverse=True)
     check_size(max(len(points), len(support), len(measures)), max(len(support), len(measures)))
     owners = np.repeat(np.arange(len(measures)), [len(m) for m in measures])

@@ -8,9 +8,19 @@ from scipy.spatial.distance import cdist
 
 from wtools.transport._distance import exact_transport
 from wtools.transport._measure import Measure
+from wtools.transport._solvers import solve_capped
 
 MAX_LP_VARIABLES = 2_000_000
 _ROUNDING = 1e-13  # Smaller masses are rounding error, left where two CDFs tie.
+
+
+def gathered(measures: Sequence[Measure], weights: np.ndarray) -> list[Measure]:
+    """The measures, each moved to their common mean.
+
+    They have the same barycenter. The objective loses a constant, which could swamp the rest.
+    """
+    middle = weights @ np.array([m.mean for m in measures])
+    return [Measure(m.points + (middle - m.mean), m.weights) for m in measures]
 
 
 def on_line(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
@@ -45,6 +55,7 @@ def by_interpolation(measures: Sequence[Measure], weights: np.ndarray) -> Measur
 
 def by_enumeration(measures: Sequence[Measure], weights: np.ndarray) -> Measure:
     """Solve for the mass of every way to pick one point from each measure (multi-marginal LP)."""
+    measures = gathered(measures, weights)
     picks = np.indices([len(m) for m in measures]).reshape(len(measures), -1)
     chosen = np.array([m.points[pick] for m, pick in zip(measures, picks, strict=True)])
     means = np.tensordot(weights, chosen, axes=1)
@@ -61,7 +72,7 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
 
     POT's version needs every measure to lie on the support too.
     """
-    n = len(support)
+    n, measures = len(support), gathered(measures, weights)
     if not (near := _within_reach(measures, weights, support)).all():
         masses = np.zeros(n)
         masses[near] = on_support(measures, weights, support[near])
@@ -69,10 +80,9 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
     if len(measures) == 1:
         nearest = cdist(measures[0].points, support, "sqeuclidean").argmin(axis=1)
         return np.bincount(nearest, measures[0].weights, minlength=n)
-    costs = [
-        weight * cdist(m.points, support, "sqeuclidean").ravel()
-        for m, weight in zip(measures, weights, strict=True)
-    ]
+    costs = cdist(np.vstack([m.points for m in measures]), support, "sqeuclidean")
+    costs -= costs.min(axis=1, keepdims=True)
+    costs *= weights.repeat([len(m) for m in measures])[:, None]
     sent = [sparse.kron(sparse.eye_array(len(m)), np.ones((1, n)), "csr") for m in measures]
     received = [sparse.kron(np.ones((1, len(m))), sparse.eye_array(n), "csr") for m in measures]
     shared = -sparse.vstack([sparse.eye_array(n)] * len(measures))
@@ -80,13 +90,13 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
         [[sparse.block_diag(sent), None], [sparse.block_diag(received), shared]]
     )
     totals = np.concatenate([*(m.weights for m in measures), np.zeros(n * len(measures))])
-    return _solve(np.concatenate([*costs, np.zeros(n)]), constraints, totals)[-n:]
+    return _solve(np.append(costs, np.zeros(n)), constraints, totals)[-n:]
 
 
 def _within_reach(
     measures: Sequence[Measure], weights: np.ndarray, support: np.ndarray
 ) -> np.ndarray:
-    """The support points that could get mass. Far ones would reduce the solver's precision.
+    """The support points that could get mass, which are all that the program needs.
 
     A point gets none if its least possible cost exceeds another point's greatest.
     """
@@ -114,9 +124,14 @@ def without_dust(points: np.ndarray, masses: np.ndarray) -> Measure:
 def _solve(costs: np.ndarray, constraints: sparse.sparray, totals: np.ndarray) -> np.ndarray:
     from scipy.optimize import linprog
 
-    # HiGHS has absolute tolerances, so it is given costs and masses well above them.
-    scale = 1e4
-    result = linprog(scale * costs / (costs.max() or 1), A_eq=constraints, b_eq=scale * totals)
-    if not result.success:
-        raise RuntimeError(f"the linear program failed: {result.message}")
-    return np.maximum(result.x, 0) / scale
+    def solve(prices: np.ndarray) -> tuple[np.ndarray]:
+        # HiGHS has absolute tolerances, so it is given costs and masses well above them.
+        scale = 1e4
+        prices = scale * prices / (prices.max() or 1)
+        result = linprog(prices, A_eq=constraints, b_eq=scale * totals)
+        if not result.success:
+            raise RuntimeError(f"the linear program failed: {result.message}")
+        return (np.maximum(result.x, 0) / scale,)
+
+    first = solve(costs)
+    return (solve_capped(solve, costs, first[0], costs.max()) or first)[0]

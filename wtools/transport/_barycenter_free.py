@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wtools.transport._barycenter_exact import on_support, without_dust
+from wtools.transport._barycenter_exact import gathered, on_support, without_dust
 from wtools.transport._distance import entropic_transport, exact_transport, variance
 from wtools.transport._measure import Measure
 from wtools.transport._sliced import fit_measure, quantile_table, slicing_directions
@@ -53,7 +53,7 @@ def move_points(
     With `free_masses`, the masses are solved for whenever the points have settled. No step can
     raise the objective. Unlike POT's loop, this one stops on a relative change, whatever the units.
     """
-    centre = without_dust(centre.points, centre.weights)
+    measures, centre = gathered(measures, weights), without_dust(centre.points, centre.weights)
     previous = at_last_solve = np.inf
     settled = False
     for _ in range(max_iter):
@@ -88,6 +88,7 @@ def move_points_entropic(
     An entropic plan pulls points towards each other, even the plan from the centre to itself.
     Subtracting that pull is what keeps the centre from shrinking.
     """
+    measures = gathered(measures, weights)
     best = centre = without_dust(centre.points, centre.weights)
     # With the measures' own terms, the objective is a divergence and `tol` can be relative to it.
     offset = weights @ [entropic_transport(m, m, reg)[0] for m in measures] / 2

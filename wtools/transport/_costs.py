@@ -74,7 +74,9 @@ class Cost:
             of_distance_alone = np.array_equal(self._definition, f[distances(n)])
             if not of_distance_alone or f[0] != 0 or f.min() < 0:
                 return "general"
-        bend, rounding = np.diff(f, 2), _ROUNDING * f.max()
+        # A huge cost at a long distance must not hide the bends at short ones.
+        sizes = np.minimum(f.max() / 1e6, np.maximum.accumulate(f)[2:])
+        bend, rounding = np.diff(f, 2), _ROUNDING * 1e6 * sizes
         if (np.abs(bend) <= rounding).all():
             return "linear"
         if (bend >= -rounding).all():

@@ -120,7 +120,8 @@ def _monotone_cost(s: np.ndarray, t: np.ndarray, f: np.ndarray) -> np.ndarray:
     cuts = np.concatenate([s[..., :-1].cumsum(-1), t[..., :-1].cumsum(-1)], -1)
     order = cuts.argsort(-1, kind="stable")
     offset = np.where(order < s.shape[-1] - 1, 1, -1).cumsum(-1)[..., :-1]
-    return (np.diff(np.take_along_axis(cuts, order, -1)) * f[np.abs(offset)]).sum(-1)
+    cuts = np.take_along_axis(cuts, order, -1)
+    return (_mass_between(cuts[..., :-1], cuts[..., 1:]) * f[np.abs(offset)]).sum(-1)
 
 
 def _monotone_plan(s: np.ndarray, t: np.ndarray) -> np.ndarray:
@@ -129,7 +130,12 @@ def _monotone_plan(s: np.ndarray, t: np.ndarray) -> np.ndarray:
     t_cuts = np.insert(t.cumsum(-1), 0, 0, axis=-1)[..., None, :]
     ends = np.minimum(s_cuts[..., 1:, :], t_cuts[..., 1:])
     starts = np.maximum(s_cuts[..., :-1, :], t_cuts[..., :-1])
-    return (ends - starts).clip(min=0)
+    return _mass_between(starts, ends)
+
+
+def _mass_between(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Levels that differ only by rounding are equal, or a huge cost would magnify the error."""
+    return np.where(starts < ends * (1 - 2e-15), ends - starts, 0)
 
 
 def _stay_in_place_plan(s: np.ndarray, t: np.ndarray) -> np.ndarray:

@@ -1,7 +1,9 @@
 """General solvers for two histograms. They share no code with the closed forms."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +11,8 @@ from numpy.typing import ArrayLike
 from wtools.transport._costs import CostLike, as_cost, positive
 from wtools.transport._histograms import check_plan_size, checked_pair
 from wtools.transport._scaling import Gibbs, log_of, scale
+
+DUST = 1e-14  # A flow below this share of the mass is rounding error in the marginals.
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,6 @@ def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solutio
     plan = np.zeros(s.shape + s.shape[-1:])
     u, v = np.empty(s.shape), np.empty(s.shape)
     for k in np.ndindex(s.shape[:-1]):
-        # Grades with no mass are left out, since a huge cost there would ruin the precision.
         held, wanted = s[k] > 0, t[k] > 0
         block = np.ix_(held, wanted)
         plan[k][block], potential, _ = exact_plan(s[k][held], t[k][wanted], matrix[block])
@@ -89,6 +92,43 @@ def exact_plan(
     s: np.ndarray, t: np.ndarray, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """An optimal plan between masses of equal totals, and the potentials of rows and columns."""
+    plan, u, v = _simplex(s, t, costs)
+    # Taking a constant off a row or a column changes no optimal plan.
+    by_row = costs.min(axis=1)
+    excess = costs - by_row[:, None]
+    by_column = excess.min(axis=0)
+    excess -= by_column
+    better = solve_capped(partial(_simplex, s, t), excess, plan, costs.max() - by_row.min())
+    if better is None:
+        return plan, u, v
+    return better[0], better[1] + by_row, better[2] + by_column
+
+
+def solve_capped(
+    solve: Callable[[np.ndarray], tuple], costs: np.ndarray, flows: np.ndarray, span: float
+) -> tuple | None:
+    """Solve again with huge costs capped, or return None if no cost is huge.
+
+    A solver's precision is relative to the `span` of the costs that it was given, so a huge one
+    swamps the rest. Flows that are optimal under a cap, and use no capped cost, are optimal
+    without it. `costs` are not negative, and `solve` returns the flows first.
+    """
+    better, dust = None, DUST * flows.sum()
+    while True:
+        dearest = costs[flows > dust].max() or costs.min(where=costs > 0, initial=span)
+        cap = 2 * costs.size**0.5 * float(dearest)  # More than any rerouting of a plan can save.
+        if not cap < span / 1000:
+            return better
+        trial, is_capped = solve(np.minimum(costs, cap)), costs > cap
+        if (trial[0][is_capped] > dust).any():
+            return better
+        better, flows, span = trial, trial[0], cap
+        flows[is_capped] = 0
+
+
+def _simplex(
+    s: np.ndarray, t: np.ndarray, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     import ot  # Imported late: it imports torch, and closed forms and slicing need neither.
 
     # The solver's tolerances are absolute, and it needs costs that are not negative.
