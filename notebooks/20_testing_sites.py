@@ -282,7 +282,7 @@ for note in notes:
 
 # %%
 explorer = wt.explore.sites(by_date, title=f"Cases so far ({source})")
-explorer.set(date="1 April 2020")
+explorer.set(date="1 April 2020", rule="equal")
 explorer
 
 # %% [markdown]
@@ -426,7 +426,7 @@ def centred_km(table):
 
 june = by_date["1 June 2020"].query("cases > 0")
 states = {name: centred_km(table) for name, table in june.groupby("state") if len(table) >= 3}
-model = wt.WassersteinKMeans(4, random_state=0, progress=False).fit(list(states.values()))
+model = wt.WassersteinKMeans(4, random_state=0, progress=False).fit(states)
 
 # %% alt="Four cluster centres as clouds of dots at one scale, from a small tight cloud to wide and elongated ones."
 spreads = [np.sqrt(c.weights @ (c.points**2).sum(axis=1)) for c in model.cluster_centers_]

@@ -87,7 +87,7 @@ def refuse_codes(
     if usual is not None:
         beyond = np.unique(values[(values < usual[0]) | (values > usual[1])]).tolist()
         found = [code for code in beyond if _is_far_from_range(code, *usual)]
-    elif len(values) and (_is_run(values.max()) or values.min() < 0):
+    elif len(values) and (is_run(values.max()) or values.min() < 0):
         found = _far_codes(*np.unique(values, return_counts=True), is_scale)
     else:
         return
@@ -104,7 +104,7 @@ def refuse_codes(
     )
 
 
-def _is_run(value: float) -> bool:
+def is_run(value: float) -> bool:
     return bool(_RUN.fullmatch(f"{value:.15g}"))
 
 
@@ -116,7 +116,7 @@ def _is_far(value: float, low: float, high: float, ratio: float = 1.5) -> bool:
 def _is_far_from_range(value: float, low: float, high: float) -> bool:
     if value == -1:
         return low > 0 and 10 * low > high - low
-    return _is_run(value) and (value < 0 <= low or _is_far(value, low, high))
+    return is_run(value) and (value < 0 <= low or _is_far(value, low, high))
 
 
 def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list[float]:
@@ -124,7 +124,7 @@ def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list
     has_few_negatives = (distinct < 0).sum() <= 3
 
     def is_suspect(value: float) -> bool:
-        return _is_run(value) or (has_few_negatives and value < 0 and value % 1 == 0)
+        return is_run(value) or (has_few_negatives and value < 0 and value % 1 == 0)
 
     nearest_zero = int(np.abs(distinct).argmin())
     start, stop = 0, len(distinct)
@@ -152,13 +152,13 @@ def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray) -> 
     if value in (8, 9):  # Only after a short list of answers, and not in the tail of a count.
         is_list = len(rest) > 1 and (np.diff(rest) == 1).all() and counts[-1] >= max(5, n / 50)
         return bool(is_list and value - high >= 3)
-    if n < (3 if _is_run(value) else 10):
+    if n < (3 if is_run(value) else 10):
         return False
-    if value < 0 <= low and (value == -1 or _is_run(value)):
+    if value < 0 <= low and (value == -1 or is_run(value)):
         is_alone = len(rest) > 2 and low - value > 2 * np.ptp(rest[:5])
         return bool(is_alone or value <= -88 or (len(rest) > 1 and _is_far(value, low, high)))
     top = np.log(rest[rest > 0][-6:])
     if value > 0 and count < 3 and len(top) > 1:
         # A heavy tail, by Hill's (1975) estimate of it, leaves room for a lone extreme.
         return _is_far(value, low, high, np.exp(4 * (top[1:] - top[0]).mean()).clip(1.5, 10))
-    return _is_far(value, low, high) and (len(rest) > 1 or _is_run(value))
+    return _is_far(value, low, high) and (len(rest) > 1 or is_run(value))

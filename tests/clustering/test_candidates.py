@@ -1,6 +1,8 @@
 """Sites among candidates, against trying every choice with SciPy's linear program."""
 
 import json
+import subprocess
+import sys
 from itertools import combinations, permutations
 
 import numpy as np
@@ -252,3 +254,137 @@ def test_the_bound_rules_out_no_route_of_a_better_choice(monkeypatch, room):
         assert all(pairs[:, each.sites][each.routes.plan > 0].all() for each in ranked[:5])
         n_ruled_out += np.sum(~pairs)
     assert n_ruled_out
+
+
+CODES = [214748364.7, 2147483647, 4294967295, 3.4e38, 1e300, 999_999, 99_999, 9999, 999]
+CODES += [1e9, 1e15, 1e5, 65535, 2147483647 / 60]
+
+
+@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("table", [NAMED, NAMED * 0], ids=["minutes", "nothing else"])
+def test_a_place_with_only_codes_for_no_route_is_named(code, table):
+    if code in CODES[-5:] and not table.any(axis=None):
+        table = table + 1  # These are huge only beside other costs.
+    cost = table.copy()
+    cost.loc["town 3"] = code
+    for given in cost, cost.to_numpy():
+        with pytest.raises(ValueError, match=r"no candidate reaches town 3: .*code for no route"):
+            wt.place_sites(CASES, 3, candidates=CLINICS, cost=given)
+
+
+@pytest.mark.parametrize("code", CODES)
+@pytest.mark.parametrize("options", [{"n_sites": 1}, {"n_sites": 2, "capacity": "equal"}])
+def test_no_plan_is_forced_along_a_code(code, options):
+    cases = pd.DataFrame({"place": ["Hill", "Isle"], "cases": [9, 1]})
+    with pytest.raises(ValueError, match=r"there is no choice.*unserved, in (Hill|Isle)"):
+        wt.place_sites(cases, cost=[[5, code], [code, 7]], **options)
+
+
+@pytest.mark.parametrize(
+    "costs",
+    [
+        [[5, 9], [9000, 9999]],
+        [[5, 9], [999, 1200]],
+        [[400, 900], [999, 999]],
+        [[5, 9], [99, 99]],
+        [[5, 9], [1000, 1000]],
+        [[4e4, 9e4], [1e6, 4e6]],
+        [[1e-9, 1], [40, 50]],
+    ],
+)
+def test_long_journeys_are_no_codes(costs):
+    plan = wt.place_sites(pd.DataFrame({"cases": [1, 1]}), 1, cost=costs)
+    assert plan.costs["worst"] == costs[1][0]
+
+
+def test_missing_names_a_code_or_says_that_it_is_real():
+    cases = pd.DataFrame({"place": ["Hill", "Isle"], "cases": [1, 1]})
+    for real in 99_999, 1e9:
+        plan = wt.place_sites(cases, 1, cost=[[5, 9], [real, real]], missing=[])
+        assert plan.journeys.cost.tolist() == [5, real]
+    for code, missing in (2147483647, []), (77, [77]), (-1, [-1]):
+        with pytest.raises(ValueError, match="no candidate reaches Isle"):
+            wt.place_sites(cases, 1, cost=[[5, 9], [code, code]], missing=missing)
+
+
+@pytest.mark.parametrize(("unit", "huge"), [(1, 1e9), (1e-4, 9e5), (1e-9, 1)])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_a_huge_cost_swamps_no_other(unit, huge, objective):
+    costs = unit * np.array([[30, 40, huge / unit], [30, 60, 30], [40, 30, 30]])
+    cases = pd.DataFrame({"cases": [1, 1, 1]})
+    for missing in None, []:
+        options = {"capacity": "equal", "objective": objective, "missing": missing}
+        plan = wt.place_sites(cases, 3, cost=costs, **options)
+        assert (plan.value / unit, plan.bound / unit, plan.gap) == pytest.approx((30, 30, 0))
+
+
+@pytest.mark.parametrize("options", [{}, {"capacity": "equal"}, {"max_load": 130}])
+@pytest.mark.parametrize("seed", range(3))
+def test_huge_costs_that_are_no_codes_give_the_choice_that_closed_routes_do(seed, options):
+    cases, _, minutes = region(seed, 9, 7)
+    closed, huge = (
+        wt.place_sites(
+            cases, 3, cost=np.where(minutes > 75, far, minutes / 1e6), missing=[], **options
+        )
+        for far in (np.inf, 1e5)
+    )
+    assert (huge.value, huge.bound) == pytest.approx((closed.value, closed.value))
+
+
+ROUTES = pd.DataFrame({"X": [5, 22, np.nan], "Y": [20, 4, 30]}, list("ABC"))
+TOWNS = pd.DataFrame({"place": list("ABC"), "cases": [10, 10, 1]})
+
+
+def test_a_candidate_that_no_route_reaches_is_passed_over_and_named():
+    options = {"candidates": pd.DataFrame({"name": list("ZXY")}), "objective": "mean"}
+    idle = pd.concat([TOWNS, pd.DataFrame({"place": ["D"], "cases": [0]})])
+    for towns in TOWNS, idle:
+        with pytest.warns(UserWarning, match="no route to the candidates Z"):
+            plan = wt.place_sites(towns, 2, cost=ROUTES, **options)
+        assert plan.sites.name.tolist() == ["X", "Y"] and round(plan.value, 3) == 5.714
+    with pytest.warns(UserWarning, match="candidates Z|no place: C"):  # It is not transposed.
+        assert wt.place_sites(TOWNS[:2], 2, cost=ROUTES, **options).value == 4.5
+    with pytest.raises(ValueError, match=r"no column for the candidate names Z, Y.*such as Why"):
+        wt.place_sites(TOWNS, 2, cost=ROUTES.rename(columns={"Y": "Why"}), **options)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("options", [{}, {"max_load": 2}])
+@pytest.mark.parametrize("count", [1, 0])
+def test_ties_go_to_the_nearest(objective, options, count):
+    cases = pd.DataFrame({"lat": [40, 42, 41.9, 40.1], "lon": 0, "cases": [1, 1, count, count]})
+    cost = [[0, 1], [1, 0], [1, 1], [1, 1]]
+    plan = wt.place_sites(cases, 2, candidates=cases[:2], cost=cost, objective=objective, **options)
+    assert plan.assignments.site.tolist() == [0, 1, 1, 0] and plan.gap == 0
+    assert round(plan.worst_km) == 11 * count
+
+
+def test_of_candidates_that_cost_the_same_the_nearest_is_chosen():
+    clinics = pd.DataFrame({"lat": [40, 41.9, 43], "lon": 0})
+    cases = pd.DataFrame({"lat": [42], "lon": 0, "cases": 1})
+    assert wt.place_sites(cases, 1, candidates=clinics, cost=[[7, 7, 7]]).sites.candidate[0] == 1
+
+
+def test_importing_the_solver_uses_none_of_the_time_limit():
+    script = """
+import sys, numpy as np, pandas as pd, wtools as wt
+from wtools.clustering import _site_search
+_site_search.monotonic = lambda: 1000.0 * ("ot" in sys.modules)  # Only that import takes time.
+rng = np.random.default_rng(1)
+cases, cost = pd.DataFrame({"cases": rng.integers(1, 60, 12)}), rng.uniform(1, 90, (12, 6))
+print(wt.place_sites(cases, 3, cost=cost, capacity="equal", time_limit=60).gap)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "0.0"
+
+
+@pytest.mark.parametrize("options", [{}, {"capacity": "equal"}])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_huge_cost_that_must_be_paid_changes_no_choice(seed, options):
+    cases, _, minutes = region(seed, 14, 10)
+    near, far = (
+        wt.place_sites(
+            cases, 3, cost=np.vstack([minutes[1:], np.full(10, cost)]), missing=[], **options
+        )
+        for cost in (0, 1e9)
+    )
+    assert far.sites.candidate.tolist() == near.sites.candidate.tolist() and far.gap == 0

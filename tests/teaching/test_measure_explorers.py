@@ -43,7 +43,8 @@ def test_a_shift_is_seen_through_its_projection():
 
 def test_sites_for_a_plain_table_across_the_date_line():
     explorer = wt.explore.sites({"then": TOWNS, "now": TOWNS.assign(cases=0)}, title="$1 < $2 _")
-    shown = explorer.set(n_sites=2)
+    assert explorer.set(n_sites=2)["worst journey (km)"] == 0
+    shown = explorer.set(rule="equal")
     assert (shown["mean journey (km)"], shown["worst journey (km)"]) == (27.8, 55.6)
     shown = explorer.set(n_sites=50, rule="free")
     assert (shown["sites"], shown["worst journey (km)"]) == (2, 0)

@@ -167,7 +167,8 @@ class Problem:
         unit = scale / 1e4  # Rescaled, because the tolerances of HiGHS are absolute.
         prices = self.demand[i] * self.costs[i, j] / unit if scale else np.zeros(len(i))
         result = milp(
-            np.append(prices, 0 * is_fixed),
+            # Capping a huge price keeps the others' precision, and the bound stays a bound.
+            np.append(np.minimum(prices, 1e10), 0 * is_fixed),
             integrality=np.append(np.zeros(len(i)), np.ones_like(is_fixed)),
             bounds=Bounds(np.append(np.zeros(len(i)), is_fixed), 1),
             constraints=LinearConstraint(sparse.block_array([row[:2] for row in rows]), low, high),

@@ -1,6 +1,7 @@
 """Checking what a planner gives: places, candidates, costs and loads."""
 
 import warnings
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
@@ -9,12 +10,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array, as_vector
+from wtools._cells import Missing, codes_in, is_run, number
 from wtools._geography import EARTH_RADIUS_KM, angles, unit_vectors
 from wtools._messages import some
 
 MAX_SITES = 5000
 MAX_PAIRS = 20_000_000
 SAME_SPOT_KM = 0.002
+# Routers write the largest 32-bit integer for no route, some of them in tenths.
+ROUTER_CODES = np.array([2**31, 2**32, 2**31 / 10, 2**32 / 10])
 
 
 def lat_lon(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
@@ -127,7 +131,9 @@ def candidates_of(cost: Any, places: pd.DataFrame) -> pd.DataFrame:
     return spots.reindex(names.map(str)).set_axis(names).assign(name=names)
 
 
-def checked_costs(cost: Any, places: pd.DataFrame, options: pd.DataFrame) -> np.ndarray:
+def checked_costs(
+    cost: Any, places: pd.DataFrame, options: pd.DataFrame, missing: Missing
+) -> np.ndarray:
     """The matrix in the order of the two tables, with infinity where there is no route."""
     shape = len(places), len(options)
     try:
@@ -138,25 +144,90 @@ def checked_costs(cost: Any, places: pd.DataFrame, options: pd.DataFrame) -> np.
             f"cost must hold numbers alone, with the places' names as its index ({error})"
         ) from None
     is_turned = matrix.shape == shape[::-1] != shape
-    if is_frame and not is_turned:
-        rows = _positions(cost.index, places, "cost", "row", "place")
-        matrix = matrix[rows][:, _positions(cost.columns, options, "cost", "column", "candidate")]
+    if is_frame and (not is_turned or _lacking(cost.columns, options).any()):
+        matrix, is_turned = _by_name(matrix, cost, places, options), False
     if matrix.shape != shape:
+        advice = "; transpose it" if is_turned else ""
         raise ValueError(
             f"cost has the shape {matrix.shape}, and needs {shape}: a row for each place and a "
-            "column for each candidate" + "; transpose it" * is_turned
+            f"column for each candidate{advice}"
         )
-    for i, j in np.argwhere(matrix < 0)[:1]:
+    if missing is None and is_frame:
+        missing = cost.attrs.get("missing")  # What `read_costs` was told.
+    is_closed = _is_no_route(matrix, missing)
+    for i, j in np.argwhere((matrix < 0) & ~is_closed)[:1]:
         raise ValueError(
             f"the cost from {places['name'].iloc[i]} to {options['name'].iloc[j]} is negative, "
-            f"{matrix[i, j]:g}; where there is no route, leave it empty or infinite"
+            f"{matrix[i, j]:g}; if that is a code for no route, give missing=[{matrix[i, j]:g}]"
         )
-    return np.where(np.isnan(matrix), np.inf, matrix)
+    return np.where(is_closed, np.inf, matrix)
+
+
+def _is_no_route(costs: np.ndarray, missing: Missing) -> np.ndarray:
+    """Which costs mean no route: a router's codes, those listed, and codes far above the rest."""
+    is_code = ~(costs < 3.4e38)  # The largest 32-bit float, and NaN.
+    for code in ROUTER_CODES:
+        is_code |= np.abs(costs - code) < 1e-7 * code
+    listed = codes_in(missing, "cost")
+    if listed == []:
+        return is_code
+    is_code |= np.isin(costs, [code for code in map(number, listed or ()) if code is not None])
+    sizes = np.unique(costs[~is_code & (costs > 0)])
+    return is_code | (costs >= _lowest_code(sizes))
+
+
+def _lowest_code(sizes: np.ndarray) -> float:
+    """Walk down the distinct costs while each looks like a code, to the last leap in their size."""
+    n_small = sizes.searchsorted(1e6)
+    leaps = np.flatnonzero(sizes[n_small:] >= 3 * np.append(0, sizes)[n_small:-1]) + n_small
+    lowest = np.inf
+    for place in [*leaps[::-1], *range(n_small)[::-1]]:
+        cost, below = sizes[place], sizes[place - 1] if place else 0
+        is_round = cost > 3e4 and any(
+            x == base ** round(np.emath.logn(base, x))
+            for x, base in [(cost, 10.0), (cost + 1, 2.0)]
+        )
+        if cost >= 888 and is_run(cost):
+            is_far = cost >= 3 * below
+        elif is_round or cost >= 1e6:
+            is_far = cost >= (50 if is_round else 1000) * below > 0
+        else:
+            break
+        if is_far:
+            lowest = cost
+    return lowest
+
+
+def _by_name(
+    matrix: np.ndarray, cost: pd.DataFrame, places: pd.DataFrame, options: pd.DataFrame
+) -> np.ndarray:
+    """A list of routes has no column for a candidate that none reaches, nor a row for a place."""
+    idle = _keys(places["name"][_lacking(cost.index, places) & (places["cases"] == 0).to_numpy()])
+    unreached = _keys(options["name"][_lacking(cost.columns, options)])
+    rows = _positions(cost.index.append(idle), places, "cost", "row", "place")
+    columns = _positions(cost.columns.append(unreached), options, "cost", "column", "candidate")
+    if len(unreached):
+        warnings.warn(f"cost has no route to the candidates {some(unreached)}", stacklevel=4)
+    padding = (0, len(idle)), (0, len(unreached))
+    return np.pad(matrix, padding, constant_values=np.nan)[rows][:, columns]
+
+
+def _lacking(labels: pd.Index, table: pd.DataFrame) -> np.ndarray:
+    """The rows of `table` that `labels` leave out. None, if a label could be a misspelling."""
+    given, names = _keys(labels), _keys(table["name"])
+    is_numbering = list(labels) == list(range(len(labels)))
+    if is_numbering or not given.isin(names).all():
+        return np.zeros(len(table), bool)
+    return ~names.isin(given)
+
+
+def _keys(names: Iterable) -> pd.Index:
+    return pd.Index([str(name).strip() for name in names], dtype=object)
 
 
 def _positions(labels: pd.Index, table: pd.DataFrame, source: str, axis: str, kind: str) -> Any:
     """Where each row of `table` is among `labels`: by its name, by its index, or else in order."""
-    given, names = (pd.Index([str(x).strip() for x in each]) for each in (labels, table["name"]))
+    given, names = _keys(labels), _keys(table["name"])
     if given.equals(names):
         return slice(None)
     for keys in names, table.index.map(str):
@@ -177,12 +248,12 @@ def _positions(labels: pd.Index, table: pd.DataFrame, source: str, axis: str, ki
             f"matched to {kind}s; rename them, or give both in one order"
         )
     spare = given.difference(names, sort=False)
-    raise ValueError(
-        f"{source} has no {axis} for the {kind} names {some(missing, 5)}"
-        + f"; it has other names, such as {some(spare)}" * bool(len(spare))
-        + f"; its shape is wrong, with {len(given):,} {axis}s for {len(names):,} {kind}s"
-        * (len(given) < len(names))
-    )
+    message = f"{source} has no {axis} for the {kind} names {some(missing, 5)}"
+    if len(spare):
+        message += f"; it has other names, such as {some(spare)}"
+    if len(given) < len(names):
+        message += f"; its shape is wrong, with {len(given):,} {axis}s for {len(names):,} {kind}s"
+    raise ValueError(message)
 
 
 def with_existing(

@@ -1,5 +1,6 @@
 """Choosing among candidates: a swap search, a Lagrangian bound, and `milp` to close the gap."""
 
+from dataclasses import replace
 from time import monotonic
 
 import numpy as np
@@ -60,6 +61,20 @@ def least_worst(problem: Problem, seconds: float) -> tuple[Choice, float]:
             best, radius = trial, worst(trial)
         radii = radii[radii > tried] if trial.routes.unserved else radii[radii < radius]
     return swap_search(problem.within(radius), best.sites, monotonic() + seconds / 4), bound
+
+
+def nearest_among_ties(
+    problem: Problem, choice: Choice, km: np.ndarray, seconds: float
+) -> tuple[Problem, Choice]:
+    """Add a trace of the distance to each cost, too small to do more than break ties, and swap."""
+    farthest = km.max(where=~np.isnan(km), initial=0)
+    if not farthest:
+        return problem, choice
+    is_priced = np.isfinite(problem.costs) & (problem.costs > 0)
+    size = choice.routes.cost or problem.costs.min(where=is_priced, initial=1)
+    trace = 1e-9 * size * np.nan_to_num(km / farthest, nan=1)
+    nudged = replace(problem, costs=problem.costs + trace)
+    return nudged, swap_search(nudged, choice.sites, monotonic() + seconds)
 
 
 def swap_search(problem: Problem, sites: np.ndarray, deadline: float) -> Choice:

@@ -1,23 +1,28 @@
 """Placing sites among cases: anywhere on the sphere, or among candidates."""
 
+from importlib import import_module
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wtools._cells import Missing
 from wtools._geography import angles, degrees_of, unit_vectors, warn_of_strays
 from wtools._messages import some, warn_unused
 from wtools.clustering import _site_inputs as inputs
 from wtools.clustering._candidates import Choice, Problem
 from wtools.clustering._estimator import check_choice
-from wtools.clustering._routing import POWERS, route, route_worst
+from wtools.clustering._routing import POWERS, longest, route, route_worst
 from wtools.clustering._site_plan import SitePlan
-from wtools.clustering._site_search import least_total, least_worst
+from wtools.clustering._site_search import least_total, least_worst, nearest_among_ties
 from wtools.clustering._site_space import SiteSpace, best_sites
 
 TIME_LIMIT = 10.0
 MAX_TRIED_PLACES = 1000  # Up to this many, the places serve as candidates for one more start.
+NO_ROUTE = (
+    'empty, infinite or a code for no route (if such a cost is real: missing=[], --missing "")'
+)
 
 
 def place_sites(
@@ -26,6 +31,7 @@ def place_sites(
     *,
     candidates: pd.DataFrame | ArrayLike | None = None,
     cost: pd.DataFrame | ArrayLike | None = None,
+    missing: Missing = None,
     objective: Literal["rms", "mean", "worst"] = "rms",
     capacity: Literal["free", "equal"] | ArrayLike | None = None,
     max_load: float | ArrayLike | None = None,
@@ -61,8 +67,11 @@ def place_sites(
     candidates : DataFrame with lat, lon and optionally name, or array of shape (m, 2)
         Where a site can be built, one at most at each.
     cost : DataFrame or array of shape (places, candidates), optional
-        Such as minutes by road; by default kilometres. A DataFrame is matched by its names. NaN
-        or infinity means that there is no route.
+        Such as minutes by road; by default kilometres. A DataFrame is matched by its names. Among
+        equal costs, the nearest site wins. There is no route where a cost is NaN, infinity, a
+        router's code such as 2147483647, or a code such as 99999 or 1e9 far above the rest.
+    missing : list of numbers, optional
+        More codes for no route. An empty list says that only the routers' own are codes.
     objective : {"rms", "mean", "worst"}
         The root mean square journey (W2), the mean (W1; the p-median problem), or the longest
         (the p-centre problem).
@@ -152,10 +161,11 @@ def place_sites(
         "n_init": n_init,
         "rng": np.random.default_rng(random_state),
     }
+    warn_unused("With no cost=, place_sites", missing=cost is None and missing is not None)
     if not is_discrete:
         warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
         return _anywhere(places, options, n_sites, shares, max_load, progress, **search)
-    matrix = None if cost is None else inputs.checked_costs(cost, places, options)
+    matrix = None if cost is None else inputs.checked_costs(cost, places, options, missing)
     loads = inputs.checked_loads(max_load, options, "candidate")
     return _among(places, options, matrix, fixed, n_sites, shares, loads, time_limit, **search)
 
@@ -221,15 +231,18 @@ def _among(
     costs = (inputs.km_between(places, options) if matrix is None else matrix)[has_cases]
     if (is_cut_off := np.isinf(costs).all(axis=1)).any():
         raise ValueError(
-            f"no candidate reaches {some(names[is_cut_off], 5)}: every cost is empty or infinite; "
+            f"no candidate reaches {some(names[is_cut_off], 5)}: every cost is {NO_ROUTE}; "
             "add a route, or leave the place out"
         )
     largest = np.sort(np.delete(loads, fixed))[::-1][: n_sites - len(fixed)]
     inputs.check_room(np.append(loads[fixed], largest), len(fixed), shares, total)
     levels, sizes = np.unique(np.ones(n_sites) if shares is None else shares, return_inverse=True)
     room = np.minimum(levels[:, None], loads / total * (1 + 1e-13))
+    costs = costs ** POWERS[objective]
+    # What a place must pay under any choice is set aside, so that it cannot swamp the rest.
+    least = np.zeros(len(costs)) if objective == "worst" else costs.min(axis=1)
     problem = Problem(
-        costs ** POWERS[objective], demand, fixed, sizes, None if (room == 1).all() else room
+        costs - least[:, None], demand, fixed, sizes, None if (room == 1).all() else room
     )
     choice, bound = _search(problem, objective, n_init, rng, time_limit)
     if choice.routes.unserved:
@@ -241,26 +254,33 @@ def _among(
         raise ValueError(
             f"{verdict} of {n_sites} sites that reaches every place{limits}: the best found leaves "
             f"{choice.routes.unserved * total:,.6g} cases unserved, in {some(left, 5)}; ask for "
-            "more sites, or add routes"
+            f"more sites, or add routes where the cost is {NO_ROUTE}"
         )
+    if objective == "worst":
+        reach = problem.costs[:, choice.sites]
+        routes = route_worst(reach, demand, problem.room_of(choice.sites))
+        problem = problem.within(longest(reach, routes))
+    if matrix is not None:
+        km = inputs.km_between(places[has_cases], options)
+        problem, choice = nearest_among_ties(problem, choice, km, time_limit / 10)
     chosen = np.append(
         fixed, choice.sites[len(fixed) :] if sizes.any() else np.sort(choice.sites[len(fixed) :])
     )
-    routing = route_worst if objective == "worst" else route
-    plan = routing(problem.costs[:, chosen], demand, problem.room_of(chosen)).plan
+    plan = route(problem.costs[:, chosen], demand, problem.room_of(chosen)).plan
     sites = options.iloc[chosen][["lat", "lon", "candidate", "name"]].assign(
         cases=total * plan.sum(axis=0)
     )
     sites["candidate"] = sites["candidate"].astype("Int64" if sites["candidate"].hasnans else int)
     own = None if matrix is None else matrix[:, chosen]
-    return _describe(
-        places, sites, plan, own, len(fixed), objective, float(bound ** (1 / POWERS[objective]))
-    )
+    bound = float((bound + demand @ least) ** (1 / POWERS[objective]))
+    return _describe(places, sites, plan, own, len(fixed), objective, bound)
 
 
 def _search(
     problem: Problem, objective: str, n_init: int, rng: np.random.Generator, seconds: float
 ) -> tuple[Choice, float]:
+    if problem.room is not None:
+        import_module("ot")  # It takes seconds, which must not count against the time limit.
     if objective == "worst":
         return least_worst(problem, seconds)
     return least_total(problem, n_init, rng, seconds)
@@ -276,7 +296,11 @@ def _describe(
     bound: float | None,
 ) -> SitePlan:
     counts, km = places["cases"].to_numpy(), inputs.km_between(places, sites)
-    shares = route(km if costs is None else costs, np.ones(len(places)), None).plan
+    nearness = km
+    if costs is not None:
+        is_cheapest = np.isfinite(costs) & (costs == costs.min(axis=1, keepdims=True))
+        nearness = np.where(is_cheapest, np.nan_to_num(km), np.inf)
+    shares = route(nearness, np.ones(len(places)), None).plan
     shares[counts > 0] = plan / plan.sum(axis=1, keepdims=True)
     shares[shares < 1e-9] = 0  # Or rounding error could be reported as the worst journey.
     names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")

@@ -14,7 +14,7 @@ from wtools.teaching.explore._controls import choice, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
 from wtools.teaching.plots._maps import site_map
 
-_RULES = {"equal shares": "equal", "free: go to the nearest": "free", "one site takes half": "half"}
+_RULES = {"free: go to the nearest": "free", "equal shares": "equal", "one site takes half": "half"}
 
 
 def sites(
