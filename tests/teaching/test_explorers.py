@@ -177,5 +177,5 @@ def test_a_crosstab_is_read_by_grade(name):
     shuffled = pd.crosstab(truth, said).iloc[[2, 0, 1], [1, 2, 0]]
     assert explorer(counts=shuffled).numbers == explorer(counts=counts).numbers
     words = np.array(["none", "mild", "severe"])
-    with pytest.warns(UserWarning, match="alphabetical order"):
+    with pytest.raises(ValueError, match="alphabetical order"):
         explorer(counts=pd.crosstab(words[truth], words[said]))

@@ -38,6 +38,7 @@ COUNTED = {
     "ordered numbers": lambda g: shares(pd.Categorical(2**g, [1, 2, 4], ordered=True)),
     "cut": lambda g: shares(pd.cut(g, [-1, 0, 1, 2])),
     "bins": lambda g: shares(g, bins=3),
+    "letters": lambda g: shares(np.array(list("ABC"))[g]).sort_index(),
     "reindexed words": lambda g: shares(WORDS[g]).reindex(WORDS),
 }
 
@@ -112,6 +113,14 @@ def test_a_count_of_missing_values_is_no_grade():
         cost(shares([0, 1, np.nan], dropna=False), T)
 
 
+@pytest.mark.parametrize("order", ["order of frequency", "alphabetical order"])
+def test_words_in_an_order_that_pandas_gave_are_an_error_whose_advice_works(order):
+    t = shares(WORDS[SECOND]).sort_index() if "alphabet" in order else shares(WORDS[SECOND])
+    with pytest.raises(ValueError, match=order):
+        cost(S, t)
+    assert cost(S, t.reindex(WORDS, fill_value=0).to_numpy()) == pytest.approx(1.2)
+
+
 def test_words_in_two_orders_are_an_error():
     with pytest.raises(ValueError, match="none, mild, severe, but t has severe, mild, none"):
         cost(shares(WORDS[FIRST]), shares(WORDS[SECOND]))
@@ -122,8 +131,6 @@ def test_words_in_two_orders_are_an_error():
 @pytest.mark.parametrize(
     ("s", "t", "reason"),
     [
-        (shares(WORDS[FIRST]), T, "order of frequency"),
-        (shares(np.array(list("ABC"))[FIRST]).sort_index(), T, "alphabetical"),
         (pd.Series(S, [2, 0, 1]), T, "not sorted"),
         (pd.Series(S, [1, 2, 3]), pd.Series(T, [2, 3, 4]), "differ from those of s"),
         (shares(10 * FIRST), shares(10 * SECOND), "one grade apart"),

@@ -5,6 +5,7 @@ cannot be read by position. Other labels may be mere row numbers, and are never 
 """
 
 import warnings
+from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,12 +50,20 @@ def in_grade_order(**histograms: Any) -> list[Any]:
         _check_same_grades(found[0], each)
         _check_spacing(each)
     if found and all(each.are_grades and not each.is_ordered for each in found):
-        first = found[0]
-        if first.labels == sorted(first.labels, key=str):
-            _doubt(first, "are in alphabetical order")
-        elif all(each.is_falling for each in found):
-            _doubt(first, "are in order of frequency")
+        _check_order_was_chosen(found[0], all(each.is_falling for each in found))
     return ordered
+
+
+def _check_order_was_chosen(found: _Labelled, is_falling: bool) -> None:
+    """pandas orders words by the alphabet or by frequency, which need not be the scale's order."""
+    words = list(map(str, found.labels))
+    is_lettered = list(map(str.lower, words)) == list(ascii_lowercase[: len(words)])
+    if len(words) > 1 and not is_lettered and (is_falling or words == sorted(words)):
+        order = "alphabetical order" if words == sorted(words) else "order of frequency"
+        raise ValueError(
+            f"{found.name} has the grades {some(words, 8)}, in {order}. If that is lowest to "
+            f"highest, pass {found.name}.to_numpy(); if not, {_advice(found)}"
+        )
 
 
 def _sorted(name: str, values: Any) -> _Labelled:
