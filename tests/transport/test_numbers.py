@@ -112,14 +112,6 @@ def test_new_histograms_must_be_on_the_bins_of_the_fit():
     assert fitted(table).predict(ROWS).tolist() == fitted(ROWS).labels_.tolist()
 
 
-@pytest.mark.parametrize(
-    "headings", [[0, 1, 10], ["0", "1", "10"], pd.IntervalIndex.from_breaks([0, 1, 2, 9])]
-)
-def test_headings_that_are_positions_are_not_ignored_in_silence(headings):
-    with pytest.warns(UserWarning, match=r"wt\.Measure\(positions, row\)"):
-        fitted(pd.DataFrame(RNG.dirichlet(np.ones(3), 4), columns=headings))
-
-
 @pytest.mark.parametrize("lengths", [[30, 40, 50, 60], [30] * 4])
 def test_samples_are_sent_to_measure(lengths):
     samples = [RNG.normal(9 + 3 * (row % 2), 1, n) for row, n in enumerate(lengths)]

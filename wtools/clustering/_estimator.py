@@ -2,7 +2,8 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator
+from copy import deepcopy
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -32,7 +33,9 @@ from wtools.clustering._lloyd import (
     ward,
 )
 from wtools.clustering._plan_spaces import ExactSpace
-from wtools.transport import Measure
+from wtools.transport import Measure, names_of
+
+PRIVATE_FITTED = ("_bins", "_positions", "_tables", "_means")
 
 
 class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
@@ -51,11 +54,35 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster `X`. The restart with the lowest objective wins; `y` is ignored."""
-        self._check_options()
-        self._fit(self._measures(X))
-        is_table = hasattr(X, "iloc")
-        self.names_ = list(X) if isinstance(X, Mapping) else list(X.index) if is_table else None
+        self._forget()
+        try:
+            self._check_options()
+            self._fit(self._measures(X))
+        except BaseException:
+            self._forget()  # Or scikit-learn would take half a fit for a whole one.
+            raise
+        self.names_ = names_of(X)
         return self
+
+    def fit_transform(self, X: Any, y: None = None) -> np.ndarray:
+        """Cluster `X`, and return its distances to the centres, as `transform` does."""
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X).transform(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle may be shared, and the names may be patients' ids."""
+        state = super().__getstate__()
+        return state | {"names_": None} if "names_" in state else state
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        twin = type(self).__new__(type(self))  # A copy stays at home, and so keeps the names.
+        twin.__dict__ = deepcopy(dict(vars(self)), memo)
+        return twin
+
+    def _forget(self) -> None:
+        for name in list(vars(self)):
+            if name.endswith("_") or name in PRIVATE_FITTED:
+                delattr(self, name)
 
     def _fit(self, measures: list[Measure]) -> Self:
         if self.n_clusters > len(measures):

@@ -1,24 +1,25 @@
 """K-means for measures, as a scikit-learn estimator."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wtools._arrays import as_array
-from wtools._messages import some, warn_unused
+from wtools._messages import warn_unused
 from wtools.clustering._estimator import KMeansBase, check_choice, check_count
 from wtools.clustering._flat_spaces import LineSpace, TableSpace, WeightSpace
 from wtools.clustering._lloyd import MeasureSpace
 from wtools.clustering._plan_spaces import ExactSpace, SinkhornSpace
 from wtools.transport import (
     Measure,
-    checked_histograms,
-    checked_measures,
+    are_histograms,
+    as_measures,
+    bins_of,
+    check_same_bins,
     checked_reg,
-    in_grade_order,
+    heading_positions,
+    items_of,
     pairwise_distances,
     slicing_directions,
     with_mass,
@@ -53,7 +54,8 @@ class WassersteinKMeans(KMeansBase):
         mass 1, so a small silhouette is a bright one; plain 0/1 pixels may be a stronger baseline.
     bins : array, optional
         The positions of histograms' N bins, of shape (N,) or (N, dim), or their N + 1 edges. Rows
-        may then be counts. By default the bins are at 0, ..., N - 1, and each row must sum to 1.
+        may then be counts. By default each row must sum to 1, and the bins are at a DataFrame's
+        headings if those are numbers, or else at 0, ..., N - 1.
     init : "k-means++", "random", "ward", or `n_clusters` starting centres in the form of `X`
         With "ward", one restart begins at Ward's hierarchical clusters, and the rest by k-means++.
     n_init : int or "auto"
@@ -123,6 +125,7 @@ class WassersteinKMeans(KMeansBase):
 
     bins: ArrayLike | None = None  # The default for old pickles, which lack this option.
     _bins: list | None = None  # The positions or headings of histograms, if fitted to those.
+    _positions: list | None = None  # Those headings, if they were taken as the positions.
 
     def __init__(
         self,
@@ -158,24 +161,20 @@ class WassersteinKMeans(KMeansBase):
         self.random_state = random_state
 
     def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        is_table = hasattr(X, "columns")
-        rows = as_array(X) if is_table else X.values() if isinstance(X, Mapping) else X
-        items: Any = rows if isinstance(rows, Measure) else list(rows)
-        columns = None
-        if isinstance(items, list) and items and as_array(items[0]).ndim == 1:
-            width, items = len(items[0]), _as_histograms(items, self.bins)
-            columns = _headings(X, self.bins is not None) if is_table else list(range(width))
-        measures = list(map(with_mass, checked_measures(items, dim)))
+        items, columns = items_of(X), None
+        if are_histograms(items):
+            columns = bins_of(X) if hasattr(X, "columns") else list(range(len(items[0])))
+        if dim is not None and columns and self._bins:
+            check_same_bins(columns, self._bins, "the fit")
+            measures = as_measures(items, self._positions if self.bins is None else self.bins, dim)
+        else:
+            measures = as_measures(X if hasattr(X, "columns") else items, self.bins, dim)
         if dim is None:
-            unused = self.bins is not None and columns is None
-            warn_unused("A fit of measures, which have positions,", stacklevel=3, bins=unused)
-            self._bins, self.n_features_in_ = columns, len(columns) if columns else measures[0].dim
-            self.__dict__.pop("feature_names_in_", None)
-            if is_table and all(isinstance(heading, str) for heading in X.columns):
+            self._bins, self._positions = columns, heading_positions(X)
+            self.n_features_in_ = len(columns) if columns else measures[0].dim
+            if hasattr(X, "columns") and all(isinstance(heading, str) for heading in X.columns):
                 self.feature_names_in_ = np.array(X.columns, object)
-        elif columns and self._bins:
-            _check_same_bins(columns, self._bins)
-        return measures
+        return list(map(with_mass, measures))
 
     def _distances(self, measures: list[Measure]) -> np.ndarray:
         if self.method != "euclidean" and (measures[0].dim == 1 or self.method == "exact"):
@@ -223,74 +222,3 @@ class WassersteinKMeans(KMeansBase):
                 "lower n_directions or n_quantiles, or fit a sample and predict the rest in parts"
             )
         return TableSpace(measures, centres, directions, self.n_quantiles, self.progress)
-
-
-def _as_histograms(rows: list, bins: ArrayLike | None) -> list[Measure]:
-    samples = "if each row is a sample of values, give [wt.Measure(row) for row in X]"
-    if len(lengths := sorted({len(row) for row in rows})) > 1:
-        raise ValueError(
-            f"the rows of X have from {lengths[0]} to {lengths[-1]} entries, so they are not "
-            f"histograms of one length; {samples}"
-        )
-    if bins is not None:
-        positions, measures = _positions(bins, lengths[0]), []
-        for index, row in enumerate(*in_grade_order(X=rows)):
-            try:
-                measures.append(Measure(positions, row))
-            except ValueError as error:
-                raise ValueError(f"X[{index}] is no histogram: {error}") from None
-        return measures
-    try:
-        histograms = checked_histograms(rows, "X")
-    except ValueError as error:
-        raise ValueError(
-            f"rows of X are read as histograms, but {samples}; if they are counts, give "
-            f"their positions as bins=. As a histogram, {error}"
-        ) from None
-    return [Measure(np.arange(len(row)), row) for row in histograms]
-
-
-def _positions(bins: ArrayLike, n_bins: int) -> np.ndarray:
-    try:
-        positions = Measure(getattr(bins, "mid", bins)).points  # Intervals, from pd.cut.
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"bins must be the bins' positions, as finite numbers: {error}") from None
-    if positions.shape == (n_bins + 1, 1) and (np.diff(positions, axis=0) > 0).all():
-        return (positions[1:] + positions[:-1]) / 2
-    if len(positions) != n_bins:
-        raise ValueError(
-            f"bins has {len(positions)} entries, and the histograms have {n_bins} bins; give "
-            f"{n_bins} positions, or {n_bins + 1} rising edges"
-        )
-    return positions
-
-
-def _headings(table: Any, has_positions: bool) -> list:
-    """A DataFrame's columns, which are never taken for the bins' positions."""
-    headings = [getattr(heading, "mid", heading) for heading in table.columns]  # From pd.cut.
-    try:
-        positions = [float(heading) for heading in headings]
-    except (TypeError, ValueError):
-        return headings
-    if not has_positions and positions != list(range(len(positions))):
-        warnings.warn(
-            f"the columns are headed {some(headings, 5)}, but are read as the evenly spaced bins "
-            "0, 1, 2, ...; to use them as positions, give bins=X.columns, or "
-            "[wt.Measure(positions, row) for row in X.to_numpy()]",
-            stacklevel=4,
-        )
-    return positions
-
-
-def _check_same_bins(bins: list, fitted: list) -> None:
-    if len(bins) != len(fitted):
-        raise ValueError(
-            f"these histograms have {len(bins)} bins, and those of the fit have {len(fitted)}; "
-            "give the same bins, or give each row its positions as wt.Measure(positions, row)"
-        )
-    unnamed = list(range(len(bins)))
-    if bins != fitted and unnamed not in (bins, fitted):
-        raise ValueError(
-            f"these columns are {some(bins, 8)}, and those of the fit were {some(fitted, 8)}; "
-            "give the same columns, in the same order"
-        )

@@ -12,7 +12,7 @@ from wtools.clustering._lloyd import MeasureSpace, progress_bar
 from wtools.clustering._outline import checked_mask, shape_measure
 from wtools.clustering._pose_space import Centre, PoseSpace
 from wtools.clustering._pose_tables import PixelTables, QuantileTables
-from wtools.transport import Measure
+from wtools.transport import Measure, items_of, names_of
 
 NORMALS, STRETCH = 0.7, 1.5
 BLURS = {"filled": 0.05, "outline": 0.1, "normals": 0.16}  # The baseline's blur, in radii.
@@ -130,7 +130,8 @@ class ShapeKMeans(KMeansBase):
         self.random_state = random_state
 
     def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        named = X.items() if isinstance(X, Mapping) else enumerate(X)
+        items = items_of(X)
+        named = zip(names_of(X) or range(len(items)), items, strict=True)
         masks = [checked_mask(mask, f"mask {name!r}") for name, mask in named]
         if not masks:
             raise ValueError("the list of masks is empty")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._archive import read_archive, write_archive
-from wtools.clustering._estimator import KMeansBase
+from wtools.clustering._estimator import PRIVATE_FITTED, KMeansBase
 from wtools.clustering._kmeans import WassersteinKMeans
 from wtools.clustering._shapes import ShapeKMeans
 from wtools.transport import Measure
@@ -20,7 +20,7 @@ _KINDS: dict[str, type[WassersteinKMeans | ShapeKMeans]] = {
 }
 _FITTED = (
     *("cluster_centers_", "center_normals_", "labels_", "names_", "inertia_", "history_"),
-    *("n_iter_", "reg_", "n_features_in_", "feature_names_in_", "_bins", "_tables", "_means"),
+    *("n_iter_", "reg_", "n_features_in_", "feature_names_in_", *PRIVATE_FITTED),
 )
 
 

@@ -1,6 +1,15 @@
 from ._barycenter import barycenter as barycenter
 from ._barycenter_exact import without_dust as without_dust
 from ._barycenter_free import destinations_of as destinations_of
+from ._collections import ByName as ByName
+from ._collections import are_histograms as are_histograms
+from ._collections import as_measures as as_measures
+from ._collections import bins_of as bins_of
+from ._collections import check_same_bins as check_same_bins
+from ._collections import checked_measures as checked_measures
+from ._collections import heading_positions as heading_positions
+from ._collections import items_of as items_of
+from ._collections import names_of as names_of
 from ._costs import Asymmetric as Asymmetric
 from ._costs import Cost as Cost
 from ._costs import CostLike as CostLike
@@ -12,7 +21,6 @@ from ._costs import as_cost as as_cost
 from ._costs import distances as distances
 from ._costs import positive as positive
 from ._distance import check_size as check_size
-from ._distance import checked_measures as checked_measures
 from ._distance import checked_reg as checked_reg
 from ._distance import distance as distance
 from ._distance import entropic_transport as entropic_transport

@@ -1,19 +1,20 @@
 """The barycenter of measures: checking the request and choosing the method."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import prod
 from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
-from wtools._messages import warn_unused
+from wtools._messages import some, warn_unused
 from wtools.transport import _barycenter_entropic as entropic
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_free as free
-from wtools.transport._distance import MAX_PAIRS, check_size, checked_measures, checked_reg
+from wtools.transport._collections import as_measures, checked_measures, items_of, names_of
+from wtools.transport._distance import MAX_PAIRS, check_size, checked_reg
 from wtools.transport._measure import Measure, with_mass
 
 Method = Literal["auto", "line", "lp", "entropic", "debiased", "convolutional", "free", "sliced"]
@@ -35,9 +36,10 @@ _OPTIONS = {
 
 
 def barycenter(
-    measures: Iterable[Measure],
-    weights: ArrayLike | None = None,
+    measures: Iterable,
+    weights: ArrayLike | Mapping | None = None,
     *,
+    bins: ArrayLike | None = None,
     method: Method = "auto",
     support: ArrayLike | None = None,
     shape: tuple[int, int] | None = None,
@@ -55,10 +57,13 @@ def barycenter(
 
     Parameters
     ----------
-    measures : list of Measure
-        For an image, pass ``Measure.from_image(image)``.
+    measures : list or dictionary of Measure, or rows of histograms
+        Whatever `WassersteinKMeans` takes. For an image, pass ``Measure.from_image(image)``.
     weights : array of shape (len(measures),), optional
-        Non-negative, and divided by their sum. Equal if left out.
+        Non-negative, and divided by their sum. Equal if left out. A dictionary or a Series is
+        matched to the measures' names.
+    bins : array, optional
+        The positions or edges of histograms' bins, as in `WassersteinKMeans`.
     method : str
         - "auto": the method that the other options call for. With none, the result is exact on
           a line, for two measures and for a few tiny ones. Large images go to "convolutional",
@@ -120,8 +125,8 @@ def barycenter(
     >>> wt.barycenter([wt.Measure([[0, 0]]), wt.Measure([[10, 0]])], weights=[0.3, 0.7]).points
     array([[7., 0.]])
     """
-    listed = checked_measures(measures)
-    shares = _checked_shares(weights, len(listed))
+    listed = as_measures(measures, bins)
+    shares = _checked_shares(weights, names_of(measures), len(listed))
     options = {"support": support, "shape": shape, "init": init}
     options |= {"n_points": n_points, "masses": masses, "reg": reg}
     given = {name for name, value in options.items() if value is not None}
@@ -270,7 +275,15 @@ def _as_images(
     return corner, images
 
 
-def _checked_shares(weights: ArrayLike | None, n_measures: int) -> np.ndarray:
+def _checked_shares(weights: Any, names: list | None, n_measures: int) -> np.ndarray:
+    if (labels := names_of(weights)) is not None:
+        weights = items_of(weights)
+        is_numbered = labels == list(range(len(labels))) and set(labels) != set(names or ())
+        if names is not None and labels != names and not is_numbered:
+            by_name = dict(zip(labels, weights, strict=True))
+            if lacking := [name for name in names if name not in by_name]:
+                raise ValueError(f"weights has no entry for the measures {some(lacking)}")
+            weights = [by_name[name] for name in names]
     if weights is not None and as_vector(weights).shape != (n_measures,):
         raise ValueError(
             f"got {as_vector(weights).size} weights for {n_measures} measures; give one each"

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
 from wtools._messages import warn_unused
+from wtools.transport._collections import as_measures, bins_of, check_same_bins, checked_measures
 from wtools.transport._measure import Measure, with_mass
 from wtools.transport._scaling import Gibbs, annealing, scale
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
@@ -77,6 +78,7 @@ def distance(
     >>> round(wt.distance(a, b, method="sliced") * 2**0.5, 3)
     5.0
     """
+    checked_measures([a, b])
     distances = pairwise_distances(
         [a], [b], method=method, reg=reg, directions=directions, random_state=random_state
     )
@@ -84,9 +86,10 @@ def distance(
 
 
 def pairwise_distances(
-    measures: Iterable[Measure],
-    others: Iterable[Measure] | None = None,
+    measures: Iterable,
+    others: Iterable | None = None,
     *,
+    bins: ArrayLike | None = None,
     method: Method = "exact",
     reg: float | None = None,
     directions: int | ArrayLike = 64,
@@ -98,9 +101,12 @@ def pairwise_distances(
 
     Parameters
     ----------
-    measures : list of Measure
-    others : list of Measure, optional
+    measures : list or dictionary of Measure, or rows of histograms
+        Whatever `WassersteinKMeans` takes.
+    others : the same, optional
         By default, `measures` again.
+    bins : array, optional
+        The positions or edges of histograms' bins, as in `WassersteinKMeans`.
     method, reg, directions, random_state
         As for `distance`. One `reg` and one set of directions serve every pair.
 
@@ -123,9 +129,11 @@ def pairwise_distances(
            [3.  , 0.  , 3.16],
            [1.  , 3.16, 0.  ]])
     """
-    rows = list(map(with_mass, checked_measures(measures)))
+    rows = list(map(with_mass, as_measures(measures, bins)))
     dim = rows[0].dim
-    columns = rows if others is None else list(map(with_mass, checked_measures(others, dim)))
+    columns = rows if others is None else list(map(with_mass, as_measures(others, bins, dim)))
+    if hasattr(measures, "columns") and hasattr(others, "columns"):
+        check_same_bins(bins_of(others), bins_of(measures), "the first table")
     if method not in ("exact", "sinkhorn", "sliced"):
         raise ValueError(f'method must be "exact", "sinkhorn" or "sliced", got {method!r}')
     if reg is not None:
@@ -159,28 +167,6 @@ def _directions(directions: int | ArrayLike, dim: int, random_state: int | None)
     if isinstance(directions, int | np.integer):
         return slicing_directions(dim, int(directions), random_state=random_state)
     return unit_directions(directions, dim)
-
-
-def checked_measures(measures: Iterable[Measure], dim: int | None = None) -> list[Measure]:
-    """The measures as a list: not empty, and all of one dimension (`dim`, if given)."""
-    if isinstance(measures, Measure):
-        raise TypeError("expected a list of measures, got one Measure; write [measure]")
-    listed = list(measures)
-    if not listed:
-        raise ValueError("the list of measures is empty")
-    for index, measure in enumerate(listed):
-        if not isinstance(measure, Measure):
-            raise TypeError(
-                f"expected a Measure, got {type(measure).__name__}; wrap points in "
-                "wt.Measure(points) and an image in wt.Measure.from_image(image)"
-            )
-        dim = dim or measure.dim
-        if measure.dim != dim:
-            raise ValueError(
-                f"measures must share one dimension: measure {index} is {measure.dim}-D "
-                f"where {dim}-D was expected"
-            )
-    return listed
 
 
 def check_size(n: int, m: int) -> None:

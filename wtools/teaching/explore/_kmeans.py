@@ -1,6 +1,6 @@
 """Lloyd's algorithm for k-means, one step at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ MAX_SHOWN = 120
 
 
 def kmeans_steps(
-    measures: Sequence[Measure] | np.ndarray | None = None,
+    measures: Iterable | None = None,
     n_clusters: int = 3,
     *,
     method: Any = "sliced",
@@ -31,7 +31,7 @@ def kmeans_steps(
 
     Parameters
     ----------
-    measures : list of Measure, or array of histograms, optional
+    measures : list or dictionary of Measure, or rows of histograms, optional
         By default, the outlines of 24 synthetic shapes. All are clustered and the first 120
         drawn: on a line as CDFs, and otherwise by their first two coordinates.
     n_clusters : int

@@ -1,6 +1,6 @@
 """What a distance between shapes notices, and what it overlooks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from wtools.teaching.explore._controls import choice, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
 from wtools.teaching.plots._clusters import CELL, thumbnail
 from wtools.teaching.plots._style import COLOURS
-from wtools.transport import Measure
+from wtools.transport import Measure, items_of
 
 _AS_IS = dict.fromkeys(
     ["ignore_position", "ignore_size", "ignore_rotation", "ignore_mirror"], False
@@ -67,13 +67,13 @@ def moving_shape(mask: ArrayLike | None = None) -> Explorer:
 
 
 def shape_neighbours(
-    masks: Sequence[ArrayLike] | None = None, labels: ArrayLike | None = None, *, name: str = ""
+    masks: Iterable | None = None, labels: ArrayLike | None = None, *, name: str = ""
 ) -> Explorer:
     """Pick a shape and a way to compare shapes, and see its ten nearest neighbours.
 
     Parameters
     ----------
-    masks : list of 2-D boolean arrays, optional
+    masks : list or dictionary of 2-D boolean arrays, optional
         By default, synthetic shapes.
     labels : array of shape (len(masks),), optional
         True classes. A neighbour from another class gets a cross.
@@ -83,6 +83,7 @@ def shape_neighbours(
     if masks is None:
         shapes = synthetic_shapes(6, 8)
         masks, labels, name = shapes.masks, shapes.labels, shapes.name
+    masks = items_of(masks)
     classes = np.zeros(len(masks)) if labels is None else np.asarray(labels)
     if len(masks) < 2 or classes.shape != (len(masks),):
         raise ValueError(

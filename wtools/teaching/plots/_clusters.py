@@ -1,6 +1,6 @@
 """Silhouettes, the clusters that they fall into, and the centres of those."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +11,7 @@ from PIL import Image
 
 from wtools.teaching.plots._measures import is_image, on_grid
 from wtools.teaching.plots._style import COLOURS, PALETTE
-from wtools.transport import Measure
+from wtools.transport import Measure, items_of
 
 CELL = 64  # Pixels along the side of a thumbnail.
 FILL = 0.88  # The share of its cell that a shape takes.
@@ -20,14 +20,14 @@ MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
 
 def shape_clusters(
     ax: Axes,
-    masks: Sequence[ArrayLike],
+    masks: Iterable,
     labels: ArrayLike,
     centres: Sequence[Measure] | None = None,
     *,
     max_members: int = 20,
 ) -> None:
     """Draw a row for each cluster: its centre, if given, and then its first `max_members`."""
-    labels = np.asarray(labels)
+    masks, labels = items_of(masks), np.asarray(labels)
     if labels.shape != (len(masks),):
         raise ValueError(f"got {labels.size} labels for {len(masks)} masks")
     names = np.unique(labels) if centres is None else np.arange(len(centres))
@@ -57,7 +57,7 @@ def shape_centres(ax: Axes, centres: Sequence[Measure]) -> None:
 
 def shape_map(
     ax: Axes,
-    masks: Sequence[ArrayLike],
+    masks: Iterable,
     positions: ArrayLike,
     labels: ArrayLike | None = None,
     *,
@@ -67,7 +67,7 @@ def shape_map(
 
     Shapes with one label share a colour, and the label is written beside them.
     """
-    places = np.asarray(positions, dtype=float)
+    masks, places = items_of(masks), np.asarray(positions, dtype=float)
     labels = np.zeros(len(masks), int) if labels is None else np.asarray(labels)
     if places.shape != (len(masks), 2) or labels.shape != (len(masks),):
         raise ValueError(f"{len(masks)} masks need as many labels and positions (x, y)")

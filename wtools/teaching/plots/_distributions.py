@@ -1,7 +1,6 @@
 """Clusters of distributions, and the choice of their number."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from wtools.teaching.plots._style import COLOURS
-from wtools.transport import Measure, checked_measures, quantiles
+from wtools.transport import Measure, are_histograms, as_measures, items_of, quantiles
 
 _LEVELS = (np.arange(400) + 0.5) / 400
 _MAX_DOTS = 3000
@@ -37,10 +36,11 @@ def choice_of_k(axes: Sequence[Axes], table: pd.DataFrame) -> None:
 
 def distribution_clusters(
     axes: Iterable[Axes],
-    measures: Iterable[Measure] | Mapping[Any, Measure],
+    measures: Iterable,
     labels: ArrayLike,
     centres: Sequence[Measure],
     *,
+    bins: ArrayLike | None = None,
     values: Sequence[str] = (),
     max_members: int = 50,
 ) -> None:
@@ -48,9 +48,12 @@ def distribution_clusters(
 
     Measures on a line are drawn as cumulative distribution functions, and others as dots in their
     first two coordinates, whose names are `values`. Of a large cluster, `max_members` are drawn,
-    evenly spread through its list.
+    evenly spread through its list. `measures` and `bins` are what the fit was given.
     """
-    listed = checked_measures(measures.values() if isinstance(measures, Mapping) else measures)
+    items = items_of(measures)
+    listed = as_measures(measures if hasattr(measures, "columns") else items, bins)
+    if bins is None and are_histograms(items):
+        _check_within_bins(listed[0].points, centres)
     labels, panels = np.asarray(labels), list(np.ravel(np.array(axes, object)))
     if labels.shape != (len(listed),) or len(panels) < len(centres):
         raise ValueError(
@@ -86,6 +89,17 @@ def distribution_clusters(
     used[0].legend(loc="best", markerscale=2, handlelength=1, frameon=True)
     for ax in panels[len(centres) :]:
         ax.set_axis_off()
+
+
+def _check_within_bins(positions: np.ndarray, centres: Sequence[Measure]) -> None:
+    """Centres outside the bins show that the fit had other positions for them."""
+    points, slack = np.vstack([centre.points for centre in centres]), 1e-6 * np.ptp(positions)
+    low, high = positions.min(), positions.max()
+    if points.shape[1] > 1 or points.min() < low - slack or points.max() > high + slack:
+        raise ValueError(
+            f"the centres lie outside these histograms' bins, which run from {low:g} to {high:g}; "
+            "give the bins= of the fit"
+        )
 
 
 def _dots(measure: Measure, most: int) -> np.ndarray:

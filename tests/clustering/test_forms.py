@@ -1,0 +1,157 @@
+"""What one function takes as many measures, all take; and what a fit keeps."""
+
+import pickle
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.utils.validation import check_is_fitted
+
+import wtools as wt
+from wtools.transport import ByName
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+ROWS = np.random.default_rng(0).dirichlet(np.ones(3), 6)
+NAMES, SPOTS = [5, 3, 1, 0, 2, 4], [0, 1, 10]
+MEASURES = [wt.Measure(SPOTS, row) for row in ROWS]
+FORMS = {
+    "dictionary": (lambda: dict(zip(NAMES, MEASURES, strict=True)), {}),
+    "a reader's": (lambda: ByName(zip(NAMES, MEASURES, strict=True)), {}),
+    "generator": (lambda: (measure for measure in MEASURES), {}),
+    "series": (lambda: pd.Series(MEASURES, NAMES), {}),
+    "headings": (lambda: pd.DataFrame(ROWS, NAMES, SPOTS), {}),
+    "headings as text": (lambda: pd.DataFrame(ROWS, NAMES, ["0", "1", "10"]), {}),
+    "intervals": (
+        lambda: pd.DataFrame(ROWS, NAMES, pd.IntervalIndex.from_breaks([-0.5, 0.5, 1.5, 18.5])),
+        {},
+    ),
+    "counts": (lambda: pd.DataFrame(50 * ROWS, NAMES, list("abc")), {"bins": SPOTS}),
+    "rows": (lambda: iter(ROWS), {"bins": SPOTS}),
+}
+
+
+def model(**options):
+    return wt.WassersteinKMeans(2, n_init=2, random_state=0, **options)
+
+
+def drawn(X, fit, **options):
+    axes = Figure().subplots(1, 2)
+    wt.plots.distribution_clusters(axes, X, fit.labels_, fit.cluster_centers_, **options)
+    return np.concatenate([ax.collections[0].get_segments() for ax in axes])
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_function_takes_every_form(form):
+    make, options = FORMS[form]
+    fit = model().fit(MEASURES)
+    for call in (
+        lambda X, **given: wt.pairwise_distances(X, **given),
+        lambda X, **given: wt.barycenter(X, **given).points,
+        lambda X, **given: model(**given).fit_transform(X),
+        lambda X, **given: model(**given).fit_predict(X),
+        lambda X, **given: wt.choose_k(X, [2], n_resamples=1, random_state=0, **given),
+        lambda X, **given: drawn(X, fit, **given),
+    ):
+        np.testing.assert_allclose(call(make(), **options), call(MEASURES), atol=1e-9)
+    np.testing.assert_allclose(
+        wt.pairwise_distances(make(), make(), **options), wt.pairwise_distances(MEASURES), atol=1e-9
+    )
+    assert model(**options).fit(make()).score(make()) == pytest.approx(-fit.inertia_)
+
+
+def test_scikit_learn_splits_a_readers_dictionary_by_position():
+    named = FORMS["a reader's"][0]()
+    assert named[5] is MEASURES[0]
+    expected = cross_val_score(model(), MEASURES, cv=3)
+    np.testing.assert_allclose(cross_val_score(model(), named, cv=3), expected)
+    search = GridSearchCV(model(), {"n_clusters": [1, 2]}, cv=3).fit(named)
+    assert search.best_estimator_.names_ == NAMES
+
+
+def test_a_fit_keeps_the_positions_of_its_headings(tmp_path):
+    fit = model().fit(FORMS["headings"][0]())
+    fit.save(tmp_path / "fit.npz")
+    for each in fit, wt.load_clustering(tmp_path / "fit.npz"), pickle.loads(pickle.dumps(fit)):
+        np.testing.assert_allclose(each.transform(ROWS), fit.transform(MEASURES))
+
+
+def test_a_stored_fit_that_read_its_columns_by_position_still_does():
+    table, fit = FORMS["headings"][0](), model().fit(ROWS)
+    fit._bins = [0.0, 1.0, 10.0]
+    del fit._positions  # Such a fit has the headings, and no positions.
+    assert fit.score(table) == pytest.approx(-fit.inertia_)
+
+
+def test_what_cannot_be_matched_is_refused():
+    table = pd.DataFrame(ROWS, columns=list("abc"))
+    with pytest.raises(ValueError, match="give the bins= of the fit"):
+        drawn(table, model(bins=SPOTS).fit(table))
+    with pytest.raises(ValueError, match="open-ended"):
+        model().fit(table.set_axis(pd.IntervalIndex.from_breaks([0, 1, 2, np.inf]), axis=1))
+    with pytest.raises(ValueError, match="same order"):
+        wt.pairwise_distances(table, table[list("cba")])
+    with pytest.raises(ValueError, match="no entry for the measures 3"):
+        wt.barycenter(FORMS["dictionary"][0](), {5: 1})
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_a_barycenters_weights_are_matched_by_name(kind):
+    centre = wt.barycenter(FORMS["dictionary"][0](), kind({name: name for name in range(6)}))
+    np.testing.assert_allclose(centre.mean, wt.barycenter(MEASURES, NAMES).mean)
+
+
+def test_masks_come_in_the_same_forms():
+    masks = wt.datasets.synthetic_shapes(2, 2).masks
+    named = dict(zip("abcd", masks, strict=True))
+    shapes = wt.ShapeKMeans(2, n_init=1, n_points=32, random_state=0)
+    expected = shapes.fit_transform(masks)
+    for X in named, iter(masks), pd.Series(named):
+        np.testing.assert_allclose(shapes.fit_transform(X), expected)
+    first, second = Figure().subplots(1, 2)
+    wt.plots.shape_clusters(first, named, shapes.labels_)
+    wt.plots.shape_map(second, named, expected)
+    assert len(second.images) == 4 and first.images[0].get_array()[..., 3].any()
+
+
+@pytest.mark.parametrize("was_fitted", [False, True])
+@pytest.mark.parametrize("failure", [{"n_clusters": 99}, {"tol": -1}, {"method": "other"}])
+@pytest.mark.parametrize("kind", ["measures", "shapes"])
+def test_a_fit_that_fails_leaves_nothing_fitted(kind, failure, was_fitted):
+    estimator, X = model(), FORMS["headings as text"][0]()
+    if kind == "shapes":
+        estimator, X = wt.ShapeKMeans(2, n_init=1, n_points=32), [np.ones((4, 9)), np.ones((9, 9))]
+    if was_fitted:
+        estimator.fit(X)
+    with pytest.raises(ValueError):
+        estimator.set_params(**failure).fit(X)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(estimator)
+    assert vars(estimator).keys() == estimator.get_params().keys()
+
+
+@pytest.mark.parametrize(("dim", "method"), [(1, "exact"), (2, "sliced"), (2, "exact")])
+def test_a_pickle_holds_the_centres_and_no_member(dim, method):
+    points = np.random.default_rng(0).normal(size=(20, 8, dim))
+    points[10:] += 9
+    stored = pickle.dumps(model(method=method).fit(map(wt.Measure, points)))
+    assert not any(value.tobytes() in stored for value in points.ravel())
+
+
+@pytest.mark.parametrize("kind", ["measures", "table", "shapes"])
+def test_a_pickle_holds_no_name(kind):
+    ids = [f"MRN-{n}" for n in NAMES]
+    fit, X = model(), dict(zip(ids, MEASURES, strict=True))
+    if kind == "table":
+        X = pd.DataFrame(ROWS, ids)
+    elif kind == "shapes":
+        fit = wt.ShapeKMeans(2, n_init=1, n_points=32)
+        X = dict(zip(ids, wt.datasets.synthetic_shapes(2, 3).masks, strict=True))
+    stored = pickle.dumps(fit.fit(X))
+    assert b"MRN" not in stored and pickle.loads(stored).names_ is None
+    np.testing.assert_array_equal(pickle.loads(stored).transform(X), fit.transform(X))
+    assert fit.names_ == deepcopy(fit).names_ == ids
