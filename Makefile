@@ -8,8 +8,14 @@ ENV := $(CURDIR)/$(if $(CONDA),.conda,.venv)
 INSTALLED := $(if $(CONDA),.conda,.venv)/.installed
 export PATH := $(ENV)/bin:$(PATH)
 PY := "$(ENV)/bin/python"
+CREATE := "$(CONDA)" $(if $(findstring micromamba,$(CONDA)),create --yes,env create) --prefix "$(ENV)"
 
-.PHONY: lab test lint lessons student site bench install
+# The versions are those in locks/. `make lab LOCKED=` takes the newest that fit instead.
+LOCKED := yes
+NO_BUILD := wtools: if a locked version has no build for this system, try: make $(MAKECMDGOALS) LOCKED=
+OR_ADVISE := $(if $(LOCKED),|| { echo "$(NO_BUILD)" >&2; false; })
+
+.PHONY: lab test lint lessons student site bench lock install
 
 # It opens a copy, because saving a paired notebook writes the reader's answers into its source.
 # Containers run as root, which JupyterLab refuses by default. It keeps to loopback and its token.
@@ -39,18 +45,24 @@ site: install
 bench: install
 	$(PY) -m benchmarks
 
+lock:
+	@command -v micromamba >/dev/null || { echo "make lock needs micromamba" >&2; false; }
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/python -m pip install --quiet uv
+	build/lock/bin/python -m tools.lock
+
 install: $(INSTALLED)
 
-.conda/.installed: environment.yml pyproject.toml
+.conda/.installed: locks/conda.yml environment.yml pyproject.toml
 	rm -rf .conda
-	$(if $(findstring micromamba,$(CONDA)),"$(CONDA)" create --yes,"$(CONDA)" env create) \
-		--prefix "$(ENV)" --file environment.yml
-	$(PY) -m pip install --no-deps --editable .
+	$(CREATE) --file $(if $(LOCKED),locks/conda.yml,environment.yml) $(OR_ADVISE)
+	$(PY) -m pip install --no-deps --no-build-isolation --editable .
 	touch $@
 
 # --clear, or what a failed attempt left would keep its Python.
-.venv/.installed: pyproject.toml
+.venv/.installed: locks/pip.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("$(TOO_OLD)")'
 	$(PYTHON) -m venv --clear .venv
-	$(PY) -m pip install --editable ".[pretrained,dicom,dask,site,test]"
+	$(PY) -m pip install --editable ".[pretrained,dicom,dask,site,test]" \
+		$(if $(LOCKED),--constraint locks/pip.txt) $(OR_ADVISE)
 	touch $@

@@ -1,10 +1,11 @@
 # The same packages as pyproject.toml, extras included; tests/course/test_packaging.py keeps them equal.
+# After a change to either, run `make lock`.
 name: wtools
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12  # An exact version, which Binder reads.
+  - python=3.12
   - pip
   - bokeh_sampledata>=2024.2
   - contourpy>=1.2.1
@@ -13,6 +14,7 @@ dependencies:
   - filelock>=3.13
   - furo>=2024.8.6
   - hatchling>=1.25
+  - imagecodecs>=2024.6.1
   - ipython>=7.34
   - ipywidgets>=7.7.1
   - jinja2>=3.1
@@ -30,6 +32,7 @@ dependencies:
   - numba>=0.60
   - numpy>=2.0
   - openpyxl>=3.1
+  - packaging>=24
   - pandas>=2.2.2
   - pillow>=10.4
   - playwright-python>=1.48

@@ -1,1 +1,1 @@
-../environment.yml
+../locks/conda.yml

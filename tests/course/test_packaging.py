@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import wtools as wt
 
@@ -46,6 +48,50 @@ def test_conda_and_pip_install_the_same_packages():
     assert f"[{','.join(extras)}]" in (ROOT / "Makefile").read_text("utf-8")
 
 
+def locked(file):
+    text = (ROOT / "locks" / file).read_text("utf-8")
+    lines = yaml.safe_load(text)["dependencies"] if file == "conda.yml" else text.splitlines()[1:]
+    return [Requirement(line) for line in lines]
+
+
+def assert_pinned(declared, pins):
+    versions = {}
+    assert len({pin.name for pin in pins}) == len(pins)
+    for pin in pins:
+        (exact,) = pin.specifier
+        assert exact.operator == "==", pin
+        versions[canonicalize_name(pin.name)] = exact.version
+    for needed in map(Requirement, declared):
+        version = versions.get(canonicalize_name(needed.name))
+        assert version and version in needed.specifier, f"{needed}: run make lock"
+
+
+def test_the_conda_lock_pins_all_that_is_declared():
+    declared = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
+    assert_pinned(
+        [re.sub(r"^python=(.*)", r"python==\1.*", d) for d in declared], locked("conda.yml")
+    )
+    binder = yaml.safe_load((ROOT / ".binder/environment.yml").read_text("utf-8"))
+    assert list(map(Requirement, binder["dependencies"])) == locked("conda.yml")
+    assert binder["channels"] == ["conda-forge", "nodefaults"]
+
+
+@pytest.mark.parametrize("python", ["3.11.0", "3.12.0", "3.13.0", "3.14.0"])
+@pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
+def test_the_pip_lock_pins_all_that_is_declared_and_the_bounds_stay_open(python, platform):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    declared = list(chain(project["dependencies"], *project["optional-dependencies"].values()))
+    assert {bound.operator for each in declared for bound in Requirement(each).specifier} == {">="}
+    system = {"python_full_version": python, "sys_platform": platform}
+    pins = [pin for pin in locked("pip.txt") if not pin.marker or pin.marker.evaluate(system)]
+    assert_pinned(declared, pins)
+
+
+@pytest.mark.parametrize("file", ["conda.yml", "pip.txt"])
+def test_a_lock_names_no_index_and_no_local_build(file):
+    assert not re.findall(r"[/@+]|--|::", (ROOT / "locks" / file).read_text("utf-8"))
+
+
 def test_the_install_lines_and_the_citation_have_the_packages_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
     wheels = re.findall(r"wtools-(\S+?)-py3", (ROOT / "docs" / "install.md").read_text("utf-8"))
@@ -62,8 +108,13 @@ def test_make_installs_with_the_tool_that_is_present(tmp_path, tool, command):
     if tool:
         (tmp_path / tool).touch(mode=0o755)
     dry_run = [shutil.which("make"), "--dry-run", "--always-make", "install"]
-    recipe = subprocess.check_output(dry_run, cwd=ROOT, env={"PATH": str(tmp_path)}, text=True)
+    recipe, unlocked = (
+        subprocess.check_output(dry_run + more, cwd=ROOT, env={"PATH": str(tmp_path)}, text=True)
+        for more in ([], ["LOCKED="])
+    )
     assert (f"{tmp_path / tool}{command}" if tool else "-m venv") in recipe
+    assert ("--file locks/conda.yml" if tool else "--constraint locks/pip.txt") in recipe
+    assert "locks/" not in unlocked and ("--file environment.yml" in unlocked) == bool(tool)
 
 
 def test_importing_the_package_loads_nothing_heavy():
@@ -126,6 +177,7 @@ def test_no_text_file_is_read_in_the_systems_encoding():
 def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(tmp_path):
     for name in ("Makefile", "pyproject.toml"):
         shutil.copy(ROOT / name, tmp_path)
+    shutil.copytree(ROOT / "locks", tmp_path / "locks")
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9)", "utf-8")
     make = ["make", "install", "CONDA=", "PY=true"]  # `true` stands in for pip.
     old = f"PYTHON=PYTHONPATH=. {shlex.quote(sys.executable)}"
@@ -133,5 +185,9 @@ def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(tmp_path):
     assert failed.returncode and "needs Python 3.11" in failed.stderr
     (stale := tmp_path / ".venv/bin/python").parent.mkdir(parents=True)
     stale.symlink_to(shutil.which("false"))  # As an earlier attempt left it.
-    subprocess.run([*make, f"PYTHON={shlex.quote(sys.executable)}"], cwd=tmp_path, check=True)
+    make.append(f"PYTHON={shlex.quote(sys.executable)}")
+    failed = subprocess.run([*make, "PY=false"], cwd=tmp_path, capture_output=True, text=True)
+    assert failed.returncode and "try: make install LOCKED=" in failed.stderr
+    assert not (tmp_path / ".venv/.installed").exists()
+    subprocess.run(make, cwd=tmp_path, check=True)
     subprocess.run([stale, "-c", "pass"], check=True)
