@@ -201,7 +201,48 @@ def test_the_time_limit_holds_for_a_whole_notebook(tmp_path):
     err = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
     assert len(err.splitlines()) == 1, err
     (row,) = rows_of(tmp_path / "week1-marks.csv")
-    assert row["total"] == "0" and "4: not reached" in row["reasons"]
+    assert row["total"] == "0" and "the last cells: not reached" in row["reasons"]
+
+
+ENDLESS = "def circular_cost(s, t):\n    while True: pass"
+DEAF = "def circular_cost(s, t):\n    while True:\n        try: time.sleep(9)\n        except: pass"
+CALL = "print(circular_cost(s1, t1))"
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "total"),
+    [
+        ([], [ENDLESS, *[CALL] * 4], 17),
+        ([ENDLESS, *[CALL] * 12], [ENDLESS], 17),
+        ([], [ENDLESS, *[f"try: {CALL}\nexcept: pass"] * 4], 17),
+        ([], ["while True: pass"] * 12, 20),
+        (["import time"], [DEAF, CALL, CALL], 17),
+        ([], ["import os\ndef circular_cost(s, t): os._exit(1)", *[CALL] * 5], 17),
+        ([], ["kept = best_eta; del best_eta", "best_eta = kept\nwhile True: pass"], 20),
+    ],
+    ids=[
+        "four calls",
+        "before the answers",
+        "caught",
+        "many loops",
+        "deaf",
+        "fatal",
+        "an answer first",
+    ],
+)
+def test_an_endless_loop_costs_only_its_own_points(tmp_path, first, last, total):
+    hand_in(tmp_path / "a.ipynb", "007", first=first, last=last)
+    (row,) = mark_folder(WEEK, tmp_path, "a key", [], 20).to_dict("records")
+    assert row["total"] == total, row["reasons"]
+
+
+def test_an_import_is_no_call(tmp_path):
+    imports = ["right = circular_cost"]
+    imports += ["def circular_cost(s, t):\n    import pandas, scipy.stats\n    return right(s, t)"]
+    imports += ["def loss_gradient(z, *_):\n    from scipy.special import softmax\n    softmax(z)"]
+    hand_in(tmp_path / "a.ipynb", "007", last=imports)
+    (row,) = mark_folder(WEEK, tmp_path, "a key", [], 120).to_dict("records")
+    assert (row["total"], row["reasons"]) == (17, "3a: loss_gradient calls SciPy")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")

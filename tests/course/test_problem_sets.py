@@ -4,6 +4,7 @@ import ast
 import json
 import re
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import jupytext
@@ -19,6 +20,7 @@ from wtools.teaching._probe import answer
 
 ROOT = Path(__file__).parents[2]
 WEEKS = ["week1", "week2", "week3", "week4"]
+DIGESTS = ["62b25467", "2bb6a07e", "5f132785", "d1caa955"]  # Of `copy_of`, at 0f0b593.
 each_week = pytest.mark.parametrize("week", WEEKS)
 
 # Each turns the worked solutions into a student's slip: (old, new), or a line to add.
@@ -111,10 +113,40 @@ def test_the_solutions_earn_everything_and_the_handout_nothing(week):
 def test_answers_to_four_decimal_places_are_enough(week):
     for student in range(12):
         copy = copy_of(week, str(student))
-        for label, part in copy.parts.items():
-            if part.name and not part.cases:
-                rounded = np.round(copy.values[part.name], 4).tolist()
-                assert fault(copy, part, [rounded]) is None, (student, label)
+        for (label, part), places in product(copy.parts.items(), (4, 5, 6)):
+            if part.name:
+                exact = answer(copy.values, part.name, arguments_of(part))
+                rounded = [np.round(value, places).tolist() for value in exact]
+                assert fault(copy, part, rounded) is None, (student, label, places)
+                single = [np.float32(value).tolist() for value in rounded]
+                assert fault(copy, part, single) is None, (student, label, places)
+
+
+@each_week
+def test_a_function_that_is_only_nearly_right_earns_nothing(week):
+    copy = copy_of(week)
+    part = copy.parts["3a"]
+    exact = answer(copy.values, part.name, arguments_of(part))
+    for nearly in (lambda value: np.add(value, 5e-5), lambda value: np.round(value, 4) + 2e-4):
+        assert "wrong" in fault(copy, part, [nearly(value).tolist() for value in exact])
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ("with contextlib.suppress(ImportError): import not_installed", [1]),
+        ("from scipy import optimize", [1]),
+        ("from scipy import optimize; optimize.linear_sum_assignment([[1]])", "f calls SciPy"),
+    ],
+)
+def test_a_function_may_import_but_not_call_a_solver(body, verdict):
+    exec(f"import contextlib\ndef f():\n    {body}\n    return 1", names := {})
+    assert answer(names, "f", ["()"]) == verdict
+
+
+@pytest.mark.parametrize(("week", "digest"), list(zip(WEEKS, DIGESTS, strict=True)))
+def test_handouts_of_the_release_are_still_recognised(week, digest):
+    assert copy_of(week).digest == digest
 
 
 @each_week

@@ -35,9 +35,17 @@ def fault(copy: Copy, part: Part, values: list | str) -> str | None:
             for condition, holds in part.conditions(np.array(given)):
                 if not holds:
                     return f"fails the condition: {condition}"
-        elif not np.allclose(given, right, rtol=1e-6, atol=1e-8 if part.cases else 1e-4):
+        elif not np.allclose(given, right, 1e-6, _last_place(given) if part.cases else 1e-4):
             return f"wrong{where}"
     return None
+
+
+def _last_place(result: list | float) -> float:
+    """The handout allows four decimal places. A result that is not rounded must be exact."""
+    for places in range(4, 8):
+        if np.allclose(result, np.round(result, places), rtol=1e-7, atol=1e-12):  # float32 too.
+            return 10.0**-places
+    return 1e-8
 
 
 def mark_folder(

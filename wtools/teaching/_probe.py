@@ -47,10 +47,24 @@ def answer(names: dict[str, Any], name: str, cases: list[str] | None) -> list | 
         return "not a number or an array of numbers"
 
 
+def _is_importing(frame: FrameType | None) -> bool:
+    """Any import runs wtools' finder, and may load a library. Neither is a call for an answer."""
+    while frame and frame.f_code is not _watched.__code__:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            return True
+        frame = frame.f_back
+    return False
+
+
 def _watched(function: Callable, arguments: tuple, solvers: set[str]) -> Any:
-    def note(frame: FrameType, event: str, _: object) -> None:
-        module = str(frame.f_globals.get("__name__"))
-        if event == "call" and (package := module.partition(".")[0]) in _SOLVERS:
+    def note(frame: FrameType, event: str, called: object) -> None:
+        if event == "call":
+            module = frame.f_globals.get("__name__")
+        elif event == "c_call":
+            module = called.__module__
+        else:
+            return
+        if (package := str(module).partition(".")[0]) in _SOLVERS and not _is_importing(frame):
             solvers.add(_SOLVERS[package])
 
     sys.setprofile(note)
