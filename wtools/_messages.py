@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterable
+from math import inf
+from numbers import Integral
 
 
 def short(value: object, limit: int = 60) -> str:
@@ -32,3 +34,14 @@ def warn_unused(user: str, *, stacklevel: int = 2, **is_given: bool) -> None:
     """Warn of each option that was given, and that `user` has no use for."""
     if names := [name for name, given in is_given.items() if given]:
         warnings.warn(UnusedOption(user, names), stacklevel=stacklevel + 1)
+
+
+def check_count(name: str, value: object, least: int = 1, most: float = inf) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        span = f"at least {least}" if most == inf else f"{least} to {most:,}"
+        raise ValueError(f"{name} must be a whole number, {span}, got {value!r}")
+
+
+def check_choice(name: str, value: object, *choices: str) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

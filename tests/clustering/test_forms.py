@@ -80,6 +80,12 @@ def test_a_fit_keeps_the_positions_of_its_headings(tmp_path):
         np.testing.assert_allclose(each.transform(ROWS), fit.transform(MEASURES))
 
 
+def test_rows_beside_a_table_lie_at_its_headings():
+    table = FORMS["headings"][0]()
+    for pair in (table, ROWS), (ROWS, table):
+        np.testing.assert_allclose(wt.pairwise_distances(*pair), wt.pairwise_distances(MEASURES))
+
+
 def test_a_stored_fit_that_read_its_columns_by_position_still_does():
     table, fit = FORMS["headings"][0](), model().fit(ROWS)
     fit._bins = [0.0, 1.0, 10.0]

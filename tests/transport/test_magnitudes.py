@@ -124,3 +124,13 @@ def test_clusters_far_from_the_others_are_told_apart(dim, method, far):
     near, apart = fitted(10), fitted(far)
     assert apart.labels_.tolist() == [0] * 4 + [1] * 4 + [2] * 4
     assert apart.inertia_ == pytest.approx(near.inertia_, rel=1e-3)
+
+
+@pytest.mark.parametrize("strays", [[1e4], [1e8], [1e3, 1e6, 1e9, 1e12]])
+def test_far_points_of_a_support_change_nothing(strays):
+    measures = [wt.Measure(each) for each in clouds(8)]
+    near, far = (
+        objective(wt.barycenter(measures, support=support), clouds(8))
+        for support in (GRID, np.vstack([GRID, np.outer(strays, [1, 1])]))
+    )
+    assert far == pytest.approx(near)

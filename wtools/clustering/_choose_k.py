@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.utils import check_random_state
 
-from wtools.clustering._estimator import KMeansBase, check_count
+from wtools._messages import check_count
+from wtools.clustering._estimator import KMeansBase
 from wtools.clustering._kmeans import WassersteinKMeans
 from wtools.clustering._lloyd import progress_bar
 

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
-from numbers import Integral
 from os import PathLike
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from wtools._messages import warn_unused
+from wtools._messages import check_choice, check_count, warn_unused
 from wtools.clustering._flat_spaces import split_and_merge
 from wtools.clustering._lloyd import (
     MeasureSpace,
@@ -223,13 +222,3 @@ def _restart(space: Space, init: str, k: int, seed: int | None, **options: Any) 
     is_greedy = init != "random"
     chosen = plus_plus(space, k, rng) if is_greedy else rng.permutation(len(space))[:k].tolist()
     return lloyd(space, [space.seed(index) for index in chosen], **options)
-
-
-def check_count(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, got {value!r}")
-
-
-def check_choice(name: str, value: object, *choices: str) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")

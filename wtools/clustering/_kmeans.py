@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wtools._messages import warn_unused
-from wtools.clustering._estimator import KMeansBase, check_choice, check_count
+from wtools._messages import check_choice, check_count, warn_unused
+from wtools.clustering._estimator import KMeansBase
 from wtools.clustering._flat_spaces import LineSpace, TableSpace, WeightSpace
 from wtools.clustering._lloyd import MeasureSpace
 from wtools.clustering._plan_spaces import ExactSpace, SinkhornSpace
@@ -166,7 +166,7 @@ class WassersteinKMeans(KMeansBase):
             columns = bins_of(X) if hasattr(X, "columns") else list(range(len(items[0])))
         if dim is not None and columns and self._bins:
             check_same_bins(columns, self._bins, "the fit")
-            measures = as_measures(items, self._positions if self.bins is None else self.bins, dim)
+            measures = as_measures(items, self.bins, dim, self._positions)
         else:
             measures = as_measures(X if hasattr(X, "columns") else items, self.bins, dim)
         if dim is None:

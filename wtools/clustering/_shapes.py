@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wtools._messages import warn_unused
-from wtools.clustering._estimator import KMeansBase, check_choice
+from wtools._messages import check_choice, warn_unused
+from wtools.clustering._estimator import KMeansBase
 from wtools.clustering._lloyd import MeasureSpace, progress_bar
 from wtools.clustering._outline import checked_mask, shape_measure
 from wtools.clustering._pose_space import Centre, PoseSpace

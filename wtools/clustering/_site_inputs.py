@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_array, as_vector
 from wtools._cells import Missing, codes_in, is_run, number
 from wtools._geography import EARTH_RADIUS_KM, angles, unit_vectors
-from wtools._messages import some
+from wtools._messages import check_count, some
 
 MAX_SITES = 5000
 MAX_PAIRS = 20_000_000
@@ -52,9 +51,8 @@ def checked_counts(cases: pd.DataFrame) -> np.ndarray:
 def check_sizes(
     n_sites: int, n_init: int, n_places: int, n_fixed: int, n_options: int | None
 ) -> None:
-    for name, count in {"n_sites": n_sites, "n_init": n_init}.items():
-        if not isinstance(count, Integral) or count < 1:
-            raise ValueError(f"{name} must be a whole number, at least 1, got {count!r}")
+    check_count("n_sites", n_sites)
+    check_count("n_init", n_init)
     if n_sites < n_fixed:
         raise ValueError(
             f"n_sites= (-n) counts the {n_fixed} existing sites too; to add {n_sites}, "

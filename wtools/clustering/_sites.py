@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 
 from wtools._cells import Missing
 from wtools._geography import angles, degrees_of, unit_vectors, warn_of_strays
-from wtools._messages import some, warn_unused
+from wtools._messages import check_choice, some, warn_unused
 from wtools.clustering import _site_inputs as inputs
 from wtools.clustering._candidates import Choice, Problem
-from wtools.clustering._estimator import check_choice
 from wtools.clustering._routing import POWERS, longest, route, route_worst
 from wtools.clustering._site_plan import SitePlan
 from wtools.clustering._site_search import least_total, least_worst, nearest_among_ties

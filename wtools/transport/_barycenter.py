@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from math import prod
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
-from wtools._messages import some, warn_unused
+from wtools._messages import check_count, some, warn_unused
 from wtools.transport import _barycenter_entropic as entropic
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_free as free
@@ -306,8 +305,8 @@ def _check_values(
     if shape is not None and (np.shape(shape) != (2,) or np.asarray(shape).dtype.kind != "i"):
         raise ValueError(f"shape must be two whole numbers, (rows, columns), got {shape!r}")
     for name, count in {"n_points": n_points, "max_iter": max_iter}.items():
-        if count is not None and not (isinstance(count, Integral) and 1 <= count <= MAX_POINTS):
-            raise ValueError(f"{name} must be a whole number, 1 to {MAX_POINTS:,}, got {count!r}")
+        if count is not None:
+            check_count(name, count, 1, MAX_POINTS)
 
 
 def _check_options(method: str, given: set[str]) -> None:

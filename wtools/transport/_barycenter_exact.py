@@ -73,10 +73,6 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
     POT's version needs every measure to lie on the support too.
     """
     n, measures = len(support), gathered(measures, weights)
-    if not (near := _within_reach(measures, weights, support)).all():
-        masses = np.zeros(n)
-        masses[near] = on_support(measures, weights, support[near])
-        return masses
     if len(measures) == 1:
         nearest = cdist(measures[0].points, support, "sqeuclidean").argmin(axis=1)
         return np.bincount(nearest, measures[0].weights, minlength=n)
@@ -91,18 +87,6 @@ def on_support(measures: Sequence[Measure], weights: np.ndarray, support: np.nda
     )
     totals = np.concatenate([*(m.weights for m in measures), np.zeros(n * len(measures))])
     return _solve(np.append(costs, np.zeros(n)), constraints, totals)[-n:]
-
-
-def _within_reach(
-    measures: Sequence[Measure], weights: np.ndarray, support: np.ndarray
-) -> np.ndarray:
-    """The support points that could get mass, which are all that the program needs.
-
-    A point gets none if its least possible cost exceeds another point's greatest.
-    """
-    costs = [cdist(m.points, support, "sqeuclidean") for m in measures]
-    cheapest = weights @ np.array([each.min(axis=0) for each in costs])
-    return cheapest <= (weights @ np.array([each.max(axis=0) for each in costs])).min()
 
 
 def check_lp_size(measures: Sequence[Measure], n_support: int) -> None:

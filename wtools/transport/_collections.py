@@ -44,15 +44,19 @@ def names_of(X: Any) -> list | None:
     return list(X.index) if hasattr(X, "iloc") else None
 
 
-def as_measures(X: Any, bins: ArrayLike | None = None, dim: int | None = None) -> list[Measure]:
+def as_measures(
+    X: Any, bins: ArrayLike | None = None, dim: int | None = None, headings: list | None = None
+) -> list[Measure]:
     """Many measures in any form, as a list.
 
-    Histograms lie at `bins`, or else at their columns' headings if those are numbers, or else at
-    0, 1, 2 and so on.
+    Histograms lie at `bins`; or else at another table's `headings`, or at their own if those are
+    numbers; or else at 0, 1, 2 and so on.
     """
     items = items_of(X)
     if are_histograms(items):
-        return checked_measures(_from_histograms(items, bins, heading_positions(X)), dim)
+        return checked_measures(
+            _from_histograms(items, bins, headings or heading_positions(X)), dim
+        )
     if dim is None:
         warn_unused("For measures, which have positions, wtools", bins=bins is not None)
     return checked_measures(items, dim)

@@ -9,8 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
-from wtools._messages import warn_unused
-from wtools.transport._collections import as_measures, bins_of, check_same_bins, checked_measures
+from wtools._messages import check_choice, warn_unused
+from wtools.transport._collections import (
+    as_measures,
+    bins_of,
+    check_same_bins,
+    checked_measures,
+    heading_positions,
+)
 from wtools.transport._measure import Measure, with_mass
 from wtools.transport._scaling import Gibbs, annealing, scale
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
@@ -129,13 +135,14 @@ def pairwise_distances(
            [3.  , 0.  , 3.16],
            [1.  , 3.16, 0.  ]])
     """
-    rows = list(map(with_mass, as_measures(measures, bins)))
-    dim = rows[0].dim
-    columns = rows if others is None else list(map(with_mass, as_measures(others, bins, dim)))
     if hasattr(measures, "columns") and hasattr(others, "columns"):
         check_same_bins(bins_of(others), bins_of(measures), "the first table")
-    if method not in ("exact", "sinkhorn", "sliced"):
-        raise ValueError(f'method must be "exact", "sinkhorn" or "sliced", got {method!r}')
+    shared = heading_positions(measures) or heading_positions(others)
+    rows = columns = list(map(with_mass, as_measures(measures, bins, headings=shared)))
+    dim = rows[0].dim
+    if others is not None:
+        columns = list(map(with_mass, as_measures(others, bins, dim, shared)))
+    check_choice("method", method, "exact", "sinkhorn", "sliced")
     if reg is not None:
         checked_reg(reg, rows)
     is_default = isinstance(directions, int | np.integer) and directions == 64

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
+from wtools._messages import check_count
 from wtools.transport._measure import Measure, with_mass
 
 MAX_SHADOW_POINTS = 4_000_000  # The most projected points held in memory at once.
@@ -55,8 +55,7 @@ def slicing_directions(
            [ 0.  ,  1.  ],
            [-0.71,  0.71]])
     """
-    if not isinstance(n_directions, Integral) or n_directions < min(dim, 2):
-        raise ValueError(f"n_directions must be a whole number, at least 2, got {n_directions!r}")
+    check_count("n_directions", n_directions, min(dim, 2))
     if dim == 1:
         return np.ones((1, 1))
     if dim == 2:
@@ -100,8 +99,7 @@ def quantile_table(measure: Measure, directions: ArrayLike, n_quantiles: int = 3
     array([[0.5, 2.5],
            [3. , 7. ]])
     """
-    if not isinstance(n_quantiles, Integral) or n_quantiles < 1:
-        raise ValueError(f"n_quantiles must be a whole number, at least 1, got {n_quantiles!r}")
+    check_count("n_quantiles", n_quantiles)
     units, measure = unit_directions(directions, measure.dim), with_mass(measure)
     return bin_means(units @ measure.points.T, measure.weights, n_quantiles)
 
