@@ -13,10 +13,8 @@ from typing import Any
 import numpy as np
 
 from wtools._files import atomic_path
+from wtools._migrations import FORMAT_VERSIONS, migrated
 
-# A model of format 2 adds its preparation of images, a probe of its backbone and a list of arrays.
-# Format 3 adds tables, modules and calibration cases. A comparison of format 2 adds a test set.
-FORMAT_VERSIONS = {"model": 3, "comparison": 2, "clustering": 1}
 SETTINGS = "settings.json"
 # zipfile takes a damaged flag for encryption, and a damaged offset fails to seek.
 _DAMAGE = (
@@ -53,7 +51,7 @@ def write_archive(
 def read_archive(
     path: str | PathLike, kind: str, prefix: str = ""
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The settings, and those arrays whose names start with `prefix`."""
+    """The settings, in the newest format, and those arrays whose names start with `prefix`."""
     with Path(path).expanduser().open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -73,7 +71,7 @@ def read_archive(
             f"{path} has format version {found[1]}, and this wtools reads up to version "
             f"{FORMAT_VERSIONS[kind]}. Upgrade wtools."
         )
-    return settings, arrays
+    return migrated(kind, found[1], settings), arrays
 
 
 def _arrays(

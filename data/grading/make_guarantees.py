@@ -85,14 +85,13 @@ def scored(
 
 def trainings(data: wt.GradedFeatures, n_splits: int) -> Iterator[Split]:
     rng, patients = np.random.default_rng(0), patients_of(data)
-    rank = {name: k for k, name in enumerate(data.grade_names)}
     for seed in range(n_splits):
         given = drawn(patients, N_GIVEN, rng)
         share, test = N_CALIBRATION / N_GIVEN, data.subset(~given)
         model = wt.train(data.subset(given), calibration=share, seed=seed, progress=False)
         rule = model.referral(data.grade_names[cut_of(data)], SENSITIVITY, CONFIDENCE)
         table = model.grade(test, referral=rule, coverage=COVERAGE)
-        intervals = np.column_stack([table[end].map(rank).to_numpy(int) for end in ("low", "high")])
+        intervals = np.column_stack([model.scale.ranks(table[end]) for end in ("low", "high")])
         yield scored(rule, table["refer"].to_numpy(), intervals, test.grades, patients[~given])
 
 

@@ -138,7 +138,7 @@ def test_the_three_commands_take_images(wtools, study):
     assert wtools("predict", "grader.npz", "scans", *referral)[0] == 0
     written, direct = read("predictions.csv"), wt.load_model("grader.npz").grade("scans")
     assert written["grade"].tolist() == direct["grade"].tolist()
-    np.testing.assert_allclose(written[[f"p({n})" for n in names]], direct[["p0", "p1", "p2"]])
+    np.testing.assert_allclose(written[[f"p({n})" for n in names]], direct.iloc[:, 2:])
     assert "grades images" in wtools("predict", "grader.npz", reading[0])[2]
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 import wtools as wt
 from tools.pin_release import write_backbones
 from wtools._archive import read_archive
+from wtools._migrations import FORMAT_VERSIONS
 from wtools.grading import _features
 from wtools.grading._module import UserBackbone
 from wtools.grading._pretrained import Pretrained
@@ -188,30 +189,30 @@ def test_bfloat16_is_used_only_if_native_and_allowed_and_has_its_own_cache(shade
 
 
 @pytest.mark.parametrize("native", [False, True])
-@pytest.mark.parametrize("changes", [{}, {"bfloat16": False}])
-def test_a_model_grades_in_its_own_precision_or_else_in_float32(
-    shades, monkeypatch, native, changes
-):
+@pytest.mark.parametrize("changes", [{}, {"bfloat16": True}, {"bfloat16": True, "frozen": False}])
+def test_a_model_grades_alike_with_and_without_bfloat16(shades, monkeypatch, native, changes):
     monkeypatch.setattr(_features, "has_native_bfloat16", lambda device: native)
     wt.train(shades, "ce", backbone="dinov2", **OPTIONS | changes).save("model.npz")
-    model, rounded = wt.load_model("model.npz"), native and not changes
-    assert model.settings["recipe"]["bfloat16"] == rounded
+    model = wt.load_model("model.npz")
+    assert model.settings["recipe"]["bfloat16"] == (native and bool(changes))
     as_trained = model.predict_proba(shades, device="cpu")
     shutil.rmtree("cache")
-    np.testing.assert_array_equal(model.predict_proba(shades, device="cpu"), as_trained)
     monkeypatch.setattr(_features, "has_native_bfloat16", lambda device: not native)
-    moved = np.abs(model.predict_proba(shades, device="cpu") - as_trained).max()
-    assert 0 < moved < 0.05 if rounded else moved == 0
+    np.testing.assert_array_equal(model.predict_proba(shades, device="cpu"), as_trained)
 
 
-def test_a_model_stored_without_a_precision_keeps_float32(shades, monkeypatch):
-    model = wt.train(shades, "ce", backbone="dinov2", bfloat16=False, **OPTIONS)
-    expected = model.predict_proba(shades, device="cpu")
+@pytest.mark.parametrize("stored", [{}, {"bfloat16": False}, {"bfloat16": True}])
+def test_a_model_of_format_3_keeps_its_precision(shades, monkeypatch, stored):
+    model = wt.train(shades, "ce", backbone="dinov2", **OPTIONS)
+    exact = model.predict_proba(shades, device="cpu")
     del model.settings["recipe"]["bfloat16"]
-    model.save("model.npz")
+    model.settings["recipe"] |= stored
+    with monkeypatch.context() as patch:
+        patch.setitem(FORMAT_VERSIONS, "model", 3)
+        model.save("model.npz")
     monkeypatch.setattr(_features, "has_native_bfloat16", lambda device: True)
     found = wt.load_model("model.npz").predict_proba(shades, device="cpu")
-    np.testing.assert_array_equal(found, expected)
+    assert np.array_equal(found, exact) != any(stored.values())
 
 
 def test_bfloat16_without_a_pretrained_backbone_is_refused(shades):
@@ -274,7 +275,8 @@ def test_a_comparison_records_the_precision_used_and_reuses_no_run_of_another(sh
     predictions = []
     for native in (False, True):
         monkeypatch.setattr(_features, "has_native_bfloat16", lambda device, n=native: n)
-        found = wt.compare(shades, ["ce"], backbone="dinov2", seeds=1, folds=2, **OPTIONS)
+        options = OPTIONS | {"backbone": "dinov2", "bfloat16": True}
+        found = wt.compare(shades, ["ce"], seeds=1, folds=2, **options)
         assert found.settings["recipe"]["bfloat16"] is native
         predictions.append(found.predictions()["p0"])
     assert not predictions[0].equals(predictions[1])

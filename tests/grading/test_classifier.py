@@ -138,7 +138,7 @@ def test_intervals_hold_the_prediction_and_cover(fitted, clinic):
     assert ((low <= rank(fitted.predict(X))) & (rank(fitted.predict(X)) <= high)).all()
     # With 75 calibration rows, one fit's coverage has a standard deviation of 0.034.
     assert 0.8 < ((low <= rank(new["stage"])) & (rank(new["stage"]) <= high)).mean() < 0.99
-    twin = fitted._twin[0]._arrays
+    twin = fitted._twin[0]._private
     assert not set(twin["run/rows"]) & set(twin["run/validation_rows"])
     again = pickle.loads(pickle.dumps(fitted))
     np.testing.assert_array_equal(again.predict_interval(X), fitted.predict_interval(X))
@@ -147,5 +147,5 @@ def test_intervals_hold_the_prediction_and_cover(fitted, clinic):
 def test_no_inner_fold_parts_a_group(table):
     groups = np.arange(300) // 10
     grader = wt.OrdinalClassifier(grades=STAGES, **QUICK).fit(*table, groups=groups)
-    by_fold = groups[grader.model_._arrays["run/validation_rows"]].reshape(5, -1)
+    by_fold = groups[grader.model_._private["run/validation_rows"]].reshape(5, -1)
     assert sum(len(set(fold)) for fold in by_fold) == 30

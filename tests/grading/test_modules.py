@@ -29,7 +29,7 @@ def test_it_learns_saves_and_leaves_the_module_alone(shades, frozen, tmp_path):
     module = Own()
     before = copy.deepcopy(module.state_dict())
     model = wt.train(shades, "ce", backbone=module, frozen=frozen, epochs=25, progress=False)
-    assert (model.predict(shades) == shades.grades).mean() > 0.75
+    assert (model.predict(shades) == shades.labels).mean() > 0.75
     torch.testing.assert_close(module.state_dict(), before, rtol=0, atol=0)
     assert module.training
     if not frozen:

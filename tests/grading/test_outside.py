@@ -33,7 +33,7 @@ def test_an_outside_set_is_scored_by_every_fold_and_trains_none(graded, tmp_path
     pd.testing.assert_frame_equal(table[list(plain.table())], plain.table(resamples=50))
     for name in table.index:
         by_fold = [comparison.model(name, fold=fold).predict(other) for fold in (0, 1)]
-        expected = np.mean([wt.qwk(other.grades, each) for each in by_fold])
+        expected = np.mean([wt.qwk(other.grades, other.scale.ranks(each)) for each in by_fold])
         assert table.loc[name, "test_qwk"] == pytest.approx(expected)
     assert comparison.summary()["test_qwk"].equals(comparison.test.summary()["qwk"])
     assert len(comparison.reread(reading=wt.Asymmetric(3, 1)).test.predictions("ce")) == 160
@@ -134,7 +134,7 @@ def test_evaluate_names_bad_input(arguments, message):
 
 
 def test_neither_training_nor_tuning_sees_a_calibration_case(model, graded):
-    data, held = graded(1500), model._arrays["run/rows"]
+    data, held = graded(1500), model._private["run/rows"]
     assert len(set(data.patients[held])) == 150 and len(held) == 300
     features, grades = data.features.copy(), data.grades.copy()
     features.loc[held, "marker"], grades[held] = np.arange(300.0), 0
@@ -180,11 +180,11 @@ def test_a_referral_on_other_cases_leaves_out_those_of_training(graded):
         model.referral(2, on=graded(100))
 
 
-def test_a_rank_is_told_from_a_name(graded):
+def test_a_number_to_refer_is_a_label(graded):
     model = wt.train(dataclasses.replace(graded(1500), grade_names=("1", "2", "3")), **QUICK)
-    with pytest.warns(UserWarning, match="means the grade '3'"):
-        assert model.referral(2, 0.8) == model.referral("3", 0.8)
-    with pytest.raises(ValueError, match='give "3"'):
-        model.referral(3)
+    assert model.referral(2, 0.8) == model.referral("2", 0.8)
+    assert [model.referral(grade, 0.8).grade_name for grade in (2, 3)] == ["2", "3"]
+    with pytest.raises(ValueError, match="lowest grade, 1"):
+        model.referral(1)
     with pytest.raises(ValueError, match="not on the scale"):
         model.referral("4")

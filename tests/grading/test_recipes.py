@@ -157,4 +157,4 @@ def test_the_relaxed_link_is_the_link_until_its_free_logits_learn():
 def test_the_link_learns_under_other_losses(graded, loss):
     model = wt.train(graded(), f"cumulative-link-{loss}", preset="quick", progress=False)
     assert model.networks[0].head.linear.out_features == 1
-    assert wt.qwk(graded(seed=1).grades, model.predict(graded(seed=1))) > 0.75
+    assert wt.qwk(graded(seed=1).grades, model.scale.ranks(model.predict(graded(seed=1)))) > 0.75

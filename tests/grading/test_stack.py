@@ -36,7 +36,7 @@ def assert_same(setup, methods, tolerance=1e-8):
         assert together.settings == alone.settings
         np.testing.assert_allclose(together.history, alone.history, 0, tolerance)
         for name in ("run/predictions", "run/validation"):
-            np.testing.assert_allclose(together._arrays[name], alone._arrays[name], 0, tolerance)
+            np.testing.assert_allclose(together._private[name], alone._private[name], 0, tolerance)
 
 
 def table(data, **settings):

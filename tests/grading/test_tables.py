@@ -49,7 +49,9 @@ def test_no_scored_row_shapes_the_encoding(graded, tmp_path):
     comparison = wt.compare(data, ["ce"], seeds=1, folds=2, folder=tmp_path, **QUICK)
     for fold, scored in comparison.predictions().groupby("fold")["image"]:
         learned = comparison.model("ce", fold=fold).settings["preparation"]
-        assert learned["medians"] == data.features.drop(scored)[["marker", "age"]].median().tolist()
+        known = data.features.drop(scored)[["marker", "age"]]
+        assert learned["means"][0] == pytest.approx(known["marker"].mean(), abs=1e-12)
+        assert learned["medians"] == pytest.approx(known.median().tolist(), abs=5e-4)  # Rounded.
 
 
 def test_inputs_of_the_other_kind_are_refused(model, graded, shades):

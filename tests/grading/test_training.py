@@ -62,7 +62,7 @@ def test_a_saved_model_grades_new_files(shades, tmp_path, device):
         Image.fromarray(image).save(tmp_path / f"{number:02}.png")
     model.save(tmp_path / "model.npz")
     loaded = wt.load_model(tmp_path / "model.npz")
-    assert wt.mae(new.grades, loaded.predict(tmp_path)) < 0.2
+    assert wt.mae(new.grades, new.scale.ranks(loaded.predict(tmp_path))) < 0.2
     assert loaded.predict_proba(new.pixels(8)) == pytest.approx(model.predict_proba(new), abs=1e-2)
     assert loaded.grade(tmp_path / "02.png")["grade"].tolist() == ["high"]
     assert loaded.history.equals(model.history)

@@ -153,6 +153,9 @@ def test_stored_work_answers_as_it_did(inputs, path, again, tmp_path):
         kept = saved_anew(kept, path, tmp_path)
     for question, ask in pin_release.questions(path.stem, kept).items():
         key = f"{path.name}: {question}"
+        if again and path.suffix == ".pickle" and question == "overlap":
+            assert ask() == [[], []], "a new pickle holds no digest of a patient"
+            continue
         # bfloat16 has 8 bits of precision, and each processor rounds it in its own way.
         tolerance = 0.02 if "bfloat16" in path.name else 1e-4
         assert_same(pin_release.plain(ask()), answers[key], key, tolerance)

@@ -42,7 +42,7 @@ def test_threshold_of_a_trained_model(method):
     model = wt.train(data, method, preset="quick", epochs=3, progress=False)
     shown = wt.explore.threshold(model, data).set(cut=1, level=0.5)
     if method == "rg":
-        flagged = model.predict(data) > 1
+        flagged = model.scale.ranks(model.predict(data)) > 1
     else:
         flagged = model.predict_proba(data)[:, 2:].sum(1) >= 0.5
     assert shown["sensitivity"] == pytest.approx(recall_score(data.grades > 1, flagged))

@@ -35,7 +35,9 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    output, name = output_file(options, ".npz")
+    from wtools.grading import private_path
+
+    output, name = output_file(options, ".npz", private_path)
     with output:
         data = _graded.read(options, _graded.holds_images(options))
         print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
@@ -44,5 +46,5 @@ def run(options: argparse.Namespace) -> None:
         model = wt.train(data, options.method, progress=not options.quiet, **settings)
         model.settings["read_with"] = given(options, *_REMEMBERED)
         model.save(output / name)
-    held = len(model._arrays.get("calibration/grades", ()))
+    held = model._n_calibration
     print(f"Saved {options.out}, with {held} {data.unit}s held out for referrals and intervals.")

@@ -8,6 +8,7 @@ from ._evaluate import score_table as score_table
 from ._model import Model as Model
 from ._model import columns_of as columns_of
 from ._model import load_model as load_model
+from ._model import private_path as private_path
 from ._recipe import Recipe as Recipe
 from ._setup import Graded as Graded
 from ._train import train as train

@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from wtools.grading._fit import Plan, fit_model
-from wtools.grading._model import Model
+from wtools.grading._model import Model, as_probabilities
 from wtools.grading._recipe import Recipe
 from wtools.grading._scale import is_spelt_out, ordered_labels
 from wtools.grading._setup import Setup
@@ -124,12 +124,12 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's grade, as one of `classes_`."""
         X = self._checked(X)
-        return self._scale[self.model_.predict(X)]
+        return self._scale[self.model_._ranks(X)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, of shape (rows, grades)."""
         X = self._checked(X)
-        return self.model_.predict_proba(X)[:, self._columns]
+        return as_probabilities(self.model_._predictions(X, None))[:, self._columns]
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> np.ndarray:
         """The lowest and highest grade, (rows, 2), that hold the true one with this chance.
@@ -142,8 +142,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         if not self._twin:
             data, seed = self._training
             self._twin.append(self._trained(data, CALIBRATION_SHARE, seed))
-        low, high = self._twin[0]._intervals(self._twin[0]._predictions(X, None), coverage).T
-        read = self.model_.predict(X)
+        low, high = self._twin[0]._interval_ranks(X, coverage).T
+        read = self.model_._ranks(X)
         return self._scale[np.column_stack([np.minimum(low, read), np.maximum(high, read)])]
 
     def _checked(self, X: Any, *, reset: bool = False) -> Any:

@@ -28,7 +28,7 @@ from wtools.grading._train import method_for, warn_of_findings
 from wtools.ordinal import Method, behaviour, describe
 from wtools.readers import GradedImages
 
-TRAINING_VERSION = 2  # Raise it when training changes, so that no old run is reused.
+TRAINING_VERSION = 3  # Raise it when training changes, so that no old run is reused.
 BATCH_WORK = 2**26  # Rows times features and outputs: about a minute of training.
 
 
@@ -152,6 +152,7 @@ def compare(
     shared = key_of(
         *(TRAINING_VERSION, importlib.metadata.version("wtools"), device_kind),
         *(data.fingerprint, data.grade_names, stored_recipe(recipe), setup.backbone_digest),
+        None if isinstance(data, GradedImages) else data.read_with,
     )
     paths = {}
     for (seed, fold), plan in plans.items():
@@ -248,7 +249,7 @@ def _run(
     names = [each.name for each in methods]
 
     def keep(method: Method, plan: Plan, model: Model) -> None:
-        model.save(paths[plans.index(plan)][names.index(method.name)])
+        model._write(paths[plans.index(plan)][names.index(method.name)], model._private)
 
     if not all(_finished(path) for of_plan in paths for path in of_plan):
         fit_models(setup, methods, plans, keep, **options)
@@ -297,6 +298,7 @@ def _gathered(
         "grade_names": data.grade_names,
         "scored": "the set's own split" if official else f"{runs[-1].fold + 1} folds",
         "recipe": stored["recipe"],
+        "training_version": TRAINING_VERSION,
         "hardware": sorted(hardware),
         "versions": stored["versions"],
         "methods": {each.name: describe(each) for each in methods},

@@ -281,7 +281,7 @@ class Comparison:
                 model = load_model(
                     run.path, method=self._methods.get(method), backbone=self._module
                 )
-                model._reader = self._reader(run)
+                model._adopt(self._reader(run))
                 model.settings["method"] |= self._storable_rule(method)
                 return model
         raise ValueError(f"{method!r} has no run with seed {seed} and fold {fold}.")
@@ -328,7 +328,11 @@ class Comparison:
         grades = self._images.get("training_grades", self._images["grades"])
         rule, truth = self._rule(run.method), grades[run.validation_rows]
         n_grades = len(self.settings["grade_names"])
-        return Reader.fit(rule["reading"], rule["temperature"], run.validation, truth, n_grades)
+        fitted_on = run.validation, truth, n_grades
+        options: dict[str, Any] = {"guarded": False}
+        if "training_version" in self.settings:  # From format 3, whose runs hold risks.
+            options = {"class_weights": self.settings["methods"][run.method]["class_weights"]}
+        return Reader.fit(rule["reading"], rule["temperature"], *fitted_on, **options)
 
     def _read(self, method: str) -> Iterator[tuple[Run, np.ndarray, np.ndarray]]:
         for run in self._of(method):

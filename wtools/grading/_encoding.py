@@ -2,13 +2,14 @@
 
 import warnings
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
-from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from wtools._messages import some
+from wtools.grading._units import Extent, extent_of
 from wtools.readers import kinds_of
 
 MAX_CATEGORIES = 30
@@ -20,8 +21,9 @@ MISSING = ""  # The category of an empty cell.
 class Encoding:
     """What scikit-learn's transformers learned, as plain values that JSON can hold.
 
-    A number is standardised and softly clipped, so that an outlier cannot sway the network. A
-    missing one becomes the median, and a column of its own says so. Text is one-hot.
+    A number is standardised and, if it `clips`, softly clipped, so that an outlier cannot sway the
+    network. A missing one becomes the median, and a column of its own says so. Text is one-hot.
+    A model is shared, so a category or a numeric column that one patient alone has is not learned.
     """
 
     kinds: dict[str, str]
@@ -32,27 +34,62 @@ class Encoding:
     with_gaps: list[int]  # The indices of the numeric columns with missing values.
     categories: dict[str, list[str]]
     complete: list[str]  # The columns of text in which every category that training saw is kept.
+    clips: bool
+    gap_shares: dict[str, float]  # Of each column, the share that was missing.
+    extents: dict[str, Extent]  # Of the numeric columns that varied.
 
     @classmethod
-    def fit(cls, features: pd.DataFrame, has_headings: bool) -> "Encoding":
+    def fit(
+        cls,
+        features: pd.DataFrame,
+        has_headings: bool,
+        *,
+        patients: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        clips: bool = True,
+    ) -> "Encoding":
         kinds = kinds_of(features)
+        counts = np.ones(len(features)) if weights is None else weights
+        owners = np.arange(len(features)) if patients is None else pd.factorize(patients)[0]
+
+        def is_shared(rows: np.ndarray) -> bool:
+            if not rows.any():
+                return False
+            # With no patients, a row of weight 2 stands for two.
+            return bool(np.ptp(owners[rows]) or (patients is None and counts[rows].sum() >= 2))
+
         numbers = _numbers(features, kinds)
-        medians = means = scales = np.empty(0)
-        if numbers.size:
-            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-            filled = imputer.fit_transform(numbers)
-            scaler = StandardScaler().fit(filled)
-            medians, means = imputer.statistics_, scaler.mean_
-            scales = np.where(np.ptp(filled, axis=0) > 0, scaler.scale_, 0)
+        numeric = [heading for heading, kind in kinds.items() if kind == "number"]
+        medians, means, scales = np.zeros((3, len(numeric)))
+        extents = {}
+        for place, column in enumerate(numbers.T):
+            known = ~np.isnan(column)
+            if is_shared(known) and np.ptp(column[known]):
+                # Rounded, since an exact median is one patient's value.
+                decimals = 3 - int(np.floor(np.log10(column[known].std())))
+                medians[place] = np.median(column[known]).round(decimals)
+                filled = np.where(known, column, medians[place])[:, None]
+                scaler = StandardScaler().fit(filled, sample_weight=weights)
+                means[place], scales[place] = scaler.mean_[0], scaler.scale_[0]
+                extents[numeric[place]] = extent_of(column[known])
         categories, complete = {}, []
         for heading in (heading for heading, kind in kinds.items() if kind == "text"):
-            values, counts = np.unique(_text(features[heading]), return_counts=True)
-            commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
-            categories[heading] = sorted(values[commonest[counts[commonest] > 1]].tolist())
-            complete += [heading] * (len(categories[heading]) == len(values))
+            codes, values = pd.factorize(_text(features[heading]), sort=True)
+            commonest = np.argsort(-np.bincount(codes, counts), kind="stable")[:MAX_CATEGORIES]
+            categories[heading] = sorted(values[k] for k in commonest if is_shared(codes == k))
+            if len(categories[heading]) == len(values):
+                complete.append(heading)
         with_gaps = np.flatnonzero(np.isnan(numbers).any(axis=0)).tolist()
-        learned = medians.tolist(), means.tolist(), scales.tolist()
-        return cls(kinds, has_headings, *learned, with_gaps, categories, complete)
+        learned = medians.tolist(), means.tolist(), scales.tolist(), with_gaps, categories, complete
+        gap_shares = features.isna().mean().to_dict()
+        return cls(kinds, has_headings, *learned, clips, gap_shares, extents)
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, ...] | None]:
+        """Of the numeric columns that count. Formats 1 to 3 did not store them."""
+        numeric = [heading for heading, kind in self.kinds.items() if kind == "number"]
+        known = {heading: tuple(extent["range"]) for heading, extent in self.extents.items()}
+        return {heading: known.get(heading) for heading in compress(numeric, self.scales)}
 
     def inputs(self, features: pd.DataFrame) -> np.ndarray:
         numbers, scales = _numbers(features, self.kinds), np.array(self.scales)
@@ -60,7 +97,9 @@ class Encoding:
         standard = (np.where(gaps, self.medians, numbers) - self.means) / np.where(
             scales > 0, scales, np.inf
         )
-        parts = [standard / np.hypot(1, standard / CLIP), gaps[:, self.with_gaps]]
+        if self.clips:
+            standard /= np.hypot(1, standard / CLIP)
+        parts = [standard, gaps[:, self.with_gaps]]
         for heading, known in self.categories.items():
             if known:
                 encoder = OneHotEncoder(

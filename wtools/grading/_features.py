@@ -11,7 +11,6 @@ from wtools._cache import is_sound, write_rows
 from wtools._paths import cache_folder
 from wtools._progress import tqdm
 from wtools.grading._module import UserBackbone
-from wtools.grading._networks import precision
 from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._views import centre, prepare
 
@@ -49,6 +48,7 @@ class Features:
         self.bfloat16, self.crop = bfloat16 and takes_bfloat16(backbone, device), crop
         library = library_version() if isinstance(backbone, Pretrained) else torch.__version__
         arithmetic = "cpu, bfloat16" if self.bfloat16 else device.type
+        arithmetic += "" if device.type == "cpu" else ", float32"
         maker = library, backbone.digest(), backbone.final_norm, contrast, arithmetic, *(crop or ())
         self.folder = cache_folder().absolute() / "features" / key_of(FEATURES_VERSION, *maker)
         # A CPU gains nothing from batches, and alone an image's features depend on no other image.
@@ -87,6 +87,6 @@ class Features:
         batches = torch.from_numpy(pixels[rows]).to(self.device).split(self.batch_size)
         centred = [4 * (centre(prepare(b, self.contrast), self.crop) - 0.5) for b in batches]
         # One context for all batches, and not inference mode, so that weights are cast only once.
-        with torch.no_grad(), precision(self.device, self.bfloat16):
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
             features = torch.cat([self.backbone.statistics(batch) for batch in centred])
         return dict(zip(rows, features.cpu().numpy(), strict=True))

@@ -16,17 +16,20 @@ import pandas as pd
 import torch
 
 from wtools._progress import tqdm
+from wtools._scale import Scale
+from wtools.grading._linear import converge, is_likelihood_fit
 from wtools.grading._loop import HISTORY, Feed, Trainer, predictions_of
 from wtools.grading._model import Model, averaged, state_arrays
 from wtools.grading._networks import Network
 from wtools.grading._outside import marks_of
 from wtools.grading._pretrained import library_version
 from wtools.grading._recipe import candidates, on_features, stored_recipe
-from wtools.grading._schedule import seed_member
+from wtools.grading._schedule import grade_weights, in_proportion, seed_member
 from wtools.grading._setup import Setup, device_for
 from wtools.grading._splits import Split, groups_of
 from wtools.grading._stack import BYTES_AT_ONCE, Lane, Stack, family
 from wtools.ordinal import Loss, Method, Reader, describe, fresh_loss
+from wtools.readers import GradedFeatures
 
 _TORCH_STATE = threading.RLock()
 Advance = Callable[[int], object]
@@ -84,7 +87,9 @@ def fit_models(
         plan: [Lane(feeds[plan], split, plan.seed, m) for m, split in enumerate(plan.splits)]
         for plan in plans
     }
-    total = len(methods) * len(candidates(recipe)) * sum(map(len, lanes.values())) * recipe.epochs
+    n_networks = len(methods) * len(candidates(recipe)) * sum(map(len, lanes.values()))
+    n_networks += sum(len(_pairs(setup, method, plan)) for method in methods for plan in plans)
+    total = n_networks * recipe.epochs
     names = methods[0].name if len(methods) == 1 else f"{len(methods)} methods"
     hidden = None if progress else True  # None keeps the bar out of a batch job's log.
     marks, groups = marks_of(setup.data), groups_of(setup.data)
@@ -92,21 +97,17 @@ def fit_models(
         torch_to_itself(device_for(recipe, device), threads),
         tqdm(total=total, desc=names, unit="epoch", leave=False, disable=hidden) as bar,
     ):
-        trained: dict[Lane, tuple[Stack, int]] = {}
-        if stacked and family(methods[0], recipe):
-            with suppress(FloatingPointError):  # Retried singly, so the error names a method.
-                trained = _stacks(setup, methods, [*itertools.chain(*lanes.values())], bar.update)
-        for (place, method), plan in itertools.product(enumerate(methods), plans):
-            if trained:
-                tuned = _from_stacks([trained[lane] for lane in lanes[plan]], place)
-            else:
-                tuned = _one_at_a_time(setup, method, lanes[plan], bar.update)
-            model = _model(setup, method, plan, feeds[plan], tuned)
-            model.settings["preparation"] = learned[plan]
-            model._arrays |= {f"seen/{name}": each[plan.rows()] for name, each in marks.items()}
+        found = _trained(setup, methods, list(lanes.values()), bar.update, stacked)
+        for (method, plan), tuned in zip(itertools.product(methods, plans), found, strict=True):
+            feed, (best, members) = feeds[plan], tuned
+            helpers = _helpers(setup, method, plan, feed, best, bar.update, stacked)
+            private = _run_arrays(plan, feed, members, helpers)
+            private |= {f"seen/{name}": each[plan.rows()] for name, each in marks.items()}
             if plan.scored is not None:
-                model._arrays["calibration/grades"] = setup.data.grades[plan.scored]
-                model._arrays["calibration/groups"] = groups[plan.scored]
+                private["calibration/grades"] = setup.data.grades[plan.scored]
+                private["calibration/groups"] = groups[plan.scored]
+            model = _model(setup, method, plan, feed, tuned, private)
+            model.settings["preparation"] = learned[plan]
             keep(method, plan, model)
 
 
@@ -114,6 +115,84 @@ def fit_model(setup: Setup, method: Method, plan: Plan, **options: Any) -> Model
     models: list[Model] = []
     fit_models(setup, [method], [plan], lambda *found: models.append(found[2]), **options)
     return models[0]
+
+
+def _trained(
+    setup: Setup,
+    methods: Sequence[Method],
+    ensembles: list[list[Lane]],
+    advance: Advance,
+    stacked: bool,
+) -> Iterator[_Tuned]:
+    """Each method on each of the ensembles in turn."""
+    stacks: dict[Lane, tuple[Stack, int]] = {}
+    if stacked and family(methods[0], setup.recipe):
+        with suppress(FloatingPointError):  # Retried singly, so the error names a method.
+            stacks = _stacks(setup, methods, [*itertools.chain(*ensembles)], advance)
+    for (place, method), lanes in itertools.product(enumerate(methods), ensembles):
+        if stacks:
+            best, members = _from_stacks([stacks[lane] for lane in lanes], place)
+        else:
+            best, members = _one_at_a_time(setup, method, lanes, advance)
+        decay = candidates(setup.recipe)[best][1]
+        for lane, (network, _, _) in zip(lanes, members, strict=True):
+            rows = lane.split[0]
+            if power := method.class_weights:
+                grades, weights = setup.data.grades[rows], setup.row_weights[rows]
+                network.grade_weights = grade_weights(grades, weights, setup.data.n_grades, power)
+            if is_likelihood_fit(setup.recipe, method):
+                converge(network, setup, method, lane.feed, rows, decay)
+        yield best, members
+
+
+def _pairs(setup: Setup, method: Method, plan: Plan) -> list[Split]:
+    """The splits of the helpers, each of which holds out the folds of two members.
+
+    A temperature and thresholds are applied to a mean of networks, which is less extreme than any
+    one of them, so they must be fitted on such a mean. One member alone has not seen a validation
+    row. With its helpers there are as many such networks as the ensemble has.
+    """
+    if not method.temperature and method.reading not in ("thresholds", "tuned"):
+        return []
+    pairs = [
+        (np.intersect1d(first[0], second[0]), np.concatenate([first[1], second[1]]))
+        for first, second in itertools.combinations(plan.splits, 2)
+    ]
+    return [pair for pair in pairs if len(np.unique(setup.data.grades[pair[0]])) > 1]
+
+
+def _helpers(
+    setup: Setup, method: Method, plan: Plan, feed: Feed, best: int, advance: Advance, stacked: bool
+) -> list[tuple[Network, np.ndarray]]:
+    """Networks trained on `_pairs` as the members were, each with the rows that it has not seen."""
+    if not (pairs := _pairs(setup, method, plan)):
+        return []
+    rate, decay = candidates(setup.recipe)[best]
+    recipe = dataclasses.replace(setup.recipe, learning_rate=rate, weight_decay=decay)
+    setup, feed = (
+        dataclasses.replace(setup, recipe=recipe),
+        dataclasses.replace(feed, recipe=recipe),
+    )
+    lanes = [Lane(feed, pair, plan.seed, k) for k, pair in enumerate(pairs, len(plan.splits))]
+    _, helpers = next(_trained(setup, [method], [lanes], advance, stacked))
+    return [(helper.network, rows) for helper, (_, rows) in zip(helpers, pairs, strict=True)]
+
+
+def _run_arrays(
+    plan: Plan, feed: Feed, members: list[_Member], helpers: list[tuple[Network, np.ndarray]]
+) -> dict[str, np.ndarray]:
+    """The predictions for the validation and scored rows, by the networks that never saw them."""
+    networks, held_out = [each.network for each in members], [rows for _, rows in plan.splits]
+    judges = [*zip(networks, held_out, strict=True), *helpers]
+    predictions = np.concatenate([predictions_of(network, feed, rows) for network, rows in judges])
+    means = pd.DataFrame(predictions).groupby(np.concatenate([rows for _, rows in judges])).mean()
+    rows = np.concatenate(held_out)
+    validation = means.loc[rows].to_numpy().reshape(-1, *predictions.shape[1:])
+    arrays = {"run/validation_rows": rows, "run/validation": validation}
+    if plan.scored is None:
+        return arrays
+    scored = averaged(networks, feed, plan.scored)
+    return arrays | {"run/rows": plan.scored, "run/predictions": scored}
 
 
 def _stacks(
@@ -128,7 +207,7 @@ def _stacks(
     trained: dict[Lane, tuple[Stack, int]] = {}
     for alike in by_shape.values():
         for start in range(0, len(alike), at_once):
-            stack = Stack(methods, alike[start : start + at_once], setup.data)
+            stack = Stack(methods, alike[start : start + at_once], setup.data, setup.row_weights)
             stack.fit(advance)
             trained |= {lane: (stack, place) for place, lane in enumerate(stack.lanes)}
     return trained
@@ -155,7 +234,7 @@ def _one_at_a_time(setup: Setup, method: Method, lanes: list[Lane], advance: Adv
             seed_member(lane.seed, lane.member)
             feed = dataclasses.replace(lane.feed, recipe=recipe)
             trainers.append(Trainer(method, feed, data.n_grades, candidate[1], data.votes))
-            trainers[-1].fit(data.grades, lane.split, advance)
+            trainers[-1].fit(data.grades, setup.row_weights, lane.split, advance)
         return trainers
 
     best, trainers = min(
@@ -168,21 +247,17 @@ def _one_at_a_time(setup: Setup, method: Method, lanes: list[Lane], advance: Adv
     ]
 
 
-def _model(setup: Setup, method: Method, plan: Plan, feed: Feed, tuned: _Tuned) -> Model:
+def _model(
+    setup: Setup,
+    method: Method,
+    plan: Plan,
+    feed: Feed,
+    tuned: _Tuned,
+    private: dict[str, np.ndarray],
+) -> Model:
     data, recipe, (best, members) = setup.data, setup.recipe, tuned
     networks, losses, histories = map(list, zip(*members, strict=True))
-    held_out = [validation for _, validation in plan.splits]
-    arrays = {
-        "run/validation_rows": np.concatenate(held_out),
-        "run/validation": np.concatenate(
-            [predictions_of(n, feed, rows) for n, rows in zip(networks, held_out, strict=True)]
-        ),
-    }
-    if plan.scored is not None:
-        arrays |= {
-            "run/rows": plan.scored,
-            "run/predictions": averaged(networks, feed, plan.scored),
-        }
+    arrays: dict[str, np.ndarray] = {}
     for member, loss in enumerate(losses):
         arrays |= state_arrays(f"loss/{member}/", loss)
     if setup.probe is not None:
@@ -199,6 +274,9 @@ def _model(setup: Setup, method: Method, plan: Plan, feed: Feed, tuned: _Tuned) 
         "data": data.name,
         "kind": data.kind,
         "grade_names": data.grade_names,
+        "labels": _stored_labels(data.scale),
+        "table_options": data.read_with if isinstance(data, GradedFeatures) else {},
+        "grades_in_bfloat16": False,
         "backbone_digest": setup.backbone_digest,
         "n_features": feed.array.shape[1] if on_features(recipe) else 0,
         "hardware": _hardware(feed.device),
@@ -209,12 +287,23 @@ def _model(setup: Setup, method: Method, plan: Plan, feed: Feed, tuned: _Tuned) 
         {"member": np.repeat(range(len(histories)), list(map(len, histories)))}
         | dict(zip(HISTORY[1:], [records[:, 0].astype(int), *records.T[1:]], strict=True))
     )
-    truth = data.grades[arrays["run/validation_rows"]]
-    reader = Reader.fit(
-        method.reading, method.temperature, arrays["run/validation"], truth, data.n_grades
-    )
+    rows = private["run/validation_rows"]
+    places = in_proportion(setup.row_weights[rows])
+    cases = private["run/validation"][places], data.grades[rows[places]], data.n_grades
+    power = method.class_weights
+    reader = Reader.fit(method.reading, method.temperature, *cases, class_weights=power)
     module = None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
-    return Model(settings, history, networks, losses, reader, arrays, module)
+    model = Model(settings, history, networks, losses, reader, arrays, module, private)
+    model._adopt(reader)
+    return model
+
+
+def _stored_labels(scale: Scale) -> list[Any]:
+    """As JSON holds them. A label that is no number or text, such as an interval, is its name."""
+    labels = [each.item() if isinstance(each, np.generic) else each for each in scale.labels]
+    if all(isinstance(each, int | float | str) for each in labels):
+        return labels
+    return list(scale.names)
 
 
 @functools.cache

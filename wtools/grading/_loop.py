@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from wtools.grading._module import UserBackbone
 from wtools.grading._networks import Network, Standardise, layout
 from wtools.grading._recipe import Recipe, on_features
-from wtools.grading._schedule import Stopping, cosine, draw, grade_weights
+from wtools.grading._schedule import Stopping, cosine, draw, grade_weights, in_proportion
 from wtools.grading._splits import Split
 from wtools.grading._views import N_VIEWS, augment, prepare, view
 from wtools.ordinal import Loss, Method, fresh_loss, head_class, kappa, nearest_grade
@@ -109,6 +109,10 @@ def predictions_of(network: Network, feed: Feed, rows: np.ndarray) -> np.ndarray
     n_views = 1 if on_features(feed.recipe) else N_VIEWS[feed.recipe.augment]
     views = outputs_of(network, feed, rows, n_views)
     predictions = np.stack([network.head.predict(each).cpu().numpy() for each in views])
+    if network.grade_weights is not None and predictions.ndim == 3:
+        # By Bayes' rule, a grade that was drawn twice as often has had its odds doubled.
+        predictions = predictions / network.grade_weights
+        predictions /= predictions.sum(axis=2, keepdims=True)
     return predictions.mean(axis=0, dtype=float)
 
 
@@ -174,17 +178,30 @@ class Trainer:
         self.scaler.update()
         return value.detach()
 
-    def fit(self, grades: np.ndarray, split: Split, advance: Callable[[int], object]) -> None:
-        """Train on the first rows of `split`, validating on the second after each epoch."""
+    def fit(
+        self,
+        grades: np.ndarray,
+        row_weights: np.ndarray,
+        split: Split,
+        advance: Callable[[int], object],
+    ) -> None:
+        """Train on the first rows of `split`, validating on the second after each epoch.
+
+        A loss gives only a batch's mean, so rows are weighted by how often they come.
+        """
         recipe, (training, validation) = self.feed.recipe, split
+        validation = validation[in_proportion(row_weights[validation])]
         if isinstance(self.network.backbone, Standardise):
             self.network.backbone.fit(self.feed.sample(training))
-        weights = grade_weights(grades[training], self.n_grades, self.method.class_weights)
+        power = self.method.class_weights
+        weights = grade_weights(grades[training], row_weights[training], self.n_grades, power)
+        chances = weights[grades[training]] * row_weights[training]
+        is_weighted = bool(power or np.ptp(chances))
         targets = targets_of(grades, self.votes, self.feed)
         warm_epochs = int(self.method.warm_start * recipe.epochs)
         stopping, best = self.stopping, None
         for epoch in range(recipe.epochs):
-            rows = training[draw(weights[grades[training]], bool(self.method.class_weights))]
+            rows = training[draw(chances, is_weighted)]
             record = {"epoch": epoch + 1} | self._epoch(
                 rows, targets[rows], epoch, float(stopping.factor), warm=epoch < warm_epochs
             )

@@ -1,11 +1,14 @@
 """A trained grader, which saves, loads and grades new cases."""
 
 import copy
+import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
+from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +16,10 @@ import pandas as pd
 import torch
 from torch import nn
 
-from wtools._archive import read_archive, under, write_archive
-from wtools._messages import some
+from wtools._archive import key_of, read_archive, under, write_archive
+from wtools._messages import some, warn_unused
+from wtools._migrations import migrated
+from wtools._scale import Scale
 from wtools.grading._encoding import Encoding
 from wtools.grading._evaluate import score_table
 from wtools.grading._features import Features
@@ -22,11 +27,10 @@ from wtools.grading._loop import HISTORY, Feed, predictions_of
 from wtools.grading._module import UserBackbone
 from wtools.grading._networks import Network, outside_backbone
 from wtools.grading._new_images import prepared
-from wtools.grading._new_rows import row_chunks
+from wtools.grading._new_rows import Part, encoded, with_trainings
 from wtools.grading._outside import (
     as_trained,
     check_graded,
-    ranks_by_name,
     shared_with,
     warn_of_shared,
 )
@@ -34,20 +38,24 @@ from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._recipe import MODULE, Recipe
 from wtools.grading._setup import Graded, device_for
 from wtools.grading._splits import groups_of
+from wtools.grading._tallies import scores_for_referral, tallies_of
 from wtools.ordinal import (
     HEADS,
     Loss,
     Method,
     Reader,
     Referral,
-    conformal_intervals,
     fresh_loss,
     head_class,
+    intervals_within,
+    referral_scores,
 )
 from wtools.readers import restored_preparation
 
 IMAGES_AT_ONCE = 256
 FINE_TUNED = "backbone.model."  # In a network, the weights that transformers names.
+PRIVATE = ("seen/", "run/", "calibration/")  # The arrays that are about single patients.
+TABLE_OPTIONS = ("case", "encoding", "sheet", "decimal", "missing", "replace")
 
 
 @dataclass(eq=False, repr=False)
@@ -57,7 +65,12 @@ class Model:
     A model of images takes a `GradedImages`, a folder, or one or several files, arrays or Pillow
     images. A model of a table takes a `GradedFeatures`, a file, a DataFrame or an array, and finds
     its columns by their headings. All are prepared as the training cases were, and nothing of them
-    is written to disk.
+    is written to disk. A table's options are those of `read_graded_table`: ``case``, ``encoding``,
+    ``sheet`` and ``decimal``, and ``missing`` and ``replace``, which add to those of training.
+    One case may be a Series or a dict. A column that is empty, or in other units than in training,
+    is an error.
+
+    Grades are in your own labels. Probabilities are risks in the population that trained the model.
 
     Attributes
     ----------
@@ -93,25 +106,50 @@ class Model:
     _reader: Reader
     _arrays: dict[str, np.ndarray]  # What is stored beside the networks' weights.
     _module: nn.Module | None = None  # The user's backbone, as it was before training.
+    _private: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Model: {self.settings['method']['name']} on {self.settings['data']}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_private": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_private" not in state:  # It was pickled in the days of format 3, or earlier.
+            self.settings = migrated("model", 3, self.settings)
+            self._arrays, self._private = _parted(self._arrays)
+            self._adopt(self._reader)
+
     @property
     def grade_names(self) -> tuple[str, ...]:
-        """The scale, lowest grade first."""
+        """The scale, lowest grade first, as text."""
         return tuple(self.settings["grade_names"])
 
-    def predict(self, images: Any, *, device: str | None = None) -> np.ndarray:
-        """Each case's grade, as an integer from 0."""
-        return self._reader.grades(self._predictions(images, device))
+    @property
+    def scale(self) -> Scale:
+        """The ordered grades. Its ``labels`` are what `grade` gives."""
+        return Scale.named(self.grade_names, self.settings["labels"] or self.grade_names)
 
-    def predict_proba(self, images: Any, *, device: str | None = None) -> np.ndarray:
-        """The probability of each grade, of shape (cases, grades)."""
-        predictions = self._predictions(images, device)
-        if predictions.ndim == 1:
-            raise ValueError("This model's head gives one number, not probabilities: use predict.")
-        return predictions
+    def predict(self, images: Any, *, device: str | None = None, **options: Any) -> np.ndarray:
+        """Each case's grade, in your own labels. A model of format 1 to 3 gives ranks from 0.
+
+        A row of totals, or one with no value, gets NaN, or None if the labels are words.
+        """
+        predictions, is_case = self._all(images, device, options)
+        grades = self._reader.grades(predictions)
+        if not self._answers_in_ranks:
+            grades = self.scale.at(grades)
+        if is_case.all():
+            return grades
+        return np.where(is_case, grades, np.nan if grades.dtype.kind in "iuf" else np.array(None))
+
+    def predict_proba(
+        self, images: Any, *, device: str | None = None, **options: Any
+    ) -> np.ndarray:
+        """The probability of each grade, lowest first, of shape (cases, grades)."""
+        predictions, is_case = self._all(images, device, options)
+        return np.where(is_case[:, None], as_probabilities(predictions), np.nan)
 
     def grade(
         self,
@@ -120,22 +158,27 @@ class Model:
         referral: Referral | None = None,
         coverage: float | None = None,
         device: str | None = None,
+        **options: Any,
     ) -> pd.DataFrame:
-        """A table of each case's name, the name of its grade, and its probabilities.
+        """A table of each case's name, its grade, and its probabilities.
+
+        Those are headed ``p0``, ``p1``, ..., lowest grade first; or ``p(1)``, ``p(2)``, ... if the
+        grades have numbers that are not their ranks. A row that is no case has only its name.
 
         Parameters
         ----------
         referral : Referral, optional
             From this model's `referral`. Adds the column ``refer``.
         coverage : float, optional
-            Adds ``low`` and ``high``: the names of the ends of an interval that holds the true
-            grade with this chance, if new cases are drawn as the calibration cases were.
+            Adds ``low`` and ``high``: the ends of an interval that holds the true grade with this
+            chance, if new cases are drawn as the calibration cases were.
         """
-        return pd.concat(self._tables(images, referral, coverage, device), ignore_index=True)
+        tables = self._tables(images, referral, coverage, device, **options)
+        return pd.concat(tables, ignore_index=True)
 
     def referral(
         self,
-        at_least: int | str,
+        at_least: Any,
         sensitivity: float = 0.95,
         confidence: float = 0.95,
         *,
@@ -149,18 +192,24 @@ class Model:
 
         Parameters
         ----------
-        at_least : int or str
-            The lowest grade to refer: its rank from 0, or as text its name.
+        at_least : label
+            The lowest grade to refer. If no grade has a number, its rank from 0 will also do.
         sensitivity, confidence : float
             The share of those cases to refer, and the chance that the threshold achieves it.
         on : GradedImages or GradedFeatures, optional
             Other cases to fix it on, as from the place where it will be used. Any that share a
             patient or their inputs with training are left out.
         """
-        rank = rank_of(at_least, self.grade_names)
-        predictions, grades, groups = self._calibration() if on is None else self._on(on, device)
-        options: dict[str, Any] = {"patients": groups, "grade_names": self.grade_names}
-        return Referral.fit(predictions, grades, rank, sensitivity, confidence, **options)
+        rank = self._rank_of(at_least)
+        if on is None:
+            tallies = self._tallies()
+            scores, shape = scores_for_referral(tallies, rank), tallies["shape"].tolist()
+        else:
+            predictions, grades, groups = self._on(on, device)
+            scores = list(referral_scores(predictions, grades, groups, rank))
+            shape = predictions.shape[1:]
+        named, n_columns = (rank, self.grade_names[rank]), shape[0] if shape else None
+        return Referral._of_scores(scores, named, n_columns, sensitivity, confidence)
 
     def evaluate(
         self, data: Graded, *, referral: Referral | None = None, device: str | None = None
@@ -175,14 +224,27 @@ class Model:
         return score_table(*found, groups, data.votes, referral)
 
     def save(self, path: str | PathLike) -> None:
-        """Write the model to one ``.npz`` file of arrays and JSON."""
-        arrays = self._arrays | {"history": self.history[HISTORY].to_numpy(float)}
+        """Write the model to one ``.npz`` file of arrays and JSON, which describes no one patient.
+
+        Digests of the training cases go into a second file, with ``.private`` added to the name.
+        Keep that one at home: `load_model` uses it, if it is there, to find them in another set.
+        """
+        self._write(path, {})
+        if seen := under("seen/", self._private):
+            write_archive(private_path(path), "private", {"model": self._identity()}, seen)
+
+    def _write(self, path: str | PathLike, others: dict[str, np.ndarray]) -> None:
+        arrays = self._arrays | others | {"history": self.history[HISTORY].to_numpy(float)}
         arrays["thresholds"] = self._reader.thresholds
+        if self._reader.mode_weights is not None:
+            arrays["mode_weights"] = self._reader.mode_weights
         for member, network in enumerate(self.networks):
             weights = state_arrays("", network)
             if isinstance(backbone := network.backbone, Pretrained):
                 weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
                 weights |= {FINE_TUNED + k: v for k, v in backbone.checkpoint().items()}
+            if network.grade_weights is not None:
+                arrays[f"grade_weights/{member}"] = network.grade_weights
             if isinstance(backbone, Pretrained | UserBackbone):
                 arrays[f"probe/{member}"] = backbone.probe(self.settings["recipe"]["size"])
             arrays |= {f"network/{member}/{name}": array for name, array in weights.items()}
@@ -190,12 +252,60 @@ class Model:
         settings["reading"] = None if callable(self._reader.reading) else self._reader.reading
         write_archive(path, "model", settings, arrays)
 
+    def _identity(self) -> str:
+        """Tells this training from another that was saved under the same name."""
+        return key_of(self.history[HISTORY].to_numpy(float))
+
+    def _adopt(self, reader: Reader) -> None:
+        """Take a decision rule, and tally the calibration cases' scores under it."""
+        self._reader = reader
+        if cases := under("calibration/", self._private):
+            predictions = reader.calibrated(self._private["run/predictions"])
+            found = predictions, reader.grades(predictions), cases, len(self.grade_names)
+            tallies = tallies_of(*found, rounded=not self._answers_in_ranks)
+            self._arrays |= {f"tallies/{name}": tally for name, tally in tallies.items()}
+
+    @property
+    def _answers_in_ranks(self) -> bool:
+        """Whether it was trained in format 1 to 3, and so keeps their answers."""
+        return self.settings["labels"] is None
+
+    @property
+    def _knows_training_set(self) -> bool:
+        return bool(under("seen/", self._private))
+
+    @property
+    def _n_calibration(self) -> int:
+        tallies = under("tallies/", self._arrays)
+        return sum(map(len, scores_for_referral(tallies, 1)[1:])) if tallies else 0
+
+    @property
+    def _table_options(self) -> dict[str, Any]:
+        return self.settings["table_options"]
+
+    def _rank_of(self, grade: Any) -> int:
+        names, rank = self.grade_names, self.scale.rank(grade)
+        may_be_rank = self._answers_in_ranks or not re.search(r"\d", "".join(names))
+        if may_be_rank and isinstance(grade, Integral) and grade in range(1, len(names)):
+            if rank not in (None, grade):
+                warnings.warn(
+                    f"To this model, of format 1 to 3, at_least={grade} is a rank from 0, so it "
+                    f'means the grade {names[grade]!r}. For the grade {grade}, give "{grade}".',
+                    stacklevel=3,
+                )
+            return int(grade)
+        if rank is None:
+            raise ValueError(f"The grade {grade!r} is not on the scale {some(names, 20)}.")
+        if rank == 0:
+            raise ValueError(f"Every case has at least the lowest grade, {names[0]}: give another.")
+        return rank
+
     def _scored(
         self, data: Graded, device: str | None
     ) -> tuple[Graded, np.ndarray, np.ndarray, np.ndarray]:
         """The set on this model's scale, its predicted grades, its predictions and its groups."""
         data = self._as_trained(data)
-        warn_of_shared(under("seen/", self._arrays), data)
+        warn_of_shared(under("seen/", self._private), data)
         predictions = self._predictions(data, device)
         return data, self._reader.grades(predictions), predictions, groups_of(data)
 
@@ -203,18 +313,17 @@ class Model:
         check_graded(data, "A graded set")
         return as_trained(data, self.grade_names, self._encoding())
 
-    def _calibration(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        if not (cases := under("calibration/", self._arrays)):
+    def _tallies(self) -> dict[str, np.ndarray]:
+        if not (tallies := under("tallies/", self._arrays)):
             raise ValueError(
                 "This model has no calibration cases, which neither training nor tuning saw. Train "
                 "it with calibration=0.2 (--calibration), or give other cases to referral(on=)."
             )
-        predictions = self._reader.calibrated(self._arrays["run/predictions"])
-        return predictions, cases["grades"], cases["groups"]
+        return tallies
 
     def _on(self, data: Graded, device: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         data = self._as_trained(data)
-        shared, words = shared_with(under("seen/", self._arrays), data)
+        shared, words = shared_with(under("seen/", self._private), data)
         if shared.all():
             raise ValueError(f"{words}. A guarantee needs cases that training never saw.")
         if shared.any():
@@ -223,11 +332,8 @@ class Model:
         return self._predictions(data, device), data.grades, groups_of(data)
 
     def _intervals(self, predictions: np.ndarray, coverage: float) -> np.ndarray:
-        seen, grades, groups = self._calibration()
-        read, n = (self._reader.grades(seen), self._reader.grades(predictions)), self.grade_names
-        return conformal_intervals(
-            seen, grades, predictions, coverage, patients=groups, n_grades=len(n), around=read
-        )
+        (scores, weights), read = self._tallies()["intervals"], self._reader.grades(predictions)
+        return intervals_within(scores, weights, predictions, read, len(self.grade_names), coverage)
 
     def _tables(
         self,
@@ -235,50 +341,68 @@ class Model:
         referral: Referral | None,
         coverage: float | None,
         device: str | None,
-        **reading: Any,
+        **options: Any,
     ) -> Iterator[pd.DataFrame]:
-        scale = np.array(self.grade_names)
-        for names, predictions in self._chunks(cases, device, **reading):
-            columns = {"name": names, "grade": scale[self._reader.grades(predictions)]}
+        scale = self.scale
+        headings = None if self._answers_in_ranks else scale.headings
+        for names, predictions, is_case in self._chunks(cases, device, **_checked(options)):
+            columns = {"grade": scale.at(self._reader.grades(predictions))}
             if referral is not None:
                 columns["refer"] = referral.refers(predictions)
             if coverage is not None:
-                columns["low"], columns["high"] = scale[self._intervals(predictions, coverage).T]
-            yield pd.DataFrame(columns | columns_of(predictions))
+                columns["low"], columns["high"] = scale.at(self._intervals(predictions, coverage).T)
+            decisions = pd.DataFrame(columns)
+            if not is_case.all():  # Whole numbers and truth values need types that can be empty.
+                decisions = decisions.convert_dtypes(convert_string=False)
+            table = decisions.join(pd.DataFrame(columns_of(predictions, headings)))
+            table = table[is_case].reindex(table.index)
+            table.insert(0, "name", names)
+            yield table
+
+    def _ranks(self, cases: Any) -> np.ndarray:
+        return self._reader.grades(self._predictions(cases, None))
+
+    def _interval_ranks(self, cases: Any, coverage: float) -> np.ndarray:
+        return self._intervals(self._predictions(cases, None), coverage)
 
     def _predictions(self, cases: Any, device: str | None) -> np.ndarray:
-        return np.concatenate([predictions for _, predictions in self._chunks(cases, device)])
+        """For cases that have their grades beside them, so that no row is a total."""
+        return np.concatenate([part[1] for part in self._chunks(cases, device, categories=None)])
 
-    def _chunks(
-        self, cases: Any, device: str | None, **reading: Any
-    ) -> Iterator[tuple[list[str], np.ndarray]]:
-        """Names and calibrated predictions, in parts, so that memory does not grow with `cases`."""
+    def _all(
+        self, cases: Any, device: str | None, options: dict[str, Any]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Every row's prediction, and whether it is a case."""
+        parts = [part[1:] for part in self._chunks(cases, device, **_checked(options))]
+        predictions, is_case = map(np.concatenate, zip(*parts, strict=True))
+        return predictions, is_case
+
+    def _chunks(self, cases: Any, device: str | None, **options: Any) -> Iterator[Part]:
+        """Calibrated predictions, in parts, so that memory does not grow with `cases`."""
         recipe = _recipe(self.settings, self._module)
         where = device_for(recipe, device)
-        for names, inputs in self._inputs(cases, recipe, where, reading):
-            predictions = averaged(
-                self.networks, Feed(inputs, recipe, where), np.arange(len(names))
-            )
-            yield names, self._reader.calibrated(predictions)
-
-    def _inputs(
-        self, cases: Any, recipe: Recipe, device: torch.device, reading: dict[str, Any]
-    ) -> Iterator[tuple[list[str], np.ndarray]]:
         if encoding := self._encoding():
-            for index, features, _ in row_chunks(cases, encoding, **reading):
-                encoding.warn_of_unseen(features)
-                yield index.tolist(), encoding.inputs(features)
-            return
+            parts = encoded(cases, encoding, **with_trainings(options, self._table_options))
+        else:
+            warn_unused("A grader of images", **{name: name in options for name in TABLE_OPTIONS})
+            parts = self._images(cases, recipe, where)
+        for names, inputs, is_case in parts:
+            feed = Feed(inputs, recipe, where)
+            predictions = averaged(self.networks, feed, np.arange(len(names)))
+            yield names, self._reader.calibrated(predictions), is_case
+
+    def _images(self, cases: Any, recipe: Recipe, device: torch.device) -> Iterator[Part]:
         names, squares = prepared(cases, restored_preparation(self.settings), recipe.size)
         frozen = None
         if recipe.frozen:
-            backbone = self._backbone(recipe)
-            frozen = Features(
-                backbone, recipe.contrast, device, bfloat16=bool(recipe.bfloat16), crop=recipe.crop
-            )
-        for start in range(0, len(names), IMAGES_AT_ONCE):
-            pixels = np.stack(list(islice(squares, IMAGES_AT_ONCE)))
-            yield names[start : start + IMAGES_AT_ONCE], frozen.of(pixels) if frozen else pixels
+            options = {"bfloat16": self.settings["grades_in_bfloat16"], "crop": recipe.crop}
+            frozen = Features(self._backbone(recipe), recipe.contrast, device, **options)
+        # Being strict, it runs `squares` to its end, where that gives its warnings.
+        named = zip(names, squares, strict=True)
+        while part := list(islice(named, IMAGES_AT_ONCE)):
+            pixels = np.stack([square for _, square in part])
+            inputs = frozen.of(pixels) if frozen else pixels
+            yield [name for name, _ in part], inputs, np.ones(len(part), bool)
 
     def _encoding(self) -> Encoding | None:
         is_table = self.settings["kind"] == "table"
@@ -299,20 +423,27 @@ def _recipe(settings: dict[str, Any], module: nn.Module | None) -> Recipe:
     return Recipe(**settings["recipe"] | ({} if module is None else {"backbone": module}))
 
 
-def rank_of(grade: int | str, grade_names: tuple[str, ...]) -> int:
-    if isinstance(grade, str):
-        if (rank := ranks_by_name([grade], grade_names).get(grade)) is None:
-            raise ValueError(f"The grade {grade!r} is not on the scale {some(grade_names, 20)}.")
-        return rank
-    if str(grade) in grade_names and grade_names.index(str(grade)) != grade:
-        if grade not in range(1, len(grade_names)):
-            raise ValueError(f'No grade has the rank {grade}. For its name, give "{grade}".')
-        warnings.warn(
-            f"at_least={grade} is a rank from 0, so it means the grade {grade_names[grade]!r}. "
-            f'For the grade called {grade}, give at_least="{grade}".',
-            stacklevel=3,
-        )
-    return grade
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    if unknown := options.keys() - TABLE_OPTIONS:
+        raise TypeError(f"Unknown option {min(unknown)!r}. A table has {TABLE_OPTIONS}.")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def as_probabilities(predictions: np.ndarray) -> np.ndarray:
+    if predictions.ndim == 1:
+        raise ValueError("This model's head gives one number, not probabilities: use predict.")
+    return predictions
+
+
+def private_path(path: str | PathLike) -> Path:
+    """Where the model at `path` keeps its digests of the training cases."""
+    return Path(f"{Path(path).expanduser()}.private")
+
+
+def _parted(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The arrays that may be shared, and those about single patients."""
+    private = {name: array for name, array in arrays.items() if name.startswith(PRIVATE)}
+    return {name: array for name, array in arrays.items() if name not in private}, private
 
 
 def _check_probe(
@@ -354,10 +485,11 @@ def averaged(networks: list[Network], feed: Feed, rows: np.ndarray) -> np.ndarra
     return np.mean([predictions_of(each.to(feed.device), feed, rows) for each in networks], axis=0)
 
 
-def columns_of(predictions: np.ndarray) -> dict[str, Any]:
+def columns_of(predictions: np.ndarray, headings: Sequence[str] | None = None) -> dict[str, Any]:
     if predictions.ndim == 1:
         return {"output": predictions}
-    return {f"p{grade}": column for grade, column in enumerate(predictions.T)}
+    headings = headings or [f"p{rank}" for rank in range(predictions.shape[1])]
+    return dict(zip(headings, predictions.T, strict=True))
 
 
 def state_arrays(prefix: str, module: Loss) -> dict[str, np.ndarray]:
@@ -426,13 +558,25 @@ def load_model(
                     _check_probe(trained, probe, settings)
                 weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
                 weights |= state_arrays(FINE_TUNED, trained.model)
+        network.grade_weights = arrays.get(f"grade_weights/{member}")
         networks.append(_restored(network, weights))
         if method is not None:
             losses.append(_restored(fresh_loss(method), under(f"loss/{member}/", arrays)))
     history = pd.DataFrame(arrays["history"], columns=HISTORY).astype({"member": int, "epoch": int})
-    reader = Reader(reading, settings["temperature"], arrays["thresholds"])
+    reader = Reader(
+        reading, settings["temperature"], arrays["thresholds"], arrays.get("mode_weights")
+    )
     others = {name: array for name, array in arrays.items() if not name.startswith("network/")}
-    return Model(settings, history, networks, losses, reader, others, copy.deepcopy(backbone))
+    shared, private = _parted(others)
+    model = Model(
+        settings, history, networks, losses, reader, shared, copy.deepcopy(backbone), private
+    )
+    model._adopt(reader)
+    if private_path(path).is_file():
+        owner, seen = read_archive(private_path(path), "private")
+        if owner["model"] == model._identity():
+            private |= {f"seen/{name}": array for name, array in seen.items()}
+    return model
 
 
 def _restored(module: Any, state: dict[str, np.ndarray]) -> Any:

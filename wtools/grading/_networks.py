@@ -1,7 +1,9 @@
 """Backbones, and the network that joins one to a head."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +20,7 @@ def layout(device: torch.device) -> torch.memory_format:
 
 
 def precision(device: torch.device, bfloat16: bool) -> torch.autocast:
-    """Mixed precision on CUDA always, and on a CPU if asked."""
+    """For training's steps: mixed precision on CUDA always, and on a CPU if asked."""
     if device.type == "cuda":
         return torch.autocast("cuda")
     return torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
@@ -110,6 +112,7 @@ class Network(nn.Module):
 
     crop: tuple[int, int] | None = None
     in_bfloat16 = False
+    grade_weights: np.ndarray | None = None  # Those that it was trained with.
 
     def __init__(self, recipe: Recipe, head: type[Head], n_grades: int, n_features: int) -> None:
         super().__init__()
@@ -147,7 +150,7 @@ class Network(nn.Module):
             return self.head(self.hidden(features).tanh() if hasattr(self, "hidden") else features)
         centred = 4 * (centre(inputs, self.crop) - 0.5)
         centred = centred.contiguous(memory_format=layout(inputs.device))
-        # Only training's steps take bfloat16, so that a model grades alike on every CPU.
-        with precision(inputs.device, self.in_bfloat16 and self.training):
+        # Grading is in float32, so that a model grades alike on every processor.
+        with precision(inputs.device, self.in_bfloat16) if self.training else nullcontext():
             features = self.backbone(centred)
         return self.head(features.float())

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 from scipy.stats import binom
@@ -13,6 +14,7 @@ from wtools._scale import Scale
 from wtools.grading._encoding import Encoding
 from wtools.grading._new_rows import columns_as_trained
 from wtools.grading._setup import Graded
+from wtools.grading._units import UnitCheck
 from wtools.readers import GradedFeatures, GradedImages, Labels
 
 
@@ -33,6 +35,9 @@ def as_trained(other: Graded, grade_names: Sequence[str], encoding: Encoding | N
         raise ValueError(f"The training set is {wanted}, but {other.name} holds {other.unit}s.")
     if isinstance(other, GradedFeatures) and encoding is not None:
         columns = columns_as_trained(other, encoding)
+        units = UnitCheck(encoding.gap_shares, encoding.extents)
+        units.add(columns)
+        units.finish()
         encoding.warn_of_unseen(columns)
         other = dataclasses.replace(other, X=columns, _has_headings=encoding.has_headings)
     if other.grade_names == tuple(grade_names):
@@ -46,26 +51,17 @@ def as_trained(other: Graded, grade_names: Sequence[str], encoding: Encoding | N
     )
 
 
-def ranks_by_name(names: Sequence[str], scale: Sequence[str]) -> dict[str, int]:
-    """The rank of each name that is on the scale, by itself or merged as in "4a/4b"."""
-    parts = [(part, rank) for rank, name in enumerate(scale) for part in name.split("/")]
-    merged = {part: rank for part, rank in parts if sum(part == p for p, _ in parts) == 1}
-    found = {n: r for n in names if (r := Scale.named(scale).rank(n)) is not None}
-    return {name: merged[name] for name in names if name in merged} | found
-
-
 def _places(other: Labels, grade_names: Sequence[str]) -> np.ndarray:
     """Where each grade of `other` lies on the scale. Grades match by name, never by rank."""
-    ranks = ranks_by_name(other.grade_names, grade_names)
+    ranks = Scale.named(grade_names).find(other.grade_names)
     counts = np.bincount(other.grades, minlength=other.n_grades)
     counts += 0 if other.votes is None else other.votes.sum(axis=0)
-    used = [name for name, count in zip(other.grade_names, counts, strict=True) if count]
-    if unknown := [name for name in used if name not in ranks]:
+    if unknown := list(compress(other.grade_names, (counts > 0) & (ranks < 0))):
         raise ValueError(
             f"{other.name} has the grade {some(map(repr, unknown))}, which is not on the training "
             f"set's scale: {some(grade_names, 20)}. Give both the same scale."
         )
-    return np.array([ranks.get(name, 0) for name in other.grade_names])
+    return ranks.clip(0)
 
 
 def _short_digests(texts: Iterable[str]) -> np.ndarray:

@@ -35,12 +35,13 @@ class Recipe:
         images (n, 3, size, size), with values from 0 to 1, to (n, features). It is copied.
     frozen : bool
         Train only the head, on a pretrained backbone's cached features.
-    bfloat16 : bool or None
-        On a CPU with instructions for bfloat16, use it for a pretrained backbone's frozen features,
-        or for the steps that fine-tune it. None does so for frozen features alone, and is no error
-        without them. A stored recipe says whether it was done.
+    bfloat16 : bool
+        On a CPU with instructions for bfloat16, use it in training, for a pretrained backbone's
+        frozen features or the steps that fine-tune it. A stored recipe says whether it was done.
+        The model grades in float32.
     hidden : int
-        The width of a tanh layer before the head, on a table or frozen features. 0 is no layer.
+        The width of a tanh layer before the head, on a table or frozen features. With 0 the model
+        is linear; on a table, without early stopping, a likelihood is then fitted to convergence.
     size : int
         The side of the square images, in pixels.
     crop : (height, width), optional
@@ -301,7 +302,7 @@ def _settings(preset: str, data: GradedImages) -> dict[str, Any]:
         "quick": small | {"epochs": 10},
         "small": small | {"members": 5, "epochs": 30},
         "frozen": pretrained
-        | {"frozen": True, "augment": "none", "members": 5, "bfloat16": None}
+        | {"frozen": True, "augment": "none", "members": 5}
         | _head_settings(len(data), 60, (0.004, 0.02, 0.1, 0.5))
         | {"learning_rate": (0.1, 0.3), "tune_by": "qwk"},
         "laptop": {"backbone": LIGHT, "size": 224, "bfloat16": True, "epochs": 8, "batch_size": 32}

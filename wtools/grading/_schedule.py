@@ -10,6 +10,7 @@ from wtools.grading._recipe import Recipe
 
 PLATEAU_EPOCHS = 5  # Without a better loss, or without a better QWK, before the rate is divided.
 PATIENCE = 15  # Epochs without a better loss before early stopping gives up.
+REPEATS = 10  # Of a row of the mean weight.
 
 
 def seed_member(seed: int, member: int) -> None:
@@ -17,8 +18,20 @@ def seed_member(seed: int, member: int) -> None:
     torch.manual_seed(np.random.SeedSequence([seed, member]).generate_state(1)[0])
 
 
-def grade_weights(grades: np.ndarray, n_grades: int, power: float) -> np.ndarray:
-    return np.bincount(grades, minlength=n_grades).clip(1) ** -float(power)
+def grade_weights(
+    grades: np.ndarray, row_weights: np.ndarray, n_grades: int, power: float
+) -> np.ndarray:
+    counts = np.bincount(grades, row_weights / row_weights.mean(), minlength=n_grades)
+    return counts.clip(1) ** -float(power)
+
+
+def in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Places, each repeated as its weight asks, for code that takes no weights."""
+    places = np.arange(len(weights))
+    if np.ptp(weights) == 0:
+        return places
+    reached = np.cumsum(REPEATS * weights / weights.mean()).round().astype(int)
+    return places.repeat(np.diff(reached, prepend=0))
 
 
 def draw(

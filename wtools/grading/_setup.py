@@ -37,6 +37,7 @@ class Setup:
     features: Path | None = None
     probe: np.ndarray | None = None  # Of a frozen backbone.
     preparation: Preparation | None = None  # Of the training images, if these are others.
+    weights: np.ndarray | None = None  # Of each row, above 0.
 
     @classmethod
     def prepare(
@@ -56,25 +57,35 @@ class Setup:
         pixels = setup._pixels(data)
         if backbone is None:
             return setup
-        setup = dataclasses.replace(setup, backbone_digest=backbone.digest())
+        is_rounded = takes_bfloat16(backbone, choose_device(device, here=False))
+        recipe = dataclasses.replace(recipe, bfloat16=bool(recipe.bfloat16 and is_rounded))
+        setup = dataclasses.replace(setup, recipe=recipe, backbone_digest=backbone.digest())
         if not recipe.frozen:
-            if recipe.bfloat16 and not takes_bfloat16(backbone, choose_device(device, here=False)):
-                recipe = dataclasses.replace(recipe, bfloat16=False)
-            return dataclasses.replace(setup, recipe=recipe)
+            return setup
         probe = backbone.probe(recipe.size)
-        allowed = recipe.bfloat16 is None or recipe.bfloat16
-        features = Features(
-            backbone, recipe.contrast, choose_device(device), bfloat16=allowed, crop=recipe.crop
-        )
-        used = dataclasses.replace(recipe, bfloat16=features.bfloat16)
-        table = features.table(pixels, progress)
-        return dataclasses.replace(setup, recipe=used, features=table, probe=probe)
+        options: dict[str, Any] = {"bfloat16": recipe.bfloat16, "crop": recipe.crop}
+        features = Features(backbone, recipe.contrast, choose_device(device), **options)
+        return dataclasses.replace(setup, features=features.table(pixels, progress), probe=probe)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """Each row's weight. Their mean is 1."""
+        if self.weights is None:
+            return np.ones(len(self.data))
+        return self.weights / self.weights.mean()
 
     def learn(self, rows: np.ndarray) -> Any:
         """How inputs are prepared by a model that trains on `rows`, as the model stores it."""
         if isinstance(self.data, GradedImages):
             return self.data._preparation.stored()
-        return vars(Encoding.fit(self.data.features.iloc[rows], self.data.has_headings))
+        encoding = Encoding.fit(
+            self.data.features.iloc[rows],
+            self.data.has_headings,
+            patients=None if self.data.patients is None else self.data.patients[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            clips=bool(self.recipe.hidden),
+        )
+        return vars(encoding)
 
     def feed(self, device: str | None, learned: Any) -> Feed:
         if isinstance(self.data, GradedFeatures):

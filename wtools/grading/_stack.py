@@ -63,15 +63,17 @@ class _Rows(NamedTuple):
 
     inputs: Tensor  # (lanes, rows, features)
     targets: Tensor
-    groups: Tensor  # (lanes, rows, groups), and 0 in the padding.
+    groups: Tensor  # (lanes, rows, groups): each row's weight, and 0 in the padding.
     shares: Tensor  # (lanes, groups)
 
 
 class Stack:
     """Heads of one `family`, for each of the recipe's candidates, on lanes of one shape."""
 
-    def __init__(self, methods: Sequence[Method], lanes: Sequence[Lane], data: Labels) -> None:
-        self.methods, self.lanes, self.data = methods, lanes, data
+    def __init__(
+        self, methods: Sequence[Method], lanes: Sequence[Lane], data: Labels, weights: np.ndarray
+    ) -> None:
+        self.methods, self.lanes, self.data, self.row_weights = methods, lanes, data, weights
         self.recipe, self.device = lanes[0].feed.recipe, lanes[0].feed.device
         self.losses = [loss for method in methods if (loss := by_row(method.loss))]
         self.rates, decays = np.transpose(candidates(self.recipe))
@@ -105,7 +107,10 @@ class Stack:
     def fit(self, advance: Callable[[int], object]) -> None:
         """Train every head. Raises FloatingPointError if any loss is not finite."""
         recipe, grades, power = self.recipe, self.data.grades, self.methods[0].class_weights
-        weights = [grade_weights(grades[k.split[0]], self.data.n_grades, power) for k in self.lanes]
+        weights = [
+            grade_weights(grades[rows], self.row_weights[rows], self.data.n_grades, power)
+            for rows in (lane.split[0] for lane in self.lanes)
+        ]
         by_row = [w[grades[lane.split[0]]] for w, lane in zip(weights, self.lanes, strict=True)]
         training, validation = self._rows(0), self._rows(1)
         truth = self._padded([torch.from_numpy(grades[lane.split[1]]) for lane in self.lanes])
@@ -157,7 +162,8 @@ class Stack:
         # The padding repeats a real target, since a loss may refuse a histogram of zeros.
         padded = np.array([np.resize(each, inputs.shape[1]) for each in rows])
         real = np.arange(inputs.shape[1]) < np.array(list(map(len, rows)))[:, None]
-        groups, shares = self.like.new_tensor(real[..., None]), self.like.new_ones(len(rows), 1)
+        groups = self.like.new_tensor(np.where(real, self.row_weights[padded], 0)[..., None])
+        shares = self.like.new_ones(len(rows), 1)
         return _Rows(inputs, all_targets[padded].to(self.device), groups, shares)
 
     def _batches(self, training: _Rows, weights: list[np.ndarray]) -> list[Callable[[], _Rows]]:
@@ -177,11 +183,12 @@ class Stack:
 
         def gathered(batch: int) -> _Rows:
             index = torch.from_numpy(places[batch]).to(self.device)
-            inputs, targets = (
+            inputs, targets, groups = (
                 each.flatten(0, 1).index_select(0, index.flatten()).unflatten(0, index.shape)
-                for each in training[:2]
+                for each in training[:3]
             )
-            return _Rows(inputs, targets, self.like.new_tensor(real[batch, ..., None]), training[3])
+            groups *= self.like.new_tensor(real[batch, ..., None])
+            return _Rows(inputs, targets, groups, training.shares)
 
         return [partial(gathered, batch) for batch in range(n_batches)]
 

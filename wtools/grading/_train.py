@@ -94,7 +94,7 @@ def train(
     >>> import wtools as wt
     >>> data, new = (wt.datasets.synthetic_table(80, seed=seed) for seed in (0, 1))
     >>> model = wt.train(data, "cumulative-link", preset="quick", progress=False)
-    >>> wt.qwk(new.grades, model.predict(new)) > 0.4  # Chance is 0.
+    >>> wt.qwk(new.labels, model.predict(new)) > 0.4  # Chance is 0.
     True
     """
     check_graded(data, "data")

@@ -2,6 +2,8 @@ from ._baselines import Loss as Loss
 from ._baselines import RowLoss as RowLoss
 from ._baselines import by_row as by_row
 from ._conformal import conformal_intervals as conformal_intervals
+from ._conformal import entry_scores as entry_scores
+from ._conformal import intervals_within as intervals_within
 from ._energy import EnergyLoss as EnergyLoss
 from ._heads import HEADS as HEADS
 from ._heads import Head as Head
@@ -39,4 +41,5 @@ from ._reading import Reading as Reading
 from ._reading import as_reading as as_reading
 from ._reading import nearest_grade as nearest_grade
 from ._referral import Referral as Referral
+from ._referral import referral_scores as referral_scores
 from ._smoothing import Smoothing as Smoothing

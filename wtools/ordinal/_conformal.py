@@ -90,7 +90,6 @@ def conformal_intervals(
     array([[0, 0],
            [1, 2]])
     """
-    check_share(coverage, "coverage")
     seen = checked_predictions(calibration_probabilities, "calibration_probabilities")
     new = checked_predictions(probabilities, "probabilities")
     columns = n_columns(seen)
@@ -107,9 +106,24 @@ def conformal_intervals(
         raise ValueError("around must be a pair: the grades read for calibration and for new cases")
     seen_read = checked_ranks(around[0], "around[0]", len(seen), n_grades)
     new_read = checked_ranks(around[1], "around[1]", len(new), n_grades)
-    scores = _entry_scores(seen, seen_read, n_grades)[np.arange(len(seen)), truth]
-    limit = _conformal_quantile(scores, patient_numbers(patients, len(seen)), coverage)
-    inside = _entry_scores(new, new_read, n_grades) <= limit + ROUNDING
+    scores = entry_scores(seen, seen_read, n_grades)[np.arange(len(seen)), truth]
+    people = patient_numbers(patients, len(seen))
+    weights = 1 / np.bincount(people)[people]
+    return intervals_within(scores, weights, new, new_read, n_grades, coverage)
+
+
+def intervals_within(
+    scores: np.ndarray,
+    weights: np.ndarray,
+    predictions: np.ndarray,
+    read: np.ndarray,
+    n_grades: int,
+    coverage: float,
+) -> np.ndarray:
+    """The ranks of the ends, from calibration scores whose weights sum to 1 for each patient."""
+    check_share(coverage, "coverage")
+    limit = _conformal_quantile(scores, weights, coverage)
+    inside = entry_scores(predictions, read, n_grades) <= limit + ROUNDING
     return np.column_stack([inside.argmax(axis=1), n_grades - 1 - inside[:, ::-1].argmax(axis=1)])
 
 
@@ -119,7 +133,7 @@ def _likeliest(predictions: np.ndarray, n_grades: int) -> np.ndarray:
     return predictions.argmax(axis=1)
 
 
-def _entry_scores(predictions: np.ndarray, read: np.ndarray, n_grades: int) -> np.ndarray:
+def entry_scores(predictions: np.ndarray, read: np.ndarray, n_grades: int) -> np.ndarray:
     """Each grade's nonconformity score: 0 at the predicted grade, and rising away from it."""
     steps = np.arange(n_grades) - read[:, None]
     if predictions.ndim == 1:
@@ -147,17 +161,17 @@ def _levels_above(probabilities: np.ndarray, read: np.ndarray) -> np.ndarray:
     return levels
 
 
-def _conformal_quantile(scores: np.ndarray, patients: np.ndarray, coverage: float) -> float:
+def _conformal_quantile(scores: np.ndarray, weights: np.ndarray, coverage: float) -> float:
     """The lowest score with (n + 1) * coverage of the n patients at or below it."""
-    sizes, order = np.bincount(patients), np.argsort(scores)
-    reached = np.cumsum(1 / sizes[patients[order]]) >= (len(sizes) + 1) * coverage - SLACK
+    n_patients, order = round(weights.sum()), np.argsort(scores)
+    reached = np.cumsum(weights[order]) >= (n_patients + 1) * coverage - SLACK
     if reached.any():
         return float(scores[order[reached.argmax()]])
     needed = max(1, math.ceil((coverage - SLACK) / (1 - coverage)))
-    unit = "patients" if len(sizes) < len(scores) else "cases"
+    unit = "patients" if (weights % 1).any() else "cases"
     warnings.warn(
         f"Every interval is the whole scale: a coverage of {coverage:g} needs {needed:,} "
-        f"calibration {unit}, and there are {len(sizes):,}.",
-        stacklevel=3,
+        f"calibration {unit}, and there are {n_patients:,}.",
+        stacklevel=4,
     )
     return math.inf

@@ -49,9 +49,12 @@ class Method:
         Train by ``(1 - mixture) * loss + mixture * cross_entropy``.
     class_weights : float
         Weigh each grade by its count to the power ``-class_weights``, by drawing training images
-        with those weights. 1 (or True) balances the grades.
+        with those weights. 1 (or True) balances the grades. The weights are divided out of the
+        probabilities, which are risks in the population. Of the decision rules, the mode alone
+        keeps them, and so gives rare grades more often.
     temperature : bool
-        Calibrate by temperature scaling, which minimises the log loss on the validation images.
+        Calibrate by temperature scaling, which minimises the log loss on the validation images,
+        as far as it can without making their grades worse.
 
     References
     ----------

@@ -12,6 +12,7 @@ from wtools.transport import Asymmetric, Cost
 
 Reading = str | float | Cost | Callable[[np.ndarray], np.ndarray]
 READINGS = ("mode", "median", "mean", "thresholds", "tuned")
+TOLERATED = 0.02  # The fall in the grades' merit that a temperature may cost.
 
 
 def as_reading(reading: Reading) -> Reading:
@@ -44,6 +45,7 @@ class Reader:
     reading: Reading
     temperature: float
     thresholds: np.ndarray
+    mode_weights: np.ndarray | None = None  # Class weights ask for rare grades more often.
 
     @classmethod
     def fit(
@@ -53,25 +55,43 @@ class Reader:
         predictions: np.ndarray,
         grades: np.ndarray,
         n_grades: int,
+        *,
+        class_weights: float = 0.0,
+        guarded: bool = True,
     ) -> "Reader":
+        """If `guarded`, the temperature is moved towards 1 until it does the grades no harm.
+
+        Under a transport loss, the log-probabilities of all but the winning grade are noise, which
+        the temperature of least log loss can bring to the fore.
+        """
         reading = as_reading(reading)
-        scalable = calibrate and predictions.ndim == 2
-        temperature = _best_temperature(predictions, grades) if scalable else 1.0
-        predictions = _tempered(predictions, temperature)
+        counts = np.bincount(grades, minlength=n_grades)
         # The mean shrinks towards the middle grades, so thresholds match the grades' frequencies.
-        shares = np.bincount(grades, minlength=n_grades).cumsum()[:-1] / len(grades)
-        thresholds = np.quantile(expected_grade(predictions), shares)
+        shares = counts.cumsum()[:-1] / len(grades)
+        weights = np.where(counts, counts, counts.max()) ** -float(class_weights)
 
         def merit(reader: Reader) -> float:
-            read = reader.grades(predictions)
+            read = reader.grades(reader.calibrated(predictions))
             agreement = np.nan_to_num(kappa(grades, read, np.ones((1, len(read))))[0])
             return agreement - np.abs(grades - read).mean() / (n_grades - 1)
 
-        if reading == "tuned":
-            return max(
-                (cls(r, temperature, thresholds) for r in ("median", "thresholds")), key=merit
-            )
-        return cls(reading, temperature, thresholds)
+        def at(temperature: float, rule: Reading) -> Reader:
+            thresholds = np.quantile(expected_grade(_tempered(predictions, temperature)), shares)
+            if rule != "tuned":
+                return cls(rule, temperature, thresholds, weights if class_weights else None)
+            readers = [cls(each, temperature, thresholds) for each in ("median", "thresholds")]
+            return max(readers, key=merit)
+
+        if not calibrate or predictions.ndim == 1:
+            return at(1.0, reading)
+        best = _best_temperature(predictions, grades)
+        if not guarded:
+            return at(best, reading)
+        # A quantile or a cost errs to one side on purpose, so the median is judged in its place.
+        judged = reading if isinstance(reading, str) else "median"
+        least = merit(at(1.0, judged)) - TOLERATED
+        steps = np.geomspace(best, 1, 9).tolist()
+        return at(next(step for step in steps if merit(at(step, judged)) >= least), reading)
 
     def calibrated(self, predictions: np.ndarray) -> np.ndarray:
         return _tempered(predictions, self.temperature)
@@ -91,10 +111,11 @@ class Reader:
         if self.reading == "mean" or predictions.ndim == 1:
             return nearest_grade(predictions, n_grades)
         if self.reading == "mode":
-            return predictions.argmax(axis=1)
+            weights = 1 if self.mode_weights is None else self.mode_weights
+            return (weights * predictions).argmax(axis=1)
         # A CDF within rounding of the level is a tie, which goes to the lower grade (`best_grade`).
-        level = 0.5 if self.reading == "median" else float(self.reading) * (1 - 1e-12)
-        return (predictions.cumsum(axis=1)[:, :-1] < level).sum(axis=1)
+        level = 0.5 if self.reading == "median" else float(self.reading)
+        return (predictions.cumsum(axis=1)[:, :-1] < level * (1 - 1e-12)).sum(axis=1)
 
 
 def _logits(probabilities: np.ndarray) -> np.ndarray:

@@ -120,8 +120,6 @@ class Referral:
         ValueError
             If the positives are too few. It says how many are needed.
         """
-        check_share(sensitivity, "sensitivity")
-        check_share(confidence, "confidence")
         predictions = checked_predictions(probabilities, "probabilities")
         columns = n_columns(predictions)
         n_grades = columns if grade_names is None else len(grade_names)
@@ -135,27 +133,43 @@ class Referral:
                 "the lowest grade has rank 0, and every case has at least that"
             )
         name = str(at_least if grade_names is None else list(grade_names)[at_least])
-        scores, positive = cut_scores(predictions, at_least - 1), truth >= at_least
-        used = _one_each(patient_numbers(patients, len(truth))[positive])
-        ordered, n = np.sort(scores[positive][used]), len(used)
-        one_per_patient = bool(n < positive.sum())
+        scores = referral_scores(
+            predictions, truth, patient_numbers(patients, len(truth)), at_least
+        )
+        return cls._of_scores(scores, (at_least, name), columns, sensitivity, confidence)
+
+    @classmethod
+    def _of_scores(
+        cls,
+        scores: Sequence[np.ndarray],
+        grade: tuple[int, str],
+        columns: int | None,
+        sensitivity: float,
+        confidence: float,
+    ) -> "Referral":
+        """From `referral_scores`, and the rank and name of the lowest grade to refer."""
+        check_share(sensitivity, "sensitivity")
+        check_share(confidence, "confidence")
+        (one_each, positives, negatives), (at_least, name) = scores, grade
+        n, one_per_patient = len(one_each), len(one_each) < len(positives)
         ranks = np.arange(1, n + 1)
         k = int((betainc(ranks, n + 1 - ranks, 1 - sensitivity) >= confidence - SLACK).sum())
         if k == 0:
             unit = "patients with a case" if one_per_patient else "cases"
             raise ValueError(_too_few(n, f"{unit} of grade {name}", sensitivity, confidence))
-        referred = _reaches(scores, ordered[k - 1])
+        threshold = float(np.sort(one_each)[k - 1])
+        spared = ~_reaches(negatives, threshold)
         return cls(
             at_least=int(at_least),
             grade_name=name,
-            threshold=float(ordered[k - 1]),
+            threshold=threshold,
             sensitivity=float(sensitivity),
             confidence=float(confidence),
             guaranteed_sensitivity=float(max(sensitivity, _lower_bound(n, k, confidence))),
-            observed_sensitivity=float(referred[positive].mean()),
-            observed_specificity=None if positive.all() else float(1 - referred[~positive].mean()),
+            observed_sensitivity=float(_reaches(positives, threshold).mean()),
+            observed_specificity=float(spared.mean()) if len(negatives) else None,
             n_positives=n,
-            n_negatives=int((~positive).sum()),
+            n_negatives=len(negatives),
             one_per_patient=one_per_patient,
             n_grades=columns,
         )
@@ -183,6 +197,14 @@ class Referral:
                 else f"specificity {specificity:.1%} (negatives: {self.n_negatives:,})."
             )
         )
+
+
+def referral_scores(
+    predictions: np.ndarray, ranks: np.ndarray, patients: np.ndarray, at_least: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores of one positive case of each patient, of all positives, and of all negatives."""
+    scores, positive = cut_scores(predictions, at_least - 1), ranks >= at_least
+    return scores[positive][_one_each(patients[positive])], scores[positive], scores[~positive]
 
 
 def _reaches(scores: np.ndarray, threshold: float) -> np.ndarray:

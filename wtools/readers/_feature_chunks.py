@@ -25,7 +25,7 @@ def feature_chunks(
     *,
     has_headings: bool = True,
     categories: Collection[str] | None = (),
-    ranges: Mapping[str, tuple[float, float]] | None = None,
+    ranges: Mapping[str, tuple[float, float] | None] | None = None,
     case: str | None = None,
     **reading: Any,
 ) -> Iterator[tuple[np.ndarray, pd.DataFrame, np.ndarray]]:

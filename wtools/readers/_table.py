@@ -235,7 +235,7 @@ class Table:
 
     def categories(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """A column of answers, each in one spelling, and None where there is none."""
-        codes = set(map(category, codes_in(self.missing, heading) or ()))
+        codes = {category(w) for w, value in self._explained(heading).items() if np.isnan(value)}
         places, distinct = pd.factorize(self.text(part, heading))
         return np.array([None if w in codes else w for w in map(category, distinct)], object)[
             places

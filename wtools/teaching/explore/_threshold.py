@@ -154,7 +154,7 @@ def _scores(model: Model | ArrayLike, images: GradedImages | None) -> tuple[np.n
         if images is None:
             raise ValueError("a model needs images: give a GradedImages as data")
         table = model.grade(images)
-        predicted = np.array([model.grade_names.index(name) for name in table["grade"]])
+        predicted = model.scale.ranks(table["grade"])
         if "output" in table:  # A regression has no probabilities; this keeps its order.
             cuts = np.arange(len(model.grade_names) - 1) + 0.5
             return expit(table[["output"]].to_numpy() - cuts), predicted
