@@ -348,6 +348,31 @@ def test_a_candidate_that_no_route_reaches_is_passed_over_and_named():
         wt.place_sites(TOWNS, 2, cost=ROUTES.rename(columns={"Y": "Why"}), **options)
 
 
+def from_file(folder, routes, **options):
+    (folder / "routes.csv").write_text("place,candidate,minutes\n" + routes.replace("; ", "\n"))
+    cost, clinics = (
+        wt.read_costs(folder / "routes.csv", **options),
+        pd.DataFrame({"name": [*"XYZ"]}),
+    )
+    return wt.place_sites(TOWNS, 2, candidates=clinics, cost=cost, objective="mean")
+
+
+def test_a_file_of_routes_need_not_reach_every_candidate(tmp_path):
+    with pytest.warns(UserWarning, match="no route to the candidates Z"):
+        plan = from_file(tmp_path, "A,X,5; A,Y,20; B,X,22; B,Y,4; C,Y,30")
+    assert plan.sites.name.tolist() == ["X", "Y"] and round(plan.value, 3) == 5.714
+
+
+@pytest.mark.parametrize("code", [214748364.7, 2147483647, 1e9, 99999, -1])
+def test_a_place_with_only_codes_in_a_file_is_named(tmp_path, code):
+    routes = f"A,X,5; A,Y,20; A,Z,21; B,X,22; B,Y,4; C,X,{code}; C,Y,{code}"
+    for options in {}, {"missing": [code]}:
+        with pytest.raises(ValueError, match=r"(reaches|costs of|from) C\b"):
+            from_file(tmp_path, routes, **options)
+    if code in (1e9, 99999):
+        assert from_file(tmp_path, routes, missing=[]).costs["worst"] == code
+
+
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("options", [{}, {"max_load": 2}])
 @pytest.mark.parametrize("count", [1, 0])

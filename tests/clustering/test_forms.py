@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from PIL import Image
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.utils.validation import check_is_fitted
 
 import wtools as wt
-from wtools.transport import ByName
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -21,7 +21,6 @@ NAMES, SPOTS = [5, 3, 1, 0, 2, 4], [0, 1, 10]
 MEASURES = [wt.Measure(SPOTS, row) for row in ROWS]
 FORMS = {
     "dictionary": (lambda: dict(zip(NAMES, MEASURES, strict=True)), {}),
-    "a reader's": (lambda: ByName(zip(NAMES, MEASURES, strict=True)), {}),
     "generator": (lambda: (measure for measure in MEASURES), {}),
     "series": (lambda: pd.Series(MEASURES, NAMES), {}),
     "headings": (lambda: pd.DataFrame(ROWS, NAMES, SPOTS), {}),
@@ -64,13 +63,30 @@ def test_every_function_takes_every_form(form):
     assert model(**options).fit(make()).score(make()) == pytest.approx(-fit.inertia_)
 
 
-def test_scikit_learn_splits_a_readers_dictionary_by_position():
-    named = FORMS["a reader's"][0]()
-    assert named[5] is MEASURES[0]
-    expected = cross_val_score(model(), MEASURES, cv=3)
+@pytest.mark.parametrize("names", [[9, 1, 2, 30, 4, 5], list("abcdef")])
+@pytest.mark.parametrize("by", ["clinic", ["clinic", "year"]])
+def test_what_read_distributions_gives_goes_everywhere(names, by):
+    waits = {"clinic": np.repeat(names, 5), "year": 2020, "wait": np.arange(30.0) % 7}
+    named = wt.read_distributions(pd.DataFrame(waits), by=by, values="wait")
+    listed = list(named.values())
+    np.testing.assert_allclose(wt.pairwise_distances(named), wt.pairwise_distances(listed))
+    np.testing.assert_allclose(wt.barycenter(named).points, wt.barycenter(listed).points)
+    expected = cross_val_score(model(), listed, cv=3)
     np.testing.assert_allclose(cross_val_score(model(), named, cv=3), expected)
     search = GridSearchCV(model(), {"n_clusters": [1, 2]}, cv=3).fit(named)
-    assert search.best_estimator_.names_ == NAMES
+    assert search.best_estimator_.names_ == list(named)
+    assert [list(part) for part in train_test_split(named, shuffle=False, test_size=2)] == [
+        list(named)[:4],
+        list(named)[4:],
+    ]
+
+
+def test_scikit_learn_splits_what_read_shapes_gives(tmp_path):
+    for number, mask in enumerate(wt.datasets.synthetic_shapes(2, 2).masks):
+        Image.fromarray(mask).save(tmp_path / f"{number}.png")
+    named, shapes = wt.read_shapes(tmp_path), wt.ShapeKMeans(1, n_init=1, n_points=32)
+    expected = cross_val_score(shapes, list(named.values()), cv=2)
+    np.testing.assert_allclose(cross_val_score(shapes, named, cv=2), expected)
 
 
 def test_a_fit_keeps_the_positions_of_its_headings(tmp_path):

@@ -20,7 +20,8 @@ from wtools.clustering._site_space import SiteSpace, best_sites
 TIME_LIMIT = 10.0
 MAX_TRIED_PLACES = 1000  # Up to this many, the places serve as candidates for one more start.
 NO_ROUTE = (
-    'empty, infinite or a code for no route (if such a cost is real: missing=[], --missing "")'
+    "empty, infinite, a router's code for no route, or else far above the other costs (if that "
+    'one is real, give missing=[], or --missing "")'
 )
 
 

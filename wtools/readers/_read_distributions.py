@@ -15,7 +15,7 @@ from wtools._messages import some
 from wtools.readers._roles import Roles, hoped_for, listed
 from wtools.readers._table import Replace, Table
 from wtools.readers._totals import Totals
-from wtools.transport import Measure
+from wtools.transport import ByName, Measure
 
 TINY = 5  # A group with fewer rows is mostly noise.
 UNLIKE = 5  # A column with a spread this many times another's has 25 times its weight.
@@ -91,7 +91,7 @@ def read_distributions(
     measures = _measures(roles, divisors)
     source.notes += _doubts(measures, roles, divisors)
     source.warn()
-    return measures
+    return ByName(measures)
 
 
 def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:

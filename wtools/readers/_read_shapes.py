@@ -9,6 +9,7 @@ from scipy.ndimage import binary_erosion
 
 from wtools._messages import some
 from wtools.readers._images import image_files, open_picture
+from wtools.transport import ByName
 
 Colour = tuple[int, ...]
 
@@ -89,7 +90,7 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
         )
     for guess in guesses:
         warnings.warn(guess, stacklevel=2)
-    return {name: reading.mask for name, reading in read.items()}
+    return ByName({name: reading.mask for name, reading in read.items()})
 
 
 def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wtools._cells import Missing, heading_key
+from wtools._cells import Missing, codes_in, heading_key
 from wtools._csv import unguarded
 from wtools._messages import short
 from wtools.readers._case_rows import HEADINGS
@@ -166,8 +166,17 @@ def read_costs(
         )
     costs = table.numbers(cells, costed, hint, finite=False)
     costs[costs == np.inf] = np.nan
-    table.refuse_codes(costed[0] if is_list else "the costs", costs.ravel())
+    heading = costed[0] if is_list else "the costs"
+    try:
+        table.refuse_codes(heading, costs.ravel())
+    except ValueError as error:
+        row = np.argwhere(costs == (np.nanmin if (costs < 0).any() else np.nanmax)(costs))[0, 0]
+        raise ValueError(f"{error}. See the costs of {short(names['place'].iloc[row])}") from None
     table.warn()
     if is_list:
-        return names.assign(cost=costs[:, 0]).pivot(index="place", columns="candidate")["cost"]
-    return pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, costed)))
+        matrix = names.assign(cost=costs[:, 0]).pivot(index="place", columns="candidate")["cost"]
+    else:
+        matrix = pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, costed)))
+    if codes_in(missing, heading) == []:
+        matrix.attrs["missing"] = []  # So that `place_sites` takes them as real too.
+    return matrix
