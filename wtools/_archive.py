@@ -31,6 +31,11 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(as_json(parts).encode()).hexdigest()[:32]
 
 
+def private_path(path: str | PathLike) -> Path:
+    """Where the model or the fit at `path` keeps what is about single patients."""
+    return Path(f"{Path(path).expanduser()}.private")
+
+
 def write_archive(
     path: str | PathLike, kind: str, settings: dict[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:

@@ -35,7 +35,9 @@ MIGRATIONS: dict[str, dict[int, Callable[[Settings], Settings]]] = {
         1: _unchanged,  # 2 adds a test set.
         2: _unchanged,  # 3 adds "training_version", without which rules are fitted as they were.
     },
-    "clustering": {},
+    "clustering": {
+        1: _unchanged,  # 2 puts bins at their headings, and the names in a private file.
+    },
 }
 FORMAT_VERSIONS = {kind: len(steps) + 1 for kind, steps in MIGRATIONS.items()}
 

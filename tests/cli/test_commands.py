@@ -103,6 +103,7 @@ def test_cluster(wtools, shapes):
         "clusters.png",
         "clusters.pdf",
         "clustering.npz",
+        "clustering.npz.private",
         "settings.json",
     }
     members = pd.read_csv(shapes / "out/members.csv")

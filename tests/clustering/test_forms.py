@@ -177,3 +177,21 @@ def test_a_pickle_holds_no_name(kind):
     assert b"MRN" not in stored and pickle.loads(stored).names_ is None
     np.testing.assert_array_equal(pickle.loads(stored).transform(X), fit.transform(X))
     assert fit.names_ == deepcopy(fit).names_ == ids
+
+
+def test_names_and_given_starts_stay_in_the_private_file(tmp_path):
+    points = np.random.default_rng(0).normal(size=(12, 5)) + np.tile([[0], [9]], (6, 1))
+    named = {f"MRN-{n}": wt.Measure(row) for n, row in enumerate(points)}
+    fit = wt.WassersteinKMeans(2, init=dict(list(named.items())[:2]))
+    assert list(pickle.loads(pickle.dumps(fit)).init) == ["MRN-0", "MRN-1"]  # Yet to be fitted.
+    path, private = tmp_path / "fit.npz", tmp_path / "fit.npz.private"
+    fit.fit(named).save(path)
+    for shared in path.read_bytes(), pickle.dumps(fit):
+        assert b"MRN" not in shared and not any(x.tobytes() in shared for x in points.ravel())
+    whole = wt.load_clustering(path)
+    assert (whole.names_, list(whole.init)) == (list(named), ["MRN-0", "MRN-1"])
+    model().fit(list(named.values())).save(tmp_path / "other.npz")
+    private.rename(tmp_path / "other.npz.private")
+    assert wt.load_clustering(tmp_path / "other.npz").names_ is None
+    assert wt.load_clustering(path).names_ is None
+    np.testing.assert_array_equal(wt.load_clustering(path).predict(named), fit.labels_)

@@ -69,14 +69,21 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         return self.fit(X).transform(X)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle may be shared, and the names may be patients' ids."""
-        state = super().__getstate__()
-        return state | {"names_": None} if "names_" in state else state
+        return super().__getstate__() | self._stand_ins()  # A pickle may be shared.
 
     def __deepcopy__(self, memo: dict) -> Self:
         twin = type(self).__new__(type(self))  # A copy stays at home, and so keeps the names.
         twin.__dict__ = deepcopy(dict(vars(self)), memo)
         return twin
+
+    def _stand_ins(self) -> dict[str, Any]:
+        """What a shared fit has in place of names and given starts, which may be patients'."""
+        stand_ins: dict[str, Any] = {}
+        if getattr(self, "names_", None) is not None:
+            stand_ins["names_"] = None
+        if hasattr(self, "labels_") and not isinstance(self.init, str):
+            stand_ins["init"] = inspect.signature(type(self)).parameters["init"].default
+        return stand_ins
 
     def _forget(self) -> None:
         for name in list(vars(self)):
@@ -131,7 +138,11 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         return -float(space.shortlist(centres).min(axis=1).sum())
 
     def save(self, path: str | PathLike) -> None:
-        """Write the fit, with its options and names, to one file for `load_clustering`."""
+        """Write the fit to a file that may be shared, for `load_clustering`.
+
+        The names, and any centres given as `init`, go into a second file, with ``.private`` added
+        to the name. A pickle leaves them out.
+        """
         from wtools.clustering._stored import save_clustering
 
         check_is_fitted(self, "labels_")

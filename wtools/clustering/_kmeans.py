@@ -84,7 +84,8 @@ class WassersteinKMeans(KMeansBase):
     labels_ : array of shape (n,)
         Each measure's cluster.
     names_ : list or None
-        The keys of a dictionary or the index of a DataFrame, in the order of `labels_`.
+        The keys of a dictionary or the index of a DataFrame, in the order of `labels_`. They may be
+        patients' ids, so a pickle leaves them out, and `save` writes them to a file of their own.
     n_features_in_ : int
         The number of bins of histograms, or else of the points' coordinates.
     feature_names_in_ : array of str

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wtools._archive import read_archive, write_archive
+from wtools._archive import key_of, private_path, read_archive, write_archive
 from wtools.clustering._estimator import PRIVATE_FITTED, KMeansBase
 from wtools.clustering._kmeans import WassersteinKMeans
 from wtools.clustering._shapes import ShapeKMeans
@@ -26,13 +26,21 @@ _FITTED = (
 
 def save_clustering(fit: KMeansBase, path: str | PathLike) -> None:
     arrays: dict[str, np.ndarray] = {}
-    fitted = {name: value for name, value in vars(fit).items() if name in _FITTED}
+    stand_ins = fit._stand_ins()
+    shared = fit.get_params() | vars(fit) | stand_ins
     settings = {
         "kind": "shapes" if isinstance(fit, ShapeKMeans) else "measures",
-        "options": {name: _encoded(value, arrays) for name, value in fit.get_params().items()},
-        "fitted": {name: _encoded(value, arrays) for name, value in fitted.items()},
+        "options": {name: _encoded(shared[name], arrays) for name in fit.get_params()},
+        "fitted": {name: _encoded(shared[name], arrays) for name in _FITTED if name in shared},
+        "identity": key_of(fit.labels_, fit.inertia_, list(stand_ins)),
     }
     write_archive(path, "clustering", settings, arrays)
+    if stand_ins:
+        arrays = {}
+        own = {name: _encoded(getattr(fit, name), arrays) for name in stand_ins}
+        write_archive(
+            private_path(path), "private", {"model": settings["identity"], "own": own}, arrays
+        )
 
 
 def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
@@ -49,7 +57,8 @@ def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
     Returns
     -------
     WassersteinKMeans or ShapeKMeans
-        Fitted, with the options, names, labels and centres that were saved.
+        Fitted, with the options, labels and centres that were saved, and the names if the
+        ``.private`` file lies beside it.
 
     Examples
     --------
@@ -68,6 +77,11 @@ def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
     fit = _KINDS[settings["kind"]](**options)
     for name in settings["fitted"].keys() & _FITTED:
         setattr(fit, name, _decoded(settings["fitted"][name], arrays))
+    if "identity" in settings and private_path(path).is_file():
+        private, arrays = read_archive(private_path(path), "private")
+        if private["model"] == settings["identity"]:
+            for name in private["own"].keys() & {"names_", "init"}:
+                setattr(fit, name, _decoded(private["own"][name], arrays))
     return fit
 
 

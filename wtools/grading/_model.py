@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from itertools import islice
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import pandas as pd
 import torch
 from torch import nn
 
-from wtools._archive import key_of, read_archive, under, write_archive
+from wtools._archive import key_of, private_path, read_archive, under, write_archive
 from wtools._messages import some, warn_unused
 from wtools._migrations import migrated
 from wtools._scale import Scale
@@ -433,11 +432,6 @@ def as_probabilities(predictions: np.ndarray) -> np.ndarray:
     if predictions.ndim == 1:
         raise ValueError("This model's head gives one number, not probabilities: use predict.")
     return predictions
-
-
-def private_path(path: str | PathLike) -> Path:
-    """Where the model at `path` keeps its digests of the training cases."""
-    return Path(f"{Path(path).expanduser()}.private")
 
 
 def _parted(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], dict[str, np.ndarray]]:
