@@ -14,7 +14,18 @@ Missing = Iterable[Any] | Mapping[str, Any] | float | None
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _BLANK = re.compile(r"|\?|#?n/a|na|<na>|nan|null")
-_NO_NUMBER = {"none", "unknown", "missing", ".", "-", "--", "–", "—"}
+_NO_NUMBER = {
+    "none",
+    "unknown",
+    "missing",
+    "not available",
+    "not applicable",
+    ".",
+    "-",
+    "--",
+    "–",
+    "—",
+}
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
 _RUN = re.compile(r"-?(8+(\.8+)?|9+(\.9+)?)")
 
@@ -126,12 +137,11 @@ def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list
     def is_suspect(value: float) -> bool:
         return is_run(value) or (has_few_negatives and value < 0 and value % 1 == 0)
 
-    nearest_zero = int(np.abs(distinct).argmin())
     start, stop = 0, len(distinct)
-    while start < nearest_zero and is_suspect(distinct[start]):
-        start += 1
-    while stop - 1 > nearest_zero and is_suspect(distinct[stop - 1]):
+    while stop - 1 > start and distinct[stop - 1] > 0 and is_suspect(distinct[stop - 1]):
         stop -= 1
+    while start < stop - 1 and distinct[start] < 0 and is_suspect(distinct[start]):
+        start += 1
 
     def is_code(place: int) -> bool:
         value, rest = distinct[place], distinct[start:stop]
@@ -154,9 +164,12 @@ def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray) -> 
         return bool(is_list and value - high >= 3)
     if n < (3 if is_run(value) else 10):
         return False
-    if value < 0 <= low and (value == -1 or is_run(value)):
-        is_alone = len(rest) > 2 and low - value > 2 * np.ptp(rest[:5])
-        return bool(is_alone or value <= -88 or (len(rest) > 1 and _is_far(value, low, high)))
+    if value < 0 <= low:
+        # A value that repeats, or that is a usual code, needs less of a gap.
+        margin = 1 if count >= 3 else 2 if value == -1 or is_run(value) else 4
+        is_alone = len(rest) > 2 and low - value > margin * np.ptp(rest[:5])
+        is_long = value <= -88 and is_run(value)
+        return bool(is_alone or is_long or (len(rest) > 1 and _is_far(value, low, high)))
     top = np.log(rest[rest > 0][-6:])
     if value > 0 and count < 3 and len(top) > 1:
         # A heavy tail, by Hill's (1975) estimate of it, leaves room for a lone extreme.

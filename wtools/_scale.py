@@ -322,7 +322,8 @@ def _evident(
     fits_columns = length is not None and low >= 0 and high - low < length
     if not is_real and not fits_columns:
         refuse_codes(np.array(list(by_number), float), name, is_scale=True)
-        if low < 0 and low != -high:
+        # -2 to 2 is a scale, but beside 0 and 1, -1 often means "cannot be graded".
+        if low < 0 and (low != -high or set(by_number) == {-1, 0, 1}):
             raise unclear(by_number[low][""])
     if high - low >= MAX_GRADES:
         raise ValueError(

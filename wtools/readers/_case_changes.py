@@ -99,8 +99,8 @@ def _places(rows: pd.DataFrame) -> pd.Series:
     """A number for each row, shared by rows of one name nearby, or unnamed rows at one position."""
     known: dict[object, list[tuple[float, float, int]]] = {}
     numbers = []
-    for place, row in enumerate(rows.itertuples()):
-        lat, lon = np.nan_to_num([row.lat, row.lon]).tolist()
+    for place, row in enumerate(rows.fillna({"lat": 0, "lon": 0}).itertuples()):
+        lat, lon = row.lat, row.lon
         name = (
             row.key,
             getattr(row, "state", ""),
@@ -139,10 +139,11 @@ def subtract(
         takers = appeared if new[appeared].sum() >= lost.cases.sum() else new > 0
         new[takers] *= max(0, 1 - lost.cases.sum() / new[takers].sum())
         new = new.round(9)
-        notes += [
-            f"the {lost.cases.sum():,.10g} cases that moved were taken off {takers.sum():,} "
-            "places, in proportion to their rises, so only the sum of those is known well"
-        ] * bool(len(lost))
+        if len(lost):
+            notes.append(
+                f"the {lost.cases.sum():,.10g} cases that moved were taken off {takers.sum():,} "
+                "places, in proportion to their rises, so only the sum of those is known well"
+            )
     rows.loc[new.index, "cases"] = new
     rows.loc[rows.cases.isna() & (rows.reason == ""), "reason"] = "no earlier count"
     return rows, lost[["place", "cases"]].to_dict("records")

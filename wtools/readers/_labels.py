@@ -217,6 +217,8 @@ def one_spelling(ids: Any) -> np.ndarray:
 
     def spelt(id_: object) -> str:
         text = unicodedata.normalize("NFKC", str(id_).strip())
+        if text.isdecimal():  # The usual id, quickly.
+            return text
         if _SPELT_AS_FLOAT.fullmatch(text):
             text = spelling(text)
         is_empty = is_missing(text) or (text[0] == "#" and category(text) is None)

@@ -108,9 +108,9 @@ class Table:
             self._first = below[n_more] if n_more < len(below) else 0
 
     def _passed_over(self, lines: Sequence[Any], rows: list[list[str]]) -> int:
-        explained = {word for heading in self.headings for word in self._explained(heading)}
+        explained = {word for heading in self.headings for word in self.explained(heading)}
         if explained:  # A cell that the user has explained is a case's.
-            rows = [["0" if _spelling(cell) in explained else cell for cell in r] for r in rows]
+            rows = [["0" if cell_key(cell) in explained else cell for cell in r] for r in rows]
         count = n_header_rows(rows)
         self.notes = [
             f"{self.unit.title()} {line} was taken for more of the header, and passed over: "
@@ -210,7 +210,7 @@ class Table:
             return np.array(["" if c in (codes or ()) else unguarded(c) for c in cells], object)
         return cells
 
-    def _explained(self, heading: str) -> dict[str, float]:
+    def explained(self, heading: str) -> dict[str, float]:
         """The values that `missing` and `replace` give to this column's cells, by spelling."""
         given: dict[Any, Any] = dict.fromkeys(codes_in(self.missing, heading) or ())
         for cell, value in self.replace.items():
@@ -222,7 +222,7 @@ class Table:
         for cell, value in given.items():
             if (found := value_of(as_text(value, None))) is None:
                 raise ValueError(f"replace= (--replace) gives {cell!r} no number, but {value!r}")
-            explained[_spelling(cell)] = found
+            explained[cell_key(cell)] = found
         return explained
 
     def kind(self, part: pd.DataFrame, heading: str) -> str:
@@ -231,11 +231,11 @@ class Table:
             return "number"
         if isinstance(part[heading].dtype, pd.CategoricalDtype):
             return "text"
-        return kind_of(self.text(part, heading), self._explained(heading))
+        return kind_of(self.text(part, heading), self.explained(heading))
 
     def categories(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """A column of answers, each in one spelling, and None where there is none."""
-        codes = {category(w) for w, value in self._explained(heading).items() if np.isnan(value)}
+        codes = {category(w) for w, value in self.explained(heading).items() if np.isnan(value)}
         places, distinct = pd.factorize(self.text(part, heading))
         return np.array([None if w in codes else w for w in map(category, distinct)], object)[
             places
@@ -254,7 +254,7 @@ class Table:
             block[:, k] = self._parsed(part, headings[k], headings, way_out)
         for k, heading in enumerate(headings if self.replace or self.missing is not None else ()):
             given = block[:, k].copy()
-            for word, value in self._explained(heading).items():
+            for word, value in self.explained(heading).items():
                 block[given == number(word), k] = value
         if finite and np.isinf(block).any():
             row, k = np.argwhere(np.isinf(block))[0]
@@ -270,15 +270,15 @@ class Table:
         cells = self.text(part, heading)
         text = "\n".join(cells)
         mark = self.decimal or self._mark(part, heading, text, peers)
-        explained = self._explained(heading)
+        explained = self.explained(heading)
         plain = plain_numbers(cells, text, mark)
         if plain is not None and (not explained or np.isfinite(plain).all()):
             return plain
         places, distinct = pd.factorize(cells)
         values = [value_of(cell, mark) for cell in distinct]
         for k, cell in enumerate(distinct):
-            if not np.isfinite(np.float64(values[k])) and _spelling(cell) in explained:
-                values[k] = explained[_spelling(cell)]
+            if not np.isfinite(np.float64(values[k])) and cell_key(cell) in explained:
+                values[k] = explained[cell_key(cell)]
             if values[k] is not None:
                 continue
             found = f"{self.where(part.index[(places == k).argmax()])}: {heading!r}"
@@ -327,30 +327,35 @@ class Table:
     ) -> None:
         """Raise if a column holds a code for unknown, unless the user says that it has none."""
         if codes_in(self.missing, heading) != []:
-            given = list(self._explained(heading).values())
+            given = list(self.explained(heading).values())
             refuse_codes(values[~np.isin(values, given)], f"{self.name}: {heading!r}", usual=usual)
 
     def degrees(self, part: pd.DataFrame, heading: str, kind: str) -> np.ndarray:
         """Latitudes or longitudes, signed or followed by their hemisphere."""
         sides, limit = ("NS", 90) if kind == "latitude" else ("EW", 360)
-        cells, explained = self.text(part, heading), self._explained(heading)
+        cells, explained = self.text(part, heading), self.explained(heading)
         # No coordinate has thousands, so even 40.889 shows the decimal mark.
-        self._marks[heading] = set(".,") & set("".join(cells))
+        self._marks[heading] = set(".,") & set(text := "\n".join(cells))
 
-        def parse(line: object, cell: str) -> float:
-            if is_missing(cell) or _spelling(cell) in explained:
-                return explained.get(_spelling(cell), np.nan)
-            value = number(re.sub(rf"\s*°?\s*[{sides}]?$", "", cell.upper()))
-            if value is None or abs(value) > limit:
-                way_out = "write decimal degrees" if value is None else "are lat and lon swapped?"
-                raise ValueError(
-                    f"{self.where(line)}: {short(cell)!r} is not a {kind} (±{limit}); {way_out} "
-                    "(If it stands for unknown, give it as missing=, or --missing.)"
-                )
-            value = -abs(value) if cell.upper().endswith(sides[1]) else value
-            return value - 360 * round(value / 360)
+        def parse(cell: str) -> float:
+            if is_missing(cell) or (explained and cell_key(cell) in explained):
+                return explained.get(cell_key(cell), np.nan)
+            if (value := number(re.sub(rf"\s*°?\s*[{sides}]?$", "", cell.upper()))) is None:
+                return np.inf
+            return -abs(value) if cell.upper().endswith(sides[1]) else value
 
-        return np.array(list(map(parse, part.index, cells)), float)
+        values = None if explained else plain_numbers(cells, text, None)
+        if values is None:
+            values = np.array(list(map(parse, cells)), float)
+        for row in np.flatnonzero(abs(values) > limit):
+            way_out = (
+                "write decimal degrees" if np.isinf(values[row]) else "are lat and lon swapped?"
+            )
+            raise ValueError(
+                f"{self.where(part.index[row])}: {short(cells[row])!r} is not a {kind} (±{limit}); "
+                f"{way_out} (If it stands for unknown, give it as missing=, or --missing.)"
+            )
+        return values - 360 * np.round(values / 360)
 
 
 def _opened(
@@ -371,5 +376,5 @@ def _opened(
     return file
 
 
-def _spelling(cell: object) -> str:
+def cell_key(cell: object) -> str:
     return category(cell) or str(cell).strip().casefold()

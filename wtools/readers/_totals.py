@@ -12,7 +12,7 @@ import pandas as pd
 from wtools._cells import category
 from wtools._messages import some
 from wtools.readers._numbers import marks_shown, value_of
-from wtools.readers._table import Table
+from wtools.readers._table import Table, cell_key
 from wtools.readers._table_files import as_text
 
 MAY_BE_TOTAL = re.compile(r"(?i)tota+l|gesamt|\b(sum|summ?[ae]|somme|(over)?all|\w+wide)\b")
@@ -96,6 +96,8 @@ class Totals:
             cells = [as_text(cell, self.table.decimal) for cell in distinct]
             mark = self.table.decimal or "".join(sorted(marks_shown("\n".join(cells))))
             values = np.array([value_of(cell, mark) for cell in cells], float)
+            if given := self.table.explained(heading):
+                values[:] = [given.get(cell_key(c), v) for c, v in zip(cells, values, strict=True)]
             columns.append(np.where(np.isinf(values), np.nan, values)[places])
         return np.reshape(columns, (len(self.summed), len(part))).T
 
