@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import wtools as wt
 
@@ -37,6 +37,15 @@ def seen(path, size=12, kind="plain"):
 def test_modes_and_depths(tmp_path, name, image):
     image.save(tmp_path / name)
     np.testing.assert_array_equal(seen(tmp_path / name), np.dstack([GREY] * 3))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["turned.png", "turned.tif", "turned.webp"])
+def test_every_orientation_is_pillows(tmp_path, name, orientation):
+    image = Image.fromarray(GREY)
+    image.getexif()[0x0112] = orientation
+    image.save(tmp_path / name, exif=image.getexif(), lossless=True)
+    np.testing.assert_array_equal(seen(tmp_path / name)[..., 0], ImageOps.exif_transpose(image))
 
 
 @pytest.mark.parametrize("name", ["turned.png", "turned.tif", "turned.jpg"])

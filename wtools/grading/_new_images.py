@@ -45,7 +45,7 @@ def prepared(
         sources = _sources(images)
         names = [str(each if isinstance(each, Path) else row) for row, each in enumerate(sources)]
         if is_first:
-            extents = (each.extent() for each in sources if isinstance(each, Picture))
+            extents = ((p.former or p).extent() for p in sources if isinstance(p, Picture))
             preparation = replace(preparation, intensity=Intensity.by_depth(extents))
         squares = preparation.squares(sources, names, size)
     if not names:

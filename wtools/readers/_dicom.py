@@ -53,7 +53,12 @@ def read_dicom(path: Path, check_size: Callable[[int, int], None], *, by_tags: b
     tagged = _stored_span(scan)
     if tagged == (0, 255):
         return Picture(to_bytes(values, (0, 255)), inverted=inverted)
-    return Picture(values, tagged, inverted)
+    picture = Picture(values, tagged, inverted)
+    if tagged and tagged[1] - tagged[0] == 65535:
+        # As in a PNG, 16 bits say how samples are stored, and not how many of them are used.
+        whole = values.astype(np.int32 if tagged[0] else np.uint16)
+        return Picture(whole, inverted=inverted, former=picture)
+    return picture
 
 
 def _drop_unusable_tags(scan: Any) -> None:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import astuple, fields
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -90,7 +90,8 @@ class FileIndex:
 
 def inspect_files(folder: Path, paths: list[Path]) -> list[ImageFile | str]:
     """Each file with its digests, or why it is unreadable. The same bytes are decoded once."""
-    record = cache_folder() / "checked" / f"{digest(PIXELS_VERSION, str(folder.resolve()))}.json"
+    key = digest(PIXELS_VERSION, [each.name for each in fields(ImageFile)], str(folder.resolve()))
+    record = cache_folder() / "checked" / f"{key}.json"
     known, new = _read_record(record), {}
 
     def inspect(path: Path) -> ImageFile | str:
@@ -116,11 +117,12 @@ def inspect_files(folder: Path, paths: list[Path]) -> list[ImageFile | str]:
 
 
 def _facts(picture: Picture) -> list[Any]:
-    """The last four fields of an `ImageFile`, as JSON holds them."""
+    """The last five fields of an `ImageFile`, as JSON holds them."""
     extent, image = picture.extent(), on_black(picture.shades())
     pixels = pixel_digest(picture.samples if extent else np.asarray(image))
     few_shades = image.getcolors(FEW_SHADES) is not None
-    return [pixels, extent and astuple(extent), bool(picture.tagged), few_shades]
+    former = _facts(picture.former)[0] if picture.former and not picture.former.tagged else ""
+    return [pixels, extent and astuple(extent), bool(picture.tagged), few_shades, former]
 
 
 def _read_record(path: Path) -> dict[str, list[Any]]:

@@ -36,6 +36,7 @@ class ImageFile:
     extent: Intensity | None = None
     is_tagged: bool = False
     few_shades: bool = False  # A sign of a segmentation mask.
+    former_digest: str = ""  # Of `Picture.former`, if its pixels are others.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -134,7 +135,7 @@ class GradedImages(Labels):
                 "images must have the shape (n, height, width) or (n, height, width, 3), "
                 f"not {as_array(images).shape}"
             )
-        deep = Picture(samples).extent()
+        deep = Picture(samples[..., :3]).extent()
         scale = Intensity.of([deep], intensity)
         span = (scale.low, scale.high) if deep and scale else None
         pixels = np.empty((*samples.shape[:3], 3), np.uint8)
@@ -175,8 +176,15 @@ class GradedImages(Labels):
 
     @cached_property
     def _content(self) -> str:
-        files = [] if self.native_size else [file.byte_digest for file in self._images]
-        return digest(PIXELS_VERSION, self._preparation.stored(), files or list(self.image_hashes))
+        """Part of a run's key, so it changes only for the files that are decoded otherwise."""
+        files = [] if self.native_size else [f.byte_digest + f.former_digest for f in self._images]
+        preparation = {"kind": self.kind, "intensity": self._intensity and vars(self._intensity)}
+        return digest(PIXELS_VERSION, preparation, files or list(self.image_hashes))
+
+    @property
+    def former_hashes(self) -> list[str]:
+        """What earlier models hold in place of the `image_hashes` of 16-bit colour."""
+        return [] if self.native_size else [file.former_digest for file in self._images]
 
     @property
     def _preparation(self) -> Preparation:

@@ -4,17 +4,18 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wtools._files import OUTPUT_MARK
 from wtools._messages import some
 from wtools._progress import tqdm
+from wtools.readers._deep_colour import deep_colour
 from wtools.readers._dicom import is_dicom, read_dicom
 from wtools.readers._picture import Picture
 
@@ -107,7 +108,7 @@ def open_picture(path: Path, *, at_least: int | None = None, by_tags: bool = Tru
                     _check_pixels(*stored.size)
                     if at_least:
                         stored.draft(None, (at_least, at_least))
-                    picture = picture_of(_upright(stored))
+                    picture = _decoded(path, stored)
             picture.extent()  # It refuses NaN.
             return picture
         except UnidentifiedImageError as error:
@@ -130,15 +131,33 @@ def picture_of(image: Image.Image) -> Picture:
     return Picture(np.asarray(image if image.mode == mode else image.convert(mode)))
 
 
-def _upright(image: Image.Image) -> Image.Image:
+def _decoded(path: Path, image: Image.Image) -> Picture:
+    deep = deep_colour(path, image)
+    # Pillow turns a TIFF upright as it loads it, and then drops the tag.
+    turned_by = _orientation(image) if image.format == "TIFF" else 1
     image.load()
-    with suppress(SyntaxError):  # A block that is not EXIF at all, which viewers ignore too.
-        image.getexif()
-        # Or Pillow would write the tags back, and fail on any that a camera gave the wrong type.
-        for block in ("exif", "Raw profile type exif"):
-            image.info.pop(block, None)
-        ImageOps.exif_transpose(image, in_place=True)
-    return image
+    picture, orientation = picture_of(image), _orientation(image)
+    picture = replace(picture, samples=_upright(picture.samples, orientation))
+    if deep is None:
+        return picture
+    deep = _upright(_upright(deep, turned_by), orientation)
+    return replace(Picture.from_array(deep), former=picture)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation, 1)
+    except SyntaxError:  # A block that is not EXIF at all, which viewers ignore too.
+        return 1
+
+
+def _upright(samples: np.ndarray, orientation: int) -> np.ndarray:
+    """EXIF's eight orientations: a transposition or none, and then a flip of each axis or none."""
+    if orientation in (5, 6, 7, 8):
+        samples = samples.swapaxes(0, 1)
+    if orientation in (3, 4, 7, 8):
+        samples = samples[::-1]
+    return samples[:, ::-1] if orientation in (2, 3, 6, 7) else samples
 
 
 def _check_pixels(width: int, height: int) -> None:

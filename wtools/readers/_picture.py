@@ -69,6 +69,8 @@ class Picture:
     samples: np.ndarray
     tagged: Span | None = None  # What the file's own tags say.
     inverted: bool = False
+    alpha: np.ndarray | None = None  # Of deep colour, as bytes. It has no part in the scale.
+    former: "Picture | None" = None  # What models from before `Preparation.full_depth` see.
 
     @classmethod
     def from_array(cls, image: Any) -> "Picture":
@@ -80,6 +82,9 @@ class Picture:
                 "an image must have the shape (height, width) or (height, width, 3), "
                 f"not {samples.shape}; move any channels to the last axis"
             )
+        if samples.shape[2:] == (4,) and (scale := Intensity.of([cls(samples[..., 3]).extent()])):
+            alpha = to_bytes(samples[..., 3], (0, scale.high))
+            return cls(samples[..., :3], alpha=alpha, former=cls(samples))
         return cls(samples)
 
     def extent(self) -> Intensity | None:
@@ -100,6 +105,8 @@ class Picture:
             span = self.tagged or (own.low, own.high)
         if span is not None:
             shades = to_bytes(shades, span)
+        if self.alpha is not None:
+            shades = np.dstack([shades, self.alpha])
         image = Image.fromarray(255 - shades if self.inverted else shades)
         return image.convert("RGB") if image.mode == "L" else image
 

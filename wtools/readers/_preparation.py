@@ -17,6 +17,7 @@ from wtools.readers._picture import Intensity, Picture, Span, on_black
 
 KINDS = ("fundus", "ultrasound", "plain")
 LARGEST_THUMBNAIL = 64
+_TWELVE_BITS = 4095
 
 Source = Path | Picture
 
@@ -27,6 +28,7 @@ class Preparation:
 
     kind: str = "plain"
     intensity: Intensity | None = None
+    full_depth: bool = True  # False in models that were trained on each `Picture.former`.
 
     def squares(
         self, sources: Sequence[Source], names: Sequence[str], size: int
@@ -44,22 +46,29 @@ class Preparation:
             return _to_square(image, size), doubt
 
         done = _images.map_images(square, range(len(sources)), f"Resizing to {size} px")
-        for name, (pixels, doubt) in zip(names, done, strict=True):
+        for count, (name, (pixels, doubt)) in enumerate(zip(names, done, strict=True), 1):
             if doubt:
                 doubts[doubt].append(name)
+            if count == len(names):  # A caller that has its last image need not come back.
+                for doubt, which in doubts.items():
+                    warnings.warn(
+                        f"{len(which)} of {count} images ({some(which)}) {doubt}", stacklevel=2
+                    )
             yield pixels
-        for doubt, which in doubts.items():
-            warnings.warn(
-                f"{len(which)} of {len(names)} images ({some(which)}) {doubt}", stacklevel=2
-            )
 
     def stored(self) -> dict[str, Any] | None:
         return dataclasses.asdict(self)
 
     def _image(self, source: Source, size: int) -> tuple[Image.Image, str]:
         picture = _images.open_picture(source) if isinstance(source, Path) else source
-        span, doubt = self._span(picture)
-        image = on_black(picture.shades(span))
+        seen = picture if self.full_depth else picture.former or picture
+        span, doubt = self._span(seen)
+        if seen is not picture and picture.samples.max() <= _TWELVE_BITS:
+            doubt = (
+                "use few of their 16 bits, and this model, of an earlier wtools, does not brighten "
+                "them; train it again, or convert them to 8 bits"
+            )
+        image = on_black(seen.shades(span))
         return image if self.keeps(*image.size) else _as_kind(image, self.kind), doubt
 
     def keeps(self, width: int, height: int) -> bool:
@@ -80,8 +89,9 @@ class Preparation:
             )
             return (scale.low, scale.high), doubt if beyond else ""
         # With no scale to follow, the type of the samples decides.
-        way_out = "convert such images to 8 bits, in the way that the training images were"
-        if picture.samples.dtype.str[1:] == "u2":
+        way_out = "convert such images to 8 bits, or read them as a set with intensity="
+        fills_16_bits = extent.high > _TWELVE_BITS or not self.full_depth
+        if picture.samples.dtype.str[1:] == "u2" and fills_16_bits:
             return (0, 65535), (
                 "have 16 bits, unlike the training images, and were read from 0 to 65535; "
                 f"if they use fewer bits, {way_out}"
@@ -106,11 +116,13 @@ class FirstPreparation(Preparation):
     def _image(self, source: Source, size: int) -> tuple[Image.Image, str]:
         if isinstance(source, Path):
             picture = _images.open_picture(source, at_least=max(size, 512), by_tags=False)
+            picture = picture.former or picture
             doubt = (
                 "are not 8-bit, and this model, of format 1, scales each by its own brightest "
                 "sample, as in its training; train it again to get one scale for all"
             )
             return _as_kind(on_black(picture.shades()), self.kind), doubt * bool(picture.extent())
+        source = source.former or source
         scale = self.intensity if source.extent() else None
         image = on_black(source.shades((scale.low, scale.high) if scale else None))
         as_file = image if self.keeps(*image.size) else _as_kind(image, self.kind).convert("RGB")
@@ -125,7 +137,8 @@ def restored_preparation(settings: dict[str, Any]) -> Preparation:
     """The preparation in a model's settings."""
     if (stored := settings.get("preparation")) is None:
         return FirstPreparation(settings["kind"])
-    return Preparation(stored["kind"], stored["intensity"] and Intensity(**stored["intensity"]))
+    scale = stored["intensity"] and Intensity(**stored["intensity"])
+    return Preparation(stored["kind"], scale, stored.get("full_depth", False))
 
 
 def check_kind(kind: str) -> None:

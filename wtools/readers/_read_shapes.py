@@ -136,13 +136,13 @@ def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:
 def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -> _Reading:
     """The background is `colour`, or else that of the pixels `behind`, or else the border's."""
     picture = open_picture(path)
-    if (labels := _labels(picture.samples)) is not None:
+    # Colours are scaled by opacity, so that all transparent pixels are alike.
+    pixels = np.asarray(picture.shades().convert("RGBA").convert("RGBa"))
+    if pixels[..., 3].min() == 255 and (labels := _labels(picture.samples)) is not None:
         framed = colour is None and _border(labels).all()
         return _Reading(
             ~labels if framed or colour == _BACKGROUNDS["white"] else labels, None, False
         )
-    # Colours are scaled by opacity, so that all transparent pixels are alike.
-    pixels = np.asarray(picture.shades().convert("RGBA").convert("RGBa"))
     opaque = pixels[..., 3] > 127
     if not _border(opaque).all() and opaque.any():
         # Transparency is the background, unless another one is painted inside it.
@@ -166,8 +166,6 @@ def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -
 
 def _labels(samples: np.ndarray) -> np.ndarray | None:
     """Everything but 0, if the samples are the small numbers of a label mask."""
-    if samples.shape[2:] == (4,) and samples[..., 3].min() < 255:
-        return None
     values = samples[..., :3].max(axis=-1) if samples.ndim == 3 else samples
     if values.dtype.kind in "iu" and values.min() == 0 < values.max() <= _HIGHEST_LABEL:
         return values > 0
