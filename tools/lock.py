@@ -39,6 +39,7 @@ def pip_constraints(preferred: dict[str, str], scratch: str) -> str:
     file.write_text("".join(lines), "utf-8")
     command = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--all-extras"]
     command += ["--universal", "--python-version", "3.11", "--no-header", "--no-annotate"]
+    command += ["--only-binary", ":all:"]
     subprocess.run([*command, "--quiet", "--output-file", file], cwd=ROOT, check=True)
     return file.read_text("utf-8")
 
