@@ -182,9 +182,9 @@ class GradedImages(Labels):
         return digest(PIXELS_VERSION, preparation, files or list(self.image_hashes))
 
     @property
-    def former_hashes(self) -> list[str]:
+    def _former_hashes(self) -> list[str]:
         """What earlier models hold in place of the `image_hashes` of 16-bit colour."""
-        return [] if self.native_size else [file.former_digest for file in self._images]
+        return [""] * len(self) if self.native_size else [f.former_digest for f in self._images]
 
     @property
     def _preparation(self) -> Preparation:
