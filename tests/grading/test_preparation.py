@@ -105,6 +105,9 @@ def test_the_scale_is_stored_with_the_model_and_used_on_new_images(tmp_path, tra
             np.testing.assert_allclose(model.predict_proba(form)[:1], expected, atol=1e-5)
     with pytest.warns(UserWarning, match="1 of 2 images .* beyond 0 to 4095"):
         model.predict([dark, deep(60000)])
+    for count in (256, 512):
+        with pytest.warns(UserWarning, match=f"{count} of {count} images .* beyond 0 to 4095"):
+            model.predict([deep(60000)] * count)
 
 
 def test_samples_that_a_model_has_no_scale_for(shades):

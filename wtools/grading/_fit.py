@@ -101,9 +101,16 @@ def fit_models(
         for (method, plan), tuned in zip(itertools.product(methods, plans), found, strict=True):
             feed, (best, members) = feeds[plan], tuned
             helpers = _helpers(setup, method, plan, feed, best, bar.update, stacked)
-            private = _run_arrays(plan, feed, members, helpers)
+            private = _validation(plan, feed, members, helpers)
+            if is_likelihood_fit(recipe, method):  # Its folds were for tuning and for the rule.
+                network, decay = members[0].network, candidates(recipe)[best][1]
+                converge(network, setup, method, feed, plan.rows(), decay)
+                members[:] = [each._replace(network=network) for each in members]
             private |= {f"seen/{name}": each[plan.rows()] for name, each in marks.items()}
             if plan.scored is not None:
+                networks = [each.network for each in members]
+                private["run/predictions"] = averaged(networks, feed, plan.scored)
+                private["run/rows"] = plan.scored
                 private["calibration/grades"] = setup.data.grades[plan.scored]
                 private["calibration/groups"] = groups[plan.scored]
             model = _model(setup, method, plan, feed, tuned, private)
@@ -152,7 +159,8 @@ def _pairs(setup: Setup, method: Method, plan: Plan) -> list[Split]:
     one of them, so they must be fitted on such a mean. One member alone has not seen a validation
     row. With its helpers there are as many such networks as the ensemble has.
     """
-    if not method.temperature and method.reading not in ("thresholds", "tuned"):
+    is_fitted = method.temperature or method.reading in ("thresholds", "tuned")
+    if not is_fitted or is_likelihood_fit(setup.recipe, method):
         return []
     pairs = [
         (np.intersect1d(first[0], second[0]), np.concatenate([first[1], second[1]]))
@@ -169,30 +177,24 @@ def _helpers(
         return []
     rate, decay = candidates(setup.recipe)[best]
     recipe = dataclasses.replace(setup.recipe, learning_rate=rate, weight_decay=decay)
-    setup, feed = (
-        dataclasses.replace(setup, recipe=recipe),
-        dataclasses.replace(feed, recipe=recipe),
-    )
+    setup = dataclasses.replace(setup, recipe=recipe)
+    feed = dataclasses.replace(feed, recipe=recipe)
     lanes = [Lane(feed, pair, plan.seed, k) for k, pair in enumerate(pairs, len(plan.splits))]
     _, helpers = next(_trained(setup, [method], [lanes], advance, stacked))
     return [(helper.network, rows) for helper, (_, rows) in zip(helpers, pairs, strict=True)]
 
 
-def _run_arrays(
+def _validation(
     plan: Plan, feed: Feed, members: list[_Member], helpers: list[tuple[Network, np.ndarray]]
 ) -> dict[str, np.ndarray]:
-    """The predictions for the validation and scored rows, by the networks that never saw them."""
+    """The predictions for the validation rows, by the networks that never saw them."""
     networks, held_out = [each.network for each in members], [rows for _, rows in plan.splits]
     judges = [*zip(networks, held_out, strict=True), *helpers]
     predictions = np.concatenate([predictions_of(network, feed, rows) for network, rows in judges])
     means = pd.DataFrame(predictions).groupby(np.concatenate([rows for _, rows in judges])).mean()
     rows = np.concatenate(held_out)
     validation = means.loc[rows].to_numpy().reshape(-1, *predictions.shape[1:])
-    arrays = {"run/validation_rows": rows, "run/validation": validation}
-    if plan.scored is None:
-        return arrays
-    scored = averaged(networks, feed, plan.scored)
-    return arrays | {"run/rows": plan.scored, "run/predictions": scored}
+    return {"run/validation_rows": rows, "run/validation": validation}
 
 
 def _stacks(

@@ -19,15 +19,17 @@ def is_likelihood_fit(recipe: Recipe, method: Method) -> bool:
     """Whether it is a linear model with cross-entropy, or with a baseline's own likelihood."""
     if recipe.backbone != "none" or recipe.hidden or recipe.early_stopping:
         return False
+    if by_row(method.loss) is None:
+        return False
     return isinstance(method.loss, nn.CrossEntropyLoss) or not isinstance(method.loss, nn.Module)
 
 
 def converge(
     network: Network, setup: Setup, method: Method, feed: Feed, rows: np.ndarray, decay: float
 ) -> None:
-    """Minimise the penalised loss on all of `rows` by L-BFGS, if the loss is one of ours."""
-    if (loss := by_row(method.loss)) is None:
-        return
+    """Minimise the penalised loss on all of `rows` by L-BFGS."""
+    loss = by_row(method.loss)
+    assert loss
     data, row_weights = setup.data, setup.row_weights[rows]
     if network.grade_weights is not None:
         row_weights = row_weights * network.grade_weights[data.grades[rows]]

@@ -15,7 +15,7 @@ from wtools.readers import GradedFeatures, GradedImages, feature_chunks, kinds_o
 Part = tuple[list[str], np.ndarray, np.ndarray]  # Names, a row for each, and which are cases.
 
 
-def encoded(rows: Any, encoding: Encoding, **options: Any) -> Iterator[Part]:
+def encoded(rows: Any, encoding: Encoding, /, **options: Any) -> Iterator[Part]:
     """A network's inputs, a few thousand rows at a time. `options` go to `feature_chunks`."""
     if isinstance(rows, GradedImages):
         raise ValueError(f"This model grades the rows of a table, and {rows.name} holds images.")

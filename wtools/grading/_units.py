@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 FEWEST_IN_TRAINING = 10  # Values other than 0, to know a column's usual size.
-FEWEST_ODD = 3  # Values. Fewer may be one extreme patient's.
+FEWEST_ODD = 3  # Values. Fewer may be one extreme patient's,
+FAR = 30  # unless they are so many times beyond training's range.
 FEWEST_EMPTY = 5  # Rows. Fewer may be the visits of one patient who lacks the value.
 UNLIKELY = 1e-4  # The chance of so many gaps, at training's rate.
 
@@ -28,7 +29,7 @@ def extent_of(values: np.ndarray) -> Extent:
     if np.count_nonzero(values) >= FEWEST_IN_TRAINING:
         small, large = np.quantile(np.abs(values[values != 0]), [0.05, 0.95])
         # The wider a column's spread, the further another population's may lie.
-        margin = np.clip((large / small) ** 2, 4, 10)
+        margin = np.clip((large / small) ** 2, 2, 10)
         extent["sizes"] = [float(f"{size:.2g}") for size in (small / margin, large * margin)]
     return extent
 
@@ -81,9 +82,10 @@ class UnitCheck:
         return gap_share**self.n_rows < UNLIKELY
 
     def _is_in_other_units(self, heading: str) -> bool:
-        n_odd = self.counts[heading, "odd"]
-        if n_odd < FEWEST_ODD or 2 * n_odd <= self.counts[heading, "not 0"]:
+        if 2 * (n_odd := self.counts[heading, "odd"]) <= self.counts[heading, "not 0"]:
             return False
         (low, high), (first, last) = self.ranges[heading], self.extents[heading]["range"]
+        if n_odd < FEWEST_ODD:
+            return max(-low, high) > FAR * max(-first, last) or 0 < high < first / FAR
         # Partial dependence, for one, sets a column to one value within its range.
         return not (low == high and first <= low <= last)

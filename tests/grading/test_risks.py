@@ -1,0 +1,164 @@
+"""Probabilities are risks, decision rules suit them, and a model's file tells of no patient."""
+
+import hashlib
+import pickle
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
+from sklearn.metrics import log_loss, recall_score
+
+import wtools as wt
+from wtools.ordinal import Reader
+
+QUICK = {"preset": "quick", "epochs": 60, "progress": False}
+pytestmark = pytest.mark.filterwarnings("ignore::wtools.readers.AuditWarning")
+
+
+def population(n, seed, n_noise=0):
+    """Synthetic, with a top grade that about 5% have."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 1 + n_noise))
+    return wt.GradedFeatures(X, np.digitize(1.5 * X[:, 0] + rng.logistic(size=n), [0.5, 3.9]))
+
+
+@pytest.mark.parametrize("power", [0.25, 1])
+@pytest.mark.parametrize("head", ["softmax", "relaxed-link"])
+def test_class_weights_are_divided_out(head, power, tmp_path):
+    method, new = wt.method("ce", head=head, class_weights=power), population(20_000, 1)
+    wt.train(population(3000, 0), method, calibration=0, **QUICK).save(tmp_path / "grader.npz")
+    risks = wt.load_model(tmp_path / "grader.npz").predict_proba(new)
+    assert risks.mean(axis=0) == pytest.approx(np.bincount(new.grades) / len(new), rel=0.15)
+
+
+def test_on_images_too():
+    grades = np.repeat([0, 1, 2], [150, 40, 10])
+    images = np.random.default_rng(0).integers(256, size=(200, 8, 8), dtype=np.uint8)
+    data = wt.GradedImages.from_arrays(images, grades, patients=range(200), synthetic=True)
+    method = wt.method("ce", class_weights=1)
+    model = wt.train(data, method, calibration=0, **QUICK | {"epochs": 2})
+    assert model.predict_proba(data).mean(axis=0) == pytest.approx([0.75, 0.2, 0.05], abs=0.08)
+
+
+def test_class_weights_still_make_the_mode_find_rare_grades(tmp_path):
+    methods, new = ["ce", wt.method("ce", class_weights=1, name="even")], population(5000, 1)
+    runs = wt.compare(population(1500, 0), methods, seeds=1, folds=2, folder=tmp_path, **QUICK)
+    runs.model("even").save(tmp_path / "even.npz")
+    plain, even = (
+        recall_score(new.grades == 2, model.predict(new) == 2)
+        for model in (runs.model("ce"), wt.load_model(tmp_path / "even.npz"))
+    )
+    assert plain < 0.3 < 0.6 < even
+
+
+OVERFITTED = {"members": 5, "calibration": 0, "weight_decay": 1e-4, **QUICK}
+
+
+def test_an_ensembles_temperature_suits_its_mean():
+    """One overfitted member is far more confident than the mean of five."""
+    new, method = population(4000, 9, 20), wt.method("ce", temperature=True)
+    lacking = []
+    for seed in range(3):
+        risks = wt.train(population(300, seed, 20), method, **OVERFITTED).predict_proba(new)
+        steps = np.geomspace(1 / 3, 3, 23)
+        losses = [log_loss(new.grades, softmax(np.log(risks) / t, axis=1)) for t in steps]
+        lacking.append(np.log(steps[np.argmin(losses)]))
+    assert abs(np.mean(lacking)) < 0.2
+
+
+@pytest.mark.parametrize("reading", ["median", "mean", "thresholds", "tuned", 0.5, wt.Linear()])
+def test_a_temperature_leaves_grades_unharmed(reading):
+    """As under a transport loss: the winner is often one grade off, and the rest is noise."""
+    rng = np.random.default_rng(0)
+    grades = rng.integers(8, size=1000)
+    winners = (grades + rng.integers(-2, 3, 1000)).clip(0, 7)
+    risks = softmax(rng.normal(0, 6, (1000, 8)) + 40 * np.eye(8)[winners], axis=1)
+    reader = Reader.fit(reading, True, risks, grades, 8)
+    assert wt.qwk(grades, reader.grades(reader.calibrated(risks))) > wt.qwk(grades, winners) - 0.03
+    assert reader.temperature > 2
+
+
+def test_nor_does_it_ruin_transport_on_abalone(real_data):
+    table = pd.read_csv(real_data / "ordinal_tables" / "abalone_ord.csv", comment="#")
+    data = wt.GradedFeatures(table.drop(columns="response"), table["response"])
+    is_known = np.random.default_rng(0).permutation(len(data)) < 400
+    known, new = data.subset(is_known), data.subset(~is_known)
+    methods = [wt.method("huber-smooth", reading="tuned", temperature=t) for t in (False, True)]
+    plain, tempered = (
+        wt.qwk(new.labels, wt.train(known, each, calibration=0, progress=False).predict(new))
+        for each in methods
+    )
+    assert tempered > plain - 0.05 > 0.3
+
+
+def test_ties_have_one_answer():
+    twentieths = np.random.default_rng(0).multinomial(20, [0.25] * 4, 500)
+    twentieths[0] = 6, 3, 1, 10
+    exact = (twentieths.cumsum(axis=1) < 10).sum(axis=1)
+    for rule in ("median", 0.5, wt.Linear(), wt.Asymmetric(1, 1)):
+        reader = Reader.fit(rule, False, twentieths / 20, exact, 4)
+        np.testing.assert_array_equal(reader.grades(twentieths / 20), exact)
+
+
+def test_a_linear_model_is_proportional_odds_by_maximum_likelihood(real_data):
+    table = pd.read_csv(real_data / "ordinal_tables" / "winequality-white.csv", comment="#")
+    y = table.pop("response").to_numpy() - 1
+    X, n_cuts = ((table - table.mean()) / table.std(ddof=0)).to_numpy(), y.max()
+
+    def loss(values):
+        cuts = np.r_[-np.inf, values[0], values[0] + np.exp(values[1:n_cuts]).cumsum(), np.inf]
+        severity = X @ values[n_cuts:]
+        return -np.log(expit(cuts[y + 1] - severity) - expit(cuts[y] - severity)).mean()
+
+    expected = minimize(loss, np.r_[-5, np.full(n_cuts - 1, 0.5), 0 * X[0]]).x[n_cuts:]
+    for epochs in (5, 50):
+        grader = wt.OrdinalClassifier(hidden=0, weight_decay=0, epochs=epochs, random_state=0)
+        steps = np.vstack([0 * X[0], np.eye(X.shape[1])])
+        above = grader.fit(X, y).predict_proba(steps)[:, 3:].sum(axis=1)
+        odds = np.log(above / (1 - above))
+        np.testing.assert_allclose(odds[1:] - odds[0], expected, atol=0.002)
+
+
+def contents(path):
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """500 patients of two rows. One alone is from Ultima Thule, and one has a scan's score."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"marker": rng.normal(size=1000), "town": rng.choice(["a", "b"], 1000)})
+    X.loc[10:11, "town"], X.loc[20, "scan"] = "ultima thule", 31.41592
+    grades = np.digitize(X["marker"] + rng.normal(size=1000), [-0.5, 1])
+    return wt.GradedFeatures(X, grades, patients=np.arange(1000) // 2 + 1, keep="scan")
+
+
+def test_what_is_shared_tells_of_no_one_patient(cohort, tmp_path):
+    model = wt.train(cohort, **QUICK)
+    model.save(tmp_path / "grader.npz")
+    secrets = [hashlib.sha256(text.encode()).digest()[:8] for text in ("7", "8", "9", "10")]
+    assert any(each in contents(tmp_path / "grader.npz.private") for each in secrets)
+    secrets += [b"thule", b"31.41"]
+    for value in [*cohort.features["marker"], *model.predict_proba(cohort)[:, 2]]:
+        secrets += [np.float64(value).tobytes(), repr(float(value))[:12].encode()]
+    for shared in (contents(tmp_path / "grader.npz"), pickle.dumps(model)):
+        assert not [each for each in secrets if each in shared]
+    with np.load(tmp_path / "grader.npz") as stored:
+        assert not [name for name in stored if name.startswith(("seen", "run", "calibration"))]
+
+
+def test_only_its_own_second_file_finds_overlap(cohort, tmp_path, recwarn):
+    path, model = tmp_path / "grader.npz", wt.train(cohort, **QUICK)
+    model.save(path)
+    with pytest.warns(UserWarning, match="shares with the training set"):
+        wt.load_model(path).evaluate(cohort.subset(slice(60)))
+    (tmp_path / "grader.npz.private").rename(tmp_path / "other.npz.private")
+    abroad = wt.load_model(path)
+    assert abroad.referral(2, 0.8) == model.referral(2, 0.8)
+    assert abroad.grade(cohort, coverage=0.9).equals(model.grade(cohort, coverage=0.9))
+    pickle.loads(pickle.dumps(wt.train(cohort, seed=1, **QUICK))).save(tmp_path / "other.npz")
+    assert not wt.load_model(tmp_path / "other.npz")._knows_training_set
