@@ -37,10 +37,11 @@ def test_huge_entries_of_many_sizes_are_closed_routes(seed):
 
 
 def test_rounding_in_the_masses_is_not_sent_along_a_huge_cost():
-    costs = np.full((4, 4), 1e18)
-    costs[:2, :2], costs[2:, 2:] = [[0, 1], [1, 0]], [[0, 2], [2, 0]]
-    found = wt.solve_lp([0.1, 0.2, 0.3, 0.4], [0.15, 0.15, 0.6, 0.1], costs)
-    assert found.value == pytest.approx(0.05 + 2 * 0.3)
+    cost = wt.Cost(lambda d: [0, 1, 1e18, 2e18][int(d)])
+    a, b, low = np.random.default_rng(0).random((3, 200))
+    s = np.c_[low * a, low * (1 - a), (1 - low) * b, (1 - low) * (1 - b)]
+    t = np.c_[low * b, low * (1 - b), (1 - low) * a, (1 - low) * (1 - a)]
+    np.testing.assert_allclose(wt.solve_lp(s, t, cost).value, abs(a - b))
 
 
 def test_a_huge_cost_that_must_be_paid_leaves_the_rest_optimal():
@@ -58,7 +59,7 @@ def test_a_huge_cost_of_distance_hides_no_concave_part():
 def test_the_closed_form_sends_no_rounding_along_a_huge_cost():
     cost = wt.Cost(lambda d: [0, 1, 2, 1e18][int(d)])
     rng = np.random.default_rng(0)
-    s, t = np.pad(rng.dirichlet(np.ones(3), 50), ((0, 0), (0, 1))), [1, 0, 0, 0]
+    s, t = np.pad(rng.dirichlet(np.ones(3), 200), ((0, 0), (0, 1))), [1, 0, 0, 0]
     np.testing.assert_allclose(wt.transport_cost(s, t, cost), s @ [0, 1, 2, 0])
     paid = (wt.transport_plan(s, t, cost) * cost.matrix(4)).sum(axis=(1, 2))
     np.testing.assert_allclose(paid, s @ [0, 1, 2, 0])

@@ -163,7 +163,7 @@ def checked_costs(
 
 def _is_no_route(costs: np.ndarray, missing: Missing) -> np.ndarray:
     """Which costs mean no route: a router's codes, those listed, and codes far above the rest."""
-    is_code = ~(costs < 3.4e38)  # The largest 32-bit float, and NaN.
+    is_code = ~(np.abs(costs) < 3.4e38)  # The largest 32-bit float, and NaN.
     for code in ROUTER_CODES:
         is_code |= np.abs(costs - code) < 1e-7 * code
     listed = codes_in(missing, "cost")
