@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wtools._files import atomic_path
+from wtools._files import atomic_path, followed
 from wtools._migrations import FORMAT_VERSIONS, migrated
 
 SETTINGS = "settings.json"
@@ -33,7 +33,7 @@ def key_of(*parts: Any) -> str:
 
 def private_path(path: str | PathLike) -> Path:
     """Where the model or the fit at `path` keeps what is about single patients."""
-    return Path(f"{Path(path).expanduser()}.private")
+    return Path(f"{followed(Path(path).expanduser())}.private")
 
 
 def write_archive(

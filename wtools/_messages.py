@@ -1,5 +1,7 @@
 """What errors and warnings share."""
 
+import re
+import shlex
 import warnings
 from collections.abc import Iterable
 from math import inf
@@ -17,6 +19,14 @@ def some(items: Iterable[object], limit: int = 3, separator: str = ", ") -> str:
     listed = list(items)
     more = [f"and {len(listed) - limit:,} more"] if len(listed) > limit else []
     return separator.join([short(item, 200) for item in listed[:limit]] + more)
+
+
+def as_option(flag: str, item: str, suffix: str = "") -> str:
+    """`item` as one item of a list on the command line, ready to paste into a shell."""
+    if re.search(r'[,"]|(?<![<>])=|[<>]$', item):
+        # With no value after it, an equals sign of its own shows that it has no heading.
+        item = ("" if suffix or "=" not in item else "=") + '"' + item.replace('"', '""') + '"'
+    return f"{flag}={shlex.quote(item + suffix)}"
 
 
 class UnusedOption(UserWarning):

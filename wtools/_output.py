@@ -234,8 +234,8 @@ def new_study(folder: str | PathLike, settings: Mapping[str, Any]) -> Iterator[O
 
     Examples
     --------
-    >>> import pandas as pd
     >>> import wtools as wt
+    >>> import pandas as pd
     >>> with wt.new_study("results", {"k": 2}) as study:
     ...     wt.plots.save_table(pd.DataFrame({"size": [3, 1]}), study / "clusters.csv")
     >>> study.folder.name, sorted(path.name for path in study.folder.glob("[!.]*"))

@@ -55,7 +55,7 @@ class Scale:
     def of(
         cls,
         labels: Any,
-        grades: Grades | None = None,
+        grades: Grades | Self | None = None,
         *,
         name: str = "y",
         missing: Missing = None,
@@ -68,6 +68,8 @@ class Scale:
         ones too. `probabilities` then add their headings, or else the length of the scale.
         `name` and `where`, which finds a label, serve the messages.
         """
+        if isinstance(grades, Scale):
+            return cls(grades.labels, grades.names, grades.merges)
         if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
             labels = labels.iloc[:, 0]
         if grades is None and getattr(getattr(labels, "dtype", None), "ordered", False):

@@ -35,7 +35,7 @@ OUT = "wtools-cluster"  # Each study gets a new folder in here. Paths start from
 
 K = 5  # How many clusters. With None, they are scored from 2 to 8, and the best silhouette wins.
 BY, VALUES = "clinic", ["wait"]  # For a table: the heading of the groups, and those of the values.
-READING = {}  # For a table, such as {"weights": "patients"} or {"encoding": "cp1252"}.
+READING = {}  # For a table, such as {"weights": "patients", "missing": [999], "sheet": "2024"}.
 BACKGROUND = None  # "black" or "white", if shapes are cropped so tightly that they fill the border.
 OPTIONS = {}  # Such as {"ignore_rotation": False} if a 6 is not a 9, or {"n_init": 50}.
 
@@ -83,6 +83,8 @@ else:
 # for strays on the right.
 
 # %% alt="If K is None, the inertia, the silhouette score and the stability against the number of clusters."
+options = "FOLDER TABLE K BY VALUES READING BACKGROUND OPTIONS"
+settings = {name: globals()[name] for name in options.split()}
 model.set_params(**{"random_state": 0} | OPTIONS)
 k = K
 if K is None:
@@ -122,8 +124,6 @@ members.nlargest(5, "distance").round(3)
 # so on. It appears whole or not at all, and nothing is overwritten.
 
 # %%
-options = "FOLDER TABLE K BY VALUES READING BACKGROUND OPTIONS"
-settings = {name: globals()[name] for name in options.split()}
 with wt.new_study(OUT, settings) as study:
     wt.plots.save_table(members, study / "members")
     wt.plots.save_figure(figure, study / "clusters")

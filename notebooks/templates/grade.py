@@ -11,6 +11,7 @@
 
 # %%
 import tempfile
+import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,9 +21,11 @@ import pandas as pd
 from PIL import Image
 
 import wtools as wt
+from wtools.readers import AuditWarning
 
 wt.plots.use_style()
 plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathematics.
+warnings.simplefilter("ignore", AuditWarning)  # The reader's report is printed below.
 
 # %% [markdown]
 # ## Your paths: the one cell to edit
@@ -33,7 +36,7 @@ TABLE = None  # Such as "grades.xlsx": a row for each case. None if each grade h
 FOLDER = None  # Such as "scans/": the images, at any depth. None for features.
 OUT = "wtools-grade"  # Each study gets a new folder in here. Paths start from this notebook's.
 
-READING = {}  # Such as {"grade": "Reader 1", "patient": "MRN", "grades": ["none", "mild", "severe"]}
+READING = {}  # Such as {"grade": "Reader 1", "grades": ["none", "mild", "severe"], "missing": [99]}
 METHODS = ["ce", "recommended"]  # wt.method_names() lists all. The last is saved as your grader.
 TRAINING = {}  # Such as {"preset": "quick", "seeds": 1} for a first look.
 CALIBRATION = 0  # Such as 0.2: the share of patients kept from the grader, to fix referrals on.
@@ -84,8 +87,8 @@ if TABLE is None and INPUTS == "features":
 # the option for `READING` that overrules it.
 #
 # In a table of features, every column with no other role is used, be it numbers or text, and cells
-# may be empty. Leave out ids, and whatever is known only after the grade, with
-# `"ignore": ["notes", "treatment"]` in `READING`. The report names the columns that it suspects.
+# may be empty. Ids, and the grade under another name, are left out and named. Leave out whatever
+# is known only after the grade yourself, with `"ignore": ["notes", "treatment"]` in `READING`.
 
 # %%
 if INPUTS == "features":
@@ -104,6 +107,8 @@ print(data.audit())
 # of `OUT`, so if this cell is interrupted, run it again and it carries on.
 
 # %%
+options = "INPUTS TABLE FOLDER READING METHODS TRAINING"
+settings = {name: globals()[name] for name in options.split()}
 comparison = wt.compare(data, METHODS, folder=Path(OUT, "cache"), **TRAINING)
 table, summary = comparison.table(), comparison.summary()
 summary
@@ -150,6 +155,7 @@ plt.show()
 of_comparing = {"seeds", "folds", "train_size", "test", "n_jobs", "threads"}
 recipe = {option: value for option, value in TRAINING.items() if option not in of_comparing}
 model = wt.train(replace(data, split=None), METHODS[-1], calibration=CALIBRATION, **recipe)
+settings["CALIBRATION"] = CALIBRATION
 
 headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(names)}
 model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
@@ -161,11 +167,10 @@ model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 # so on. It appears whole or not at all, and nothing is overwritten.
 #
 # A name with no extension gives a table as CSV, HTML and LaTeX, and a figure as PNG and PDF.
+# `grader.npz` says nothing about any one patient, so you may share it. Keep `grader.npz.private`,
+# the comparison, the audit and the predictions at home.
 
 # %%
-options = "INPUTS TABLE FOLDER READING METHODS TRAINING CALIBRATION"
-settings = {name: globals()[name] for name in options.split()}
-
 predictions = comparison.predictions().rename(columns=headings)
 for column in "grade", "predicted":
     predictions[column] = np.array(names)[predictions[column]]
@@ -194,10 +199,11 @@ import wtools as wt  # noqa: E402
 
 GRADER = None  # Such as "wtools-grade/study-1/grader.npz".
 NEW = None  # Such as "new-scans/" or "new-visits.csv".
+READING_NEW = {}  # For a table, such as {"encoding": "cp1252"} or {"sheet": "May"}.
 
 graded = "Fill in GRADER and NEW."
 if GRADER and NEW:
     grader = wt.load_model(GRADER)
     headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(grader.grade_names)}
-    graded = grader.grade(NEW).rename(columns=headings)
+    graded = grader.grade(NEW, **READING_NEW).rename(columns=headings)
 graded

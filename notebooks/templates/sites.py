@@ -29,13 +29,14 @@ FILE = None  # Such as "cases.xlsx", with place, latitude, longitude and count; 
 STATE = None  # Such as "New York". A JHU report needs one.
 OUT = "wtools-sites"  # Each study gets a new folder in here. Paths start from this notebook's.
 
-READING = {}  # Such as {"columns": {"cases": "Deaths"}}, or {"since": "last-week.csv"} for new cases.
+READING = {}  # Such as {"columns": {"cases": "Deaths"}, "since": "last-week.csv", "missing": [-9]}.
 N_SITES = 7  # Including the existing ones.
 CAPACITY = "free"  # All go to their nearest site. Or "equal" shares; or sizes, such as [2, 1, 1].
 EXISTING = None  # Such as [(40.889, -73.782)]: latitude and longitude of sites that must stay.
 
 CANDIDATES = None  # Such as "clinics.csv", with name, latitude and longitude.
 COST = None  # Such as "minutes.csv": a row for each place, and a column for each candidate.
+READING_CANDIDATES, READING_COST = {}, {}  # Their own options, such as {"encoding": "cp1252"}.
 OBJECTIVE = "rms"  # The root mean square journey; or "mean"; or "worst".
 MAX_LOAD = None  # The most cases that a site can take.
 
@@ -66,8 +67,14 @@ cases.nlargest(5, "cases")
 # Everyone goes to the nearest site. If you fix the capacities or set `MAX_LOAD`, a large place may
 # be shared among several sites, and people near a full site are sent past it.
 
+# %%
+options = "FILE STATE READING N_SITES CAPACITY EXISTING CANDIDATES COST OBJECTIVE MAX_LOAD"
+options += " READING_CANDIDATES READING_COST"
+settings = {name: globals()[name] for name in options.split()}
+candidates = CANDIDATES and wt.read_candidates(CANDIDATES, **READING_CANDIDATES)
+cost = COST and wt.read_costs(COST, **READING_COST)
+
 # %% alt="A map with a disc for each place's cases, a triangle for each site, and a line for each journey."
-candidates, cost = CANDIDATES and wt.read_candidates(CANDIDATES), COST and wt.read_costs(COST)
 choices = {"candidates": candidates, "cost": cost, "objective": OBJECTIVE, "max_load": MAX_LOAD}
 plan = wt.place_sites(
     cases, N_SITES, capacity=CAPACITY, existing=EXISTING, random_state=0, **choices
@@ -98,8 +105,6 @@ plan.journeys.nlargest(5, "cost" if COST else "km").round(2)
 # so on. It appears whole or not at all, and nothing is overwritten.
 
 # %%
-options = "FILE STATE READING N_SITES CAPACITY EXISTING CANDIDATES COST OBJECTIVE MAX_LOAD"
-settings = {name: globals()[name] for name in options.split()}
 with wt.new_study(OUT, settings) as study:
     wt.plots.save_table(plan.sites, study / "sites")
     wt.plots.save_table(plan.journeys, study / "journeys")

@@ -45,7 +45,7 @@ def test_without_k_it_shows_the_choice(wtools, visits):
     status, out, _ = wtools(*TABLE, "--values", "$wait^$", "--n-init", 2)
     assert status == 0 and "highest at k = 2" in out and Path("out/choice.png").exists()
     assert pd.read_csv("out/choice.csv").k.tolist() == [2, 3, 4, 5]
-    assert "has the columns cluster, $wait^$" in wtools(*TABLE)[2]
+    assert "has the columns 'cluster', '$wait^$'" in wtools(*TABLE)[2]
     assert "--filled is for silhouettes" in wtools(*TABLE, "--filled")[2]
 
 
@@ -66,7 +66,7 @@ def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):
     summary = pd.read_csv("out/summary.csv").iloc[0]
     assert summary[["mean_cost", "gap"]].tolist() == pytest.approx([6.1, 0])
     went = pd.read_csv("out/assignments.csv")
-    assert (went.place + went.name).tolist() == ["A$x^$", "A'=y", "B'=y", "C'=y", "D$x^$"]
+    assert (went.place + went.name).tolist() == ["A$x^$", "A'=y", "B'=y", "C'=y", "D'=y"]
     features = json.loads(Path("out/plan.geojson").read_bytes())["features"]
     assert [feature["properties"]["name"] for feature in features[:2]] == ["$x^$", "=y"]
     assert wtools(*SITES, *options, "--open", "z", "--capacity", "free")[0] == 0
@@ -78,10 +78,10 @@ def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):
     [
         (["--max-load", "40"], "can hold 80 cases at most"),
         (["--max-load", "1,000"], "without its commas"),
-        (["--max-load", "staff"], "no column is headed staff"),
+        (["--max-load", "staff"], "no max_load column 'staff'"),
         (["--open", "w"], "w is not among the candidates"),
         (["--cost", "clinics.csv"], "no row for the place names A"),
-        (["--cost", "minutes.csv", "--cost-columns", "z", "=y", "km"], "no column is headed km"),
+        (["--cost", "minutes.csv", "--cost-columns", "z", "=y", "km"], "no route column 'km'"),
         (["--cost-columns", "a", "b", "c"], "give it with --cost"),
     ],
 )

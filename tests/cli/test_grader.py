@@ -175,3 +175,55 @@ def test_a_mistake_is_named_and_changes_no_file(wtools, trained, command, cause)
     assert status == 1
     assert cause in errors
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
+
+
+def test_the_second_file_finds_the_training_set_and_the_grader_works_without_it(wtools, trained):
+    Path("link.npz").symlink_to("grader.npz")
+    status, out, _ = wtools(
+        "train", "other.csv", "--grades", ",".join(STAGES), *QUICK, "-olink.npz"
+    )
+    assert status == 0 and "grader.npz.private at home" in out
+    _, out, errors = wtools("evaluate", "link.npz", "other.csv")
+    assert "shares with the training set" in errors and "not checked" not in out
+    Path("grader.npz.private").unlink()
+    status, out, errors = wtools("evaluate", "grader.npz", "other.csv")
+    assert (status, errors) == (0, "") and "not checked" in out
+
+
+def test_a_row_of_totals_keeps_its_place_with_no_grade(wtools, clinic):
+    table = clinic(200).replace(dict(zip(STAGES, ["1", "1.5", "2"], strict=True)))
+    table.to_csv("clinic.csv", index=False)
+    assert wtools("train", "clinic.csv", "--grades", "1,1.5,2", *QUICK)[0] == 0
+    new = table[:20].drop(columns="stage")
+    new.loc[20] = {"patient": "Total", "marker": new["marker"].sum(), "age": new["age"].sum()}
+    new.to_csv("new.csv", index=False)
+    status, out, _ = wtools("predict", "grader.npz", "new.csv", "--coverage", 0.8)
+    *rows, total = (line.split(",") for line in Path("predictions.csv").read_text().splitlines())
+    assert status == 0 and "Graded 20 cases" in out and total == ["Total", *[""] * 6]
+    assert rows[0] == ["name", "grade", "low", "high", "p(1)", "p(1.5)", "p(2)"]
+    assert {cell for row in rows[1:] for cell in row[1:4]} == {"1", "1.5", "2"}
+
+
+def test_a_grade_with_no_case_is_named_as_the_user_has_it(wtools):
+    pd.DataFrame({"grade": [*range(1, 7)] * 5, "predicted": [1, 2, 3, 4, 5, 7] * 5}).join(
+        pd.DataFrame(np.full((30, 7), 1 / 7), columns=[f"p({k})" for k in range(1, 8)])
+    ).to_csv("p.csv", index=False)
+    assert wtools("evaluate", "p.csv")[0] == 0
+    notes = " ".join(read("wtools-evaluate/scores.csv")["notes"])
+    assert re.search(r"case has (the )?grade 7", notes) and not re.search(r"image|\[6]", notes)
+
+
+def test_the_median_vote_of_an_outside_set_is_on_the_merged_scale(wtools, clinic):
+    votes = {"A": "none", "B": "mild", "C": "severe"}
+    clinic(100).drop(columns="stage").assign(**votes).to_csv("other.csv", index=False)
+    clinic(100, 1).to_csv("clinic.csv", index=False)
+    assert wtools("train", "clinic.csv", "--grades", "none,mild+severe", *QUICK)[0] == 0
+    assert wtools("evaluate", "grader.npz", "other.csv", "--raters", "A,B,C")[0] == 0
+    assert set(read("wtools-evaluate/predictions.csv")["grade"]) == {"mild/severe"}
+
+
+def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, trained, clinic):
+    clinic(60, 1).replace({"stage": {"mild": ""}}).to_csv("gaps.csv", index=False)
+    assert "empty grade" in wtools("evaluate", "grader.npz", "gaps.csv", "--skip-bad")[1]
+    for command in "evaluate", "predict":
+        assert "'agee'" in wtools(command, "grader.npz", "other.csv", "--missing", "agee=9")[2]

@@ -10,10 +10,10 @@ from wtools.cli._options import (
     TABLE,
     add_table_options,
     given,
-    heading_finder,
     listed,
     names_in,
     numbers,
+    opened,
     refuse,
     table_options,
 )
@@ -61,7 +61,8 @@ def _results(settings: Mapping[str, Any]) -> list[str]:
     if settings["n_clusters"] is None:
         return [*tables("choice"), *figures("choice")]
     centres = tables("centres") if settings.get("by") else []
-    return [*tables("members", "clusters"), *centres, *figures("clusters"), "clustering.npz"]
+    fit = ["clustering.npz.private", "clustering.npz"]
+    return [*tables("members", "clusters"), *centres, *figures("clusters"), *fit]
 
 
 def run(options: argparse.Namespace) -> None:
@@ -101,13 +102,10 @@ def _read(options: argparse.Namespace) -> tuple[dict, Any]:
 def _read_table(options: argparse.Namespace) -> dict:
     reading = table_options(options)
     hoped = ",".join((options.by or []) + (options.values or [])).split(",")
-    headings, has = heading_finder(options.folder, hoped, reading)
+    table = opened(options.folder, hoped, reading)
     if not options.by or not options.values:
-        raise ValueError(
-            f"a table needs --by and --values; {options.folder.name} has the columns "
-            f"{', '.join(headings)}"
-        )
-    options.by, options.values = names_in(options.by, has), names_in(options.values, has)
+        raise ValueError(f"a table needs --by and --values; {table.listing}")
+    options.by, options.values = (names_in(o, table.find) for o in (options.by, options.values))
     reading |= given(options, "by", "values", "weights", "scales")
     return wt.read_distributions(options.folder, **reading)
 

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wtools as wt
 from wtools.cli import _graded
-from wtools.cli._options import given, heading_finder, refuse, table_options
+from wtools.cli._options import given, opened, refuse, table_options
 from wtools.cli._output import add_output, figures, output_folder, tables
-from wtools.cli._predict import add_referral, named_columns, referral_of
+from wtools.cli._predict import add_referral, referral_of
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from wtools._scale import Scale
     from wtools.grading import Graded
 
+_OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
     *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
     *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
@@ -25,7 +27,7 @@ _OF_A_GRADER = (
 
 
 class _Scored(NamedTuple):
-    grade_names: tuple[str, ...]
+    scale: "Scale"
     truth: "np.ndarray"
     predicted: "np.ndarray"
     predictions: "np.ndarray | None"
@@ -71,13 +73,13 @@ def run(options: argparse.Namespace) -> None:
     with output_folder(options, "evaluate", _results) as out:
         scored = _of_predictions(options) if options.table is None else _of_grader(options)
         scores = score_table(
-            *(scored.truth, scored.predicted, scored.predictions, scored.grade_names),
+            *(scored.truth, scored.predicted, scored.predictions, scored.scale.names),
             *(scored.groups, scored.votes, scored.rule),
         )
         if notes := scores.attrs["notes"]:
             scores["notes"] = [notes.get(score, "") for score in scores.index]
         # tnr_k counts places on the scale, which are not the user's grades.
-        cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(scored.grade_names[1:])}
+        cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(scored.scale.names[1:])}
         scores = scores.rename(cuts).rename_axis(columns=f"95% over {scored.unit}")
         wt.plots.save_table(scores, out / "scores")
         wt.plots.save_figure(_figure(scored), out / "curves")
@@ -88,6 +90,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _of_predictions(options: argparse.Namespace) -> _Scored:
+    from wtools._scale import Scale
     from wtools.ordinal import patient_numbers
     from wtools.readers import read_predictions
 
@@ -102,40 +105,51 @@ def _of_predictions(options: argparse.Namespace) -> _Scored:
     predicted = read.predictions.argmax(axis=1) if read.predicted is None else read.predicted
     groups = patient_numbers(read.patients, len(read.grades))
     unit = "rows" if read.patients is None else "patients"
-    return _Scored(read.grade_names, read.grades, predicted, probabilities, groups, unit)
+    scale = Scale.named(read.grade_names)
+    return _Scored(scale, read.grades, predicted, probabilities, groups, unit)
 
 
 def _of_grader(options: argparse.Namespace) -> _Scored:
+    from wtools.grading import private_path
+
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
+    refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)
     rule, data = referral_of(model, options), _read_as_trained(model, options)
-    print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
+    print(_graded.describe(data), data.audit(), sep="\n", flush=True)
     if data.split is not None and "test" in data.split and len(set(data.split)) > 1:
         data = data.subset(data.split == "test")
         print(f"Scoring the {len(data)} of the test split. To score all, give --no-split.")
+    if not model._knows_training_set:
+        print(
+            f"With no {private_path(options.source).name} from the same training beside the "
+            "grader, this set was not checked for cases that it was trained on."
+        )
     data, predicted, predictions, groups = model._scored(data, options.device)
     unit = f"{data.unit}s" if data.patients is None else "patients"
     found = data.grades, predicted, predictions, groups, unit, data.votes, data.names, rule
-    return _Scored(model.grade_names, *found)
+    return _Scored(model.scale, *found)
 
 
 def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded":
     """With the grader's scale and columns, and the options of `wtools train` that fit the table."""
-    # "4a/4b" is a merged grade, unless the user's own name for one.
-    scale = [*model.grade_names, *(part for g in model.grade_names for part in g.split("/"))]
-    defaults: dict[str, Any] = {"grades": list(filter(None, dict.fromkeys(scale)))}
-    remembered = model.settings.get("read_with", {})
+    from wtools.grading import with_trainings
+
+    defaults: dict[str, Any] = {"grades": model.scale}
+    remembered, reading = model.settings.get("read_with", {}), table_options(options)
     if options.table.is_file():
-        has = heading_finder(options.table, (), table_options(options))[1]
+        table = opened(options.table, remembered.get("grade") or (), reading)
+        table.check_options()
         for role, columns in remembered.items():
             named = [columns] if isinstance(columns, str) else columns or []
-            if all(map(has, named)):
+            if all(map(table.find, named)):
                 defaults[role] = columns
     if "patient_pattern" in remembered and options.patient is None:
         defaults["patient_pattern"] = remembered["patient_pattern"]
     if options.grade or options.raters or options.rater:
         defaults = {k: v for k, v in defaults.items() if k not in ("grade", "raters", "rater")}
     if encoding := model._encoding():
+        defaults |= with_trainings(reading, model._table_options)
         data = _graded.read(options, False, _kinds=encoding.kinds, **defaults)
     else:
         data = _graded.read(options, True, kind=model.settings["kind"], **defaults)
@@ -143,24 +157,22 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
 
 
 def _rows(scored: _Scored) -> "pd.DataFrame":
-    import numpy as np
     import pandas as pd
 
     from wtools.grading import columns_of
 
-    scale, predictions = np.array(scored.grade_names), np.asarray(scored.predictions)
-    columns = {"name": scored.names, "grade": scale[scored.truth]}
-    columns |= {"predicted": scale[scored.predicted]}
+    assert scored.predictions is not None
+    columns = {"name": scored.names, "grade": scored.scale.at(scored.truth)}
+    columns["predicted"] = scored.scale.at(scored.predicted)
     if scored.rule:
-        columns["refer"] = scored.rule.refers(predictions)
-    table = pd.DataFrame(columns | columns_of(predictions))
-    return table.rename(columns=named_columns(scored.grade_names))
+        columns["refer"] = scored.rule.refers(scored.predictions)
+    return _graded.spelt(pd.DataFrame(columns | columns_of(scored.predictions)), scored.scale)
 
 
 def _figure(scored: _Scored) -> "Figure":
     from matplotlib.figure import Figure
 
-    names, predictions = scored.grade_names, scored.predictions
+    names, predictions = scored.scale.names, scored.predictions
     n_panels = 1 if predictions is None else 1 + predictions.ndim
     figure = Figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]

@@ -10,14 +10,17 @@ from wtools.cli._options import (
     add_table_options,
     given,
     grades,
-    heading_finder,
     listed,
     names_in,
+    opened,
     refuse,
     table_options,
 )
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from wtools._scale import Scale
     from wtools.grading import Graded
 
 _OF_BOTH = ("grade", "grades", "patient", "split", "raters", "rater", "skip_bad")
@@ -105,32 +108,30 @@ def holds_images(options: argparse.Namespace) -> bool:
         return True
     if given(options, "features", *OF_TABLES):
         return False
-    reading = table_options(options)
-    return lists_images(
-        options.table, **{k: reading[k] for k in reading.keys() & {"encoding", "sheet"}}
-    )
+    return lists_images(options.table, **table_options(options))
 
 
 def grade_columns(options: argparse.Namespace, table: Path) -> list[str]:
     if not table.is_file():
         return options.grade
     hoped = [*options.grade, *names_in(options.grade, lambda text: "," not in text)]
-    return names_in(options.grade, heading_finder(table, hoped, table_options(options))[1])
+    return names_in(options.grade, opened(table, hoped, table_options(options)).find)
 
 
 def read(options: argparse.Namespace, is_images: bool, **defaults: Any) -> "Graded":
     """The set, without the reader's warning: the commands show its report themselves."""
+    from wtools.readers import AuditWarning
+
     if is_images:
-        refuse(options, ("features", *OF_TABLES), "is not for images")
+        refuse(options, ("features", "decimal", "replace", *OF_TABLES), "is not for images")
     elif options.folder:
         raise ValueError("FOLDER is not for a table of features; leave it out")
     else:
         refuse(options, OF_IMAGES, "is not for a table of features")
     if options.grade:
         options.grade = grade_columns(options, options.table)
-    settings = defaults | table_options(options) | given(options, *_OF_BOTH, *OF_IMAGES, *OF_TABLES)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".* are in use")
+    settings = table_options(options) | defaults | given(options, *_OF_BOTH, *OF_IMAGES, *OF_TABLES)
+    with warnings.catch_warnings(action="ignore", category=AuditWarning):
         if is_images:
             return wt.read_graded_images(options.table, options.folder, **settings)
         return wt.read_graded_table(options.table, **settings)
@@ -141,6 +142,14 @@ def describe(data: "Graded") -> str:
     if isinstance(data, wt.GradedImages):
         return f"{repr(data)[1:-1]}; {people}; kind: {data.kind}"
     return f"{repr(data)[1:-1]}; {people}; {data.features.shape[1]} features"
+
+
+def spelt(rows: "pd.DataFrame", scale: "Scale") -> "pd.DataFrame":
+    """A file has no scale beside it, so every grade and heading gets the user's own spelling."""
+    names = dict(zip(scale.labels, scale.names, strict=True))
+    graded = rows.columns.intersection(["grade", "predicted", "low", "high"])
+    rows = rows.assign(**{column: rows[column].map(names) for column in graded})
+    return rows.rename(columns={f"p{rank}": f"p({name})" for rank, name in enumerate(scale.names)})
 
 
 def advise(options: argparse.Namespace, data: "Graded") -> None:

@@ -4,11 +4,15 @@ import argparse
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wtools.readers import Table
 
 TABLE = ("encoding", "sheet", "decimal", "missing", "replace")
 # As in CSV: a whole item in double quotes, in which a quote is doubled.
 _QUOTED = re.compile(r'(?:^|(?<=[,+=]))\s*"((?:[^"]|"")*)"\s*(?=[,+=]|$)')
+_EQUALS = r"(?<![<>])="
 
 
 def _split(text: str, separator: str) -> list[str]:
@@ -55,12 +59,12 @@ def grades(text: str) -> list[str | list[str]]:
 
 
 def _pair(item: str) -> tuple[str | None, str]:
-    """Split at the last equals sign, since the name may be "<=5". With none, there is no name."""
+    """Split at the last equals sign that is not that of "<=" or ">=". The name may be absent."""
     if _QUOTED.fullmatch(item):
-        name, equals, value = _unquoted(item).rpartition("=")
-        return (name if equals else None), value
-    *parts, value = _split(item, "=")
-    return (_unquoted("=".join(parts)) if parts else None), _unquoted(value)
+        *parts, value = re.split(_EQUALS, _unquoted(item))
+        return "=".join(parts) or None, value
+    *parts, value = _split(item, _EQUALS)
+    return _unquoted("=".join(parts)) or None, _unquoted(value)
 
 
 def pairs(text: str) -> list[tuple[str, str]]:
@@ -74,7 +78,7 @@ def pairs(text: str) -> list[tuple[str, str]]:
 
 
 def _codes(text: str) -> list[tuple[str | None, str]]:
-    return [_pair(item) for item in _items(text)] if text.strip() else []
+    return [_pair(item) for item in _items(text)] if text.strip() else [(None, "")]
 
 
 def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list[str]:
@@ -108,31 +112,45 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
 def table_options(options: argparse.Namespace) -> dict[str, Any]:
     """Those that were given, as the readers take them."""
     reading = given(options, *TABLE)
+    tables = [path for path in input_paths(options) if path.is_file() and path.suffix != ".npz"]
+    if tables and all(map(is_workbook, tables)):
+        refuse(options, ["encoding"], "is not for a workbook")
     if options.sheet:
         reading["sheet"] = options.sheet[-1]
     if options.replace:
         reading["replace"] = dict(options.replace)
     if options.missing:
-        by_column: dict[str | None, list[str]] = {}
-        for heading, code in options.missing:
-            by_column.setdefault(heading, []).extend([code] if code else [])
-        if None in by_column and len(by_column) > 1:
-            raise ValueError(
-                "--missing takes codes for every column, or else a heading before each code, as "
-                "in age=888,age=999"
-            )
-        reading["missing"] = by_column.get(None, by_column)
+        reading["missing"] = _missing(options.missing)
     return reading
 
 
-def heading_finder(
-    path: Path, hoped: Iterable[str], reading: dict[str, Any]
-) -> tuple[list[str], Callable[[str], object]]:
+def _missing(codes: list[tuple[str | None, str]]) -> list[str] | dict[str | None, list[str]]:
+    by_column: dict[str | None, list[str]] = {}
+    for heading, code in codes:
+        by_column.setdefault(heading, []).extend([code] if code else [])
+    if None in by_column and (len(by_column) > 1 or ((None, "") in codes and by_column[None])):
+        raise ValueError(
+            "where columns differ in their codes, --missing takes a heading before each: "
+            "age=888,age=999,price= says that age has two, and that price has none"
+        )
+    return by_column.get(None, by_column)
+
+
+def input_paths(options: argparse.Namespace) -> list[Path]:
+    values = [value for name, value in vars(options).items() if name != "out"]
+    values += [item for value in values if isinstance(value, list) for item in value]
+    return [value for value in values if isinstance(value, Path)]
+
+
+def is_workbook(file: Path) -> bool:
+    return file.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def opened(path: Path, hoped: Iterable[str], reading: dict[str, Any]) -> "Table":
+    """For a look at its headings, ahead of the reader."""
     from wtools.readers import Table
 
-    layout = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
-    table = Table(path, hoped, **layout)
-    return table.headings, table.find
+    return Table(path, hoped, **reading)
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wtools._files import atomic_path, followed
+from wtools.cli._options import input_paths
 
 if TYPE_CHECKING:
     from wtools._output import Output
@@ -85,11 +86,7 @@ def output_folder(
 
 
 def _guards(options: argparse.Namespace) -> dict[str, Any]:
-    inputs = []
-    for option, given in vars(options).items():
-        if option != "out":
-            inputs += given if isinstance(given, list) else [given]
-    return {"overwrite": options.overwrite, "inputs": [i for i in inputs if isinstance(i, Path)]}
+    return {"overwrite": options.overwrite, "inputs": input_paths(options)}
 
 
 def _left_by_a_release(folder: Path) -> tuple[dict[str, Any], list[str]]:

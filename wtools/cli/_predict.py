@@ -6,7 +6,7 @@ from pathlib import Path
 import wtools as wt
 from wtools._files import atomic_path
 from wtools.cli import _graded
-from wtools.cli._options import TABLE, add_table_options, given, refuse, table_options
+from wtools.cli._options import TABLE, add_table_options, given, opened, refuse, table_options
 from wtools.cli._output import add_output, output_file
 
 
@@ -45,11 +45,6 @@ def referral_of(model: "wt.Model", options: argparse.Namespace) -> "wt.Referral 
     return rule
 
 
-def named_columns(grade_names: tuple[str, ...]) -> dict[str, str]:
-    """Since ``p3`` is a place on the scale, which may be the user's "4b"."""
-    return {f"p{rank}": f"p({name})" for rank, name in enumerate(grade_names)}
-
-
 def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
     if model.settings["kind"] != "table":
         for path in options.cases:
@@ -58,6 +53,8 @@ def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
         refuse(options, ("case", *TABLE), "is not for a grader of images")
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
+    elif isinstance((reading := table_options(options)).get("missing"), dict):
+        opened(options.cases[0], reading["missing"], reading).check_options()
 
 
 def run(options: argparse.Namespace) -> None:
@@ -83,8 +80,7 @@ def _write_grades(model: "wt.Model", options: argparse.Namespace, path: Path) ->
         tqdm(unit="case", delay=2, leave=False, disable=options.quiet) as bar,
     ):
         for table in model._tables(cases, rule, options.coverage, options.device, **reading):
-            named = table.rename(columns=named_columns(model.grade_names))
-            file.write(csv_text(named, header=not file.tell()))
+            file.write(csv_text(_graded.spelt(table, model.scale), header=not file.tell()))
             total += table["grade"].notna().sum()
             referred += table["refer"].sum() if rule else 0
             bar.update(len(table))

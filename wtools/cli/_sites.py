@@ -9,9 +9,11 @@ import wtools as wt
 from wtools.cli._options import (
     add_table_options,
     given,
+    is_workbook,
     listed,
     names_in,
     numbers,
+    opened,
     pairs,
     refuse,
     table_options,
@@ -100,31 +102,44 @@ def _columns(arguments: list[str]) -> list[tuple[str, str]]:
 
 def _readings(options: argparse.Namespace) -> list[dict[str, Any]]:
     """The Table's options for the cases, the candidates and the costs: each gets those that fit."""
+    files, shared = (options.file, options.candidates, options.cost), table_options(options)
+    readings = {place: dict(shared) for place, file in enumerate(files) if file}
+    if len(readings) == 1:
+        return [shared, {}, {}]
+    sheets = list(options.sheet or ())
+    for place, reading in readings.items():
+        read_alike = filter(None, [files[place], options.since if place == 0 else None])
+        if options.encoding and all(map(_is_utf8, read_alike)):
+            del reading["encoding"]  # It is another file's, and would garble these names.
+        reading["sheet"] = _own_sheet(files[place], sheets)
+    if sheets:
+        raise ValueError(f"--sheet {sheets[0]} is of no workbook that still needs a sheet")
+    if isinstance(missing := shared.get("missing"), dict):
+        for place, reading in readings.items():
+            has = opened(files[place], missing, reading).find
+            reading["missing"] = {heading: missing[heading] for heading in filter(has, missing)}
+        if lost := set(missing).difference(*(each["missing"] for each in readings.values())):
+            raise ValueError(f"--missing names {min(lost)!r}, which heads a column of no file")
+    return [readings.get(place, {}) for place in range(3)]
+
+
+def _is_utf8(file: Path) -> bool:
+    try:
+        return is_workbook(file) or "\0" not in file.read_text("utf-8")
+    except (OSError, UnicodeError):
+        return False
+
+
+def _own_sheet(file: Path, sheets: list[str]) -> str | None:
+    """Take from `sheets` the first that `file` has."""
     import pandas as pd
 
-    files = (options.file, options.candidates, options.cost)
-    readings, sheets = [table_options(options) for _ in files], list(options.sheet or ())
-    has_text = any(file and not _is_workbook(file) for file in files)
-    for file, reading in zip(files, readings, strict=True):
-        reading.pop("sheet", None)
-        if file and _is_workbook(file):
-            if has_text:
-                reading.pop("encoding", None)
-            if sheets:
-                with pd.ExcelFile(file) as workbook:
-                    own = [sheet for sheet in sheets if sheet in workbook.sheet_names]
-                if own:
-                    reading["sheet"] = own[0]
-                    sheets.remove(own[0])
-    if sheets:
-        raise ValueError(
-            f"--sheet {sheets[0]} is of no workbook that was given, or of one that has its sheet"
-        )
-    return readings
-
-
-def _is_workbook(file: Path) -> bool:
-    return file.suffix.lower() in (".xlsx", ".xlsm")
+    if sheets and is_workbook(file):
+        with pd.ExcelFile(file) as workbook:
+            for place, sheet in enumerate(sheets):
+                if sheet in workbook.sheet_names:
+                    return sheets.pop(place)
+    return None
 
 
 def _limits(options: argparse.Namespace) -> float | list[float] | None:
@@ -162,6 +177,8 @@ def _choices(options: argparse.Namespace, of_candidates: dict, of_costs: dict) -
         if len(options.cost_columns or ()) == 1:
             options.cost_columns = listed(options.cost_columns[0])
         choices["cost"] = wt.read_costs(options.cost, columns=options.cost_columns, **of_costs)
+        if of_costs.get("missing") == []:
+            choices["missing"] = []
     if options.open:
         known = set(candidates["name"].str.casefold())
         opened = names_in(options.open, lambda name: name.casefold() in known)

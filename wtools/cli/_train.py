@@ -48,3 +48,7 @@ def run(options: argparse.Namespace) -> None:
         model.save(output / name)
     held = model._n_calibration
     print(f"Saved {options.out}, with {held} {data.unit}s held out for referrals and intervals.")
+    print(
+        f"You may share it, but keep {private_path(options.out)} at home: it has digests of the "
+        "patients, by which wtools evaluate finds them in another set."
+    )

@@ -16,7 +16,7 @@ import pandas as pd
 
 from wtools._cells import Missing, category, codes_in, heading_key, is_missing, number, refuse_codes
 from wtools._csv import unguarded
-from wtools._messages import short, some, warn_unused
+from wtools._messages import as_option, short, some, warn_unused
 from wtools.readers._header import find_header, n_header_rows
 from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of
 from wtools.readers._table_files import TextFile, Workbook, as_text
@@ -290,8 +290,8 @@ class Table:
             cell = short(cell)
             raise ValueError(
                 f"{found} is a column of numbers, but holds {cell!r}. Give it a value with "
-                f'replace={{{cell!r}: ...}} (--replace "{cell}=..."), or if there is none, '
-                f'missing=[{cell!r}] (--missing "{cell}"){way_out}'
+                f"replace={{{cell!r}: ...}} ({as_option('--replace', cell, '=...')}), or if "
+                f"there is none, missing=[{cell!r}] ({as_option('--missing', cell)}){way_out}"
             )
         return np.array(values, float)[places]
 
