@@ -27,7 +27,8 @@ _NO_NUMBER = {
     "—",
 }
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
-_RUN = re.compile(r"-?(8+(\.8+)?|9+(\.9+)?)")
+# With the kin that surveys use, such as 98 for "refused".
+_RUN = re.compile(r"-?(8+(\.8+)?|9+(\.9+)?|9+[678]|777+)")
 
 
 def heading_key(heading: object) -> str:
@@ -135,7 +136,7 @@ def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list
     has_few_negatives = (distinct < 0).sum() <= 3
 
     def is_suspect(value: float) -> bool:
-        return is_run(value) or (has_few_negatives and value < 0 and value % 1 == 0)
+        return is_run(value) or (has_few_negatives and value < 0 and (value % 1 == 0 or value < -9))
 
     start, stop = 0, len(distinct)
     while stop - 1 > start and distinct[stop - 1] > 0 and is_suspect(distinct[stop - 1]):
@@ -159,17 +160,23 @@ def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list
 def _is_code(value: float, count: int, rest: np.ndarray, counts: np.ndarray) -> bool:
     """Whether a suspect, seen `count` times, is far from the `rest` of a column of measurements."""
     low, high, n = rest[0], rest[-1], counts.sum()
-    if value in (8, 9):  # Only after a short list of answers, and not in the tail of a count.
-        is_list = len(rest) > 1 and (np.diff(rest) == 1).all() and counts[-1] >= max(5, n / 50)
-        return bool(is_list and value - high >= 3)
+    gap = max(value - high, low - value)
+    nearest, n_at_end = (rest[-5:], counts[-1]) if value > high else (rest[:5], counts[0])
+    # A short list of answers ends sharply, as the tail of a count does not.
+    is_list = len(rest) > 1 and (np.diff(rest) == 1).all() and n_at_end >= max(5, n / 50)
+    if value in (8, 9):
+        return bool(is_list and gap >= 3)
     if n < (3 if is_run(value) else 10):
         return False
-    if value < 0 <= low:
+    if value < 0 <= low and value % 1 == 0:
         # A value that repeats, or that is a usual code, needs less of a gap.
         margin = 1 if count >= 3 else 2 if value == -1 or is_run(value) else 4
-        is_alone = len(rest) > 2 and low - value > margin * np.ptp(rest[:5])
-        is_long = value <= -88 and is_run(value)
-        return bool(is_alone or is_long or (len(rest) > 1 and _is_far(value, low, high)))
+        is_alone = len(rest) > 2 and gap > margin * np.ptp(nearest)
+        if is_alone or (is_list and gap >= 2) or (value <= -88 and is_run(value)):
+            return True
+    is_spike = count >= 3 and len(rest) >= 10 and gap > max((high - low) / 2, 2 * np.ptp(nearest))
+    if is_spike and is_run(value):
+        return True
     top = np.log(rest[rest > 0][-6:])
     if value > 0 and count < 3 and len(top) > 1:
         # A heavy tail, by Hill's (1975) estimate of it, leaves room for a lone extreme.

@@ -76,8 +76,11 @@ class Scale:
             grades = labels.dtype.categories
         if grades is not None:
             return cls._listed(grades)
-        found = pd.unique(_vector(labels, name))
-        found = found[~is_unknown(found, missing)].tolist()
+        places, distinct = pd.factorize(_vector(labels, name), use_na_sentinel=False)
+        is_known = ~is_unknown(distinct, missing)
+        found, counts = distinct[is_known].tolist(), np.bincount(places)[is_known]
+        if codes_in(missing) != []:
+            _refuse_codes(found, counts, name, probabilities)
         headed = _named_by(probabilities)
         if headed and all(number_of(each) or _value(each) is not None for each in headed):
             found += [_like(found, each) for each in headed]
@@ -292,6 +295,13 @@ def _named_by(probabilities: Any) -> list[str]:
     return named if is_explicit or not _counts_places(named) else []
 
 
+def _refuse_codes(found: list[Any], counts: np.ndarray, name: str, probabilities: Any) -> None:
+    """A grade for which there is a column of probabilities is no code."""
+    values = np.array([_value(number_of(label) or label) for label in found], float)
+    if len(values) and not np.ptp(values) < np.prod(np.shape(probabilities)[1:]):
+        refuse_codes(np.repeat(values, counts), name, is_scale=True)
+
+
 def _evident(
     found: list[Any], where: Callable[[Any], str], name: str, length: int | None, *, is_real: bool
 ) -> tuple[tuple[Any, ...], tuple[str, ...]]:
@@ -321,12 +331,9 @@ def _evident(
     if not by_number:
         return (), ()
     low, high = min(by_number), max(by_number)
-    fits_columns = length is not None and low >= 0 and high - low < length
-    if not is_real and not fits_columns:
-        refuse_codes(np.array(list(by_number), float), name, is_scale=True)
-        # -2 to 2 is a scale, but beside 0 and 1, -1 often means "cannot be graded".
-        if low < 0 and (low != -high or set(by_number) == {-1, 0, 1}):
-            raise unclear(by_number[low][""])
+    # -2 to 2 is a scale, but beside 0 and 1, -1 often means "cannot be graded".
+    if not is_real and low < 0 and (low != -high or set(by_number) == {-1, 0, 1}):
+        raise unclear(by_number[low][""])
     if high - low >= MAX_GRADES:
         raise ValueError(
             f"grades from {low} to {high} are over the limit of {MAX_GRADES} levels; is this the "

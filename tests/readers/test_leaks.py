@@ -66,3 +66,16 @@ def test_a_strong_measurement_stays(read):
     table = records("record_id", range(200), 1)
     table["size"] = (table["stage"] + np.random.default_rng(1).normal(0, 0.15, 200)).round(2)
     assert "size" in read(table).features
+
+
+def test_an_id_with_no_telling_heading_is_known_by_its_grades(read):
+    table = records("tube", range(1, 61))
+    table.loc[::5, "stage"] = 0
+    assert len(set(read(table).patients)) == 60
+
+
+def test_an_age_that_the_table_is_sorted_by_stays(read):
+    table = records("age", range(30, 90))
+    table["stage"] = ((table["age"] - 30) / 15).astype(int)
+    table.loc[::5, "stage"] = 0
+    assert "age" in read(table).features

@@ -100,7 +100,7 @@ def test_every_reader_sees_the_same_table_however_it_is_saved(saved, seed):
 
 
 @each_reader
-@pytest.mark.parametrize("code", [999, 888888, -9, -9999, 9999.9, -1, -7])
+@pytest.mark.parametrize("code", [999, 888888, -9, -9999, 9999.9, -1, -7, 998])
 def test_a_code_for_unknown_is_refused_until_it_is_named(saved, read, code):
     amounts = [20 + k * 7 % 13 for k in range(20)]
     path = saved(text_of(rows_of([*amounts, code, code])))
@@ -127,7 +127,7 @@ def test_text_among_numbers_is_named_with_the_option_that_gives_its_value(saved,
 
 
 @each_reader
-@pytest.mark.parametrize("name", ["Sum", "Subtotal", "TOTAL", "Grand total", "All"])
+@pytest.mark.parametrize("name", ["Sum", "Subtotal", "TOTAL", "Grand total", "All", ""])
 def test_a_total_is_a_row_that_adds_up(saved, read, name):
     rows = rows_of([2, 3, 4, 5])
     total = [name, name, 40.5, -75.5, "", "", 14]
@@ -166,6 +166,27 @@ def test_a_file_cut_off_in_its_last_row_is_refused(saved, read):
         read(saved(text.removesuffix(",7\n")))
     trimmed = text.replace(",3\n", "\n").replace(",7\n", "\n")
     assert read(saved(trimmed)) == named([2, None, 5])
+
+
+@each_reader
+def test_footnotes_and_means_are_no_cases(saved, read):
+    mean = ["Mean", "Mean", 40.5, -75.5, 1, 1, 4]
+    text = text_of([*rows_of([2, 3, 7]), mean]) + "\n* provisional,,,,,,\nSource: made up\n"
+    with pytest.warns(UserWarning, match="Footnotes were passed over: line 7, 8"):
+        assert read(saved(text)) == named([2, 3, 7])
+
+
+def test_a_column_in_which_little_was_detected_is_still_of_numbers(saved):
+    path = saved("x,grade\nND,0\nND,1\nND,0\n0.7,1\n1.2,1\n<0.5,0\nND,1\n")
+    with pytest.raises(ValueError, match=r"holds 'ND'.*replace="):
+        wt.read_graded_table(path)
+
+
+def test_a_code_among_grades_is_counted(saved):
+    path = saved("x,grade\n" + "1.5,1\n2.5,2\n3.5,3\n" * 5 + "2,99\n3,99\n")
+    with pytest.raises(ValueError, match=r"holds 99 in 2 of 17 cells.*missing=\[99\]"):
+        wt.read_graded_table(path)
+    assert len(wt.read_graded_table(path, missing=[99])) == 15
 
 
 def test_one_long_id_costs_no_more_memory_and_is_shortened(saved):

@@ -133,7 +133,8 @@ class GradedFeatures(Labels):
     def _screened(self, keep: Sequence[str]) -> "GradedFeatures":
         """Without ids and the grade under another name. An id that repeats is the patient."""
         doubted = self.X.drop(columns=list(keep))
-        ids, leaks = dict(id_columns(doubted, self.grades)), dict(giveaways(doubted, self.grades))
+        ids = dict(id_columns(doubted, self.grades, self.patients))
+        leaks = dict(giveaways(doubted, self.grades))
         # Without a heading, 0, 1, 2, ... may well be a measurement.
         copies = [heading for heading in leaks if leaks[heading] == RECODED]
         dropped = [*(ids.keys() - set(copies) if self.has_headings else []), *copies]
@@ -154,14 +155,10 @@ class GradedFeatures(Labels):
         aside = pd.concat([self._aside, self.X[dropped]], axis=1)
         patients = self.patients
         if patients is None and not self._patients_waived:
-            heading, patients = patients_among(aside.drop(columns=copies, errors="ignore")) or (
-                "",
-                None,
-            )
+            heading, patients = patients_among(aside.drop(columns=copies, errors="ignore"))
             if patients is not None:
-                audit = replace(
-                    audit, decisions=(*audit.decisions, patients_from(heading, patients))
-                )
+                decision = patients_from(heading, patients)
+                audit = replace(audit, decisions=(*audit.decisions, decision))
         X, aside = self.X.drop(columns=dropped), aside if aside.shape[1] else None
         return replace(self, X=X, _aside=aside, patients=patients, _skipped=audit)
 

@@ -76,8 +76,13 @@ def kind_of(cells: np.ndarray, explained: Container[str | None] = ()) -> str:
     filled = [cell for cell in answers if not is_missing(cell) and answers[cell] not in explained]
     if not filled:
         return "text" if answers else "empty"
-    numeric = sum(counts[cell] for cell in filled if value_of(cell) is not None)
+    numbers = {cell: v for cell in filled if (v := value_of(cell.lstrip("<>≤≥ "))) is not None}
+    numeric = sum(counts[cell] for cell in numbers if cell[0] not in "<>≤≥")
     if 2 * numeric > sum(counts[cell] for cell in filled):
+        return "number"
+    # A laboratory may detect nothing in most samples.
+    is_measured = len(numbers) > _MANY_VALUES or any(value % 1 for value in numbers.values())
+    if numeric and is_measured and 3 * len(numbers) > 2 * len(filled):
         return "number"
     if 2 * sum(bool(_DATE.fullmatch(cell)) for cell in filled) > len(filled):
         return "date"

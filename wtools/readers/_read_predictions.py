@@ -86,7 +86,7 @@ def read_predictions(
     if has_ranks and headings:
         grades = range(len(headings))
     scale = Scale.of(
-        np.array(list(lines), object),
+        labels.to_numpy(),
         _order_of_columns(table, headings) if grades is None else grades,
         name=f"{table.name}: {roles['grade']!r}",
         missing=codes_in(table.missing, roles["grade"]),

@@ -153,7 +153,7 @@ class GradedRows:
         heard = spelt[~spelt["case"].isin(silent)]
         first = heard.drop_duplicates("cell").set_index("cell")["row"]
         self.scale = Scale.of(
-            first.index.to_numpy(object),
+            heard["cell"].to_numpy(object),
             grades,
             name=f"the column {self._heading!r}",
             missing=self._missing,

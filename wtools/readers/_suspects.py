@@ -11,8 +11,10 @@ from wtools._cells import heading_key
 from wtools.readers._labels import one_spelling
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "mrn", "identifier", "accession"}
-_NUMBERED = "(id|no|nr|num|number)"
-_PERSON = re.compile(rf"(patient|subject|participant|person){_NUMBERED}?|mrn")
+_NUMBERED = "(id|no|nr|num|number|code|key)"
+_PERSON = re.compile(
+    rf"(patient|subject|participant|person)({_NUMBERED}|name)?|mrn|(p|pt|u?subj)id"
+)
 _RECORD = re.compile(rf"(case|record|sample|study|row|serial){_NUMBERED}|[ug]?u?id|identifier")
 _VAGUE = ("case", "name", "index", "row", "unnamed0", "column1")  # The last two had no heading.
 _SURE = 0.95  # The value of `_lambda` at which a column is reported.
@@ -41,38 +43,40 @@ def is_headed_id(heading: str, cells: pd.Series, n_cases: int) -> bool:
     return len(values) > (1 if _is_sure(heading) else _FEW) or len(values) >= n_cases > 2
 
 
-def id_columns(features: pd.DataFrame, grades: np.ndarray) -> Iterator[tuple[str, str]]:
+def id_columns(
+    features: pd.DataFrame, grades: np.ndarray, patients: np.ndarray | None
+) -> Iterator[tuple[str, str]]:
     """Each column that seems to name rows or people, with a sentence."""
     for heading, column in features.items():
         values = column.dropna().to_numpy()
         if values.dtype != object and (values != np.floor(values)).any():
             continue
         own = grades[column.notna().to_numpy()]
-        if is_headed_id(heading, column, len(values)) or _is_id(heading, values, own):
+        if is_headed_id(heading, column, len(values)) or _is_id(heading, values, own, patients):
             yield heading, f"has {column.nunique():,} different values in {len(values):,} rows"
 
 
-def _is_id(heading: str, values: np.ndarray, grades: np.ndarray) -> bool:
+def _is_id(
+    heading: str, values: np.ndarray, grades: np.ndarray, patients: np.ndarray | None
+) -> bool:
     codes, distinct = pd.factorize(values, sort=values.dtype != object)
     n, n_distinct = len(values), len(distinct)
-    grade_of = np.zeros(n_distinct, int)
-    grade_of[codes] = grades
-    # Each value comes several times, always with one grade, as a patient's records may.
-    is_tied = 2 < n_distinct <= n / 2 and (grade_of[codes] == grades).all() and np.ptp(grades) > 0
-    if is_tied and is_id_heading(heading):
+    tie, means = 0.0, np.bincount(codes, grades) / np.bincount(codes)
+    if 2 < n_distinct <= n / 2 and np.ptp(grades) > 0:
+        # The intraclass correlation: a patient's rows tend to have one grade.
+        tie = 1 - np.square(grades - means[codes]).sum() / (n - n_distinct) / grades.var(ddof=1)
+    is_in_runs = np.count_nonzero(np.diff(codes)) < n_distinct
+    is_tied = tie > 0.9 or (is_in_runs and tie > 0.3)
+    if tie == 1 and is_id_heading(heading):
         return True
     if values.dtype == object:
         forms = {re.sub(r"\d+", "0", value) for value in distinct[:1000]}
         is_numbered = len(forms) == 1 and n_distinct > 30
-        return (
-            is_numbered
-            or n_distinct == n >= 8
-            or n_distinct > (_FEW if is_tied else max(20, n / 4))
-        )
-    steps = np.diff(grade_of)
-    is_score = (steps >= 0).all() or (steps <= 0).all()
-    if is_tied and n_distinct > _FEW and not is_score:
-        return _is_serial(distinct, is_rising=False)
+        most = _FEW if is_tied and patients is None else max(20, n / 4)
+        return is_numbered or n_distinct == n >= 8 or n_distinct > most
+    if is_tied and n_distinct > _FEW and patients is None:
+        # Neighbouring values of a measurement have like grades, and neighbouring ids do not.
+        return np.diff(means).var() > means.var() and _is_serial(distinct, is_rising=False)
     return n_distinct == n >= 8 and _is_serial(distinct, is_rising=bool(np.diff(values).min() > 0))
 
 
@@ -85,7 +89,7 @@ def _is_serial(distinct: np.ndarray, *, is_rising: bool) -> bool:
     return len(distinct) >= 30 and bool(is_code or is_rising) and not is_round
 
 
-def patients_among(ids: pd.DataFrame) -> tuple[str, np.ndarray] | None:
+def patients_among(ids: pd.DataFrame) -> tuple[str, np.ndarray | None]:
     """The id that repeats, and each row's patient. One that names a person comes first."""
     repeating = {}
     for heading, column in ids.items():
@@ -97,7 +101,7 @@ def patients_among(ids: pd.DataFrame) -> tuple[str, np.ndarray] | None:
             merit = is_person, _is_sure(heading), len(counts) > _FEW, -len(counts)
             repeating[heading] = merit, patients
     if not repeating:
-        return None
+        return "", None
     heading = max(repeating, key=lambda heading: repeating[heading][0])
     patients = repeating[heading][1]
     patients[patients == ""] = [f"no id, row {row}" for row in np.flatnonzero(patients == "")]

@@ -19,7 +19,7 @@ from wtools._csv import unguarded
 from wtools._messages import as_option, short, some, warn_unused
 from wtools.readers._header import find_header, n_header_rows
 from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of
-from wtools.readers._table_files import TextFile, Workbook, as_text
+from wtools.readers._table_files import FOOTNOTE, TextFile, Workbook, as_text
 
 # The value of each cell that is no number, for every column or by heading.
 Replace = Mapping[Any, Any] | None
@@ -162,6 +162,7 @@ class Table:
             if self._header:  # It comes again where two exports were joined.
                 again = part[part[0].to_numpy() == self._header[0]]
                 part = part.drop(again.index[(again == self._header).all(axis=1)])
+            part = part.drop(self._footnotes(part))
             if len(part):
                 is_empty = False
                 yield part.set_axis(pd.Index(self.headings, dtype=object), axis=1)
@@ -169,6 +170,16 @@ class Table:
             raise ValueError(
                 f"{self.name} has no rows below its header on line {self._header_line}"
             )
+
+    def _footnotes(self, part: pd.DataFrame) -> list[int]:
+        """The lines that hold a sentence and nothing else."""
+        alone = part[part.iloc[:, -1].to_numpy() == ""]
+        alone = alone[0][~alone.iloc[:, 1:].to_numpy().any(axis=1)]
+        lines = [line for line, cell in alone.items() if FOOTNOTE.search(cell)]
+        note = f"Footnotes were passed over: line {some(lines)}."
+        if lines and note not in self.notes:
+            self.notes.append(note)
+        return lines
 
     @cached_property
     def cells(self) -> pd.DataFrame:

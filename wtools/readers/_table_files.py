@@ -24,6 +24,7 @@ CHARACTERS_AT_ONCE = 1_000_000
 _COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A spreadsheet quotes a comment and pads it with delimiters. "#,name" is a header.
 _COMMENT = re.compile(r'\ufeff?(\s*$|"?#(?!"?[,;\t|]\s*[^,;|\s]))')
+FOOTNOTE = re.compile(r"^[*†#]\D|: |\s\S+\s+\S+\s")
 _strip = np.frompyfunc(str.strip, 1, 1)
 
 
@@ -116,7 +117,9 @@ class TextFile:
             rows = self._split(islice(file, first - 1, None), self.delimiter, first)
             line, row = next(((line, row) for line, row in rows if len(row) < width), (0, []))
             is_cut = line > first and next(rows, None) is None
-        if is_cut and not re.search(r"(?i)total|sum", row[0]):
+        if is_cut and not (
+            re.search(r"(?i)total|sum", row[0]) or (FOOTNOTE.search(row[0]) and len(row) == 1)
+        ):
             raise ValueError(
                 f"{self.path.name}, line {line}: the last row has {len(row)} of {width} cells, so "
                 "the file may have been cut off; copy it again, or complete or delete that row"

@@ -15,7 +15,9 @@ from wtools.readers._numbers import marks_shown, value_of
 from wtools.readers._table import Table, cell_key
 from wtools.readers._table_files import as_text
 
-MAY_BE_TOTAL = re.compile(r"(?i)tota+l|gesamt|\b(sum|summ?[ae]|somme|(over)?all|\w+wide)\b")
+MAY_BE_TOTAL = re.compile(
+    r"(?i)tota+l|gesamt|\b(sum|summ?[ae]|somme|(over)?all|mean|average|\w+wide)\b"
+)
 _TOTAL = re.compile(r"(?i)\W*(grand|sub)?[ _-]?totals?\W*")
 _NO_CHANCE = 50  # Smaller counts often add up by chance.
 
@@ -84,7 +86,8 @@ class Totals:
             is_suspect |= pd.Index(names).isin(named)
         for end, rows in ((0, part[:8]), (-1, part[-8:])) if self.table.file else ():
             values = self._numbers(rows)
-            outweighs = values[end] >= np.maximum(np.nansum(abs(values), 0) / 2.001, _NO_CHANCE)
+            least = _NO_CHANCE if names[end] or not names.any() else 0
+            outweighs = values[end] >= np.maximum(np.nansum(abs(values), 0) / 2.001, least)
             is_suspect[end] |= 2 * outweighs.sum() >= np.isfinite(values[end]).sum() > 0
         return is_suspect, names
 
@@ -105,9 +108,11 @@ class Totals:
 def _adds_up(name: str, values: np.ndarray, n_rows: int, sums: np.ndarray) -> bool:
     """Whether at least half of a row's numbers are the `sums` of some other rows."""
     is_filled, is_named = np.nan_to_num(values) != 0, bool(MAY_BE_TOTAL.search(name))
+    if re.fullmatch(r"(?i)\W*(mean|average)\W*", name) and n_rows:
+        return 2 * np.isclose(values, sums / n_rows, rtol=0.02).sum() >= is_filled.sum() > 0
     fits = np.isclose(values, sums, rtol=1e-3 if is_named else 1e-9, atol=0)
     if _TOTAL.fullmatch(name):  # It may count rows that the table suppresses.
         fits |= (values > sums) & (sums > 0)
     elif not is_named:
-        fits &= (n_rows >= 4) & (values >= _NO_CHANCE)
+        fits &= (n_rows >= 4) & ((values >= _NO_CHANCE) | (name == ""))
     return n_rows > 0 and 2 * fits[is_filled].sum() >= is_filled.sum() > 0
