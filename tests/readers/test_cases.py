@@ -121,7 +121,7 @@ def test_workbooks_and_encodings(save, tmp_path):
 
 def test_an_ambiguous_count_needs_the_decimal_mark(save):
     path = save("place,lat,lon,cases\nA,1.5,2.5,1.234\n")
-    with pytest.raises(ValueError, match=r"line 2: the count '1\.234' could be thousands"):
+    with pytest.raises(ValueError, match=r"line 2: .*'1\.234', which could be thousands"):
         wt.read_cases(path)
     assert wt.read_cases(path, decimal=",").cases[0] == 1234
     assert wt.read_cases(path, decimal=".").cases[0] == 1.234
@@ -132,10 +132,14 @@ def test_an_ambiguous_count_needs_the_decimal_mark(save):
     [
         (REPORT.format(1), "New Yrok", "unknown state 'New Yrok'.*did you mean New York"),
         (REPORT.format(1), None, "needs a state"),
-        (REPORT.format(-1), "NY", "line 2: the count -1 is negative"),
+        (REPORT.format(-1), "NY", r"line 2: .*'-1', which is a negative count"),
         (REPORT.format("<5"), "NY", "line 2: .* holds '<5'.*replace="),
         ("Province/State,Country/Region,Confirmed\nHubei,China,5\n", "NY", "no county rows"),
-        ("place,lat,lon,cases\nA,-120,40,1\n", None, "line 2: '-120' is not a latitude.*swapped"),
+        (
+            "place,lat,lon,cases\nA,-120,40,1\n",
+            None,
+            "line 2: 'lat' holds '-120', which is not a latitude.*swapped",
+        ),
         ("place,lat,lon,cases\nA,40°46'N,40,1\n", None, "not a latitude.*decimal degrees"),
         ("place,lat,lon,cases\nA,NaN,40,1\n", None, "no row has both"),
         ("place,lat,lon,cases\nA,1,2,3\n", "Ohio", "no state column"),

@@ -74,7 +74,7 @@ def test_grades_from_votes_and_from_an_ordered_categorical():
         (NUMBERS, {"grades": [*"abc"]}, "order of the grades is unknown"),
         (NUMBERS, {"votes": [[1, 0], [0, 0], [0, 1]]}, "no rater in row 1"),
         (NUMBERS, {"votes": [[0.5, 0.5]] * 3}, "cannot be 0.5"),
-        ({"a": [1, np.inf]}, {"grades": [0, 1]}, "row 1: 'a' is infinity"),
+        ({"a": [1, np.inf]}, {"grades": [0, 1]}, "row 1: 'a' holds 'inf'"),
         ({"a": pd.to_datetime(["2020-01-01"])}, {"grades": [0]}, "dates and times"),
         ({"a": [1, 2, "<3"]}, {"grades": [0, 1, 1]}, "row 2: 'a' .* holds '<3'"),
     ],

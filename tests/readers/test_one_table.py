@@ -127,7 +127,7 @@ def test_text_among_numbers_is_named_with_the_option_that_gives_its_value(saved,
 
 
 @each_reader
-@pytest.mark.parametrize("name", ["Sum", "Subtotal", "TOTAL", "Grand total", "All", ""])
+@pytest.mark.parametrize("name", ["Sum", "Subtotal", "TOTAL", "Grand total", "All"])
 def test_a_total_is_a_row_that_adds_up(saved, read, name):
     rows = rows_of([2, 3, 4, 5])
     total = [name, name, 40.5, -75.5, "", "", 14]
@@ -138,6 +138,11 @@ def test_a_total_is_a_row_that_adds_up(saved, read, name):
 def test_a_place_called_sum_is_kept(saved, read):
     rows = [*rows_of([2, 3, 4, 5]), ["Sum", "Sum", 40.5, -75.5, 1, 1, 6]]
     assert read(saved(text_of(rows))) == named([2, 3, 4, 5]) | {"Sum": 6}
+
+
+def test_a_last_row_with_no_name_may_be_a_total(saved):
+    rows = [*rows_of([2, 3, 4, 5]), ["", "", 40.5, -75.5, "", "", 14]]
+    assert cases(saved(text_of(rows))) == named([2, 3, 4, 5])
 
 
 def test_a_candidate_called_sum_is_kept(saved):

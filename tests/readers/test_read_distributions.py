@@ -101,7 +101,7 @@ def test_doubtful_groups_are_kept_and_named(tmp_path, more, message):
         ("# one\n# two\nclinic,wait\na,>120\n", {}, "line 4.*'>120'"),
         ("clinic,wait\na,inf\n", {}, "line 2.*infinity"),
         ("clinic;wait\na;1.234\n", {}, "decimal="),
-        ("clinic,wait,n\na,1,-2\n", {"weights": "n"}, "line 2: the weight -2"),
+        ("clinic,wait,n\na,1,-2\n", {"weights": "n"}, "line 2: 'n' holds '-2'"),
         ("clinic,wait\na,\n", {}, "no row to use.*1 with no wait"),
         (TEXT, {"values": "delay"}, "no values column 'delay'.*'clinic', 'wait'"),
         (TEXT, {"values": "clinic"}, "named twice"),

@@ -148,7 +148,7 @@ def test_unusable_rows_are_one_report_or_are_skipped(saved):
         (CLEAN, {"grade": "sex"}, "line 2: cannot tell where the grade 'f' stands"),
         (CLEAN, {"patient": "grade"}, "'grade' is both"),
         (CLEAN + "<5,F,1,1\n", {}, "line 5: 'age' is a column of numbers, but holds '<5'.*text="),
-        (CLEAN + "inf,F,1,1\n", {}, "line 5: 'age' is infinity"),
+        (CLEAN + "inf,F,1,1\n", {}, "line 5: 'age' holds 'inf'"),
         (CLEAN + "5,F,1,5,1\n", {}, "line 5: 5 cells under 4 headings"),
         (CLEAN + '5,"F,1,1\n6,M,1,1\n', {}, "line 5: is a quote left open"),
         (with_column("age", 1, 2, 3), {}, "several columns are headed 'age'"),

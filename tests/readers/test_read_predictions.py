@@ -101,9 +101,9 @@ def test_guesses_are_told(saved, headings, truth, said, ranks):
     [
         ("grade,x\n0,1\n", "there are no predictions"),
         ("x,predicted\n0,1\n", "cannot tell the grade column"),
-        ("grade,pred\n0,1\n1,\n", "line 3: the predicted grade in 'pred' is empty"),
+        ("grade,pred\n0,1\n1,\n", "line 3: 'pred' is empty"),
         ("grade,pred\n0,1\n1,1.4\n", "line 3: cannot tell where the grade '1.4'"),
-        ("grade,p0,p1\n0,.5,.5\n1,,1\n", "line 3: 'p0' holds '', which is not a probability"),
+        ("grade,p0,p1\n0,.5,.5\n1,,1\n", "line 3: 'p0' is empty, so it is not a probability"),
         ("grade,p0,p1\n0,.5,.5\n1,-1.2,2.2\n", "line 3: 'p0' holds '-1.2'"),
         ("grade,p0,p1\n0,.5,.5\n1,.5,.4\n", "line 3: .* sum to 0.9, not 1"),
         ("grade,p0,p1\n0,.5,.5\n2,.5,.5\n", "2 columns of probabilities, but 3 grades"),

@@ -52,8 +52,8 @@ def test_candidates_with_their_limits(tmp_path):
     [
         (wt.read_costs, "p,a,b,c\nA,1,2,3\nA,1,2,3\n", "line 3: A comes again"),
         (wt.read_costs, "p,c,m\nA,x,1\nA,x,2\n", "line 3: A to x comes again"),
-        (wt.read_costs, "p,a,b\n,1,2\nA,1,2\n", "line 2 names no place"),
-        (wt.read_costs, "p,c,m\nA,x,1\nA,,2\n", "line 3 names no candidate"),
+        (wt.read_costs, "p,a,b\n,1,2\nA,1,2\n", "line 2: .* names no place"),
+        (wt.read_costs, "p,c,m\nA,x,1\nA,,2\n", "line 3: .* names no candidate"),
         (wt.read_costs, "p,a,a\nA,1,2\n", "several columns are headed 'a'"),
         (wt.read_costs, "p,a,b\nA,1,far\n", "line 2.*'far'"),
         (wt.read_candidates, "name,x,y\nA,1,2\n", "cannot tell the lat column"),

@@ -139,7 +139,6 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
     remembered, reading = model.settings.get("read_with", {}), table_options(options)
     if options.table.is_file():
         table = opened(options.table, remembered.get("grade") or (), reading)
-        table.check_options()
         for role, columns in remembered.items():
             named = [columns] if isinstance(columns, str) else columns or []
             if all(map(table.find, named)):

@@ -54,7 +54,7 @@ def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
     elif isinstance((reading := table_options(options)).get("missing"), dict):
-        opened(options.cases[0], reading["missing"], reading).check_options()
+        opened(options.cases[0], reading["missing"], reading)
 
 
 def run(options: argparse.Namespace) -> None:

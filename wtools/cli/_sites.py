@@ -116,7 +116,7 @@ def _readings(options: argparse.Namespace) -> list[dict[str, Any]]:
         raise ValueError(f"--sheet {sheets[0]} is of no workbook that still needs a sheet")
     if isinstance(missing := shared.get("missing"), dict):
         for place, reading in readings.items():
-            has = opened(files[place], missing, reading).find
+            has = opened(files[place], missing, reading | {"is_new": True}).find
             reading["missing"] = {heading: missing[heading] for heading in filter(has, missing)}
         if lost := set(missing).difference(*(each["missing"] for each in readings.values())):
             raise ValueError(f"--missing names {min(lost)!r}, which heads a column of no file")

@@ -11,7 +11,7 @@ from wtools._geography import state_name
 from wtools._messages import some
 from wtools.readers._numbers import DOUBTFUL
 from wtools.readers._roles import Roles
-from wtools.readers._table import Table
+from wtools.readers._table import OR_MISSING, Table
 from wtools.readers._totals import Totals
 
 HEADINGS = {
@@ -67,11 +67,8 @@ def case_rows(table: Table, state: str | None, named: Mapping[str, str]) -> pd.D
     rows["key"] = text.place.map(heading_key) if is_named or is_report else ""
     rows = rows.join(text.filter(["state", "date"]).astype(str))
     counts = rows.cases[rows.reason == ""]
-    for line, count in counts[counts < 0].items():
-        raise ValueError(
-            f"{table.where(line)}: the count {count:g} is negative; correct it, or if it stands "
-            "for unknown, give it as missing= (--missing)"
-        )
+    negative = cells[roles["cases"]][counts.index[counts < 0]]
+    table.refuse(negative, f"is a negative count; correct it, or {OR_MISSING}")
     if not is_report:
         table.refuse_codes(roles["cases"], counts.to_numpy())
     if (counts > 0).sum() > 4:
@@ -188,9 +185,6 @@ def _counts(table: Table, cells: pd.DataFrame, heading: str) -> np.ndarray:
     """Counts are seldom fractions, so 1.234 is taken for one only beside a sure one."""
     counts = table.numbers(cells, [heading])[:, 0]
     fractions = cells[heading][counts % 1 > 0]
-    if table.decimal is None and len(fractions) and all(map(DOUBTFUL.fullmatch, fractions)):
-        raise ValueError(
-            f"{table.where(fractions.index[0])}: the count {fractions.iloc[0]!r} could be "
-            "thousands or a fraction; give the decimal mark as decimal= (--decimal)"
-        )
+    if table.decimal is None and all(map(DOUBTFUL.fullmatch, fractions)):
+        table.refuse(fractions, "could be thousands or a fraction; give decimal= (--decimal)")
     return counts

@@ -9,7 +9,7 @@ import pandas as pd
 
 from wtools._cells import Missing
 from wtools._geography import warn_of_strays
-from wtools._messages import some, warn_unused
+from wtools._messages import check_choice, some, warn_unused
 from wtools.readers._case_changes import on_date, once_each, subtract
 from wtools.readers._case_rows import HEADINGS, case_rows
 from wtools.readers._roles import hoped_for
@@ -46,12 +46,6 @@ def read_cases(
     columns : dict, optional
         Your headings for any of "place", "lat", "lon", "cases", "state" and "date", if they are
         not recognised: ``{"cases": "Deaths"}``.
-    decimal : {".", ","}, optional
-        The counts' decimal mark; the other mark groups thousands. By default it is the one that
-        the coordinates use.
-    encoding : str
-    sheet : str, optional
-        Which sheet of a workbook to read, where several fit. It applies to `since` too.
     date : str, optional
         For running totals with a row for each place and date: the date to read, or ``"last"``.
         A `since` file with dates is then read at its last one.
@@ -60,8 +54,8 @@ def read_cases(
     falls : {"moved", "corrected"}, optional
         For places that were split, merged or renamed between the two files: whether the cases
         that one lost moved to others, and so are not new, or never existed.
-    missing, replace : optional
-        As in `read_graded_table`.
+    decimal, encoding, sheet, missing, replace
+        As in `read_graded_table`, for both files. The coordinates show the decimal mark.
 
     Returns
     -------
@@ -87,12 +81,8 @@ def read_cases(
     0  Hill  43.1 -76.2     15
     1  Port  42.6 -75.5      3
     """
-    for option, value, allowed in (
-        ("repeats", repeats, ("sum", "last")),
-        ("falls", falls, ("moved", "corrected")),
-    ):
-        if value not in (None, *allowed):
-            raise ValueError(f'{option} must be "{allowed[0]}" or "{allowed[1]}", got {value!r}')
+    check_choice("repeats", repeats or "sum", "sum", "last")
+    check_choice("falls", falls or "moved", "moved", "corrected")
     if unknown := set(columns or {}) - set(HEADINGS):
         raise ValueError(f"columns may name {list(HEADINGS)}, not {sorted(unknown)}")
     warn_unused("With no earlier file, the reader", falls=falls is not None and since is None)
@@ -101,7 +91,6 @@ def read_cases(
 
     def read(file: str | Path, day: str | None) -> pd.DataFrame:
         table = Table(file, hoped, encoding, sheet, decimal, missing, replace)
-        table.check_options()
         rows = case_rows(table, state, columns or {})
         try:
             if day is not None and (file is path or "date" in rows):

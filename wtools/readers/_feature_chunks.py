@@ -49,17 +49,14 @@ def feature_chunks(
         The options of `Table`.
     """
     if isinstance(source, str | PathLike):
-        table = Table(source, [*(kinds if has_headings else []), *listed(case)], **reading)
+        hoped = [*(kinds if has_headings else []), *listed(case)]
+        table = Table(source, hoped, is_new=True, **reading)
         if not has_headings and case is None:
             _allow_no_header(table, kinds)
     else:
         frame, is_headed = as_frame(_as_rows(source, kinds))
-        if not len(frame):
-            raise ValueError(f"X has no rows (shape={frame.shape})")
-        table, has_headings = (
-            Table(frame, name="X", keeps_rows=True, **reading),
-            has_headings and is_headed,
-        )
+        table = Table(frame, is_features=True, is_new=True, **reading)
+        has_headings &= is_headed
     headings, named_by = _columns(table, kinds, has_headings, case)
     own = dict(zip(kinds, headings, strict=True))
     summed = [own[name] for name in kinds if kinds[name] == "number"]

@@ -28,9 +28,9 @@ def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
         X = pd.DataFrame(rows := _matrix(X), dtype=rows.dtype, copy=False)
     if not X.shape[1]:
         raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
-    headings = pd.Index([str(heading) for heading in X.columns], dtype=object)
-    frame = X.copy(deep=False)
-    frame.columns = headings
+    if not len(X):
+        raise ValueError(f"X has no rows (shape={X.shape})")
+    frame = X.set_axis(pd.Index(list(map(str, X.columns)), dtype=object), axis=1)
     return frame, list(X.columns) != list(range(X.shape[1]))
 
 

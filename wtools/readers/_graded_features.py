@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wtools._archive import as_json
 from wtools._cache import digest
 from wtools._cells import Missing
 from wtools.readers._audit import Audit
@@ -111,9 +110,7 @@ class GradedFeatures(Labels):
             self._check_labels(len(X))
             return
         frame, has_headings = as_frame(X)
-        if not len(frame):
-            raise ValueError(f"X has no rows (shape={frame.shape})")
-        table = Table(frame, name="X", keeps_rows=True, missing=missing, replace=replace)
+        table = Table(frame, is_features=True, missing=missing, replace=replace)
         is_waived, names = patients is False, frame.index if names is None else names
         patients = None if is_waived else patients
         vars(self).update(
@@ -228,9 +225,7 @@ class GradedFeatures(Labels):
 
 def _features_in_memory(table: Table) -> pd.DataFrame:
     cells = table.cells
-    for heading in cells.columns[cells.columns.duplicated()]:
-        raise ValueError(f"several columns are headed {heading!r}; rename all but one")
-    table.check_options()
+    table.find(*cells.columns[cells.columns.duplicated()])  # It refuses twins.
     kinds = dict.fromkeys(cells, "number")
     for heading, dtype in cells.dtypes.items():
         if heading in cells.attrs.get(TEXT, ()) or (
@@ -250,12 +245,8 @@ def checked(table: Table, features: pd.DataFrame) -> pd.DataFrame:
 
 
 def options_of(table: Table) -> str:
-    def plain(option: Any) -> Any:
-        if isinstance(option, Mapping):
-            return {str(key): plain(value) for key, value in option.items()}
-        return list(option) if pd.api.types.is_list_like(option) else option
-
-    return as_json({"missing": plain(table.missing), "replace": plain(table.replace)})
+    options = {"missing": table.missing, "replace": table.replace}
+    return json.dumps(options, default=lambda each: getattr(each, "tolist", lambda: [*each])())
 
 
 def patients_from(heading: str, ids: np.ndarray) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from wtools._cells import Missing, category, number
 from wtools._messages import some
 from wtools.readers._roles import Roles, hoped_for, listed
-from wtools.readers._table import Replace, Table
+from wtools.readers._table import OR_MISSING, Replace, Table
 from wtools.readers._totals import Totals
 from wtools.transport import ByName, Measure
 
@@ -81,7 +81,6 @@ def read_distributions(
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
     source = Table(table, hoped_for(named, {}), encoding, sheet, decimal, missing, replace)
-    source.check_options()
     roles = Roles(source, named)
     for heading, count in Counter(roles.of("by", "values")).items():
         if count > 1:
@@ -109,11 +108,8 @@ def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
             f"no {h}": np.isnan(column) for h, column in zip(numeric, numbers.T, strict=True)
         }
         if "weights" in roles:
-            for row in np.flatnonzero(numbers[:, -1] < 0).tolist():
-                raise ValueError(
-                    f"{table.where(part.index[row])}: the weight {numbers[row, -1]:g} is negative; "
-                    "correct it, or if it stands for unknown, give it as missing= (--missing)"
-                )
+            negative = part[roles["weights"]][numbers[:, -1] < 0]
+            table.refuse(negative, f"is a negative weight; correct it, or {OR_MISSING}")
             faults["a weight of 0"] = numbers[:, -1] == 0
         is_kept = np.ones(len(part), bool)
         for reason, is_faulty in faults.items():

@@ -65,12 +65,8 @@ def read_graded_images(
         whole numbers and the like of ``4a`` or ``1_mild`` run from the lowest found to the highest.
     kind : {"fundus", "ultrasound", "plain"}, optional
         See `GradedImages`. By default ``"plain"``, unless the table is one of those named above.
-    encoding : str
-        The encoding of a text table.
-    sheet : str, optional
-        The sheet of a workbook, where several hold such a table.
-    skip_bad : bool
-        Leave out rows that cannot be used, with a warning, and list them in ``audit()``.
+    skip_bad, raters, rater, encoding, sheet, missing
+        As in `read_graded_table`.
     patient_pattern : str, optional
         A regular expression whose first group is the patient in an image's name or path.
     keep_masks : bool
@@ -78,13 +74,6 @@ def read_graded_images(
     intensity : (low, high), optional
         For images of more than 8 bits, the samples that stand for black and white. By default,
         a DICOM file's tags say, and other files share the fewest bits that hold the whole set.
-    raters : sequence of str, optional
-        The columns of a table with one for each rater, which give ``votes``. An empty cell is no
-        rating. The grade is the median vote, unless `grade` names a reference standard.
-    rater : str, optional
-        The column that says who rated, in a table with a row for each rating of each image.
-    missing : list, optional
-        Grades that are codes for unknown, as in `read_graded_table`. Their rows are left out.
 
     Returns
     -------
@@ -172,7 +161,6 @@ def rows_of_table(
 ) -> tuple[pd.DataFrame, str]:
     """The table's columns by their roles, indexed by where each row is, and the kind of image."""
     table = Table(path, hoped_for(headings, USUAL), **reading)
-    table.check_options()
     cells, roles = table.cells, Roles(table, headings)
     for role in (role for role in USUAL if role in headings):
         if not (role == "grade" and "raters" in roles):

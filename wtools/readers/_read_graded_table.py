@@ -119,10 +119,9 @@ def read_graded_table(
     options: dict[str, Heading] = {"grade": grade, "patient": patient, "split": split}
     options |= {"raters": raters, "rater": rater, "case": case, "ignore": ignore}
     hoped = [*hoped_for(options | {"text": text, "keep": keep}, _USUAL), *(_kinds or ())]
-    table = Table(path, hoped, encoding, sheet, decimal, missing, replace)
+    table = Table(path, hoped, encoding, sheet, decimal, missing, replace, is_new=bool(_kinds))
     cells = table.cells
     if _kinds is None:
-        table.check_options()
         roles = Roles(table, options | {"feature": Roles(table, {"keep": keep}).of("keep")})
     else:  # The training table says which columns are features, so no other needs ignoring.
         warn_unused(

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import codes_in, number
-from wtools._messages import short, some
+from wtools._messages import some
 from wtools._scale import PROBABILITY, Grades, Scale, grade_in, is_unknown, number_of, spelling
 from wtools.readers._labels import one_spelling
 from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._table import Table
+from wtools.readers._table import OR_MISSING, Table
 from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
@@ -59,7 +59,6 @@ def read_predictions(
     """
     options: dict[str, Heading] = {"grade": grade, "predicted": predicted, "patient": patient}
     table = Table(path, hoped_for(options, _USUAL), **reading)
-    table.check_options()
     cells = table.cells
     # The first format of wtools grade has ranks, and beside them their names.
     spelt = [role for role in ("grade", "predicted") if {role, f"{role}_name"} <= set(cells)]
@@ -93,13 +92,10 @@ def read_predictions(
         probabilities=probabilities,
         where=lambda cell: table.where(lines[cell]) if cell in lines else table.name,
     )
-    for cell in (cell for cell in lines if scale.rank(cell) is None):
-        raise ValueError(
-            f"{table.where(lines[cell])}: unknown grade {short(cell)!r}; the scale is "
-            f"{some(scale.names, 20)}. Correct it, or give grades= (--grades) or missing= "
-            "(--missing)"
-        )
     truth, *guessed = np.split(scale.find(labels), len(graded))
+    unknown = f"is not among the grades {some(scale.names, 20)}; correct it, or {OR_MISSING}"
+    for heading, ranks in zip(graded, [truth, *guessed], strict=True):
+        table.refuse(cells[heading][ranks < 0], unknown)
     names = list(scale.names)
     for role, ranks in zip(spelt if has_ranks else (), [truth, *guessed], strict=False):
         for rank, name in set(zip(ranks, table.names(cells, f"{role}_name"), strict=True)):
@@ -146,12 +142,8 @@ def _usable(
             spelt = cells[heading].to_numpy()
             is_code = is_unknown(spelt, codes_in(table.missing, heading)) & ~is_unknown(spelt)
             is_bad, is_empty = is_bad | is_code, is_empty & ~is_code
-        if is_empty.any() and not skip_bad:
-            what = "predicted grade" if role == "predicted" else role
-            raise ValueError(
-                f"{table.where(cells.index[is_empty][0])}: the {what} in {heading!r} is empty; "
-                "fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
-            )
+        why = f"is no {role}; fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
+        table.refuse(cells[heading][is_empty & (not skip_bad)], why.replace("predicted", "grade"))
         is_bad |= is_empty
     if is_bad.all():
         raise ValueError(f"{table.name} has no row with a usable grade")
@@ -225,11 +217,8 @@ def _probabilities(table: Table, cells: pd.DataFrame, headings: list[str]) -> pd
     if "%" in "".join(own.to_numpy().ravel()):
         own = own.map(lambda cell: cell.removesuffix("%").strip())
     values = table.numbers(own, headings)
-    for row, column in np.argwhere(~(values >= 0))[:1]:
-        raise ValueError(
-            f"{table.where(own.index[row])}: {headings[column]!r} holds "
-            f"{own.iloc[row, column]!r}, which is not a probability"
-        )
+    for heading, column in zip(headings, values.T, strict=True):
+        table.refuse(own[heading][~(column >= 0)], "is not a probability")
     totals = values.sum(axis=1)
     whole = 100 if np.median(totals) > 50 else 1
     # Each may have been rounded to a hundredth.

@@ -72,7 +72,6 @@ def read_candidates(
     options = {"max_load": max_load}
     hoped = [*_NAMES, *hoped_for(options, _USUAL)]
     table = Table(path, hoped, encoding, sheet, decimal, missing, replace)
-    table.check_options()
     cells, roles = table.cells, Roles(table, options, "a heading such as {0}")
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=True)
@@ -141,7 +140,6 @@ def read_costs(
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 3):
         raise ValueError(f"{_COLUMNS} must be three different headings, got {columns!r}")
     table = Table(path, columns or [], encoding, sheet, decimal, missing, replace)
-    table.check_options()
     cells = table.cells
     headings = Roles(table, {"route": columns or table.headings}).of("route")
     if len(headings) < 2:
@@ -156,9 +154,8 @@ def read_costs(
     cells = cells[~Totals(table, keys[:1], costed).among(cells)]
     names = pd.DataFrame({key: table.names(cells, key) for key in keys}, cells.index)
     names.columns = ["place", "candidate"][: len(keys)]
-    for kind in names:
-        for line in names.index[names[kind] == ""]:
-            raise ValueError(f"{table.where(line)} names no {kind}; name it, or remove it")
+    for key, kind in zip(keys, names, strict=True):
+        table.refuse(cells[key][names[kind] == ""], f"names no {kind}; name it, or remove it")
     for line in names.index[names.duplicated()]:
         raise ValueError(
             f"{table.where(line)}: {' to '.join(map(short, names.loc[line]))} comes again; keep "

@@ -23,6 +23,7 @@ from wtools.readers._table_files import FOOTNOTE, TextFile, Workbook, as_text
 
 # The value of each cell that is no number, for every column or by heading.
 Replace = Mapping[Any, Any] | None
+OR_MISSING = "if it stands for unknown, give it as missing= (--missing)"
 
 
 class Table:
@@ -35,10 +36,10 @@ class Table:
         The delimiter, the sheet and the header row are those that show the most of these.
     encoding, sheet, decimal, missing, replace
         As in `read_graded_table`.
-    name : str
-        What messages call a DataFrame.
-    keeps_rows : bool
-        Whether every row of a DataFrame is a case, as when the grades come beside it.
+    is_features : bool
+        Whether a DataFrame is an ``X``, every row of which is a case.
+    is_new : bool
+        Whether the options may be a training table's, and name columns that this one lacks.
 
     Attributes
     ----------
@@ -56,8 +57,8 @@ class Table:
         missing: Missing = None,
         replace: Replace = None,
         *,
-        name: str = "the table",
-        keeps_rows: bool = False,
+        is_features: bool = False,
+        is_new: bool = False,
     ) -> None:
         if decimal not in (None, ".", ","):
             raise ValueError(f"decimal= (--decimal) must be '.' or ',', not {decimal!r}")
@@ -72,9 +73,10 @@ class Table:
         if isinstance(source, pd.DataFrame):
             is_given = {"encoding": encoding != "utf-8", "sheet": sheet is not None}
             warn_unused("Given a DataFrame, the reader", stacklevel=3, **is_given)
-            self.name, self.unit, self.headings = name, "row", list(map(str, source))
+            self.name = "X" if is_features else "the table"
+            self.unit, self.headings = "row", list(map(str, source))
             self._frame = source.set_axis(pd.Index(self.headings, dtype=object), axis=1)
-            if not keeps_rows:
+            if not is_features:
                 start = self._frame.head(50).astype(object).where(pd.notna, None)
                 rows = [[as_text(cell, None) for cell in row] for row in start.to_numpy()]
                 self._frame = self._frame.iloc[self._passed_over(list(start.index), rows) :]
@@ -85,14 +87,10 @@ class Table:
             # A header may lack its first cell, as that of a matrix does.
             start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
             self.start_at(find_header(start, keys)[1])
-
-    def check_options(self) -> None:
-        """Refuse a heading in `missing` or `replace` that the table lacks."""
-        headings = [*self.missing] if isinstance(self.missing, Mapping) else []
-        headings += [key for key, value in self.replace.items() if isinstance(value, Mapping)]
-        for heading in headings:
-            if self.find(heading) is None:
-                raise ValueError(f"missing= or replace= names {heading!r}, but {self.listing}")
+        named = [*missing] if isinstance(missing, Mapping) else []
+        named += [key for key, value in self.replace.items() if isinstance(value, Mapping)]
+        if not is_new and (unknown := [name for name in named if self.find(name) is None]):
+            raise ValueError(f"missing= or replace= names {unknown[0]!r}, but {self.listing}")
 
     def start_at(self, line: int, headings: list[str] | None = None) -> None:
         """Take a file's `line` for the header; or, with `headings`, for the first case."""
@@ -127,6 +125,13 @@ class Table:
     def listing(self) -> str:
         """The headings, for a message."""
         return f"{self.name} has the columns {some(map(repr, self.headings), 60)}"
+
+    def refuse(self, cells: pd.Series, why: str) -> None:
+        """Raise for the first of a column's faulty `cells`, if there are any."""
+        if len(cells):
+            cell = short(cells.iloc[0])
+            found = f"holds {cell!r}, which" if cell else "is empty, so it"
+            raise ValueError(f"{self.where(cells.index[0])}: {cells.name!r} {found} {why}")
 
     def warn(self) -> None:
         """Give the notes as warnings, to the caller of the reader."""
@@ -267,12 +272,8 @@ class Table:
             given = block[:, k].copy()
             for word, value in self.explained(heading).items():
                 block[given == number(word), k] = value
-        if finite and np.isinf(block).any():
-            row, k = np.argwhere(np.isinf(block))[0]
-            raise ValueError(
-                f"{self.where(part.index[row])}: {headings[k]!r} is infinity; give it a finite "
-                "value, or leave it empty"
-            )
+        for k in np.flatnonzero(finite & np.isinf(block).any(axis=0)).tolist():
+            self.refuse(own.iloc[np.isinf(block[:, k]), k], "is infinity; give a value, or none")
         return block
 
     def _parsed(
@@ -292,12 +293,10 @@ class Table:
                 values[k] = explained[cell_key(cell)]
             if values[k] is not None:
                 continue
-            found = f"{self.where(part.index[(places == k).argmax()])}: {heading!r}"
             if value_of(cell) is not None:
-                raise ValueError(
-                    f"{found} holds {cell!r}, which contradicts the decimal mark {mark!r}; correct "
-                    "it, or give the right decimal= (--decimal)"
-                )
+                why = f"contradicts the decimal mark {mark!r}; correct it, or decimal= (--decimal)"
+                self.refuse(part[heading][places == k], why)
+            found = f"{self.where(part.index[(places == k).argmax()])}: {heading!r}"
             cell = short(cell)
             raise ValueError(
                 f"{found} is a column of numbers, but holds {cell!r}. Give it a value with "
@@ -358,14 +357,12 @@ class Table:
         values = None if explained else plain_numbers(cells, text, None)
         if values is None:
             values = np.array(list(map(parse, cells)), float)
-        for row in np.flatnonzero(abs(values) > limit):
-            way_out = (
-                "write decimal degrees" if np.isinf(values[row]) else "are lat and lon swapped?"
-            )
-            raise ValueError(
-                f"{self.where(part.index[row])}: {short(cells[row])!r} is not a {kind} (±{limit}); "
-                f"{way_out} (If it stands for unknown, give it as missing=, or --missing.)"
-            )
+        for is_faulty, advice in (
+            (np.isinf(values), "write decimal degrees"),
+            (abs(values) > limit, "see if lat and lon are swapped"),
+        ):
+            why = f"is not a {kind} (±{limit}); {advice}, or {OR_MISSING}"
+            self.refuse(part[heading][is_faulty], why)
         return values - 360 * np.round(values / 360)
 
 
