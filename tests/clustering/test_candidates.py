@@ -349,7 +349,9 @@ def test_a_candidate_that_no_route_reaches_is_passed_over_and_named():
 
 
 def from_file(folder, routes, **options):
-    (folder / "routes.csv").write_text("place,candidate,minutes\n" + routes.replace("; ", "\n"))
+    (folder / "routes.csv").write_text(
+        "place,candidate,minutes\n" + routes.replace("; ", "\n"), "utf-8"
+    )
     cost, clinics = (
         wt.read_costs(folder / "routes.csv", **options),
         pd.DataFrame({"name": [*"XYZ"]}),
