@@ -136,7 +136,8 @@ def _far_codes(distinct: np.ndarray, counts: np.ndarray, is_scale: bool) -> list
     has_few_negatives = (distinct < 0).sum() <= 3
 
     def is_suspect(value: float) -> bool:
-        return is_run(value) or (has_few_negatives and value < 0 and (value % 1 == 0 or value < -9))
+        is_negative = value < -9 or (value < 0 and value % 1 == 0)
+        return is_run(value) or bool(has_few_negatives and is_negative)
 
     start, stop = 0, len(distinct)
     while stop - 1 > start and distinct[stop - 1] > 0 and is_suspect(distinct[stop - 1]):

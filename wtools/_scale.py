@@ -55,7 +55,7 @@ class Scale:
     def of(
         cls,
         labels: Any,
-        grades: Grades | Self | None = None,
+        grades: "Grades | Scale | None" = None,
         *,
         name: str = "y",
         missing: Missing = None,

@@ -76,7 +76,7 @@ def _is_id(
         return is_numbered or n_distinct == n >= 8 or n_distinct > most
     if is_tied and n_distinct > _FEW and patients is None:
         # Neighbouring values of a measurement have like grades, and neighbouring ids do not.
-        return np.diff(means).var() > means.var() and _is_serial(distinct, is_rising=False)
+        return bool(np.diff(means).var() > means.var()) and _is_serial(distinct, is_rising=False)
     return n_distinct == n >= 8 and _is_serial(distinct, is_rising=bool(np.diff(values).min() > 0))
 
 
