@@ -73,7 +73,7 @@ class Scale:
         if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
             labels = labels.iloc[:, 0]
         if grades is None and getattr(getattr(labels, "dtype", None), "ordered", False):
-            grades = labels.dtype.categories
+            return cls._listed(labels.dtype.categories)
         if grades is not None:
             return cls._listed(grades)
         places, distinct = pd.factorize(_vector(labels, name), use_na_sentinel=False)
