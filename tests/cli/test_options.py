@@ -100,6 +100,16 @@ def test_the_ways_past_a_cell_that_is_no_number_work(wtools, cell):
     assert wtools(*CLUSTER, *valued)[0] == 0 and clusters() == ["a", "bcd"]
 
 
+def test_a_cell_can_have_another_value_in_each_column(wtools):
+    rows = "".join(f"{g},ND,ND\n{g},{k},{k}\n" for k, g in enumerate("aabbcc"))
+    Path("t.csv").write_text("group,lead,tin\n" + rows)
+    command = ["cluster", "t.csv", "--by", "group", "--values", "lead,tin", "-k", 1, "-o", "out"]
+    assert wtools(*command, "--scales", "1,1", "--replace", "lead=ND=0.5,tin=ND=1.5")[0] == 0
+    centre = pd.read_csv("out/centres.csv")
+    assert (centre["mass"] @ centre[["lead", "tin"]]).tolist() == pytest.approx([1.5, 2])
+    assert "is not TEXT=VALUE" in wtools(*command, "--replace", "ND")[2]
+
+
 def test_the_grading_commands_take_the_tables_options(wtools, clinic):
     table = clinic(80).astype({"age": object}).replace({"former": "früher"})
     table.loc[:3, "age"] = [999, 999, "<18", "ND"]
@@ -128,7 +138,8 @@ def test_each_of_a_planners_files_takes_the_options_that_fit_it(wtools):
         for sheet, names in ("old", ["X", "Y"]), ("new", ["Süd", "Nord"]):
             clinics = pd.DataFrame({"name": names, "lat": [50, 51], "lon": 8})
             clinics.to_excel(book, sheet_name=sheet, index=False)
-    options = "--candidates clinics.xlsx --cost m.csv --sheet new --encoding cp1252 --replace <5=2"
+    options = "--candidates clinics.xlsx --cost m.csv --sheet new --encoding cp1252"
+    options += " --replace cases=<5=2"
     assert wtools(*SITES, *options.split(), "--missing", "cases=-9,min=9999")[0] == 0
     assert float(read("out/summary.csv")["mean_cost"][0]) == pytest.approx(6)
     assert "'age'" in wtools(*SITES, *options.split(), "--missing", "cases=-9,age=9")[2]

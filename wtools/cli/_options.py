@@ -58,27 +58,32 @@ def grades(text: str) -> list[str | list[str]]:
     return [list(map(_unquoted, each)) if len(each) > 1 else _unquoted(each[0]) for each in levels]
 
 
-def _pair(item: str) -> tuple[str | None, str]:
-    """Split at the last equals sign that is not that of "<=" or ">=". The name may be absent."""
+def _sides(item: str) -> list[str]:
+    """The parts between equals signs, other than those of "<=" and ">="."""
     if _QUOTED.fullmatch(item):
-        *parts, value = re.split(_EQUALS, _unquoted(item))
-        return "=".join(parts) or None, value
-    *parts, value = _split(item, _EQUALS)
-    return _unquoted("=".join(parts)) or None, _unquoted(value)
+        return re.split(_EQUALS, _unquoted(item))
+    return list(map(_unquoted, _split(item, _EQUALS)))
 
 
-def pairs(text: str) -> list[tuple[str, str]]:
-    found = [_pair(item) for item in _items(text)]
-    if unnamed := [value for name, value in found if name is None]:
-        raise argparse.ArgumentTypeError(
-            f"{unnamed[0]!r} has no equals sign; write NAME=VALUE, in double quotes if it has a "
-            "comma"
-        )
-    return [(str(name), value) for name, value in found]
+def equations(text: str, *forms: str) -> list[list[str]]:
+    """A list whose items each have one of the `forms`, such as NAME=VALUE."""
+    for item in _items(text):
+        if len(_sides(item)) not in [form.count("=") + 1 for form in forms]:
+            raise argparse.ArgumentTypeError(
+                f"{item!r} is not {' or '.join(forms)}; put a part that has a comma or an equals "
+                "sign in double quotes"
+            )
+    return list(map(_sides, _items(text)))
 
 
-def _codes(text: str) -> list[tuple[str | None, str]]:
-    return [_pair(item) for item in _items(text)] if text.strip() else [(None, "")]
+def _codes(text: str) -> list[list[str]]:
+    """Each with its heading, which is empty for every column."""
+    found = equations(text, "CODE", "HEADING=CODE") if text.strip() else [[""]]
+    return [["", *sides][-2:] for sides in found]
+
+
+def _replacements(text: str) -> list[list[str]]:
+    return equations(text, "TEXT=VALUE", "HEADING=TEXT=VALUE")
 
 
 def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list[str]:
@@ -101,10 +106,10 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     )
     add(
         "--replace",
-        type=pairs,
+        type=_replacements,
         action="extend",
         metavar="TEXT=VALUE,...",
-        help='what such cells stand for, as in "<0.5=0.25,ND=0"',
+        help='what such cells stand for, as in "<0.5=0.25,ND=0"; or by column, lead=ND=0.1',
     )
     return group
 
@@ -118,22 +123,31 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
     if options.sheet:
         reading["sheet"] = options.sheet[-1]
     if options.replace:
-        reading["replace"] = dict(options.replace)
+        reading["replace"] = values = {}
+        for *heading, cell, value in options.replace:
+            (values.setdefault(heading[0], {}) if heading else values)[cell] = value
     if options.missing:
         reading["missing"] = _missing(options.missing)
     return reading
 
 
-def _missing(codes: list[tuple[str | None, str]]) -> list[str] | dict[str | None, list[str]]:
-    by_column: dict[str | None, list[str]] = {}
+def _missing(codes: list[list[str]]) -> list[str] | dict[str, list[str]]:
+    by_column: dict[str, list[str]] = {}
     for heading, code in codes:
         by_column.setdefault(heading, []).extend([code] if code else [])
-    if None in by_column and (len(by_column) > 1 or ((None, "") in codes and by_column[None])):
+    if "" in by_column and (len(by_column) > 1 or (["", ""] in codes and by_column[""])):
         raise ValueError(
             "where columns differ in their codes, --missing takes a heading before each: "
             "age=888,age=999,price= says that age has two, and that price has none"
         )
-    return by_column.get(None, by_column)
+    return by_column.get("", by_column)
+
+
+def headings_in(reading: dict[str, Any]) -> list[str]:
+    """Those for which --missing and --replace have something of their own."""
+    options = [reading[name] for name in ("missing", "replace") if name in reading]
+    by_key = [item for option in options if isinstance(option, dict) for item in option.items()]
+    return [key for key, value in by_key if not isinstance(value, str)]
 
 
 def input_paths(options: argparse.Namespace) -> list[Path]:
@@ -150,7 +164,7 @@ def opened(path: Path, hoped: Iterable[str], reading: dict[str, Any]) -> "Table"
     """For a look at its headings, ahead of the reader."""
     from wtools.readers import Table
 
-    return Table(path, hoped, **reading)
+    return Table(path, [*hoped, *headings_in(reading)], **reading)
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -6,7 +6,15 @@ from pathlib import Path
 import wtools as wt
 from wtools._files import atomic_path
 from wtools.cli import _graded
-from wtools.cli._options import TABLE, add_table_options, given, opened, refuse, table_options
+from wtools.cli._options import (
+    TABLE,
+    add_table_options,
+    given,
+    headings_in,
+    opened,
+    refuse,
+    table_options,
+)
 from wtools.cli._output import add_output, output_file
 
 
@@ -53,8 +61,8 @@ def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
         refuse(options, ("case", *TABLE), "is not for a grader of images")
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
-    elif isinstance((reading := table_options(options)).get("missing"), dict):
-        opened(options.cases[0], reading["missing"], reading)
+    elif headings_in(reading := table_options(options)):
+        opened(options.cases[0], (), reading)  # It refuses a heading that the table lacks.
 
 
 def run(options: argparse.Namespace) -> None:

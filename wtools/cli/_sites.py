@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 import wtools as wt
 from wtools.cli._options import (
     add_table_options,
+    equations,
     given,
+    headings_in,
     is_workbook,
     listed,
     names_in,
     numbers,
     opened,
-    pairs,
     refuse,
     table_options,
 )
@@ -89,14 +90,14 @@ def capacity(text: str) -> str | list[float]:
         ) from None
 
 
-def _columns(arguments: list[str]) -> list[tuple[str, str]]:
+def _columns(arguments: list[str]) -> list[list[str]]:
     """An argument with one role needs no quotes, whatever its heading holds."""
     found = []
     for text in arguments:
         if one := re.fullmatch(r'(\w+)=([^"](?!.*,\s*"?\w+=).*)', text):
-            found.append((one[1], one[2]))
+            found.append([one[1], one[2]])
         else:
-            found += pairs(text)
+            found += equations(text, "ROLE=HEADING")
     return found
 
 
@@ -114,12 +115,14 @@ def _readings(options: argparse.Namespace) -> list[dict[str, Any]]:
         reading["sheet"] = _own_sheet(files[place], sheets)
     if sheets:
         raise ValueError(f"--sheet {sheets[0]} is of no workbook that still needs a sheet")
-    if isinstance(missing := shared.get("missing"), dict):
+    if lost := set(headings := headings_in(shared)):
         for place, reading in readings.items():
-            has = opened(files[place], missing, reading | {"is_new": True}).find
-            reading["missing"] = {heading: missing[heading] for heading in filter(has, missing)}
-        if lost := set(missing).difference(*(each["missing"] for each in readings.values())):
-            raise ValueError(f"--missing names {min(lost)!r}, which heads a column of no file")
+            has = opened(files[place], (), reading | {"is_new": True}).find
+            lost &= (others := {heading for heading in headings if not has(heading)})
+            for name in (name for name in reading if isinstance(reading[name], dict)):
+                reading[name] = {k: v for k, v in reading[name].items() if k not in others}
+    if lost:
+        raise ValueError(f"--missing or --replace names {min(lost)!r}, a column of no file")
     return [readings.get(place, {}) for place in range(3)]
 
 
