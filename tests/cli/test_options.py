@@ -192,3 +192,21 @@ def test_an_option_that_could_have_no_effect_is_refused(wtools, study, clinic, c
     for option in map(str.split, options):
         status, _, err = wtools(*command, *option)
         assert status == 1 and option[0].strip("-") in err.splitlines()[-1], option
+
+
+def test_evaluate_names_no_way_out_that_it_refuses(wtools, clinic):
+    table = clinic(80).assign(scan_id=range(80), code=lambda t: t["stage"].map(STAGES.index))
+    table.to_csv("clinic.csv", index=False)
+    table.replace({"mild": "grave"}).to_csv("other.csv", index=False)
+    assert "--keep" in wtools(*TRAIN, "--keep", "code")[1]
+    status, out, _ = wtools("evaluate", "grader.npz", "clinic.csv")
+    assert status == 0 and "--keep" not in out and "--ignore" not in out
+    err = wtools("evaluate", "grader.npz", "other.csv")[2]
+    assert "--skip-bad" in err and "--grades" not in err
+
+
+def test_a_path_may_begin_with_a_tilde(wtools, tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    assert wtools(*SITES, "--out=~/plan")[0] == 0
+    assert "the input" in wtools(*SITES, "--out=plan", "--candidates=~/plan/sites.csv")[2]

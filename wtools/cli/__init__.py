@@ -9,6 +9,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NoReturn
 
 from wtools._messages import UnusedOption
@@ -34,6 +35,8 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(**settings)
         # A list such as -1,0,1 is a value, as argparse itself has it from Python 3.14.
         self._negative_number_matcher = re.compile(r"-\.?\d")
+        # A shell leaves the ~ of --out=~/results. Path.expanduser would refuse the name ~draft.csv.
+        self.register("type", Path, lambda text: Path(os.path.expanduser(text)))  # noqa: PTH111
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -116,7 +117,8 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
     refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)
     rule, data = referral_of(model, options), _read_as_trained(model, options)
-    print(_graded.describe(data), data.audit(), sep="\n", flush=True)
+    audit = replace(data.audit(), id_columns=(), giveaways=())  # Training chose the features.
+    print(_graded.describe(data), audit, sep="\n", flush=True)
     if data.split is not None and "test" in data.split and len(set(data.split)) > 1:
         data = data.subset(data.split == "test")
         print(f"Scoring the {len(data)} of the test split. To score all, give --no-split.")
@@ -137,8 +139,10 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
 
     defaults: dict[str, Any] = {"grades": model.scale}
     remembered, reading = model.settings.get("read_with", {}), table_options(options)
+    encoding = model._encoding()
     if options.table.is_file():
-        table = opened(options.table, remembered.get("grade") or (), reading)
+        features = encoding.kinds if encoding else ()
+        table = opened(options.table, [*features, *remembered.get("grade", ())], reading)
         for role, columns in remembered.items():
             named = [columns] if isinstance(columns, str) else columns or []
             if all(map(table.find, named)):
@@ -147,7 +151,7 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
         defaults["patient_pattern"] = remembered["patient_pattern"]
     if options.grade or options.raters or options.rater:
         defaults = {k: v for k, v in defaults.items() if k not in ("grade", "raters", "rater")}
-    if encoding := model._encoding():
+    if encoding:
         defaults |= with_trainings(reading, model._table_options)
         data = _graded.read(options, False, _kinds=encoding.kinds, **defaults)
     else:

@@ -123,9 +123,10 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
     if options.sheet:
         reading["sheet"] = options.sheet[-1]
     if options.replace:
-        reading["replace"] = values = {}
+        values: dict[str, Any] = {}
         for *heading, cell, value in options.replace:
             (values.setdefault(heading[0], {}) if heading else values)[cell] = value
+        reading["replace"] = values
     if options.missing:
         reading["missing"] = _missing(options.missing)
     return reading

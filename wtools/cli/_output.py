@@ -20,13 +20,9 @@ _SETTINGS = "settings.json"
 
 def add_output(parser: argparse.ArgumentParser, default: str) -> None:
     add, kind = parser.add_argument, "file" if Path(default).suffix else "folder"
-    add("-o", "--out", "--output", type=_path, default=default, help=f"{kind} ({default})")
+    add("-o", "--out", "--output", type=Path, default=default, help=f"{kind} ({default})")
     add("--overwrite", action="store_true", help="replace even files that wtools did not write")
     add("-q", "--quiet", action="store_true", help="show no progress bars")
-
-
-def _path(text: str) -> Path:
-    return Path(text).expanduser()  # A shell leaves the ~ of --out=~/results.
 
 
 def tables(*names: str) -> list[str]:

@@ -131,7 +131,7 @@ def read_graded_table(
     _guess_roles(roles, allows_twins=_kinds is not None)
     summed = [*roles.free, *roles.of("feature", "grade", "raters")]
     cells = cells[~Totals(table, table.headings, summed, may_average=True).among(cells)]
-    _guess_ids(roles, cells)
+    _guess_ids(roles, cells, can_keep=_kinds is None)
 
     rows = GradedRows(cells_by_role(roles, cells), lambda row: table.where(cells.index[row]))
     ids, case_of = _case_ids(roles, cells), np.arange(len(cells))
@@ -199,7 +199,7 @@ def _guess_roles(roles: Roles, *, allows_twins: bool) -> None:
             table.notes.append(patients_from(found, one_spelling(table.cells[found])))
 
 
-def _guess_ids(roles: Roles, cells: pd.DataFrame) -> None:
+def _guess_ids(roles: Roles, cells: pd.DataFrame, *, can_keep: bool) -> None:
     """Columns headed as ids are no features. The one with the most values names the cases."""
     n_cases = len(cells) // (cells[roles["rater"]].nunique() if "rater" in roles else 1)
     ids = [heading for heading in roles.free if is_headed_id(heading, cells[heading], n_cases)]
@@ -209,7 +209,7 @@ def _guess_ids(roles: Roles, cells: pd.DataFrame) -> None:
     roles.columns["id"] = ids + [
         h for h in named if len(named) == 1 and h not in roles.of("feature")
     ]
-    for heading in ids:
+    for heading in ids if can_keep else ():
         what = "the cases' id" if heading in roles.of("case") else "an id"
         roles.table.notes.append(
             f"{heading!r} was taken for {what}, and not for a feature. To overrule this, give "

@@ -166,8 +166,9 @@ class GradedRows:
                 f": unknown grade {short(row.cell)!r}; the grades are {some(self.scale.names, 20)}"
             )
             if not skip_bad:  # Now, and not after every image has been decoded.
+                mend = "Correct it" if isinstance(grades, Scale) else "Add it to grades= (--grades)"
                 raise ValueError(
-                    f"{self.where(row.row)}{fault}. Add it to grades= (--grades), or leave such "
+                    f"{self.where(row.row)}{fault}. {mend}, or leave such "
                     "rows out with missing= (--missing) or skip_bad=True (--skip-bad)"
                 )
             self.faults["off_scale"][row.case] = fault
