@@ -268,7 +268,7 @@ if not data.synthetic:
 # %% alt="Three confusion matrices. Cross-entropy uses most grades; the two transport losses leave whole columns empty."
 fig, axes = plt.subplots(1, 3, figsize=(8, 3.2))
 for ax, name in zip(axes, methods, strict=True):
-    rows = comparison.predictions(name)
+    rows = comparison.predictions(name, ranks=True)
     wt.plots.confusion(ax, rows["grade"], rows["predicted"], data.n_grades)
     ax.set_title(name)
 fig.suptitle(f"{data.name}: test images, with the three seeds added up")

@@ -163,7 +163,7 @@ print(data.name, live[[*COLUMNS, "grades_predicted"]].round(2), sep="\n")
 # nearly the same confidence interval for the difference in MAE.
 
 # %%
-rows = comparison.predictions()
+rows = comparison.predictions(ranks=True)
 rows["error"] = (rows["predicted"] - rows["grade"]).abs()
 errors = rows.pivot(index="image", columns="method", values="error")
 gaps = errors["huber-smooth"] - errors["ce"]

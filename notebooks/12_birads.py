@@ -155,7 +155,7 @@ plt.show()
 # **Predict:** to catch 95% of the scans above that cut, what share of the others must be flagged?
 
 # %%
-held_out = comparison.predictions("ce").sort_values("image")
+held_out = comparison.predictions("ce", ranks=True).sort_values("image")
 wt.explore.threshold(held_out.filter(regex=r"^p\d+$").to_numpy(), data)
 
 # %% [markdown]

@@ -417,7 +417,7 @@ comparison = wt.compare(data.subset(data.split != "test"), methods, preset="quic
 nll = comparison.scores().set_index("method")["nll"]
 fig, axes = plt.subplots(1, 3, figsize=(8, 2.8), sharey=True)
 for ax, name in zip(axes, nll.index, strict=True):
-    rows = comparison.predictions(name)
+    rows = comparison.predictions(name, ranks=True)
     mean, mix = rows.filter(regex=r"^p\d").mean(), np.bincount(rows["grade"]) / len(rows)
     wt.plots.histograms(ax, mean, mix, labels=("mean prediction", "true mix"))
     ax.set(title=f"{name}: log-loss {nll[name]:.1f}", ylim=(0, 0.85))

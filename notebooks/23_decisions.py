@@ -282,9 +282,9 @@ for _ in range(60):
     s = s_cal[y_cal >= 2][:n]
     risks = np.sort(s[:, 2:].sum(1))
     by_scipy = stats.quantile_test(risks, p=1 - wanted, alternative="greater")
-    by_wtools = wt.Referral.fit(s, np.full(n, 2), 2, wanted, confidence).threshold
+    fitted = wt.Referral.fit(s, np.full(n, 2), 2, wanted, confidence, grade_names=grades)
     ours = risks[safe_rank(n, wanted, confidence) - 1]
-    assert np.allclose(ours, [by_wtools, by_scipy.confidence_interval(confidence).low])
+    assert np.allclose(ours, [fitted.threshold, by_scipy.confidence_interval(confidence).low])
 print("All three agree. With 100 positives, take rank", safe_rank(100, 0.9, 0.95))
 
 # %% [markdown]
@@ -387,7 +387,7 @@ for _ in range(60):
     n, coverage, s = rng.integers(30, 500), rng.uniform(0.7, 0.96), s_new[:200]
     scores = true_scores(s_cal[:n], y_cal[:n])
     p_values = (1 + (scores <= conformity(s)[..., None]).sum(-1)) / (n + 1)
-    by_wtools = spanned(wt.conformal_intervals(s_cal[:n], y_cal[:n], s, coverage))
+    by_wtools = spanned(wt.conformal_intervals(s_cal[:n], y_cal[:n], s, coverage, grades=grades))
     assert np.array_equal(conformal_sets(scores, s, coverage), p_values > 1 - coverage)
     assert np.array_equal(conformal_sets(scores, s, coverage), by_wtools)
 print("The threshold, the p-values and wtools give the same sets for 60 calibration sets.")
@@ -524,13 +524,12 @@ except wt.datasets.DataNotFound as error:
 
 # %% [markdown]
 # `wt.train` sets 40% of our 2,000 wines aside for calibration, so both guarantees are one call
-# away. The text `"5"` is a grade's name, where an integer would be its position from 0. Ranks are
-# whole numbers, so we are promised a little more than we ask.
+# away. The threshold's rank $k$ is a whole number, so we are promised a little more than we ask.
 
 # %%
 given = np.random.default_rng(0).permutation(len(white)) < 2000
 model = wt.train(white.subset(given), calibration=0.4, progress=False)
-tasting = model.referral(at_least="5", sensitivity=0.9)
+tasting = model.referral(at_least=5, sensitivity=0.9)
 print(tasting)
 
 other_white = white.subset(~given)
@@ -545,8 +544,8 @@ print(graded[["grade", "refer", "low", "high"]].head(3))
 # %%
 def outcome(wines, referral):
     table = model.grade(wines, referral=referral, coverage=0.9)
-    truth = np.array(wines.grade_names, dtype=int)[wines.grades]
-    covered = (table["low"].astype(int) <= truth) & (truth <= table["high"].astype(int))
+    truth = wines.labels
+    covered = (table["low"] <= truth) & (truth <= table["high"])
     return {
         "sensitivity": table["refer"][truth >= 5].mean(),
         "specificity": 1 - table["refer"][truth < 5].mean(),
@@ -568,18 +567,18 @@ assert abs(abroad["AUC"] - at_home["AUC"]) < 0.08
 
 # %%
 for wines in other_white, red:
-    referred = tasting.refers(model.predict_proba(wines))[wines.grades >= tasting.at_least]
+    referred = tasting.refers(model.predict_proba(wines))[wines.labels >= 5]
     low, high = stats.binomtest(referred.sum(), len(referred)).proportion_ci()
     print(f"{wines.name}: {referred.sum()} of {len(referred)} referred, {low:.2f} to {high:.2f}")
 assert high < 0.9
 
 # %% alt="ROC curves and reliability diagrams for new white wines and for reds. The reds' ROC curve is about as good, but the referral's star has slid far down its curve, and the reliability curve lies well above the diagonal."
-cut = {"at_least": tasting.at_least, "grade_names": model.grade_names}
+cut = {"at_least": 5, "grade_names": model.scale.labels}
 fig, axes = plt.subplots(2, 2, figsize=(7, 7.6))
 for (left, right), wines in zip(axes, (other_white, red), strict=True):
     s = model.predict_proba(wines)
-    wt.plots.roc(left, wines.grades, s, referral=tasting, **cut)
-    wt.plots.reliability(right, wines.grades, s, **cut)
+    wt.plots.roc(left, wines.labels, s, referral=tasting, **cut)
+    wt.plots.reliability(right, wines.labels, s, **cut)
     left.set_title(f"{wines.name}: discrimination")
     right.set_title(f"{wines.name}: calibration")
 plt.show()
@@ -595,7 +594,7 @@ plt.show()
 
 # %%
 tasted = np.random.default_rng(0).permutation(len(red)) < len(red) // 2
-for_reds = model.referral(at_least="5", sensitivity=0.9, on=red.subset(tasted))
+for_reds = model.referral(at_least=5, sensitivity=0.9, on=red.subset(tasted))
 mended = outcome(red.subset(~tasted), for_reds)
 print(f"threshold {tasting.threshold:.3f} for whites, and {for_reds.threshold:.3f} for reds")
 print("sensitivity {sensitivity:.2f}, specificity {specificity:.2f}".format(**mended))

@@ -89,6 +89,9 @@
 #   Statistics 7(1), 1–26.
 # - **Epstein (1969).** E. S. Epstein, "A scoring system for probability forecasts of ranked
 #   categories", Journal of Applied Meteorology 8(6), 985–987.
+# - **Fay and Feuer (1997).** M. P. Fay and E. J. Feuer, "Confidence intervals for directly
+#   standardized rates: a method based on the gamma distribution", Statistics in Medicine 16(7),
+#   791–801.
 # - **Feydy et al. (2019).** J. Feydy, T. Séjourné, F.-X. Vialard, S. Amari, A. Trouvé and G. Peyré,
 #   "Interpolating between optimal transport and MMD using Sinkhorn divergences", International
 #   Conference on Artificial Intelligence and Statistics (AISTATS) 22, 2681–2690.

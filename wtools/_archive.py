@@ -48,9 +48,7 @@ def write_archive(
         archive.writestr(SETTINGS, as_json(settings | header))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                np.save(
-                    entry, array.astype(str) if array.dtype == object else array, allow_pickle=False
-                )
+                np.save(entry, array, allow_pickle=False)
 
 
 def read_archive(

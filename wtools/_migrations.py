@@ -33,7 +33,9 @@ MIGRATIONS: dict[str, dict[int, Callable[[Settings], Settings]]] = {
     "private": {},  # What a model keeps at home.
     "comparison": {
         1: _unchanged,  # 2 adds a test set.
-        2: _unchanged,  # 3 adds "training_version", without which rules are fitted as they were.
+        # 3 adds "training_version", without which rules are fitted as they were, and "labels",
+        # without which grades are ranks. Its cases' names are among the settings.
+        2: _unchanged,
     },
     "clustering": {
         1: _unchanged,  # 2 puts bins at their headings, and the names in a private file.

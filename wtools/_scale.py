@@ -83,7 +83,10 @@ class Scale:
             _refuse_codes(found, counts, name, probabilities)
         headed = _named_by(probabilities)
         if headed and all(number_of(each) or _value(each) is not None for each in headed):
-            found += [_like(found, each) for each in headed]
+            if found and None not in map(_value, found):  # Then "class_2" is the label 2.
+                headed = [number_of(each) or each for each in headed]
+            known = set(map(number_of, found)) - {None}
+            found += [_like(found, each) for each in headed if number_of(each) not in known]
         shape = np.shape(probabilities)
         length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
         is_real = codes_in(missing) == []
@@ -151,7 +154,8 @@ class Scale:
         values, ranks = _vector(labels, name), self.find(labels, name)
         is_ordered = getattr(getattr(labels, "dtype", None), "ordered", False)
         are_numbers = values.dtype.kind in "biuf" and not is_ordered
-        if or_ranks and are_numbers and np.isin(values, range(len(self))).all():
+        are_labels = (ranks >= 0).all() and not any(isinstance(each, str) for each in self.labels)
+        if or_ranks and are_numbers and not are_labels and np.isin(values, range(len(self))).all():
             if (ranks >= 0).all() and (ranks != values).any():
                 raise ValueError(
                     f"{name} could be ranks from 0, or the grades {some(self.names, 20)} by their "

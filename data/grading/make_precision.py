@@ -32,7 +32,7 @@ def paired(exact: wt.Comparison, rounded: wt.Comparison, method: str) -> pd.Seri
 def moved(data: wt.GradedImages, rounded: wt.Comparison, method: str) -> pd.Series:
     """How the first seed's models grade their scored images on a CPU without bfloat16."""
     changed, shifts = [], []
-    for fold, scored in rounded.predictions(method).query("seed == 0").groupby("fold"):
+    for fold, scored in rounded.predictions(method, ranks=True).query("seed == 0").groupby("fold"):
         model = rounded.model(method, seed=0, fold=fold)
         model.settings["recipe"]["bfloat16"] = False
         found = model.grade(data.subset(scored["image"].to_numpy()), device="cpu")

@@ -25,7 +25,7 @@ BASELINES = {"w2-learned": "w2", "w2-mixed-learned": "w2-mixed", "w2-fitted": "w
 
 
 def held_out(comparison: wt.Comparison) -> pd.DataFrame:
-    return comparison.reread(reading="median").predictions()
+    return comparison.reread(reading="median").predictions(ranks=True)
 
 
 def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
@@ -36,7 +36,7 @@ def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
     methods = ["ce", "w2", learned, mixed, both, "w2-smooth"]
     comparison = wt.compare(data, methods, seeds=SEEDS, folds=FOLDS, **run)
     predictions, gaps, smoothings = [held_out(comparison)], [], []
-    for (seed, fold), rows in comparison.predictions("ce").groupby(["seed", "fold"]):
+    for (seed, fold), rows in comparison.predictions("ce", ranks=True).groupby(["seed", "fold"]):
         where = {"seed": seed, "fold": fold}
         for name in learned.name, both.name:
             found = np.mean([loss.gaps for loss in comparison.model(name, **where).losses], axis=0)

@@ -27,7 +27,7 @@ SWEEPS = {
 
 def scored(comparison: wt.Comparison, truth: np.ndarray) -> Iterator[dict]:
     """A row for each method and seed, with the folds pooled and the grade read as the median."""
-    predictions = comparison.reread(reading="median").predictions()
+    predictions = comparison.reread(reading="median").predictions(ranks=True)
     for (method, seed), rows in predictions.groupby(["method", "seed"], sort=False):
         grades = truth[rows["image"]]
         chances = rows.filter(regex=r"^p\d").to_numpy()[np.arange(len(rows)), grades]

@@ -78,7 +78,7 @@ def _trained(data: wt.GradedFeatures, size: int | None, seed: int, counts: np.nd
             )
             grid = table_grid(size or len(training))
             runs = wt.compare(fold, methods, seeds=[seed], train_size=size, **grid)
-            predictions.append(read_by(runs, "tuned").predictions())
+            predictions.append(read_by(runs, "tuned").predictions(ranks=True))
         for method, cases in pd.concat(predictions).sort_values("image").groupby("method"):
             chances = cases.filter(regex=r"^p\d").to_numpy()
             read = {"tuned": cases["predicted"].to_numpy()}

@@ -135,7 +135,7 @@ side = 3.6 + 0.08 * max(map(len, names))
 confusion, axes = plt.subplots(1, len(table), figsize=(side * len(table), side), squeeze=False)
 for ax, method in zip(axes[0], table.index, strict=True):
     rows = comparison.predictions(method)
-    wt.plots.confusion(ax, rows["grade"], rows["predicted"], data.n_grades, grade_names=names)
+    wt.plots.confusion(ax, rows["grade"], rows["predicted"], grade_names=data.scale.labels)
     ax.set_title(method)
 confusion.suptitle(f"{data.name}: counts, summed over seeds")
 plt.show()
@@ -172,8 +172,6 @@ model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 
 # %%
 predictions = comparison.predictions().rename(columns=headings)
-for column in "grade", "predicted":
-    predictions[column] = np.array(names)[predictions[column]]
 
 # %%
 with wt.new_study(OUT, settings) as study:

@@ -41,7 +41,7 @@ def test_the_table_is_the_mean_over_seeds_of_their_pooled_folds(finished):
     assert table.index.tolist() == ["w2-smooth", "ce", "rg", "twin"]
     by_hand = [
         (wt.qwk(rows["grade"], rows["predicted"]), wt.tnr_at_tpr(rows["grade"] > 1, rows["p2"]))
-        for _, rows in comparison.predictions("w2-smooth").groupby("seed")
+        for _, rows in comparison.predictions("w2-smooth", ranks=True).groupby("seed")
     ]
     assert table.loc["w2-smooth", ["qwk", "tnr_1"]].tolist() == pytest.approx(np.mean(by_hand, 0))
     means = comparison.scores().groupby("method", sort=False)[["mae", "nll"]].mean()
@@ -150,9 +150,9 @@ def test_cross_validation_scores_each_patient_by_a_model_that_never_saw_them(sha
 def test_each_run_trains_validates_and_is_scored_on_different_patients(shades, monkeypatch):
     splits, fit = [], Trainer.fit
 
-    def watched(self, grades, split, advance):
+    def watched(self, grades, weights, split, advance):
         splits.append(split)
-        fit(self, grades, split, advance)
+        fit(self, grades, weights, split, advance)
 
     monkeypatch.setattr(Trainer, "fit", watched)
     runs = wt.compare(shades, [wt.method("ce", name="watched")], **QUICK)._runs

@@ -104,3 +104,17 @@ def test_a_tables_memory_does_not_grow_with_the_resamples(monkeypatch):
 def test_one_long_id_takes_only_its_own_memory():
     truth, ids = np.arange(2000) % 3, ["x" * 100_000, *map(str, range(1999))]
     assert peak_megabytes(lambda: wt.evaluate(truth, truth, ids, resamples=5)) < 50
+
+
+def test_one_long_name_takes_only_its_own_memory_in_a_comparison(tmp_path):
+    names, rng = ["x" * 100_000, *map(str, range(499))], np.random.default_rng(0)
+    data = wt.GradedFeatures(rng.random((500, 2)), np.arange(500) % 3, names, names=names)
+    small = {"preset": "quick", "epochs": 1, "seeds": 1, "folds": 2, "progress": False}
+
+    def compare_and_load(data):
+        wt.compare(data, ["ce"], test=data.subset([0, 1]), folder=tmp_path, **small)
+        return wt.load_comparison(tmp_path).predictions().sort_values("image")["name"].tolist()
+
+    with pytest.warns(UserWarning, match="shares with the training set"):
+        assert compare_and_load(data) == names
+        assert peak_megabytes(lambda: compare_and_load(data)) < 50  # At one width, they take 200.

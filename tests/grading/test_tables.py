@@ -91,7 +91,7 @@ def test_raters_agreement_stands_beside_the_models(graded, tmp_path):
     data = graded(votes=np.eye(3, dtype=int)[raters].sum(axis=0))
     comparison = wt.compare(data, ["ce"], seeds=1, folds=2, folder=tmp_path, **QUICK)
     row = wt.load_comparison(tmp_path).table(resamples=50).loc["ce"]
-    read = comparison.predictions().sort_values("image")["predicted"].tolist()
+    read = comparison.predictions(ranks=True).sort_values("image")["predicted"].tolist()
     between = cohen_kappa_score(raters.ravel(), raters[::-1].ravel(), weights="quadratic")
     assert row["qwk_between_raters"] == pytest.approx(between)
     with_raters = cohen_kappa_score(raters.ravel(), read * 2, weights="quadratic")

@@ -94,15 +94,16 @@ def test_a_saved_grader_keeps_both_prices_and_their_reading(graded, clinic, tmp_
     model.save(tmp_path / "grader.npz")
     for each in wt.load_model(tmp_path / "grader.npz"), pickle.loads(pickle.dumps(model)):
         probabilities = each.predict_proba(new)
-        np.testing.assert_array_equal(each.predict(new), cost.best_grade(probabilities))
-        assert (each.predict(new) > wt.Linear().best_grade(probabilities)).any()
+        ranks = each.scale.ranks(each.predict(new))
+        np.testing.assert_array_equal(ranks, cost.best_grade(probabilities))
+        assert (ranks > wt.Linear().best_grade(probabilities)).any()
 
 
 def test_swapped_prices_never_reuse_a_run(graded, tmp_path):
     def mean_grade(cost):
         method = wt.Method("priced", wt.WassersteinLoss(cost), reading="median")
         comparison = wt.compare(graded(), [method], seeds=1, folds=2, folder=tmp_path, **QUICK)
-        return comparison.predictions()["predicted"].mean()
+        return comparison.predictions(ranks=True)["predicted"].mean()
 
     assert mean_grade(wt.Asymmetric(9, 1)) > mean_grade(wt.Asymmetric(1, 9))
 

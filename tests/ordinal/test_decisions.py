@@ -60,7 +60,9 @@ def test_a_referral_reports_what_it_achieves_in_plain_values():
 
 def test_too_few_positives_are_counted_and_the_advice_works():
     probabilities, grades = two_grades(np.linspace(0, 1, 70)), np.arange(70) >= 12
-    with pytest.raises(ValueError, match=r"needs 59 cases of grade 1 .* have 58.* at most 0.949$"):
+    with pytest.raises(
+        ValueError, match=r"needs 59 cases of grade True .* have 58.* at most 0.949$"
+    ):
         wt.Referral.fit(probabilities, grades, 1)
     assert wt.Referral.fit(probabilities, grades, 1, 0.949).n_positives == 58
     with pytest.raises(ValueError, match=r"needs 59 patients with a case .* have 29;"):
@@ -71,7 +73,7 @@ def test_too_few_positives_are_counted_and_the_advice_works():
 
 def test_a_tie_is_referred_in_any_precision():
     for row in np.random.default_rng(0).dirichlet(np.ones(5), 50):
-        rule = wt.Referral.fit([row] * 60, [4] * 60, 2)
+        rule = wt.Referral.fit([row] * 60, [4] * 60, 2, grade_names=range(5))
         assert rule.refers(torch.tensor(row[None], dtype=torch.float32)).all()
     rule = wt.Referral.fit(two_grades([1e-30] * 60), [1] * 60, 1)
     assert rule.refers(two_grades([0.99e-30, 1e-30])).tolist() == [False, True]
@@ -164,14 +166,18 @@ def test_a_row_does_not_depend_on_the_others_and_intervals_nest():
 
 def test_certain_predictions_widen_one_grade_at_a_time():
     certain, truth = np.eye(7)[[3] * 20], [3] * 10 + [2, 4] * 5
-    assert conformal_intervals(certain, truth, np.eye(7)[[0, 4]], 0.9).tolist() == [[0, 1], [3, 5]]
+    assert conformal_intervals(
+        certain, truth, np.eye(7)[[0, 4]], 0.9, grades=range(7)
+    ).tolist() == [[0, 1], [3, 5]]
 
 
 def test_a_regressions_interval_reaches_from_the_read_grade_past_the_output():
     seen, truth, new = [1.2] * 9, [2] * 9, [-7, 2.1, 2.5, 3.9]
-    intervals = conformal_intervals(seen, truth, new, 0.9, n_grades=5)
+    intervals = conformal_intervals(seen, truth, new, 0.9, grades=range(5))
     assert intervals.tolist() == [[0, 0], [2, 2], [2, 3], [4, 4]]
-    intervals = conformal_intervals(seen, truth, new, 0.9, n_grades=5, around=([1] * 9, [1] * 4))
+    intervals = conformal_intervals(
+        seen, truth, new, 0.9, grades=range(5), around=([1] * 9, [1] * 4)
+    )
     assert intervals.tolist() == [[0, 1], [1, 2], [1, 3], [1, 4]]
 
 
@@ -183,25 +189,25 @@ def test_too_few_calibration_cases_give_the_whole_scale(coverage, needed):
         assert conformal_intervals(seen[1:], truth[1:], seen[:1], coverage).tolist() == [[0, 2]]
 
 
-GOOD = {"probabilities": [[0.5, 0.5]] * 60, "grades": [1] * 60, "at_least": 1}
+GOOD = {"probabilities": [[0.5, 0.5]] * 60, "grades": [0] + [1] * 59, "at_least": 1}
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"at_least": 0}, "from 1 to 1, got 0"),
-        ({"at_least": 2}, "from 1 to 1, got 2"),
-        ({"at_least": "mild"}, "rank.*got 'mild'"),
+        ({"at_least": 0}, "above the lowest.*got 0"),
+        ({"at_least": 2}, r"above the lowest \(1\), got 2"),
+        ({"at_least": "mild"}, "got 'mild'.*grade_names="),
         ({"sensitivity": 95}, "sensitivity must be above 0 and below 1"),
         ({"confidence": 1}, "confidence must be above 0 and below 1"),
-        ({"grades": [2] * 60}, "grades must be ranks from 0 to 1, got 2"),
-        ({"grades": ["mild"] * 60}, "grades must be ranks.*mild"),
-        ({"grades": [1] * 5}, "each of 60 cases"),
+        ({"grades": [0, 2] * 30}, "2 columns.*3 grades"),
+        ({"grades": ["mild"] * 60}, "'mild'.*grade_names="),
+        ({"grades": [1] * 5}, "one grade for each prediction"),
         ({"probabilities": [[2.0, 1.0]] * 60}, "sums to 3"),
         ({"probabilities": [np.nan] * 60}, r"probabilities\[0\] = nan"),
         ({"patients": [1, 2]}, "one id for each of 60"),
         ({"patients": [*range(59), None]}, "no id for case 59"),
-        ({"grade_names": list("abc")}, "3 grade_names for probabilities of 2 grades"),
+        ({"grade_names": list("abc")}, "2 columns.*3 grades.*grade_names="),
     ],
 )
 def test_a_referral_names_bad_input(change, message):
@@ -223,13 +229,13 @@ def test_a_referral_refuses_another_models_predictions():
         ({"n_grades": 3}, "n_grades is 3"),
         ({"calibration_probabilities": [0.5] * 60, "probabilities": [0.5]}, "need n_grades"),
         ({"around": [0, 1, 0]}, "around must be a pair"),
-        ({"around": ([0] * 60, [2])}, r"around\[1\] must be ranks from 0 to 1"),
+        ({"around": ([0] * 60, [2])}, "around holds 2"),
     ],
 )
 def test_intervals_name_bad_input(change, message):
     good = {
         "calibration_probabilities": GOOD["probabilities"],
-        "calibration_grades": GOOD["grades"],
+        "calibration_grades": [0, 1] * 30,
         "probabilities": [[0.5, 0.5]],
         "coverage": 0.9,
     }

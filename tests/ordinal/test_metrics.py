@@ -33,7 +33,7 @@ def test_undefined_scores_give_their_reason():
     ("call", "message"),
     [
         (lambda: wt.qwk([0, 5], [0, 1], n_classes=5), "4, 5 are more than the 5"),
-        (lambda: wt.qwk([0, 2], [0, -1]), "'-1'.*missing="),
+        (lambda: wt.qwk([0, 1], [0, -1]), "'-1'.*missing="),
         (lambda: wt.qwk([0, 1], [0, 1.5]), "the grade '1.5'"),
         (lambda: wt.mae([0, np.nan], [0, 1]), "y_true has no grade.*row 1"),
         (lambda: wt.mae([0, 1], [[0, 1], [1, 0]]), "shapes"),

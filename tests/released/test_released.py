@@ -41,6 +41,9 @@ def read(path):
 
 def test_no_name_argument_column_or_flag_is_gone(inputs):
     now = pin_release.surface()
+    # The changelog's one exception: these are headed by their grades, as p(mild) is.
+    columns = now["columns wtools-grade/predictions.csv"]
+    columns += [f"p{rank}" for rank in range(sum(name.startswith("p(") for name in columns))]
     assert RELEASES
     for release in RELEASES:
         then = read(release / "surface.json")

@@ -121,10 +121,10 @@ def _compare(options: argparse.Namespace) -> None:
 
 
 def _predictions(comparison: "wt.Comparison") -> "pd.DataFrame":
-    """With the user's names for the grades, since place 3 on the scale may be their "4b"."""
-    rows, names = comparison.predictions(), dict(enumerate(comparison.settings["grade_names"]))
+    """Every heading names its grade, so that the file holds the scale."""
+    rows = _graded.spelt(comparison.predictions(), comparison.scale)
     for column in ("grade", "predicted"):
-        rows.insert(list(rows).index(column) + 1, f"{column}_name", rows[column].map(names))
+        rows.insert(list(rows).index(column) + 1, f"{column}_name", rows[column])
     return rows
 
 
@@ -142,13 +142,13 @@ def _intervals(table: "pd.DataFrame", name: str) -> "Figure":
 def _confusions(comparison: "wt.Comparison") -> "Figure":
     from matplotlib.figure import Figure
 
-    names, methods = comparison.settings["grade_names"], list(comparison.settings["methods"])
+    names, methods = comparison.scale.labels, list(comparison.settings["methods"])
     n_columns = min(len(methods), 4)
     n_rows = -(-len(methods) // n_columns)
     figure = Figure((3.6 * n_columns + 0.4, 3.6 * n_rows + 0.3))
     for place, method in enumerate(methods, 1):
         ax, rows = figure.add_subplot(n_rows, n_columns, place), comparison.predictions(method)
-        wt.plots.confusion(ax, rows["grade"], rows["predicted"], len(names), grade_names=names)
+        wt.plots.confusion(ax, rows["grade"], rows["predicted"], grade_names=names)
         ax.set_title(method)
     figure.suptitle(f"{comparison.settings['data']}\ncounts, summed over seeds")
     return figure

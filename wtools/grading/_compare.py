@@ -296,6 +296,7 @@ def _gathered(
         hardware.add(stored["hardware"])
     settings = _about(data) | {
         "grade_names": data.grade_names,
+        "labels": stored["labels"],
         "scored": "the set's own split" if official else f"{runs[-1].fold + 1} folds",
         "recipe": stored["recipe"],
         "training_version": TRAINING_VERSION,

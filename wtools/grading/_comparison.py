@@ -13,6 +13,7 @@ import pandas as pd
 from torch import nn
 
 from wtools._archive import read_archive, under, write_archive
+from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
 from wtools.grading._model import Model, columns_of, load_model
 from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
@@ -80,6 +81,11 @@ class Comparison:
     def __repr__(self) -> str:
         names = ", ".join(self.settings["methods"])
         return f"<Comparison on {self.settings['data']} of {names}: see .table() and .summary()>"
+
+    @property
+    def scale(self) -> Scale:
+        """The ordered grades."""
+        return Scale.named(self.settings["grade_names"], self.settings.get("labels"))
 
     @property
     def test(self) -> "Comparison":
@@ -231,19 +237,26 @@ class Comparison:
                 rows[-1]["notes"] = notes
         return pd.DataFrame(rows)
 
-    def predictions(self, method: str | None = None) -> pd.DataFrame:
+    def predictions(self, method: str | None = None, *, ranks: bool = False) -> pd.DataFrame:
         """A row for each scored image of each run, of one method or of all.
 
         The columns are ``method``, ``seed``, ``fold``, ``image`` (its position in the data),
-        ``name``, the true ``grade``, the ``predicted`` grade, and the probabilities ``p0``,
-        ``p1``, ... or a regression's ``output``.
+        ``name``, the true ``grade``, the ``predicted`` grade, and the probabilities, headed as in
+        `Model.grade`, or a regression's ``output``. Grades are in your own labels.
+
+        With `ranks`, and in a comparison of format 1 or 2, they are ranks from 0, and the
+        probabilities are ``p0``, ``p1``, ...
         """
+        scale = self.scale
+        if ranks or "labels" not in self.settings:
+            scale = Scale.of([], range(len(scale)))
         frames = [
             pd.DataFrame(
                 {"method": run.method, "seed": run.seed, "fold": run.fold, "image": run.rows}
                 | {"name": self._images["names"][run.rows]}
-                | {"grade": self._images["grades"][run.rows], "predicted": predicted}
-                | columns_of(predictions)
+                | {"grade": scale.at(self._images["grades"][run.rows])}
+                | {"predicted": scale.at(predicted)}
+                | columns_of(predictions, scale.headings)
             )
             for name in (self.settings["methods"] if method is None else [method])
             for run, predictions, predicted in self._read(name)
@@ -292,7 +305,9 @@ class Comparison:
 
     def _write(self, path: str | PathLike, folder: Path) -> None:
         """For a file that will lie in `folder`."""
-        arrays = {f"images/{name}": array for name, array in self._images.items()}
+        # As an array of text, every name would take the room of the longest.
+        texts = {key: each for key, each in self._images.items() if each.dtype == object}
+        arrays = {f"images/{key}": each for key, each in self._images.items() if key not in texts}
         runs, folder = [], folder.absolute()
         for number, run in enumerate(self._runs):
             named = {f"{number}/{name}": getattr(run, name) for name in RUN_ARRAYS}
@@ -303,7 +318,10 @@ class Comparison:
         methods = self.settings["methods"]
         methods = {name: stored | self._storable_rule(name) for name, stored in methods.items()}
         write_archive(
-            path, "comparison", self.settings | {"methods": methods, "runs": runs}, arrays
+            path,
+            "comparison",
+            self.settings | {"methods": methods, "runs": runs, "texts": texts},
+            arrays,
         )
 
     def _of(self, method: str) -> list[Run]:
@@ -418,4 +436,5 @@ def load_comparison(
         Run(name, seed, fold, file.absolute().parent / where, **under(f"{number}/", arrays))
         for number, (name, seed, fold, where) in enumerate(settings.pop("runs"))
     ]
-    return Comparison(settings, under("images/", arrays), runs, given, _module=backbone)
+    texts = {key: np.array(each, object) for key, each in settings.pop("texts", {}).items()}
+    return Comparison(settings, under("images/", arrays) | texts, runs, given, _module=backbone)

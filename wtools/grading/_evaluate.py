@@ -94,6 +94,8 @@ def evaluate(
     """
     if reading in ("thresholds", "tuned"):
         raise ValueError(f"reading={reading!r} would be fitted to the very grades that it scores.")
+    if not as_vector(y_true).size:
+        raise ValueError("y_true is empty.")
     if as_vector(probabilities).ndim == 1:
         cases = gradings_on_scale(y_true, probabilities, grades, missing, votes=votes)
         predicted, predictions = cases.predictions, None

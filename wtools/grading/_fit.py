@@ -276,7 +276,7 @@ def _model(
         "data": data.name,
         "kind": data.kind,
         "grade_names": data.grade_names,
-        "labels": _stored_labels(data.scale),
+        "labels": stored_labels(data.scale),
         "table_options": data.read_with if isinstance(data, GradedFeatures) else {},
         "grades_in_bfloat16": False,
         "backbone_digest": setup.backbone_digest,
@@ -300,7 +300,7 @@ def _model(
     return model
 
 
-def _stored_labels(scale: Scale) -> list[Any]:
+def stored_labels(scale: Scale) -> list[Any]:
     """As JSON holds them. A label that is no number or text, such as an interval, is its name."""
     labels = [each.item() if isinstance(each, np.generic) else each for each in scale.labels]
     if all(isinstance(each, int | float | str) for each in labels):

@@ -207,7 +207,7 @@ class Model:
             predictions, grades, groups = self._on(on, device)
             scores = list(referral_scores(predictions, grades, groups, rank))
             shape = predictions.shape[1:]
-        named, n_columns = (rank, self.grade_names[rank]), shape[0] if shape else None
+        named, n_columns = (rank, self.grade_names), shape[0] if shape else None
         return Referral._of_scores(scores, named, n_columns, sensitivity, confidence)
 
     def evaluate(

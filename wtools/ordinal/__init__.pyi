@@ -33,6 +33,8 @@ from ._metrics import tnr_at_tpr as tnr_at_tpr
 from ._on_scale import OnScale as OnScale
 from ._on_scale import asking_for_grade_names as asking_for_grade_names
 from ._on_scale import gradings_on_scale as gradings_on_scale
+from ._on_scale import have_grades as have_grades
+from ._on_scale import listed_order as listed_order
 from ._on_scale import predictions_on_scale as predictions_on_scale
 from ._predictions import patient_numbers as patient_numbers
 from ._reading import READINGS as READINGS

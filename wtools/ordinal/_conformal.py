@@ -6,14 +6,16 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._arrays import as_vector
+from wtools._cells import Missing
+from wtools._scale import Grades
+from wtools.ordinal._on_scale import in_order, predictions_on_scale
 from wtools.ordinal._predictions import (
     ROUNDING,
     SLACK,
     check_same_kind,
     check_share,
     checked_predictions,
-    checked_ranks,
-    kind,
     n_columns,
     patient_numbers,
 )
@@ -29,6 +31,8 @@ def conformal_intervals(
     coverage: float,
     *,
     patients: ArrayLike | None = None,
+    grades: Grades | None = None,
+    missing: Missing = None,
     n_grades: int | None = None,
     around: tuple[ArrayLike, ArrayLike] | None = None,
 ) -> np.ndarray:
@@ -55,23 +59,26 @@ def conformal_intervals(
         For cases that neither training nor tuning has seen. With too few for `coverage`, every
         interval is the whole scale, and a warning says how many are needed.
     calibration_grades : array_like of shape (m,)
-        Their true grades, as ranks from 0.
+        Their true grades.
     probabilities : array_like of shape (n, N), or (n,)
-        For the new cases. No row's interval depends on another row.
+        For the new cases. In both, a DataFrame's columns are matched by their headings, and a
+        regression's output counts grades from 0. No row's interval depends on another row.
     coverage : float
     patients : array_like of shape (m,), optional
         Each calibration case's patient. Patients then count equally, however many cases they have,
         and the guarantee is for a case drawn from a new patient (Lee et al., 2023).
+    grades, missing : optional
+        The scale, and the codes for unknown, as in `evaluate`.
     n_grades : int, optional
-        Needed for a regression.
+        A regression needs this, or `grades`.
     around : pair of array_like, of shapes (m,) and (n,), optional
         The grades predicted, by one rule, for the calibration cases and for the new ones. By
         default the likeliest grade, or the one nearest to a regression's output.
 
     Returns
     -------
-    ndarray of int, shape (n, 2)
-        The lowest and the highest grade.
+    ndarray of shape (n, 2)
+        The lowest and the highest grade, in your own labels.
 
     References
     ----------
@@ -90,26 +97,34 @@ def conformal_intervals(
     array([[0, 0],
            [1, 2]])
     """
-    seen = checked_predictions(calibration_probabilities, "calibration_probabilities")
+    cases = predictions_on_scale(
+        *(calibration_grades, calibration_probabilities, grades, missing),
+        name="calibration_grades",
+        n_grades=n_grades,
+    )
+    scale, seen, kept = cases.scale, cases.predictions, cases.kept
+    if seen.ndim == 1 and ((grades is None and n_grades is None) or len(scale) < 2):
+        raise ValueError("a regression's outputs need n_grades, of at least 2, or grades=")
+    if n_grades not in (None, len(scale)):
+        raise ValueError(f"n_grades is {n_grades}, but the scale has {len(scale)} grades")
+    if hasattr(probabilities, "columns"):
+        probabilities = in_order(scale, probabilities)
     new = checked_predictions(probabilities, "probabilities")
-    columns = n_columns(seen)
-    check_same_kind(new, columns, "calibration_probabilities holds")
-    n_grades = columns if n_grades is None else n_grades
-    if n_grades is None or n_grades < 2:
-        raise ValueError(f"a regression's outputs need n_grades, of at least 2, got {n_grades}")
-    if columns not in (None, n_grades):
-        raise ValueError(f"n_grades is {n_grades}, but the predictions are {kind(columns)}")
-    truth = checked_ranks(calibration_grades, "calibration_grades", len(seen), n_grades)
+    check_same_kind(new, n_columns(seen), "calibration_probabilities holds")
     if around is None:
-        around = _likeliest(seen, n_grades), _likeliest(new, n_grades)
-    if len(around) != 2:
+        seen_read, new_read = _likeliest(seen, len(scale)), _likeliest(new, len(scale))
+    elif [np.shape(as_vector(each)) for each in around] == [(len(kept),), (len(new),)]:
+        seen_read, new_read = (
+            scale.ranks(each, "around", or_ranks=cases.takes_ranks) for each in around
+        )
+        seen_read = seen_read[kept]
+    else:
         raise ValueError("around must be a pair: the grades read for calibration and for new cases")
-    seen_read = checked_ranks(around[0], "around[0]", len(seen), n_grades)
-    new_read = checked_ranks(around[1], "around[1]", len(new), n_grades)
-    scores = entry_scores(seen, seen_read, n_grades)[np.arange(len(seen)), truth]
-    people = patient_numbers(patients, len(seen))
+    scores = entry_scores(seen, seen_read, len(scale))[np.arange(len(seen)), cases.truth]
+    people = patient_numbers(patients, len(kept))[kept]
     weights = 1 / np.bincount(people)[people]
-    return intervals_within(scores, weights, new, new_read, n_grades, coverage)
+    ends = intervals_within(scores, weights, new, new_read, len(scale), coverage)
+    return ends if scale.labels == tuple(range(len(scale))) else scale.at(ends)
 
 
 def intervals_within(
@@ -129,7 +144,7 @@ def intervals_within(
 
 def _likeliest(predictions: np.ndarray, n_grades: int) -> np.ndarray:
     if predictions.ndim == 1:
-        return np.floor(predictions + 0.5).clip(0, n_grades - 1)
+        return np.floor(predictions + 0.5).clip(0, n_grades - 1).astype(int)
     return predictions.argmax(axis=1)
 
 

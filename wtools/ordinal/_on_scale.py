@@ -64,16 +64,18 @@ def predictions_on_scale(
 ) -> OnScale:
     """True grades, beside probabilities or the outputs of a regression on `n_grades` grades."""
     given, values = as_vector(predictions, float), as_vector(labels)
-    if given.ndim not in (1, 2) or values.shape != given.shape[:1] or not len(given):
+    if given.ndim not in (1, 2) or values.shape != given.shape[:1]:
         raise ValueError(
-            f"{name} must hold one grade for each prediction, and not be empty; its shape is "
+            f"{name} must hold one grade for each prediction; its shape is "
             f"{values.shape}, and that of the predictions {given.shape}"
         )
     codes = codes_in(missing, getattr(labels, "name", name))
-    kept = _known(codes, values)
-    grades, found = _order_of(labels, grades), values[kept]
-    if grades is None and at_least == 1 and found.dtype.kind in "biuf" and found.min() > 0:
-        found = np.append(found, np.zeros(1, found.dtype))  # There is a grade below a cut.
+    kept = have_grades(codes, values)
+    grades, found = listed_order(labels, grades), values[kept]
+    if grades is None and not len(found):
+        grades = range(given.shape[1] if given.ndim == 2 else n_grades or 0)
+    if grades is None and found.dtype.kind in "biuf" and at_least == found.min() > 0:
+        found = np.append(found, np.array(at_least - 1, found.dtype))  # A cut has a grade below it.
     columns = np.empty((0, n_grades)) if given.ndim == 1 and n_grades else predictions
     scale = _scale(found, grades, codes, name, columns)
     takes_ranks = _takes_ranks(scale, grades)
@@ -102,10 +104,10 @@ def gradings_on_scale(
             f"empty, got shapes {truth.shape} and {predicted.shape}"
         )
     codes = codes_in(missing, getattr(y_true, "name", "y_true"))
-    kept = _known(codes, truth, predicted)
+    kept = have_grades(codes, truth, predicted)
     truth, predicted = truth[kept], predicted[kept]
     both = pd.concat([pd.Series(truth), pd.Series(predicted)]).to_numpy()
-    grades = _order_of(y_pred, _order_of(y_true, grades))
+    grades = listed_order(y_pred, listed_order(y_true, grades))
     if grades is None and n_grades and pd.Series(both).isin(range(n_grades)).all():
         grades = range(n_grades)
     scale = _scale(both, grades, codes, "y_true or y_pred", votes)
@@ -134,7 +136,8 @@ def _takes_ranks(scale: Scale, grades: Grades | None) -> bool:
     return grades is not None and all(isinstance(label, str) for label in scale.labels)
 
 
-def _order_of(labels: Any, grades: Grades | None) -> Grades | None:
+def listed_order(labels: Any, grades: Grades | None) -> Grades | None:
+    """`grades`, or else the order of a categorical."""
     if isinstance(grades, np.ndarray) and len(grades) > 2:  # As from classes_ or np.unique.
         _refuse_alphabetical("the grades", grades.tolist())
     if grades is not None:
@@ -145,7 +148,8 @@ def _order_of(labels: Any, grades: Grades | None) -> Grades | None:
     return dtype.categories if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered else None
 
 
-def _known(codes: list[str] | None, *gradings: np.ndarray) -> np.ndarray:
+def have_grades(codes: list[str] | None, *gradings: np.ndarray) -> np.ndarray:
+    """Which cases have none of these codes for unknown."""
     if not codes:
         return np.ones(len(gradings[0]), bool)
     kept = ~np.any([is_unknown(each, codes) for each in gradings], axis=0)
@@ -182,10 +186,12 @@ def _refuse_alphabetical(what: str, names: list[Any]) -> None:
 
 def _refuse_sorted_columns(scale: Scale, truth: np.ndarray, probabilities: np.ndarray) -> None:
     """scikit-learn sorts the columns by label, and an array does not say that they are sorted."""
+    if len(truth) < 10:
+        return
     column = pd.factorize(scale.at(slice(None)), sort=True)[0]
     centred, cases = probabilities - probabilities.mean(axis=0), np.arange(len(truth))
     gain = centred[cases, column[truth]] - centred[cases, truth]
-    if len(gain) >= 10 and gain.mean() > CLEARLY * gain.std() / len(gain) ** 0.5 + 1e-9:
+    if gain.mean() > CLEARLY * gain.std() / len(gain) ** 0.5 + 1e-9:
         raise ValueError(
             "the columns of probabilities seem to be sorted, as scikit-learn's are, and not in "
             f"the order {some(scale.names, 20)}. Give them headings, as in "

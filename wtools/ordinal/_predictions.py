@@ -1,9 +1,8 @@
-"""Checks of what a decision is fixed on: predictions, true grades and patients.
+"""Checks of what a decision is fixed on: predictions and patients.
 
 A prediction is a row of probabilities, or the one output of a regression.
 """
 
-import math
 from numbers import Real
 
 import numpy as np
@@ -42,28 +41,10 @@ def n_columns(predictions: np.ndarray) -> int | None:
     return predictions.shape[1] if predictions.ndim == 2 else None
 
 
-def kind(columns: int | None) -> str:
-    return "a regression's outputs" if columns is None else f"probabilities of {columns} grades"
-
-
 def check_same_kind(new: np.ndarray, columns: int | None, source: str) -> None:
     if n_columns(new) != columns:
-        raise ValueError(f"{source} {kind(columns)}, but probabilities has the shape {new.shape}")
-
-
-def checked_ranks(values: ArrayLike, name: str, n: int, n_grades: int | None) -> np.ndarray:
-    ranks = as_vector(values)
-    if ranks.shape != (n,):
-        raise ValueError(f"{name} must hold one grade for each of {n} cases, got {ranks.shape}")
-    wanted = f"{name} must be ranks from 0" + (f" to {n_grades - 1}" if n_grades else "")
-    try:
-        ranks = ranks.astype(float)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{wanted}: {error}") from None
-    valid = (ranks == ranks.round()) & (ranks >= 0) & (ranks < (n_grades or math.inf))
-    if not valid.all():
-        raise ValueError(f"{wanted}, got {ranks[~valid][0]:g}")
-    return ranks.astype(np.int64)
+        kind = "a regression's outputs" if columns is None else f"probabilities of {columns} grades"
+        raise ValueError(f"{source} {kind}, but probabilities has the shape {new.shape}")
 
 
 def patient_numbers(patients: ArrayLike | None, n: int) -> np.ndarray:

@@ -2,22 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from numbers import Integral
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc, betaincinv
 
+from wtools._cells import Missing
+from wtools._scale import Grades, Scale
 from wtools.ordinal._metrics import cut_scores
+from wtools.ordinal._on_scale import asking_for_grade_names, in_order, predictions_on_scale
 from wtools.ordinal._predictions import (
     ROUNDING,
     SLACK,
     check_same_kind,
     check_share,
     checked_predictions,
-    checked_ranks,
-    kind,
     n_columns,
     patient_numbers,
 )
@@ -38,10 +39,12 @@ class Referral:
 
     Attributes
     ----------
-    at_least : int
-        The lowest grade that is positive, as a rank from 0.
     grade_name : str
-        That grade's name.
+        The lowest grade that is positive.
+    at_least : int
+        Its column among the probabilities: its rank from 0.
+    grade_names : tuple of str
+        The scale.
     threshold : float
         A case is referred if its score is at or above this.
     sensitivity, confidence : float
@@ -86,71 +89,70 @@ class Referral:
     n_negatives: int
     one_per_patient: bool
     n_grades: int | None
+    grade_names: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def fit(
         cls,
         probabilities: ArrayLike,
         grades: ArrayLike,
-        at_least: int,
+        at_least: Any,
         sensitivity: float = 0.95,
         confidence: float = 0.95,
         *,
         patients: ArrayLike | None = None,
-        grade_names: Sequence[str] | None = None,
+        grade_names: Grades | None = None,
+        missing: Missing = None,
     ) -> "Referral":
         """Fix the threshold on cases that neither training nor tuning has seen.
 
         Parameters
         ----------
         probabilities : array_like of shape (n, N), or (n,) for a regression's outputs
+            A DataFrame's columns are matched by their headings.
         grades : array_like of shape (n,)
-            The true grades, as ranks from 0.
-        at_least : int
-            The lowest grade to refer, as a rank from 0.
+            The true grades.
+        at_least : grade
+            The lowest grade to refer, spelt as `grades` are.
         sensitivity, confidence : float
             The share of positives to refer, and the chance that the threshold achieves it.
         patients : array_like of shape (n,), optional
             One patient's cases are not independent, so one positive case of each is drawn, by a
             fixed seed. The guarantee is then for a positive case drawn from a new patient.
-        grade_names : sequence of str, optional
+        grade_names : sequence, optional
+            The whole scale, lowest first, as ``grades`` in `evaluate`. If it is text, the true
+            grades may be ranks from 0.
+        missing : list, optional
+            Codes for an unknown grade, whose cases are left out.
 
         Raises
         ------
         ValueError
             If the positives are too few. It says how many are needed.
         """
-        predictions = checked_predictions(probabilities, "probabilities")
-        columns = n_columns(predictions)
-        n_grades = columns if grade_names is None else len(grade_names)
-        if columns not in (None, n_grades):
-            raise ValueError(f"there are {n_grades} grade_names for {kind(columns)}")
-        truth = checked_ranks(grades, "grades", len(predictions), n_grades)
-        if not isinstance(at_least, Integral) or not 0 < at_least < (n_grades or math.inf):
-            scale = f"from 1 to {n_grades - 1}" if n_grades else "from 1"
-            raise ValueError(
-                f"at_least must be a grade's rank, {scale}, got {at_least!r}; "
-                "the lowest grade has rank 0, and every case has at least that"
+        with asking_for_grade_names():
+            cases = predictions_on_scale(
+                grades, probabilities, grade_names, missing, name="grades", at_least=at_least
             )
-        name = str(at_least if grade_names is None else list(grade_names)[at_least])
-        scores = referral_scores(
-            predictions, truth, patient_numbers(patients, len(truth)), at_least
-        )
-        return cls._of_scores(scores, (at_least, name), columns, sensitivity, confidence)
+        rank, people = cases.cut(at_least), patient_numbers(patients, len(cases.kept))[cases.kept]
+        scores = referral_scores(cases.predictions, cases.truth, people, rank)
+        cut, columns = (rank, cases.scale.names), n_columns(cases.predictions)
+        return cls._of_scores(scores, cut, columns, sensitivity, confidence)
 
     @classmethod
     def _of_scores(
         cls,
         scores: Sequence[np.ndarray],
-        grade: tuple[int, str],
+        cut: tuple[int, tuple[str, ...]],
         columns: int | None,
         sensitivity: float,
         confidence: float,
     ) -> "Referral":
-        """From `referral_scores`, and the rank and name of the lowest grade to refer."""
+        """From `referral_scores`, and the rank of the lowest grade to refer with the scale."""
         check_share(sensitivity, "sensitivity")
         check_share(confidence, "confidence")
-        (one_each, positives, negatives), (at_least, name) = scores, grade
+        (one_each, positives, negatives), (at_least, names) = scores, cut
+        name = names[at_least]
         n, one_per_patient = len(one_each), len(one_each) < len(positives)
         ranks = np.arange(1, n + 1)
         k = int((betainc(ranks, n + 1 - ranks, 1 - sensitivity) >= confidence - SLACK).sum())
@@ -172,10 +174,15 @@ class Referral:
             n_negatives=len(negatives),
             one_per_patient=one_per_patient,
             n_grades=columns,
+            grade_names=names,
         )
 
     def refers(self, probabilities: ArrayLike) -> np.ndarray:
         """Whether to refer each case. One at the threshold, to six digits, is referred."""
+        if self.n_grades and hasattr(probabilities, "columns"):
+            scale = Scale.named(self.grade_names or map(str, range(self.n_grades)))
+            with asking_for_grade_names():
+                probabilities = in_order(scale, probabilities)
         predictions = checked_predictions(probabilities, "probabilities")
         check_same_kind(predictions, self.n_grades, "the threshold was fixed on")
         return _reaches(cut_scores(predictions, self.at_least - 1), self.threshold)
