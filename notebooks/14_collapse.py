@@ -431,6 +431,7 @@ assert nll["mixture"] < nll["w2-smooth"]
 #
 # These are means over three seeds, with the same untuned `quick` preset. Each third of the training
 # and validation images is scored by a network trained on the rest: three-fold **cross-validation**.
+# The log-loss is that of the network's own probabilities, with any class weights left in.
 
 # %%
 repairs = wt.datasets.results("grading/repairs").set_index(["loss", "repair"])
@@ -482,8 +483,8 @@ assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 #
 # So the default method of `wtools`, `recommended`, trains on images by a mixture of two proper
 # scoring rules, cross-entropy and the energy score of [lesson 24](24_proper_scores.ipynb), and
-# leaves the choice of a grade to the decision rule. It adds mild class weights, whose side effect
-# is exercise 14.2.
+# leaves the choice of a grade to the decision rule. It adds mild class weights. Exercise 14.2 finds
+# their side effect, which `wtools` undoes by dividing them out of the probabilities.
 
 # %%
 best = wt.method("recommended")

@@ -198,7 +198,8 @@ plt.show()
 # them real mass, which can move the median and the mean at random. On a table or two that ruins the
 # grades, and the confidence intervals run off the page. The middle column has no temperature, and
 # there every interval for transport stops short of the margin. That analysis is **post hoc**,
-# chosen with the results in view, so it counts for less.
+# chosen with the results in view, so it counts for less. Unlike the study's temperature, the one
+# that `temperature=True` gives you stops before it harms the validation cases' grades.
 
 # %%
 few = scores.loc["knees"].query("size == 200")

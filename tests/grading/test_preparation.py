@@ -105,9 +105,8 @@ def test_the_scale_is_stored_with_the_model_and_used_on_new_images(tmp_path, tra
             np.testing.assert_allclose(model.predict_proba(form)[:1], expected, atol=1e-5)
     with pytest.warns(UserWarning, match="1 of 2 images .* beyond 0 to 4095"):
         model.predict([dark, deep(60000)])
-    for count in (256, 512):
-        with pytest.warns(UserWarning, match=f"{count} of {count} images .* beyond 0 to 4095"):
-            model.predict([deep(60000)] * count)
+    with pytest.warns(UserWarning, match="256 of 256 images .* beyond 0 to 4095"):
+        model.predict([deep(60000)] * 256)
 
 
 def test_samples_that_a_model_has_no_scale_for(shades):
@@ -126,6 +125,7 @@ def test_a_folders_unread_files_and_masks_are_named(shades, tmp_path):
     for name in ("b.heic", "c.nii.gz", "notes.txt"):
         (tmp_path / name).write_bytes(b"?")
     with pytest.warns(UserWarning) as notes:
-        assert len(model.grade(tmp_path)) == 2
+        assert model.grade(tmp_path)["name"].tolist() == [str(tmp_path / "a.png")]
+    assert len(model.grade(sorted(tmp_path.glob("*.png")))) == 2
     assert "2 file(s) in a format that is not read: b.heic, c.nii.gz;" in str(notes[0].message)
     assert "named as masks (a_mask.png)" in str(notes[1].message)

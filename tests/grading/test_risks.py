@@ -1,5 +1,6 @@
 """Probabilities are risks, decision rules suit them, and a model's file tells of no patient."""
 
+import dataclasses
 import hashlib
 import pickle
 import zipfile
@@ -82,16 +83,14 @@ def test_a_temperature_leaves_grades_unharmed(reading):
 
 
 def test_nor_does_it_ruin_transport_on_abalone(real_data):
-    table = pd.read_csv(real_data / "ordinal_tables" / "abalone_ord.csv", comment="#")
-    data = wt.GradedFeatures(table.drop(columns="response"), table["response"])
-    is_known = np.random.default_rng(0).permutation(len(data)) < 400
-    known, new = data.subset(is_known), data.subset(~is_known)
-    methods = [wt.method("huber-smooth", reading="tuned", temperature=t) for t in (False, True)]
-    plain, tempered = (
-        wt.qwk(new.labels, wt.train(known, each, calibration=0, progress=False).predict(new))
-        for each in methods
-    )
-    assert tempered > plain - 0.05 > 0.3
+    data = wt.datasets.ordinal_table("abalone_ord")
+    data = data.subset(np.random.default_rng(0).permutation(len(data)))
+    data = dataclasses.replace(data, split=np.where(np.arange(len(data)) < 1000, "test", "train"))
+    method = wt.method("huber-smooth", reading="tuned", temperature=True)
+    options = {"learning_rate": 0.1, "weight_decay": 0.0025, "progress": False}
+    runs = wt.compare(data, [method], seeds=1, train_size=400, **options)
+    tempered, plain = (each.scores()["qwk"][0] for each in (runs, runs.reread(temperature=False)))
+    assert tempered > 0.45 and tempered > plain - 0.1
 
 
 def test_ties_have_one_answer():

@@ -57,10 +57,12 @@ def _sources(images: Any) -> list[Source]:
     if isinstance(images, str | PathLike) and (folder := Path(images).expanduser()).is_dir():
         images = image_files(folder)
         names = [path.relative_to(folder).as_posix() for path in images]
-        if masks := list(compress(names, named_as_masks(names))):
+        is_mask = named_as_masks(names)
+        if masks := list(compress(names, is_mask)):
+            images = list(compress(images, np.logical_not(is_mask)))
             warnings.warn(
                 f"{len(masks)} of {len(names)} files are named as masks ({some(masks)}), and are "
-                "graded as if they were scans; to leave them out, give a list of files",
+                "left out; to grade them, give a list of files",
                 stacklevel=8,
             )
     elif isinstance(images, str | PathLike | Image.Image):
