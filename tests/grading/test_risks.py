@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
 from sklearn.metrics import log_loss, recall_score
@@ -26,13 +27,32 @@ def population(n, seed, n_noise=0):
     return wt.GradedFeatures(X, np.digitize(1.5 * X[:, 0] + rng.logistic(size=n), [0.5, 3.9]))
 
 
-@pytest.mark.parametrize("power", [0.25, 1])
-@pytest.mark.parametrize("head", ["softmax", "relaxed-link"])
-def test_class_weights_are_divided_out(head, power, tmp_path):
-    method, new = wt.method("ce", head=head, class_weights=power), population(20_000, 1)
-    wt.train(population(3000, 0), method, calibration=0, **QUICK).save(tmp_path / "grader.npz")
+WEIGHTED = torch.nn.CrossEntropyLoss(torch.tensor([1.0, 2, 9]))
+
+
+@pytest.mark.parametrize(
+    ("changes", "hidden"),
+    [
+        ({"class_weights": 0.25, "head": "relaxed-link"}, 8),
+        ({"class_weights": 1}, 8),
+        ({"class_weights": 1}, 0),
+        ({"loss": WEIGHTED}, 0),
+        ({"loss": WEIGHTED, "class_weights": 0.5, "mixture": 0.5}, 8),
+    ],
+)
+def test_class_weights_are_divided_out(changes, hidden, tmp_path):
+    method, new = wt.method("ce", **changes), population(20_000, 1)
+    model = wt.train(population(3000, 0), method, calibration=0, hidden=hidden, **QUICK)
+    model.save(tmp_path / "grader.npz")
     risks = wt.load_model(tmp_path / "grader.npz").predict_proba(new)
     assert risks.mean(axis=0) == pytest.approx(np.bincount(new.grades) / len(new), rel=0.15)
+
+
+def test_with_votes_the_risks_are_the_raters():
+    side, shares = np.arange(200) // 180, np.array([[0.6, 0.2, 0.2], [0.2, 0.2, 0.6]])
+    data = wt.GradedFeatures(side[:, None], votes=(5 * shares[side]).round())
+    model = wt.train(data, wt.method("ce", class_weights=1), weight_decay=0, **QUICK)
+    np.testing.assert_allclose(model.predict_proba([[0], [1]]), shares, atol=0.03)
 
 
 def test_on_images_too():

@@ -18,7 +18,7 @@ from wtools.grading._bootstrap import RESAMPLES
 from wtools.grading._model import Model, columns_of, load_model
 from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
 from wtools.grading._verdicts import MARGINS, verdict, verdict_table
-from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading
+from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, weights_in
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
 
@@ -349,7 +349,8 @@ class Comparison:
         fitted_on = run.validation, truth, n_grades
         options: dict[str, Any] = {"guarded": False}
         if "training_version" in self.settings:  # From format 3, whose runs hold risks.
-            options = {"class_weights": self.settings["methods"][run.method]["class_weights"]}
+            counts = np.bincount(truth, minlength=n_grades)
+            options = {"mode_weights": weights_in(self.settings["methods"][run.method], counts)}
         return Reader.fit(rule["reading"], rule["temperature"], *fitted_on, **options)
 
     def _read(self, method: str) -> Iterator[tuple[Run, np.ndarray, np.ndarray]]:

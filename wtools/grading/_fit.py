@@ -24,11 +24,11 @@ from wtools.grading._networks import Network
 from wtools.grading._outside import marks_of
 from wtools.grading._pretrained import library_version
 from wtools.grading._recipe import candidates, on_features, stored_recipe
-from wtools.grading._schedule import grade_weights, in_proportion, seed_member
+from wtools.grading._schedule import in_proportion, seed_member
 from wtools.grading._setup import Setup, device_for
 from wtools.grading._splits import Split, groups_of
 from wtools.grading._stack import BYTES_AT_ONCE, Lane, Stack, family
-from wtools.ordinal import Loss, Method, Reader, describe, fresh_loss
+from wtools.ordinal import Loss, Method, Reader, describe, fresh_loss, weights_in
 from wtools.readers import GradedFeatures
 
 _TORCH_STATE = threading.RLock()
@@ -104,7 +104,7 @@ def fit_models(
             private = _validation(plan, feed, members, helpers)
             if is_likelihood_fit(recipe, method):  # Its folds were for tuning and for the rule.
                 network, decay = members[0].network, candidates(recipe)[best][1]
-                converge(network, setup, method, feed, plan.rows(), decay)
+                converge(network, setup, _as_trained(method, setup), feed, plan.rows(), decay)
                 members[:] = [each._replace(network=network) for each in members]
             private |= {f"seen/{name}": each[plan.rows()] for name, each in marks.items()}
             if plan.scored is not None:
@@ -132,6 +132,7 @@ def _trained(
     stacked: bool,
 ) -> Iterator[_Tuned]:
     """Each method on each of the ensembles in turn."""
+    data, methods = setup.data, [_as_trained(each, setup) for each in methods]
     stacks: dict[Lane, tuple[Stack, int]] = {}
     if stacked and family(methods[0], setup.recipe):
         with suppress(FloatingPointError):  # Retried singly, so the error names a method.
@@ -144,12 +145,18 @@ def _trained(
         decay = candidates(setup.recipe)[best][1]
         for lane, (network, _, _) in zip(lanes, members, strict=True):
             rows = lane.split[0]
-            if power := method.class_weights:
-                grades, weights = setup.data.grades[rows], setup.row_weights[rows]
-                network.grade_weights = grade_weights(grades, weights, setup.data.n_grades, power)
+            counts = np.bincount(data.grades[rows], setup.row_weights[rows], data.n_grades)
+            network.grade_weights = weights_in(describe(method), counts)
             if is_likelihood_fit(setup.recipe, method):
                 converge(network, setup, method, lane.feed, rows, decay)
         yield best, members
+
+
+def _as_trained(method: Method, setup: Setup) -> Method:
+    """Drawing cases by their median vote would bias the risks in a way that cannot be undone."""
+    if setup.data.votes is None or not method.class_weights or method.head == "regression":
+        return method
+    return dataclasses.replace(method, class_weights=0)
 
 
 def _pairs(setup: Setup, method: Method, plan: Plan) -> list[Split]:
@@ -291,9 +298,10 @@ def _model(
     )
     rows = private["run/validation_rows"]
     places = in_proportion(setup.row_weights[rows])
-    cases = private["run/validation"][places], data.grades[rows[places]], data.n_grades
-    power = method.class_weights
-    reader = Reader.fit(method.reading, method.temperature, *cases, class_weights=power)
+    predictions, truth = private["run/validation"][places], data.grades[rows[places]]
+    weights = weights_in(describe(method), np.bincount(truth, minlength=data.n_grades))
+    rule = method.reading, method.temperature
+    reader = Reader.fit(*rule, predictions, truth, data.n_grades, mode_weights=weights)
     module = None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
     model = Model(settings, history, networks, losses, reader, arrays, module, private)
     model._adopt(reader)

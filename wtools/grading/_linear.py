@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from wtools.grading._loop import Feed, targets_of
 from wtools.grading._networks import Network
 from wtools.grading._recipe import Recipe
+from wtools.grading._schedule import grade_weights
 from wtools.grading._setup import Setup
 from wtools.ordinal import Method, by_row
 
@@ -31,8 +32,8 @@ def converge(
     loss = by_row(method.loss)
     assert loss
     data, row_weights = setup.data, setup.row_weights[rows]
-    if network.grade_weights is not None:
-        row_weights = row_weights * network.grade_weights[data.grades[rows]]
+    by_grade = grade_weights(data.grades[rows], row_weights, data.n_grades, method.class_weights)
+    row_weights = row_weights * by_grade[data.grades[rows]]
     inputs, weights = feed.read(rows).to(feed.device), torch.tensor(row_weights, device=feed.device)
     targets = targets_of(data.grades, data.votes, feed)[rows].to(feed.device)
     optimiser = torch.optim.LBFGS(

@@ -21,6 +21,7 @@ from ._methods import fresh_loss as fresh_loss
 from ._methods import head_class as head_class
 from ._methods import method as method
 from ._methods import method_names as method_names
+from ._methods import weights_in as weights_in
 from ._metrics import SENSITIVITY as SENSITIVITY
 from ._metrics import all_scores as all_scores
 from ._metrics import calibration_noise as calibration_noise

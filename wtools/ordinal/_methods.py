@@ -6,6 +6,7 @@ import hashlib
 import re
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +15,7 @@ from wtools.ordinal import _baselines
 from wtools.ordinal._baselines import Loss
 from wtools.ordinal._energy import EnergyLoss
 from wtools.ordinal._heads import HEADS, Head
+from wtools.ordinal._loss_base import HistogramLoss
 from wtools.ordinal._losses import CramerLoss, SinkhornLoss, WassersteinLoss
 from wtools.ordinal._reading import Reading, as_reading
 from wtools.ordinal._smoothing import Smoothing
@@ -51,7 +53,8 @@ class Method:
         Weigh each grade by its count to the power ``-class_weights``, by drawing training images
         with those weights. 1 (or True) balances the grades. The weights are divided out of the
         probabilities, which are risks in the population. Of the decision rules, the mode alone
-        keeps them, and so gives rare grades more often.
+        keeps them, and so gives rare grades more often. So too for a loss's ``weight``. With
+        votes, they act on the mode alone.
     temperature : bool
         Calibrate by temperature scaling, which minimises the log loss on the validation images,
         as far as it can without making their grades worse.
@@ -211,7 +214,21 @@ def fresh_loss(method: Method) -> Loss:
 def describe(method: Method) -> dict[str, Any]:
     """The method as JSON. Code is only named, never stored."""
     values = {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
+    if isinstance(loss := method.loss, nn.CrossEntropyLoss | HistogramLoss):
+        values |= {} if loss.weight is None else {"loss_weights": loss.weight.tolist()}
     return {name: _label(value) if callable(value) else value for name, value in values.items()}
+
+
+def weights_in(described: dict[str, Any], counts: np.ndarray) -> np.ndarray | None:
+    """Each grade's weight in training, if any: by its count, and by the loss's own ``weight``."""
+    power, own = described["class_weights"], described.get("loss_weights")
+    if not power and own is None:
+        return None
+    weights = np.where(counts, counts, counts.max()) ** -float(power)
+    if own is not None:  # A mixture's cross-entropy has no weights, and each part is a mean.
+        scaled = np.divide(own, np.average(own, weights=counts * weights))
+        weights *= (1 - described["mixture"]) * scaled + described["mixture"]
+    return np.where(weights, weights, weights.max())  # A grade that was never learned stays so.
 
 
 def behaviour(method: Method, n_grades: int, *, votes: bool = False) -> str:

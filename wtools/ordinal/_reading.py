@@ -56,7 +56,7 @@ class Reader:
         grades: np.ndarray,
         n_grades: int,
         *,
-        class_weights: float = 0.0,
+        mode_weights: np.ndarray | None = None,
         guarded: bool = True,
     ) -> "Reader":
         """If `guarded`, the temperature is moved towards 1 until it does the grades no harm.
@@ -65,10 +65,8 @@ class Reader:
         the temperature of least log loss can bring to the fore.
         """
         reading = as_reading(reading)
-        counts = np.bincount(grades, minlength=n_grades)
         # The mean shrinks towards the middle grades, so thresholds match the grades' frequencies.
-        shares = counts.cumsum()[:-1] / len(grades)
-        weights = np.where(counts, counts, counts.max()) ** -float(class_weights)
+        shares = np.bincount(grades, minlength=n_grades).cumsum()[:-1] / len(grades)
 
         def merit(reader: Reader) -> float:
             read = reader.grades(reader.calibrated(predictions))
@@ -78,7 +76,7 @@ class Reader:
         def at(temperature: float, rule: Reading) -> Reader:
             thresholds = np.quantile(expected_grade(_tempered(predictions, temperature)), shares)
             if rule != "tuned":
-                return cls(rule, temperature, thresholds, weights if class_weights else None)
+                return cls(rule, temperature, thresholds, mode_weights)
             readers = [cls(each, temperature, thresholds) for each in ("median", "thresholds")]
             return max(readers, key=merit)
 
