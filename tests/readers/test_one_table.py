@@ -79,7 +79,9 @@ def test_every_reader_sees_the_same_table_however_it_is_saved(saved, seed):
         total = ["Total", "Total", "", "", "", "", round(np.nansum(amounts), 2)]
         rows.insert(rng.choice([0, len(rows)]), total)
     if rng.random() < 0.5:
-        rows.insert(0, ["", "", "degrees", "degrees", "", "", "mg/l"])
+        rows.insert(
+            0, ["", "", *[rng.choice(["degrees", "-"])] * 2, "", "", rng.choice(["mg/l", "-"])]
+        )
     headings = [rng.choice([h, h.upper(), f" {h.title()} "]) for h in HEADINGS]
     if rng.random() < 0.25:
         path = saved(

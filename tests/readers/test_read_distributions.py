@@ -86,7 +86,6 @@ def test_rows_that_are_left_out_are_counted(tmp_path):
     ("more", "message"),
     [
         ("small,1\n", "1 of 4 groups have fewer than 5 rows.*small"),
-        ("Ward 2,1\n" * 5, "'Ward 2' and 'ward 2'"),
         ("NA,1\n" * 5, "'NA' may stand for an unknown group"),
     ],
 )
@@ -132,10 +131,16 @@ def test_the_weather_file(real_data):
 
 
 @pytest.mark.parametrize("other", ["St Mary\u2019s", "st mary's", "St\u00a0Mary's"])
-def test_names_that_look_alike_are_kept_apart_with_a_warning(other):
+def test_names_that_look_alike_are_one_group(other):
     table = pd.DataFrame({"clinic": ["St Mary's", other] * 5, "wait": range(10)})
-    with pytest.warns(UserWarning, match="spelt nearly alike"):
-        assert set(wt.read_distributions(table, "clinic", "wait")) == {"St Mary's", other}
+    with pytest.warns(UserWarning, match="joined to those spelt alike"):
+        measures = wt.read_distributions(table, "clinic", "wait")
+    assert as_lists(measures) == [("St Mary's", list(range(10)))]
+
+
+def test_case_tells_genotypes_apart():
+    table = pd.DataFrame({"type": ["AaBb", "aabb", "AABB"] * 5, "height": range(15)})
+    assert len(wt.read_distributions(table, "type", "height")) == 3
 
 
 def test_a_row_with_several_faults_is_counted_once():

@@ -51,7 +51,7 @@ def _is_unlike(row: Sequence[str], columns: list[list[str]]) -> bool:
             n_words += 1
         elif len(set(filled)) == len(filled):
             could_be_name |= _shape(cell) in map(_shape, filled)
-    return n_words > could_be_name
+    return n_words > could_be_name or ("-" in row and all(map(is_missing, row)))
 
 
 def _shape(cell: str) -> str:

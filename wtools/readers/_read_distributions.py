@@ -1,7 +1,7 @@
 """A long table, as one measure for each group of its rows."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from os import PathLike
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wtools._cells import Missing, category, number
+from wtools._cells import Missing, category, is_missing, number
 from wtools._messages import some
 from wtools.readers._roles import Roles, hoped_for, listed
 from wtools.readers._table import OR_MISSING, Replace, Table
@@ -121,11 +121,16 @@ def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
     del kept_owners, kept_rows
     for heading, column in zip(numeric, rows.T, strict=True):
         table.refuse_codes(heading, column)
+    first: dict[tuple, tuple] = {}  # Each name's first spelling.
+    same = [codes[first.setdefault(tuple(map(_spelling, cells)), cells)] for cells in codes]
+    if joined := ["/".join(map(str, cells)) for cells, k in codes.items() if same[k] != k]:
+        table.notes.append(f"these names were joined to those spelt alike: {some(joined)}")
+        owners = np.array(same)[owners]
     members = np.split(
         owners.argsort(kind="stable"), np.bincount(owners, minlength=len(codes)).cumsum()
     )
     measures, emptied, dim = {}, [], len(divisors)
-    for cells in sorted(codes, key=_natural):
+    for cells in sorted(first.values(), key=_natural):
         name, own = cells if len(cells) > 1 else cells[0], rows[members[codes[cells]]]
         if len(own):
             measures[name] = Measure(
@@ -157,6 +162,13 @@ def _groups(table: Table, part: pd.DataFrame, by: list[str], codes: dict[tuple, 
         for cells in zip(*columns, strict=True)
     ]
     return np.array(own, np.int32)[within]
+
+
+def _spelling(name: object) -> object:
+    """Case and spacing do not matter, but in a name of few letters, as in the genotype Aa."""
+    if not isinstance(name, str) or len(set(filter(str.isalpha, name.casefold()))) < 3:
+        return name
+    return category(name.translate(_TYPED)) or name
 
 
 def _checked_scales(scales: ArrayLike | None, named: dict[str, list]) -> np.ndarray:
@@ -195,13 +207,7 @@ def _doubts(measures: dict[Any, Measure], roles: Roles, divisors: np.ndarray) ->
             f"{len(tiny):,} of {len(measures):,} groups have fewer than {TINY} rows, so their "
             f"distributions are mostly noise: {some(tiny)}"
         )
-    spellings = defaultdict(list)
-    for name in measures:
-        cells = name if isinstance(name, tuple) else [name]
-        spellings[tuple(category(str(cell).translate(_TYPED)) for cell in cells)].append(name)
-    if alike := [" and ".join(map(repr, names)) for names in spellings.values() if len(names) > 1]:
-        notes.append(f"these names are spelt nearly alike, and were kept apart: {some(alike)}")
-    if unknown := [repr(names[0]) for key, names in spellings.items() if None in key]:
+    if unknown := [repr(name) for name in measures if any(map(is_missing, listed(name)))]:
         notes.append(
             f"{some(unknown)} may stand for an unknown group, and was read as a name; "
             f"to leave it out, give missing={{{roles['by']!r}: [...]}} (--missing HEADING=...)"
