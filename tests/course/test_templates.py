@@ -188,3 +188,13 @@ def test_the_sites_template_takes_candidates_and_costs(home):
     run_template("sites", N_SITES=2, EXISTING=existing, CAPACITY="free", **files)
     for study, sites in ("study-1", ["B", "B"]), ("study-2", ["A", "B"]):
         assert pd.read_csv(home / "out" / study / "assignments.csv").name.tolist() == sites
+
+
+def test_each_of_the_sites_templates_files_has_its_options(home):
+    (home / "t.csv").write_text("place,lat,lon,cases\nA,42,43,<5\nB,42,44,6\n", "utf-8")
+    (home / "k.csv").write_text("name,lat,lon\nSüd,42,43\nNord,43,43\n", "cp1252")
+    (home / "m.csv").write_text(",Süd,Nord\nA,5,shut\nB,9,1\n", "utf-8")
+    files = {"FILE": "~/t.csv", "CANDIDATES": "~/k.csv", "COST": "~/m.csv", "OUT": "~/out"}
+    files |= {"READING": {"replace": {"<5": 2}}, "READING_COST": {"missing": ["shut"]}}
+    plan = run_template("sites", N_SITES=1, READING_CANDIDATES={"encoding": "cp1252"}, **files)
+    assert plan["plan"].costs["mean"] == pytest.approx(8)
