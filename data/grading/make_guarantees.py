@@ -111,8 +111,9 @@ def calibrations(
         seen = drawn(patients, N_CALIBRATION, rng)
         new, *truth = elsewhere or (probabilities[~seen], grades[~seen], patients[~seen])
         cases, ids = (probabilities[seen], grades[seen]), patients[seen] if name_patients else None
-        rule = wt.Referral.fit(*cases, cut_of(data), SENSITIVITY, CONFIDENCE, patients=ids)
-        intervals = wt.conformal_intervals(*cases, new, COVERAGE, patients=ids)
+        asked, scale = (cut_of(data), SENSITIVITY, CONFIDENCE), range(data.n_grades)
+        rule = wt.Referral.fit(*cases, *asked, patients=ids, grade_names=scale)
+        intervals = wt.conformal_intervals(*cases, new, COVERAGE, patients=ids, grades=scale)
         yield scored(rule, rule.refers(new), intervals, *truth)
 
 

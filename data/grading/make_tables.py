@@ -1,7 +1,7 @@
 """Write tables.csv: `OrdinalClassifier()` beside four rivals, on 15 tables at two sizes.
 
 Each table gives up 30% of its rows, and at most 1,000, as its test set. Training sets are drawn
-from the rest. Every rival gets the classifier's encoding of the columns and the same folds, is
+from the rest. Every rival gets the classifier's encoding of the columns and folds dealt alike, is
 tuned on those folds by the ranked probability score, and averages its five fits. All are read by
 the median. The script resumes from its own table, and then prints the summary.
 """
