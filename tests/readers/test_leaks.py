@@ -79,3 +79,14 @@ def test_an_age_that_the_table_is_sorted_by_stays(read):
     table["stage"] = ((table["age"] - 30) / 15).astype(int)
     table.loc[::5, "stage"] = 0
     assert "age" in read(table).features
+
+
+def test_an_array_has_patients_too():
+    table = records("record", range(1, 61))
+    data = wt.GradedFeatures(table.drop(columns="stage").to_numpy(), table["stage"])
+    assert len(set(data.patients)) == 60 and data.features.shape[1] == 12
+
+
+def test_misspelt_patients_are_not_ignored():
+    with pytest.raises(TypeError, match="'patient'"):
+        wt.GradedFeatures([[1.5], [2.5]], [0, 1], patient=["a", "a"])

@@ -64,8 +64,9 @@ def test_the_table_of_wtools_grade(saved):
     "scale", [("mild", "moderate", "severe"), ("3", "2", "1"), ("1/2", "3", "4")]
 )
 def test_the_table_of_wtools_evaluate_gives_its_own_order(saved, scale):
-    headings = "name,grade," + ",".join(f"p({name})" for name in scale)
-    read = read_predictions(saved(table(headings, [f"x,{scale[k]}" for k in (0, 2, 1)])))
+    headings = "name,grade,predicted," + ",".join(f"p({name})" for name in scale)
+    rows = [f"x,{scale[k]},{scale[0]}" for k in (0, 2, 1)]
+    read = read_predictions(saved(table(headings, rows)))
     assert (read.grade_names, read.grades.tolist()) == (scale, [0, 2, 1])
     np.testing.assert_allclose(read.predictions, SHARES)
 
@@ -99,6 +100,7 @@ def test_guesses_are_told(saved, headings, truth, said, ranks):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("name,grade,p(1),p(2)\na,1,.6,.4\nb,1,.4,.6\n", "result of wtools predict.*grade="),
         ("grade,x\n0,1\n", "there are no predictions"),
         ("x,predicted\n0,1\n", "cannot tell the grade column"),
         ("grade,pred\n0,1\n1,\n", "line 3: 'pred' is empty"),

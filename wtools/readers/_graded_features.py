@@ -102,6 +102,8 @@ class GradedFeatures(Labels):
         replace: Replace = None,
         **fields: Any,
     ) -> None:
+        if unknown := [key for key in fields if not key.startswith("_")]:
+            raise TypeError(f"GradedFeatures got an unexpected keyword argument {unknown[0]!r}")
         vars(self).update(name=name, synthetic=synthetic)
         if fields:  # From `read_graded_table` or `dataclasses.replace`, and so read already.
             labels = {"grades": grades, "patients": patients, "split": split, "votes": votes}
@@ -132,23 +134,23 @@ class GradedFeatures(Labels):
         doubted = self.X.drop(columns=list(keep))
         ids = dict(id_columns(doubted, self.grades, self.patients))
         leaks = dict(giveaways(doubted, self.grades))
-        # Without a heading, 0, 1, 2, ... may well be a measurement.
         copies = [heading for heading in leaks if leaks[heading] == RECODED]
-        dropped = [*(ids.keys() - set(copies) if self.has_headings else []), *copies]
-        dropped = [heading for heading in self.X if heading in dropped]
+        # Without a heading, 0, 1, 2, ... may well be a measurement, unless each comes again.
+        sure = [h for h in ids if self.has_headings or not self.X[h].is_unique]
+        dropped = [heading for heading in self.X if heading in sure or heading in copies]
         if len(dropped) == self.X.shape[1]:
             dropped = []
 
-        def told(found: dict[str, str]) -> tuple[str, ...]:
-            way_outs = {
-                True: "so it was left out. To use it, give keep= (--keep)",
-                False: "so unless it is known before the grade is, leave it out (--ignore)",
-            }
-            return tuple(f"{h!r} {why}, {way_outs[h in dropped]}" for h, why in found.items())
+        def told(heading: str, why: str) -> str:
+            if heading in dropped:
+                return f"{heading!r} {why}, so it was left out. To use it, give keep= (--keep)"
+            return f"{heading!r} {why}; unless it is known beforehand, leave it out (--ignore)"
 
-        leaks = {h: why for h, why in leaks.items() if h in copies or h not in ids}
-        ids = {h: why for h, why in ids.items() if h not in copies}
-        audit = replace(self._skipped, id_columns=told(ids), giveaways=told(leaks))
+        audit = replace(
+            self._skipped,
+            id_columns=tuple(told(h, ids[h]) for h in ids if h not in copies),
+            giveaways=tuple(told(h, leaks[h]) for h in leaks if h in copies or h not in ids),
+        )
         aside = pd.concat([self._aside, self.X[dropped]], axis=1)
         patients = self.patients
         if patients is None and not self._patients_waived:

@@ -106,11 +106,12 @@ def read_predictions(
         # A model leaves out the grades that it never saw, and the others' shares add up to 1.
         absent = some(names[rank] for rank in sorted(lacking))
         table.notes.append(f"No column has the grade {absent}, so its probability is 0.")
-    if headings and not guessed and grade is None and _is_read_from(truth, predictions):
-        table.notes.append(
-            f"{roles['grade']!r} was taken for the true grade, but in every row it is what "
-            "the probabilities predict. If the truth is elsewhere, name it with grade= (--grade)."
-        )
+    if headings and not guessed and grade is None:
+        doubt = f"{roles['grade']!r} may be a prediction; name the truth with grade= (--grade)"
+        if table.headings[:2] == ["name", roles["grade"]] and _is_ours(headings):
+            raise ValueError(f"{table.name} looks like a result of wtools predict, so {doubt}")
+        if _is_read_from(truth, predictions):
+            table.notes.append(f"Every grade is what the probabilities predict, so {doubt}.")
     table.notes += roles.choices.values()
     table.warn()
     patients = one_spelling(table.names(cells, roles["patient"])) if "patient" in roles else None
@@ -191,11 +192,16 @@ def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -
     return numbered if are_shares(numbered) else headings
 
 
+def _is_ours(headings: list[str]) -> bool:
+    """wtools heads its columns so, and writes the whole scale in its order."""
+    return all(heading == f"p({grade_in(heading)})" for heading in headings)
+
+
 def _order_of_columns(table: Table, headings: list[str]) -> Grades | None:
     """None if the grades show their own order. Words take that of their columns."""
     own = list(map(grade_in, headings))
-    if "name" in table.headings and own and headings == [f"p({name})" for name in own]:
-        return own  # wtools writes the whole scale, in its order.
+    if "name" in table.headings and own and _is_ours(headings):
+        return own
     if all(map(number_of, own)):
         return None
     if None not in (numbers := list(map(number, own))):

@@ -20,7 +20,8 @@ USUAL: dict[str, Tiers] = {
     ),
     "grade": (
         "grade retinopathygrade drgrade birads biradscategory level drlevel severity stage",
-        "label class diagnosis score category rating target response",
+        "label class diagnosis score category rating target",
+        "response",
     ),
     "patient": ("patient patientid patientno patientnumber subject subjectid", "case caseid"),
     "split": ("split partition subset set",),
