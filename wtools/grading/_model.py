@@ -37,6 +37,7 @@ from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._recipe import MODULE, Recipe
 from wtools.grading._setup import Graded, device_for
 from wtools.grading._splits import groups_of
+from wtools.grading._stored_preparations import restored_preparation
 from wtools.grading._tallies import scores_for_referral, tallies_of
 from wtools.ordinal import (
     HEADS,
@@ -49,7 +50,6 @@ from wtools.ordinal import (
     intervals_within,
     referral_scores,
 )
-from wtools.readers import restored_preparation
 
 IMAGES_AT_ONCE = 256
 FINE_TUNED = "backbone.model."  # In a network, the weights that transformers names.

@@ -14,11 +14,10 @@ from PIL import Image
 
 from wtools._arrays import as_array
 from wtools._messages import some
+from wtools.grading._stored_preparations import FirstPreparation
 from wtools.readers import (
-    FirstPreparation,
     GradedFeatures,
     GradedImages,
-    Intensity,
     Picture,
     Preparation,
     Source,
@@ -32,7 +31,6 @@ def prepared(
     images: Any, preparation: Preparation, size: int
 ) -> tuple[list[str], Iterator[np.ndarray]]:
     """Each image's name, and its square. They are made as they are needed, and never stored."""
-    is_first = isinstance(preparation, FirstPreparation)
     if isinstance(images, GradedFeatures | pd.DataFrame):
         raise ValueError("This model grades images, and was given a table.")
     if isinstance(images, GradedImages):
@@ -44,9 +42,8 @@ def prepared(
     else:
         sources = _sources(images)
         names = [str(each if isinstance(each, Path) else row) for row, each in enumerate(sources)]
-        if is_first:
-            extents = ((p.former or p).extent() for p in sources if isinstance(p, Picture))
-            preparation = replace(preparation, intensity=Intensity.by_depth(extents))
+        if isinstance(preparation, FirstPreparation):
+            preparation = preparation.scaled_to(sources)
         squares = preparation.squares(sources, names, size)
     if not names:
         raise ValueError("There are no images to grade.")

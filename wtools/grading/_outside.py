@@ -85,8 +85,9 @@ def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarr
             )
     if "inputs" in seen:
         same = np.isin(marks["inputs"], seen["inputs"])
-        if isinstance(other, GradedImages):
-            same |= np.isin(_short_digests(other._former_hashes), seen["inputs"])
+        if isinstance(other, GradedImages) and not other.native_size:
+            former = _short_digests(file.former_digest for file in other._images)
+            same |= np.isin(former, seen["inputs"])
         # In a table of a few coarse columns, different patients can have identical rows.
         if binom.sf(same.sum() - 1, len(same), seen["by_chance"].mean()) < 1e-3:
             findings.append(

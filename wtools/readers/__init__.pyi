@@ -20,10 +20,8 @@ from ._picture import Intensity as Intensity
 from ._picture import Picture as Picture
 from ._picture import on_black as on_black
 from ._preparation import LARGEST_THUMBNAIL as LARGEST_THUMBNAIL
-from ._preparation import FirstPreparation as FirstPreparation
 from ._preparation import Preparation as Preparation
 from ._preparation import Source as Source
-from ._preparation import restored_preparation as restored_preparation
 from ._read_distributions import read_distributions as read_distributions
 from ._read_graded import lists_images as lists_images
 from ._read_graded import read_graded_images as read_graded_images

@@ -9,11 +9,11 @@ import pandas as pd
 
 from wtools._messages import short, some
 from wtools._scale import Grades, number_of, spelling
-from wtools.readers import _patients
 from wtools.readers._file_index import FileIndex, inspect_files
 from wtools.readers._graded import GradedImages, ImageFile
 from wtools.readers._labels import SPLIT_NAMES
 from wtools.readers._masks import companions, mask_words, named_as_masks
+from wtools.readers._patients import by_side
 from wtools.readers._picture import Intensity
 from wtools.readers._preparation import check_kind
 from wtools.readers._rows import GradedRows
@@ -68,12 +68,13 @@ def assemble(
         )
     kept = [rows[k] for k in graded.kept()]
     files, labels = [row.file for row in kept if row.file], graded.labels(graded.kept())
-    patients = _patients.Patients(None)
+    doubts: list[str] = []
     if guess_patients and "patient" not in table and kept:
-        patients = _patients.by_side(_own_names(kept))
-        labels["patients"] = patients.ids and np.array(patients.ids, object)
+        patients, decisions, doubts = by_side(_own_names(kept))
+        labels["patients"] = patients and np.array(patients, object)
+        graded.decisions += decisions
     samples = Intensity.of((file.extent for file in files), intensity)
-    graded.decisions += patients.decisions + _scale_decisions(files, samples)
+    graded.decisions += _scale_decisions(files, samples)
 
     def name(k: int) -> str:
         return f"{short(' '.join(rows[k].image.split()), 200) or 'no name'} ({rows[k].where})"
@@ -83,7 +84,7 @@ def assemble(
         names=np.array([row.image for row in kept], dtype=object),
         **labels,
         kind=kind,
-        _skipped=graded.audit(name, unknown_patients=tuple(patients.doubts)),
+        _skipped=graded.audit(name, unknown_patients=tuple(doubts)),
         _intensity=samples,
         _patients_waived=not guess_patients and "patient" not in table,
     )

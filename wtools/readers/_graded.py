@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -52,20 +52,10 @@ class GradedImages(Labels):
         From 0, the lowest grade.
     grade_names : tuple of str
         The whole scale in order, with any grade that no image has.
-    names : ndarray of str
-        A name for each image.
-    patients : ndarray of str, or None
-        Whom each image shows.
-    split : ndarray of str, or None
-        ``"train"``, ``"val"`` or ``"test"`` for each image, where the set comes divided.
-    votes : ndarray of int64, (n, N), or None
-        How many raters gave each image each grade.
+    names, patients, split, votes, name, synthetic
+        As the parameters of `GradedFeatures`, for each image.
     kind : {"fundus", "ultrasound", "plain"}
         Fundus photographs are cropped to the retina, and ultrasound scans are made grey.
-    name : str
-        The set's name, for titles.
-    synthetic : bool
-        Whether the images were generated.
 
     References
     ----------
@@ -178,13 +168,7 @@ class GradedImages(Labels):
     def _content(self) -> str:
         """Part of a run's key, so it changes only for the files that are decoded otherwise."""
         files = [] if self.native_size else [f.byte_digest + f.former_digest for f in self._images]
-        preparation = {"kind": self.kind, "intensity": self._intensity and vars(self._intensity)}
-        return digest(PIXELS_VERSION, preparation, files or list(self.image_hashes))
-
-    @property
-    def _former_hashes(self) -> list[str]:
-        """What earlier models hold in place of the `image_hashes` of 16-bit colour."""
-        return [""] * len(self) if self.native_size else [f.former_digest for f in self._images]
+        return digest(PIXELS_VERSION, asdict(self._preparation), files or list(self.image_hashes))
 
     @property
     def _preparation(self) -> Preparation:

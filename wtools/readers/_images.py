@@ -71,9 +71,8 @@ def visible_files(folder: Path) -> list[Path]:
 def image_files(folder: Path) -> list[Path]:
     """Those of `visible_files` that are images. A warning names any other that could be one."""
     files = {path: is_image(path) for path in visible_files(folder)}
-    others = [path for path in files if not files[path] and could_be_image(path)]
-    if others:
-        warnings.warn(passed_over(others, folder), stacklevel=3)
+    if remark := passed_over([path for path in files if not files[path]], folder):
+        warnings.warn(remark, stacklevel=3)
     return [path for path in files if files[path]]
 
 
@@ -84,12 +83,11 @@ def is_image(path: Path) -> bool:
     return path.name != "DICOMDIR" and path.is_file() and is_dicom(path)
 
 
-def could_be_image(path: Path) -> bool:
-    """Anything but the tables, notes and indexes that lie among images."""
-    return path.suffix.lower() not in _NO_IMAGES and path.name not in _INDEXES
-
-
-def passed_over(paths: list[Path], folder: Path) -> str:
+def passed_over(unread: list[Path], folder: Path) -> str:
+    """Names any but the tables, notes and indexes that lie among images. Empty if none is left."""
+    paths = [p for p in unread if p.suffix.lower() not in _NO_IMAGES and p.name not in _INDEXES]
+    if not paths:
+        return ""
     return (
         f"passed over {len(paths)} file(s) in a format that is not read: "
         f"{some(path.relative_to(folder).as_posix() for path in paths)}; "

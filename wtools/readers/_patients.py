@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from wtools._messages import some
@@ -23,15 +22,6 @@ _WAY_OUT = (
 )
 
 
-@dataclass
-class Patients:
-    """Each image's patient, or None if that is unknown for all, and what the audit should say."""
-
-    ids: list[str] | None
-    decisions: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
-
-
 def by_pattern(names: Iterable[str], pattern: str) -> list[str]:
     """The pattern's first group, or its whole match, in each file's name, or else in its path."""
     try:
@@ -45,40 +35,42 @@ def by_pattern(names: Iterable[str], pattern: str) -> list[str]:
     return [(match[min(compiled.groups, 1)] or "") if match else "" for match in matches]
 
 
-def by_side(names: list[str]) -> Patients:
-    """Names that differ only from a side of the body onwards are one patient's."""
+def by_side(names: list[str]) -> tuple[list[str] | None, list[str], list[str]]:
+    """Each image's patient, or None for all; and the audit's decisions and doubts.
+
+    Names that differ only from a side of the body onwards are one patient's.
+    """
     split = [_split_at_side(name) for name in names]
     ids = one_spelling([patient for patient, _, _ in split]).tolist()
     sided = [row for row, patient in enumerate(ids) if patient]
     n_patients = len({ids[row] for row in sided})
     has_pair = len({(ids[row], split[row][1]) for row in sided}) > n_patients
     if not has_pair and 2 * len(sided) <= len(names):
-        return Patients(None, doubts=[unknown_patients(len(names), _WAY_OUT)])
+        return None, [], [unknown_patients(len(names), _WAY_OUT)]
 
-    found = Patients([patient or name for patient, name in zip(ids, names, strict=True)])
-    found.decisions.append(
+    decisions = [
         f"Patients were read from the names of {len(sided):,} images, by the side of the body: "
         f"{names[sided[0]]} shows {ids[sided[0]]!r}, one of {n_patients:,} patients. "
         f"To overrule this, {_WAY_OUT}."
-    )
+    ]
     odd = [f"{names[row]} to {ids[row]!r}" for row in sided if split[row][2]]
     if 0 < 2 * len(odd) < len(sided):
-        found.decisions.append(f"Names unlike the others were given to patients too: {some(odd)}.")
-    found.doubts += [
+        decisions.append(f"Names unlike the others were given to patients too: {some(odd)}.")
+    doubts = [
         f"{name} names no side as the others do, so it stands alone; rename it"
         for name, patient in zip(names, ids, strict=True)
         if not patient
     ]
     if not has_pair:
-        found.doubts.append(
+        doubts.append(
             f"no patient has both sides, so the names may number images and not people; {_WAY_OUT}"
         )
     elif 2 * sum(len(re.findall(r"\d+", patient)) > 1 for patient in ids) > len(sided):
-        found.doubts.append(
+        doubts.append(
             f"names such as {names[sided[0]]} hold several numbers, so one patient's visits may "
             f"count as several patients; {_WAY_OUT}"
         )
-    return found
+    return [patient or name for patient, name in zip(ids, names, strict=True)], decisions, doubts
 
 
 def _split_at_side(name: str) -> tuple[str, str, str]:

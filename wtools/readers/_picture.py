@@ -70,7 +70,7 @@ class Picture:
     tagged: Span | None = None  # What the file's own tags say.
     inverted: bool = False
     alpha: np.ndarray | None = None  # Of deep colour, as bytes. It has no part in the scale.
-    former: "Picture | None" = None  # What models from before `Preparation.full_depth` see.
+    former: "Picture | None" = None  # What models of format 1 to 3 see, if it differs.
 
     @classmethod
     def from_array(cls, image: Any) -> "Picture":

@@ -17,7 +17,6 @@ from wtools.readers._picture import Intensity, Picture, Span, on_black
 
 KINDS = ("fundus", "ultrasound", "plain")
 LARGEST_THUMBNAIL = 64
-_TWELVE_BITS = 4095
 
 Source = Path | Picture
 
@@ -28,7 +27,6 @@ class Preparation:
 
     kind: str = "plain"
     intensity: Intensity | None = None
-    full_depth: bool = True  # False in models that were trained on each `Picture.former`.
 
     def squares(
         self, sources: Sequence[Source], names: Sequence[str], size: int
@@ -38,7 +36,7 @@ class Preparation:
 
         def square(row: int) -> tuple[np.ndarray, str]:
             try:
-                image, doubt = self._image(sources[row], size)
+                image, doubt = self.image(sources[row], size)
             except _images.UnreadableImage:
                 raise
             except ValueError as error:
@@ -56,20 +54,24 @@ class Preparation:
                     )
             yield pixels
 
-    def stored(self) -> dict[str, Any] | None:
-        return dataclasses.asdict(self)
+    def stored(self) -> dict[str, Any]:
+        return dataclasses.asdict(self) | {"full_depth": True}  # Which earlier models lack.
 
-    def _image(self, source: Source, size: int) -> tuple[Image.Image, str]:
+    def image(self, source: Source, size: int) -> tuple[Image.Image, str]:
+        """Ready to be resized, with any doubt about it."""
         picture = _images.open_picture(source) if isinstance(source, Path) else source
-        seen = picture if self.full_depth else picture.former or picture
-        span, doubt = self._span(seen)
-        if seen is not picture and picture.samples.max() <= _TWELVE_BITS:
-            doubt = (
-                "use few of their 16 bits, and this model, of an earlier wtools, does not brighten "
-                "them; train it again, or convert them to 8 bits"
-            )
-        image = on_black(seen.shades(span))
-        return image if self.keeps(*image.size) else _as_kind(image, self.kind), doubt
+        span, doubt = self._span(picture)
+        image = on_black(picture.shades(span))
+        return image if self.keeps(*image.size) else self.as_kind(image), doubt
+
+    def as_kind(self, image: Image.Image) -> Image.Image:
+        if self.kind == "fundus":
+            return _crop_fundus(image)
+        # A tint tells which scanner was used, and nothing of the lesion.
+        return image.convert("L") if self.kind == "ultrasound" else image
+
+    def fills_16_bits(self, picture: Picture) -> bool:
+        return bool(picture.samples.max() >= 2**12)
 
     def keeps(self, width: int, height: int) -> bool:
         """Whether the kind changes nothing. A square thumbnail has been cropped already."""
@@ -90,8 +92,7 @@ class Preparation:
             return (scale.low, scale.high), doubt if beyond else ""
         # With no scale to follow, the type of the samples decides.
         way_out = "convert such images to 8 bits, or read them as a set with intensity="
-        fills_16_bits = extent.high > _TWELVE_BITS or not self.full_depth
-        if picture.samples.dtype.str[1:] == "u2" and fills_16_bits:
+        if picture.samples.dtype.str[1:] == "u2" and self.fills_16_bits(picture):
             return (0, 65535), (
                 "have 16 bits, unlike the training images, and were read from 0 to 65535; "
                 f"if they use fewer bits, {way_out}"
@@ -104,53 +105,9 @@ class Preparation:
         return (0, 1 if picture.samples.dtype.kind in "fb" and extent.high < 2 else 255), ""
 
 
-class FirstPreparation(Preparation):
-    """What models of format 1 were trained with: each file on its own scale, and no array cropped.
-
-    `intensity` is that of the arrays at hand, which were scaled together.
-    """
-
-    def stored(self) -> None:
-        return None
-
-    def _image(self, source: Source, size: int) -> tuple[Image.Image, str]:
-        if isinstance(source, Path):
-            picture = _images.open_picture(source, at_least=max(size, 512), by_tags=False)
-            picture = picture.former or picture
-            doubt = (
-                "are not 8-bit, and this model, of format 1, scales each by its own brightest "
-                "sample, as in its training; train it again to get one scale for all"
-            )
-            return _as_kind(on_black(picture.shades()), self.kind), doubt * bool(picture.extent())
-        source = source.former or source
-        scale = self.intensity if source.extent() else None
-        image = on_black(source.shades((scale.low, scale.high) if scale else None))
-        as_file = image if self.keeps(*image.size) else _as_kind(image, self.kind).convert("RGB")
-        doubt = (
-            f"are arrays, which this model, of format 1, does not prepare as it does {self.kind} "
-            "files; give it what it was trained on, files or arrays, or train it again"
-        )
-        return image, doubt * (as_file.tobytes() != image.tobytes())
-
-
-def restored_preparation(settings: dict[str, Any]) -> Preparation:
-    """The preparation in a model's settings."""
-    if (stored := settings.get("preparation")) is None:
-        return FirstPreparation(settings["kind"])
-    scale = stored["intensity"] and Intensity(**stored["intensity"])
-    return Preparation(stored["kind"], scale, stored.get("full_depth", False))
-
-
 def check_kind(kind: str) -> None:
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
-
-
-def _as_kind(image: Image.Image, kind: str) -> Image.Image:
-    if kind == "fundus":
-        return _crop_fundus(image)
-    # A tint tells which scanner was used, and nothing of the lesion.
-    return image.convert("L") if kind == "ultrasound" else image
 
 
 def _crop_fundus(image: Image.Image) -> Image.Image:

@@ -13,7 +13,7 @@ from wtools._scale import Grades
 from wtools.readers._assemble import assemble
 from wtools.readers._file_index import FileIndex
 from wtools.readers._graded import GradedImages
-from wtools.readers._images import could_be_image, is_image, passed_over, visible_files
+from wtools.readers._images import is_image, passed_over, visible_files
 from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
 from wtools.readers._patients import by_pattern
 from wtools.readers._roles import USUAL, Heading, Roles, hoped_for
@@ -207,7 +207,7 @@ def _rows_of_folders(folder: Path) -> pd.DataFrame:
     if is_split:
         rows["split"] = [parts[0] for parts in parents]
     rows.index = [f"folder {file.parent.as_posix()}" for file in files]
-    others = [path for path in is_meant if not is_meant[path] and could_be_image(path)]
-    decisions = [f"The reader {passed_over(others, folder)}."] if others else []
+    remark = passed_over([path for path in is_meant if not is_meant[path]], folder)
+    decisions = [f"The reader {remark}."] if remark else []
     rows.attrs = {"scale": folder.resolve().name, "decisions": decisions}
     return rows

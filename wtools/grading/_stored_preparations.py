@@ -1,0 +1,61 @@
+"""A model's preparation of images, with those of earlier formats, which answer as they did."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from wtools.readers import Intensity, Picture, Preparation, Source, on_black, open_picture
+
+
+def restored_preparation(settings: dict[str, Any]) -> Preparation:
+    if (stored := settings.get("preparation")) is None:
+        return FirstPreparation(settings["kind"])
+    kind = Preparation if stored.get("full_depth") else SecondPreparation
+    return kind(stored["kind"], stored["intensity"] and Intensity(**stored["intensity"]))
+
+
+class SecondPreparation(Preparation):
+    """Of formats 2 and 3, which saw each `Picture.former`."""
+
+    def image(self, source: Source, size: int) -> tuple[Image.Image, str]:
+        picture = open_picture(source) if isinstance(source, Path) else source
+        image, doubt = super().image(picture.former or picture, size)
+        if picture.former and not super().fills_16_bits(picture):
+            doubt = (
+                "use few of their 16 bits, and this model, of an earlier wtools, does not brighten "
+                "them; train it again, or convert them to 8 bits"
+            )
+        return image, doubt
+
+    def fills_16_bits(self, picture: Picture) -> bool:
+        return True
+
+
+class FirstPreparation(Preparation):
+    """Of format 1: each file on its own scale, arrays scaled together, and no array cropped."""
+
+    def scaled_to(self, sources: Sequence[Source]) -> Preparation:
+        arrays = (each.former or each for each in sources if isinstance(each, Picture))
+        return replace(self, intensity=Intensity.by_depth(each.extent() for each in arrays))
+
+    def image(self, source: Source, size: int) -> tuple[Image.Image, str]:
+        if isinstance(source, Path):
+            picture = open_picture(source, at_least=max(size, 512), by_tags=False)
+            picture = picture.former or picture
+            doubt = (
+                "are not 8-bit, and this model, of format 1, scales each by its own brightest "
+                "sample, as in its training; train it again to get one scale for all"
+            )
+            return self.as_kind(on_black(picture.shades())), doubt if picture.extent() else ""
+        source = source.former or source
+        scale = self.intensity if source.extent() else None
+        image = on_black(source.shades((scale.low, scale.high) if scale else None))
+        as_file = image if self.keeps(*image.size) else self.as_kind(image).convert("RGB")
+        doubt = (
+            f"are arrays, which this model, of format 1, does not prepare as it does {self.kind} "
+            "files; give it what it was trained on, files or arrays, or train it again"
+        )
+        return image, doubt if as_file.tobytes() != image.tobytes() else ""
