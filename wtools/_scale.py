@@ -106,6 +106,8 @@ class Scale:
             labels = names
             if all(v is not None and f"{v:.15g}" == n for v, n in zip(values, names, strict=True)):
                 labels = pd.to_numeric(list(names)).tolist()
+            elif set(names) == {"False", "True"}:
+                labels = [name == "True" for name in names]
         parts = [(part, rank) for rank, name in enumerate(names) for part in name.split("/")]
         once = pd.Series([part for part, _ in parts], dtype=object).drop_duplicates(keep=False)
         return cls(tuple(labels), names, tuple(parts[k] for k in once.index if parts[k][0]))

@@ -77,6 +77,12 @@ def test_every_grade_that_comes_back_is_a_label(labels, headings, tmp_path):
         assert table.iloc[:, -3:].idxmax(axis=1).tolist() == headings
 
 
+def test_truth_values_come_back_as_such():
+    known = visits(200)[["crp"]]
+    model = wt.train(wt.GradedFeatures(known, known["crp"] > 3), **QUICK)
+    assert model.predict(pd.DataFrame({"crp": [1.0, 6.0]})).tolist() == [False, True]
+
+
 def test_one_patient_gets_one_grade(model):
     new = visits()
     for one in (new.iloc[5], new.iloc[5].to_dict()):

@@ -2,7 +2,6 @@
 
 import warnings
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -60,24 +59,23 @@ class Encoding:
 
         numbers = _numbers(features, kinds)
         numeric = [heading for heading, kind in kinds.items() if kind == "number"]
-        medians, means, scales = np.zeros((3, len(numeric)))
-        extents = {}
+        medians, varies, extents = np.zeros(len(numeric)), np.zeros(len(numeric), bool), {}
         for place, column in enumerate(numbers.T):
             known = ~np.isnan(column)
-            if is_shared(known) and np.ptp(column[known]):
-                # Rounded, since an exact median is one patient's value.
-                decimals = 3 - int(np.floor(np.log10(column[known].std())))
-                medians[place] = np.median(column[known]).round(decimals)
-                filled = np.where(known, column, medians[place])[:, None]
-                scaler = StandardScaler().fit(filled, sample_weight=weights)
-                means[place], scales[place] = scaler.mean_[0], scaler.scale_[0]
-                extents[numeric[place]] = extent_of(column[known])
+            if is_shared(known) and np.ptp(values := column[known]):
+                varies[place], medians[place] = True, _rounded_median(values)
+                extents[numeric[place]] = extent_of(values)
+        means, scales = np.zeros((2, len(numeric)))
+        if varies.any():
+            filled = np.where(np.isnan(numbers), medians, numbers)[:, varies]
+            scaler = StandardScaler().fit(filled, sample_weight=weights)
+            means[varies], scales[varies] = scaler.mean_, scaler.scale_
         categories, complete = {}, []
         for heading in (heading for heading, kind in kinds.items() if kind == "text"):
-            codes, values = pd.factorize(_text(features[heading]), sort=True)
+            codes, words = pd.factorize(_text(features[heading]), sort=True)
             commonest = np.argsort(-np.bincount(codes, counts), kind="stable")[:MAX_CATEGORIES]
-            categories[heading] = sorted(values[k] for k in commonest if is_shared(codes == k))
-            if len(categories[heading]) == len(values):
+            categories[heading] = sorted(words[k] for k in commonest if is_shared(codes == k))
+            if len(categories[heading]) == len(words):
                 complete.append(heading)
         with_gaps = np.flatnonzero(np.isnan(numbers).any(axis=0)).tolist()
         learned = medians.tolist(), means.tolist(), scales.tolist(), with_gaps, categories, complete
@@ -85,11 +83,12 @@ class Encoding:
         return cls(kinds, has_headings, *learned, clips, gap_shares, extents)
 
     @property
-    def ranges(self) -> dict[str, tuple[float, ...] | None]:
-        """Of the numeric columns that count. Formats 1 to 3 did not store them."""
+    def ranges(self) -> dict[str, tuple[float, ...]]:
+        """Of the numeric columns that count. Formats 1 to 3 stored only their means and spreads."""
         numeric = [heading for heading, kind in self.kinds.items() if kind == "number"]
-        known = {heading: tuple(extent["range"]) for heading, extent in self.extents.items()}
-        return {heading: known.get(heading) for heading in compress(numeric, self.scales)}
+        columns = zip(numeric, self.means, self.scales, strict=True)
+        likely = {heading: (mean - 4 * sd, mean + 4 * sd) for heading, mean, sd in columns if sd}
+        return likely | {heading: tuple(each["range"]) for heading, each in self.extents.items()}
 
     def inputs(self, features: pd.DataFrame) -> np.ndarray:
         numbers, scales = _numbers(features, self.kinds), np.array(self.scales)
@@ -118,6 +117,13 @@ class Encoding:
                     f"{some(map(repr, filter(None, self.categories[heading])))}.",
                     stacklevel=2,
                 )
+
+
+def _rounded_median(values: np.ndarray) -> float:
+    """An exact median is one patient's value."""
+    median = np.median(values)
+    spread = np.abs(values - median).mean()
+    return round(float(median), 3 - int(np.floor(np.log10(spread))))
 
 
 def _numbers(features: pd.DataFrame, kinds: dict[str, str]) -> np.ndarray:

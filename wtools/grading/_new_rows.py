@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import codes_in
-from wtools._messages import some
+from wtools._messages import some, warn_unused
 from wtools.grading._encoding import Encoding
 from wtools.grading._units import UnitCheck
 from wtools.readers import GradedFeatures, GradedImages, feature_chunks, kinds_of
@@ -20,6 +20,8 @@ def encoded(rows: Any, encoding: Encoding, /, **options: Any) -> Iterator[Part]:
     if isinstance(rows, GradedImages):
         raise ValueError(f"This model grades the rows of a table, and {rows.name} holds images.")
     if isinstance(rows, GradedFeatures):  # Its cells were read and checked already.
+        given = {name: name in options for name in ("case", "encoding", "sheet", "decimal")}
+        warn_unused("Given a GradedFeatures, the model", **given)
         rows, options = rows._every_column().set_axis(rows.names), {"categories": None}
     else:
         words = {word for known in encoding.categories.values() for word in known}

@@ -1,11 +1,12 @@
 """Whether a new table's columns are those of training: in the same units, and not empty."""
 
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TypedDict
 
 import numpy as np
 import pandas as pd
+
+from wtools._messages import short, some
 
 FEWEST_IN_TRAINING = 10  # Values other than 0, to know a column's usual size.
 FEWEST_ODD = 3  # Values. Fewer may be one extreme patient's,
@@ -39,53 +40,50 @@ class UnitCheck:
 
     def __init__(self, gap_shares: Mapping[str, float], extents: Mapping[str, Extent]) -> None:
         self.gap_shares, self.extents = gap_shares, extents
-        self.n_rows = 0
-        self.counts: Counter[tuple[str, str]] = Counter()
-        self.ranges = dict.fromkeys(extents, (np.inf, -np.inf))
+        self.n_rows, self.n_known = 0, np.zeros(len(gap_shares), int)
+        sizes = [extent["sizes"] or (0, np.inf) for extent in extents.values()]
+        self.least, self.most = np.reshape(sizes, (-1, 2)).T
+        self.n_not_zero, self.n_odd = np.zeros((2, len(extents)), int)
+        self.lows, self.highs = np.full(len(extents), np.inf), np.full(len(extents), -np.inf)
 
     def add(self, features: pd.DataFrame) -> None:
         self.n_rows += len(features)
-        self.counts.update({(name, "known"): n for name, n in features.count().items()})
-        for heading, extent in self.extents.items():
-            values, (low, high) = features[heading].to_numpy(float), self.ranges[heading]
-            values = values[~np.isnan(values)]
-            self.ranges[heading] = values.min(initial=low), values.max(initial=high)
-            if extent["sizes"]:
-                sizes, (least, most) = np.abs(values[values != 0]), extent["sizes"]
-                self.counts[heading, "not 0"] += len(sizes)
-                self.counts[heading, "odd"] += int(((sizes < least) | (sizes > most)).sum())
+        self.n_known += features[list(self.gap_shares)].count().to_numpy(int)
+        values = features[list(self.extents)].to_numpy(float)
+        self.lows = np.fmin(self.lows, np.fmin.reduce(values, initial=np.inf))
+        self.highs = np.fmax(self.highs, np.fmax.reduce(values, initial=-np.inf))
+        sizes = np.abs(values)
+        self.n_not_zero += (sizes > 0).sum(axis=0)
+        self.n_odd += ((sizes > 0) & (sizes < self.least) | (sizes > self.most)).sum(axis=0)
 
     def finish(self) -> None:
-        """Raise an error that names every column that is empty, or mostly of an odd size."""
-        faults = []
-        for heading, gap_share in self.gap_shares.items():
-            then = "had values"
-            if heading in self.extents:
-                then = "ran from about {:g} to {:g}".format(*self.extents[heading]["range"])
-            if self._is_empty(heading, gap_share):
-                faults.append(
-                    f"The column {heading!r} {then} in training, and is empty in all "
-                    f"{self.n_rows:,} new rows. Fill it in, or train a model without it."
-                )
-            elif self._is_in_other_units(heading):
-                now = "{:g} to {:g}".format(*self.ranges[heading])
-                faults.append(
-                    f"The column {heading!r} {then} in training, and now runs from {now}. Convert "
-                    "it to the units of training; if they are the same, train on such cases."
-                )
-        if faults:
-            raise ValueError("\n".join(faults))
+        """Raise an error that names the columns that are empty, or mostly of an odd size."""
+        if faults := [*self._empty(), *self._in_other_units()]:
+            raise ValueError(some(faults, 10, "\n"))
 
-    def _is_empty(self, heading: str, gap_share: float) -> bool:
-        if self.counts[heading, "known"] or self.n_rows < FEWEST_EMPTY:
-            return False
-        return gap_share**self.n_rows < UNLIKELY
+    def _empty(self) -> Iterator[str]:
+        for (heading, gap_share), n in zip(self.gap_shares.items(), self.n_known, strict=True):
+            if not n and self.n_rows >= FEWEST_EMPTY and gap_share**self.n_rows < UNLIKELY:
+                yield (
+                    f"{self._in_training(heading)}, and is empty in all {self.n_rows:,} new rows. "
+                    "Fill it in, or train a model without it."
+                )
 
-    def _is_in_other_units(self, heading: str) -> bool:
-        if 2 * (n_odd := self.counts[heading, "odd"]) <= self.counts[heading, "not 0"]:
-            return False
-        (low, high), (first, last) = self.ranges[heading], self.extents[heading]["range"]
-        if n_odd < FEWEST_ODD:
-            return max(-low, high) > FAR * max(-first, last) or 0 < high < first / FAR
-        # Partial dependence, for one, sets a column to one value within its range.
-        return not (low == high and first <= low <= last)
+    def _in_other_units(self) -> Iterator[str]:
+        headings = list(self.extents)
+        for place in np.flatnonzero(2 * self.n_odd > self.n_not_zero):
+            low, high = self.lows[place], self.highs[place]
+            first, last = self.extents[headings[place]]["range"]
+            is_far = max(-low, high) > FAR * max(-first, last) or 0 < high < first / FAR
+            is_held_fixed = first <= low == high <= last  # As for partial dependence.
+            if is_far or (self.n_odd[place] >= FEWEST_ODD and not is_held_fixed):
+                yield (
+                    f"{self._in_training(headings[place])}, and now runs from {low:g} to {high:g}. "
+                    "Convert it to training's units, or train on such cases."
+                )
+
+    def _in_training(self, heading: str) -> str:
+        then = "had values"
+        if heading in self.extents:
+            then = "ran from about {:g} to {:g}".format(*self.extents[heading]["range"])
+        return f"The column {short(heading, 40)!r} {then} in training"

@@ -1,6 +1,7 @@
 """New cases' features, a part at a time, read to the same values as a training table's."""
 
 from collections.abc import Collection, Iterator, Mapping
+from itertools import compress
 from os import PathLike
 from typing import Any
 
@@ -25,7 +26,7 @@ def feature_chunks(
     *,
     has_headings: bool = True,
     categories: Collection[str] | None = (),
-    ranges: Mapping[str, tuple[float, float] | None] | None = None,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
     case: str | None = None,
     **reading: Any,
 ) -> Iterator[tuple[np.ndarray, pd.DataFrame, np.ndarray]]:
@@ -62,13 +63,16 @@ def feature_chunks(
     summed = [own[name] for name in kinds if kinds[name] == "number"]
     totals = Totals(table, table.headings, summed, may_average=True, categories=categories or ())
     size = max(CELLS_AT_ONCE // len(kinds), 64)
+    ranges = ranges or {}
+    lows, highs = np.reshape(list(ranges.values()), (-1, 2)).T
     blank: list[object] = []
     for whole in table.parts():
         for part in (whole.iloc[start : start + size] for start in range(0, len(whole), size)):
             is_case = np.ones(len(part), bool) if categories is None else ~totals.among(part)
             features = features_of(table, part if is_case.all() else part[is_case], kinds, headings)
-            for name, usual in (ranges or {}).items():
-                table.refuse_codes(own[name], features[name].to_numpy(), usual)
+            values = features[list(ranges)].to_numpy(float)
+            for name in compress(ranges, ((values < lows) | (values > highs)).any(axis=0)):
+                table.refuse_codes(own[name], features[name].to_numpy(), ranges[name])
             if not is_case.all():  # A total keeps its place, so that answers line up with the file.
                 features = features.set_axis(np.flatnonzero(is_case)).reindex(range(len(part)))
             if categories is not None and len(kinds) > 1:  # Nor is a footnote a case.
