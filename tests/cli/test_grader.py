@@ -198,7 +198,9 @@ def test_a_row_of_totals_keeps_its_place_with_no_grade(wtools, clinic):
     new.loc[20] = {"patient": "Total", "marker": new["marker"].sum(), "age": new["age"].sum()}
     new.to_csv("new.csv", index=False)
     status, out, _ = wtools("predict", "grader.npz", "new.csv", "--coverage", 0.8)
-    *rows, total = (line.split(",") for line in Path("predictions.csv").read_text().splitlines())
+    *rows, total = (
+        line.split(",") for line in Path("predictions.csv").read_text("utf-8").splitlines()
+    )
     assert status == 0 and "Graded 20 cases" in out and total == ["Total", *[""] * 6]
     assert rows[0] == ["name", "grade", "low", "high", "p(1)", "p(1.5)", "p(2)"]
     assert {cell for row in rows[1:] for cell in row[1:4]} == {"1", "1.5", "2"}
@@ -217,9 +219,9 @@ def test_the_median_vote_of_an_outside_set_is_on_the_merged_scale(wtools, clinic
     votes = {"A": "none", "B": "mild", "C": "severe"}
     clinic(100).drop(columns="stage").assign(**votes).to_csv("other.csv", index=False)
     clinic(100, 1).to_csv("clinic.csv", index=False)
-    assert wtools("train", "clinic.csv", "--grades", "none,mild+severe", *QUICK)[0] == 0
+    assert wtools("train", "clinic.csv", "--grades", "clear+none,mild,severe", *QUICK)[0] == 0
     assert wtools("evaluate", "grader.npz", "other.csv", "--raters", "A,B,C")[0] == 0
-    assert set(read("wtools-evaluate/predictions.csv")["grade"]) == {"mild/severe"}
+    assert set(read("wtools-evaluate/predictions.csv")["grade"]) == {"mild"}
 
 
 def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, trained, clinic):

@@ -70,8 +70,8 @@ def test_every_list_is_quoted_in_the_same_way(wtools):
     assert wtools("cluster", "t.csv", *lists, "-k", 2, "-q", "-o", "out")[0] == 0
     assert list(read("out/centres.csv"))[-2:] == ["c, d", "e"]
 
-    Path("t.csv").write_text('name,lat,lon,"n, new"\n"A, a",50,8,3\nB,51,9,1\nC,52,9,9\n')
-    Path("m.csv").write_text('"x, y",to,min\n"A, a","A, a",1\nB,B,1\nC,B,7\nC,C,1\n')
+    Path("t.csv").write_text('name,lat,lon,"n, new"\n"A, a",50,8,3\nB,51,9,1\nC,52,9,9\n', "utf-8")
+    Path("m.csv").write_text('"x, y",to,min\n"A, a","A, a",1\nB,B,1\nC,B,7\nC,C,1\n', "utf-8")
     options = "--candidates t.csv --cost m.csv --cost-columns '\"x, y\",to,min' --open '\"A, a\",B'"
     options += " --columns 'place=name,cases=\"n, new\"' -n 2 -q -o out"
     assert wtools("sites", "t.csv", *shlex.split(options))[0] == 0
@@ -102,7 +102,7 @@ def test_the_ways_past_a_cell_that_is_no_number_work(wtools, cell):
 
 def test_a_cell_can_have_another_value_in_each_column(wtools):
     rows = "".join(f"{g},ND,ND\n{g},{k},{k}\n" for k, g in enumerate("aabbcc"))
-    Path("t.csv").write_text("group,lead,tin\n" + rows)
+    Path("t.csv").write_text("group,lead,tin\n" + rows, "utf-8")
     command = ["cluster", "t.csv", "--by", "group", "--values", "lead,tin", "-k", 1, "-o", "out"]
     assert wtools(*command, "--scales", "1,1", "--replace", "lead=ND=0.5,tin=ND=1.5")[0] == 0
     centre = pd.read_csv("out/centres.csv")
@@ -152,7 +152,7 @@ def test_keep_asks_back_the_grade_under_another_name(wtools, clinic):
 
 
 def test_skip_bad_leaves_out_and_names_a_row_of_predictions(wtools):
-    Path("p.csv").write_text("grade,predicted\n0,0\n1,1\n,2\n2,2\n")
+    Path("p.csv").write_text("grade,predicted\n0,0\n1,1\n,2\n2,2\n", "utf-8")
     assert "--skip-bad" in wtools("evaluate", "p.csv")[2]
     status, _, err = wtools("evaluate", "p.csv", "--skip-bad")
     assert status == 0 and "line 4" in err
@@ -183,7 +183,7 @@ def test_skip_bad_leaves_out_and_names_a_row_of_predictions(wtools):
 )
 def test_an_option_that_could_have_no_effect_is_refused(wtools, study, clinic, command, options):
     write_waits(9)
-    Path("p.csv").write_text("grade,predicted\n0,0\n1,1\n")
+    Path("p.csv").write_text("grade,predicted\n0,0\n1,1\n", "utf-8")
     clinic(80).to_excel("clinic.xlsx", index=False)
     for grade, scan in enumerate(sorted(Path("scans").iterdir())[:2]):
         Path(f"folders/{grade}").mkdir(parents=True)

@@ -45,7 +45,7 @@ def mode(path):
 @pytest.mark.parametrize("name", ["sites.csv", "settings.json", "map.pdf"])
 def test_a_users_file_is_refused_before_the_work(wtools, contents, monkeypatch, name):
     Path("out").mkdir()
-    Path("out", name).write_text('{"mine": 1}')
+    Path("out", name).write_text('{"mine": 1}', "utf-8")
     with monkeypatch.context() as patch:
         patch.setattr(wt, "place_sites", None)
         status, _, err = wtools(*SITES)
@@ -78,7 +78,7 @@ def test_a_result_is_ours_until_it_is_edited_and_keeps_its_mode(wtools, command,
 
 def test_a_file_that_comes_during_the_work_is_kept(wtools, monkeypatch):
     def slowly(*arguments, place=wt.place_sites, **options):
-        Path("out/summary.csv").write_text("mine")
+        Path("out/summary.csv").write_text("mine", "utf-8")
         return place(*arguments, **options)
 
     monkeypatch.setattr(wt, "place_sites", slowly)
@@ -134,11 +134,13 @@ def test_symbolic_links(wtools):
     assert "the input" in wtools(*PREDICT, "-o", "alias.csv", "--overwrite")[2]
 
     Path("out").symlink_to("store")
-    Path("mine.csv").write_text("mine")
+    Path("mine.csv").write_text("mine", "utf-8")
     Path("store/sites.csv").symlink_to("../mine.csv")
     assert "--overwrite" in wtools(*SITES)[2]
     assert wtools(*SITES, "--overwrite")[0] == 0
-    assert Path("mine.csv").read_text() == "mine" and len(pd.read_csv("store/sites.csv")) == 1
+    assert (
+        Path("mine.csv").read_text("utf-8") == "mine" and len(pd.read_csv("store/sites.csv")) == 1
+    )
 
 
 def test_a_folder_is_never_replaced_and_a_failure_leaves_none(wtools, contents):
@@ -153,7 +155,7 @@ def test_a_folder_is_never_replaced_and_a_failure_leaves_none(wtools, contents):
 @pytest.mark.parametrize("damage", ["", "[1]", '{"sites.csv": null}'])
 def test_a_damaged_list_vouches_for_nothing(wtools, damage):
     assert wtools(*SITES)[0] == 0
-    Path("out/.wtools-sites.json").write_text(damage)
+    Path("out/.wtools-sites.json").write_text(damage, "utf-8")
     assert "--overwrite" in wtools(*SITES)[2]
     assert wtools(*SITES, "--overwrite")[0] == wtools(*SITES)[0] == 0
 
@@ -162,9 +164,9 @@ def as_released(folder, *names, **settings):
     """The release wrote its results, and then their settings."""
     Path(folder).mkdir()
     for name in names:
-        Path(folder, name).write_text("old")
+        Path(folder, name).write_text("old", "utf-8")
     settings = {"wtools": "0.1.0", "out": folder} | settings
-    Path(folder, "settings.json").write_text(json.dumps(settings))
+    Path(folder, "settings.json").write_text(json.dumps(settings), "utf-8")
     time.sleep(0.02)  # A file system's clock ticks slowly.
 
 
@@ -173,11 +175,11 @@ def test_a_folder_of_the_release_is_ours_but_for_what_came_later(wtools):
     assert wtools(*SITES)[0] == 0
     assert [name for name, held in visible("out").items() if held == b"old"] == ["notes.txt"]
 
-    Path("older.csv").write_text("mine")
+    Path("older.csv").write_text("mine", "utf-8")
     as_released("moved", "sites.csv", command="sites")
     Path("older.csv").replace("moved/sites.csv")
     as_released("edited", "sites.csv", command="sites")
-    Path("edited/sites.csv").write_text("mine")
+    Path("edited/sites.csv").write_text("mine", "utf-8")
     as_released("other", "sites.csv", command="cluster", n_clusters=2)
     for folder in "moved", "edited", "other":
         assert f"replace {folder}/sites.csv, which" in wtools(*SITES, "-o", folder)[2]
@@ -186,7 +188,7 @@ def test_a_folder_of_the_release_is_ours_but_for_what_came_later(wtools):
 @pytest.mark.parametrize("table", ["clinic.csv", None])
 def test_the_releases_stale_file_goes_if_its_run_wrote_it(wtools, table):
     as_released("ev", "scores.csv", "predictions.csv", command="evaluate", table=table)
-    Path("rows.csv").write_text("grade,predicted\n0,0\n1,1\n2,1\n")
+    Path("rows.csv").write_text("grade,predicted\n0,0\n1,1\n2,1\n", "utf-8")
     assert wtools("evaluate", "rows.csv", "-o", "ev")[0] == 0
     assert Path("ev/predictions.csv").exists() == (table is None)
 
@@ -194,7 +196,7 @@ def test_the_releases_stale_file_goes_if_its_run_wrote_it(wtools, table):
 def write(folder, names, text):
     with Output(folder, names, "set") as output:
         for name in names:
-            (output / name).write_text(text)
+            (output / name).write_text(text, "utf-8")
 
 
 def at_step(patch, step, happen):

@@ -111,10 +111,10 @@ def test_the_last_cell_runs_alone_before_it_is_filled_in(name):
     ],
 )
 def test_the_names_of_grades_do_not_overlap(scale):
-    ranks = pd.DataFrame({"grade": range(len(scale)), "predicted": range(len(scale))})
+    rows = pd.DataFrame({"grade": scale, "predicted": scale})
     names = {
-        "data": SimpleNamespace(grade_names=scale, n_grades=len(scale), name=""),
-        "comparison": SimpleNamespace(predictions=lambda method: ranks),
+        "data": SimpleNamespace(grade_names=scale, scale=SimpleNamespace(labels=scale), name=""),
+        "comparison": SimpleNamespace(predictions=lambda method: rows),
         "table": pd.DataFrame(index=["ce"]),
     }
     with plt.rc_context():
