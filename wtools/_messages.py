@@ -48,7 +48,7 @@ def warn_unused(user: str, *, stacklevel: int = 2, **is_given: bool) -> None:
 
 def check_count(name: str, value: object, least: int = 1, most: float = inf) -> None:
     if not (isinstance(value, Integral) and least <= int(value) <= most):
-        span = f"at least {least}" if most == inf else f"{least} to {most:,}"
+        span = f"at least {least}" + ("" if most == inf else f" and at most {most:,}")
         raise ValueError(f"{name} must be a whole number, {span}, got {value!r}")
 
 

@@ -16,8 +16,9 @@ from wtools.transport import (
     are_histograms,
     as_measures,
     bins_of,
+    check_reg,
     check_same_bins,
-    checked_reg,
+    default_reg,
     heading_positions,
     items_of,
     pairwise_distances,
@@ -185,8 +186,7 @@ class WassersteinKMeans(KMeansBase):
         return super()._distances(measures)
 
     def _check_unused(self, on_line: bool) -> None:
-        if self.reg is not None:
-            checked_reg(self.reg, [])
+        check_reg(self.reg)
         check_count("n_quantiles", self.n_quantiles, 1)
         check_count("n_directions", self.n_directions, 1)
         method = "exact" if on_line and self.method != "euclidean" else self.method
@@ -214,7 +214,7 @@ class WassersteinKMeans(KMeansBase):
             return ExactSpace(measures, centres)
         if self.method == "sinkhorn":
             if fitting:
-                self.reg_ = checked_reg(self.reg, measures)
+                self.reg_ = self.reg or default_reg(measures)
             return SinkhornSpace(measures, centres, self.reg_)
         directions = slicing_directions(measures[0].dim, self.n_directions)
         if (entries := len(measures) * len(directions) * self.n_quantiles) > MAX_TABLE_ENTRIES:

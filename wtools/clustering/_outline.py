@@ -6,8 +6,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from wtools._arrays import as_array
-from wtools._messages import warn_unused
-from wtools.clustering._estimator import check_count
+from wtools._messages import check_count, warn_unused
 from wtools.transport import Measure, variance
 
 MAX_POINTS = 8000
@@ -70,9 +69,7 @@ def shape_measure(
     """
     shape = checked_mask(mask)
     n_points = (256 if outline else 1024) if n_points is None else n_points
-    check_count("n_points", n_points, 2)
-    if n_points > MAX_POINTS:
-        raise ValueError(f"n_points must be at most {MAX_POINTS:,}, got {n_points:,}")
+    check_count("n_points", n_points, 2, MAX_POINTS)
     if not 0 <= normals < np.inf:
         raise ValueError(f"normals must be 0 or a positive weight, got {normals!r}")
     warn_unused("A filled shape", normals=bool(normals) and not outline)

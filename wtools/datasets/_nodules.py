@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist, squareform
 
+from wtools._messages import check_choice
 from wtools.datasets._sources import find_file
 from wtools.readers import GradedFeatures
 
@@ -42,8 +43,7 @@ def lidc(*, features: str = "contours") -> GradedFeatures:
         nodule's readers. Both come from those who voted, but the ratings are opinions too, and
         give away part of the vote.
     """
-    if features not in ("contours", "ratings"):
-        raise ValueError(f'features must be "contours" or "ratings", not {features!r}')
+    check_choice("features", features, "contours", "ratings")
     rows = _annotations(lidc_file())
     rows["nodule"] = rows.groupby("scan_id")[["x", "y", "z"]].apply(_linked).droplevel(0)
     rows = rows[rows.groupby("nodule")["malignancy"].transform("size").between(2, 4)]

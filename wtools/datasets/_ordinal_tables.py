@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wtools._messages import check_choice, check_count
 from wtools.datasets._sources import find_file
 from wtools.readers import AuditWarning, GradedFeatures, read_graded_table
 
@@ -32,8 +33,7 @@ CHECKSUMS = {
 
 
 def table_file(name: str) -> Path:
-    if name not in CHECKSUMS:
-        raise ValueError(f"name must be one of {', '.join(CHECKSUMS)}; got {name!r}")
+    check_choice("name", name, *CHECKSUMS)
     return find_file(f"ordinal_tables/{name}.csv", f"{URL}{name}.csv", CHECKSUMS[name])
 
 
@@ -69,8 +69,8 @@ def synthetic_table(n: int = 1000, *, raters: int = 1, seed: int = 0) -> GradedF
     seed : int
         The same seed gives the same rows.
     """
-    if n < 1 or raters < 1:
-        raise ValueError(f"n and raters must be at least 1, not {n} and {raters}")
+    check_count("n", n)
+    check_count("raters", raters)
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(n, 8))
     severity = 1.5 * X[:, 0] + X[:, 1] + X[:, 2] * X[:, 3]

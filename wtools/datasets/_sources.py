@@ -14,7 +14,7 @@ import pooch
 from pooch.hashes import hash_matches
 
 from wtools._cache import digest, file_digest, sole_writer
-from wtools._files import atomic_path
+from wtools._files import PARTIAL, atomic_path
 from wtools._paths import cache_folder
 from wtools._progress import tqdm
 
@@ -78,7 +78,7 @@ def _download(
     # The folder's name tells the next writer to clear away what a killed download left.
     with (
         atomic_path(target) as partial,
-        tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as staging,
+        tempfile.TemporaryDirectory(prefix=PARTIAL, dir=target.parent) as staging,
         # pooch sets the total, but takes a bar with none for no bar.
         tqdm(total=1, desc=name, unit="B", unit_scale=True, disable=not progress) as bar,
     ):
@@ -114,17 +114,6 @@ def find_file(name: str, url: str, checksum: str | None) -> Path:
         if not (cached.is_file() and hash_matches(cached, checksum)):
             _download(name, url, cached, checksum)
     return cached
-
-
-@contextmanager
-def _atomic_folder(destination: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=destination.parent) as staging:
-        partial = Path(staging, "new")
-        partial.mkdir()
-        yield partial
-        if destination.exists():
-            destination.rmdir()
-        partial.rename(destination)
 
 
 def find_files(name: str, files: list[str], url: str, checksum: str) -> Path:
@@ -169,8 +158,13 @@ def find_folder(name: str, url: str, *, archive: str = "", checksum: str | None 
     cached = cache_folder() / name
     with sole_writer(cached.parent):
         if not (cached.is_dir() and any(cached.iterdir())):
-            with _atomic_folder(cached) as partial:
+            with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=cached.parent) as staging:
+                partial = Path(staging, "new")
+                partial.mkdir()
                 _unpack(packed, partial, cached.name)
+                if cached.exists():
+                    cached.rmdir()
+                partial.rename(cached)
     return cached
 
 

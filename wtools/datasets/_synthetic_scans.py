@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wtools._messages import check_count
 from wtools.datasets._lungs import Slices
 from wtools.datasets._medical import DR_GRADES, KL_GRADES
 from wtools.readers import GradedImages, check_size
@@ -34,8 +35,7 @@ def synthetic_retinas(n: int = 1600, size: int = 28, seed: int = 0) -> GradedIma
     seed : int
         The same seed gives the same images.
     """
-    if n < 1:
-        raise ValueError(f"n must be at least 1, not {n}")
+    check_count("n", n)
     rng, grid = np.random.default_rng(seed), _grid(size)
     grades = np.searchsorted([0.42, 0.56, 0.76, 0.91], (np.arange(n) + 0.5) / n)
     cycle = ["train", "test", "val", *["train", "train", "test"] * 4, "val", *["train"] * 4]
@@ -81,8 +81,7 @@ def synthetic_knees(n: int = 1000, size: int = 32, seed: int = 0) -> GradedImage
     seed : int
         The same seed gives the same images.
     """
-    if n < 1:
-        raise ValueError(f"n must be at least 1, not {n}")
+    check_count("n", n)
     rng, grid, people = np.random.default_rng(seed), _grid(size), np.arange(n) // 2
     severity = (rng.normal(size=n)[people] + rng.normal(size=n)) / np.sqrt(2)
     grades = np.searchsorted([-0.3, 0.2, 1.0, 1.9], severity)
@@ -120,8 +119,7 @@ def synthetic_lungs(n: int = 160, size: int = 64, seed: int = 0) -> Slices:
     seed : int
         The same seed gives the same images.
     """
-    if n < 2:
-        raise ValueError(f"n must be at least 2, not {n}")
+    check_count("n", n, 2)
     rng, grid = np.random.default_rng(seed), _grid(size)
     labels = (np.arange(n) >= n / 2).astype(np.int64)
     images = np.empty((n, size, size))

@@ -1,11 +1,11 @@
 """Generated silhouettes, for checking a method on shapes that it was not designed with."""
 
 from itertools import pairwise
-from numbers import Integral
 
 import numpy as np
 from PIL import Image, ImageDraw
 
+from wtools._messages import check_count
 from wtools.datasets._shapes import Shapes
 
 Stroke = list[tuple[float, float, float]]  # The (x, y, radius) through which a round pen passes.
@@ -97,14 +97,9 @@ def synthetic_shapes(
         Turn and mirror each shape at random.
     random_state : int, Generator or None
     """
-    limits = {
-        "n_classes": (n_classes, 1, 12),
-        "n_each": (n_each, 1, 10**5),
-        "size": (size, 32, 4096),
-    }
-    for name, (value, least, most) in limits.items():
-        if not isinstance(value, Integral) or not least <= value <= most:
-            raise ValueError(f"{name} must be a whole number from {least} to {most}, got {value!r}")
+    check_count("n_classes", n_classes, 1, len(_FAMILIES))
+    check_count("n_each", n_each, 1, 10**5)
+    check_count("size", size, 32, 4096)
     if not (0 <= occlusion <= 1 and 0 <= deformation <= 5):
         raise ValueError("occlusion must be from 0 to 1, and deformation from 0 to 5")
     rng = np.random.default_rng(random_state)

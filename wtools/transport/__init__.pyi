@@ -20,8 +20,9 @@ from ._costs import Step as Step
 from ._costs import as_cost as as_cost
 from ._costs import distances as distances
 from ._costs import positive as positive
+from ._distance import check_reg as check_reg
 from ._distance import check_size as check_size
-from ._distance import checked_reg as checked_reg
+from ._distance import default_reg as default_reg
 from ._distance import distance as distance
 from ._distance import entropic_transport as entropic_transport
 from ._distance import exact_transport as exact_transport

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
-from wtools._messages import check_count, some, warn_unused
+from wtools._messages import check_choice, check_count, some, warn_unused
 from wtools.transport import _barycenter_entropic as entropic
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_free as free
 from wtools.transport._collections import as_measures, checked_measures, items_of, names_of
-from wtools.transport._distance import MAX_PAIRS, check_size, checked_reg
+from wtools.transport._distance import MAX_PAIRS, check_reg, check_size, default_reg
 from wtools.transport._measure import Measure, with_mass
 
 Method = Literal["auto", "line", "lp", "entropic", "debiased", "convolutional", "free", "sliced"]
@@ -129,13 +129,15 @@ def barycenter(
     options = {"support": support, "shape": shape, "init": init}
     options |= {"n_points": n_points, "masses": masses, "reg": reg}
     given = {name for name, value in options.items() if value is not None}
-    _check_values(listed[0].dim, shape, init, n_points, masses, max_iter)
-    if reg is not None:
-        checked_reg(reg, listed)
+    check_choice("method", method, "auto", *_OPTIONS)
+    _check_values(shape, n_points, masses, max_iter)
+    check_reg(reg)
     if tol is not None and not 0 <= tol < np.inf:
         raise ValueError(f"tol must be 0 or more, got {tol!r}")
     if support is not None:
-        init = checked_measures([Measure(support)], dim=listed[0].dim)[0]
+        init = Measure(support)
+    if init is not None:
+        checked_measures([init], dim=listed[0].dim)
     shared = listed[0] if all(np.array_equal(m.points, listed[0].points) for m in listed) else None
     listed = [
         exact.without_dust(m.points, m.weights) for m, s in zip(listed, shares, strict=True) if s
@@ -179,7 +181,6 @@ def barycenter(
         )
     if masses == "free":
         raise ValueError('masses="free" is solved exactly, so it cannot be combined with reg')
-    reg = checked_reg(reg, listed)
     return free.move_points_entropic(listed, shares, start, reg=reg, max_iter=max_iter, tol=tol)
 
 
@@ -230,15 +231,14 @@ def _on_fixed_support(
         corner, images = _as_images(measures, shape)
         points = corner + np.indices(images.shape[1:]).reshape(2, -1).T
         if method != "lp":
-            reg = max((max(images.shape[1:]) / 64) ** 2, 0.5) if reg is None else reg
-            image = entropic.on_pixels(images, weights, checked_reg(reg, measures), *settings)
-            return Measure(points, image.ravel())
+            reg = reg or max((max(images.shape[1:]) / 64) ** 2, 0.5)
+            return Measure(points, entropic.on_pixels(images, weights, reg, *settings).ravel())
     else:
         points = barycenter(measures, weights).points
     if method == "lp":
         exact.check_lp_size(measures, len(points))
         return Measure(points, exact.on_support(measures, weights, points))
-    reg = checked_reg(reg, measures)
+    reg = reg or default_reg(measures)
     return Measure(points, entropic.on_points(measures, weights, points, reg, *settings))
 
 
@@ -291,17 +291,10 @@ def _checked_shares(weights: Any, names: list | None, n_measures: int) -> np.nda
 
 
 def _check_values(
-    dim: int,
-    shape: tuple[int, int] | None,
-    init: Measure | None,
-    n_points: int | None,
-    masses: str | None,
-    max_iter: int | None,
+    shape: tuple[int, int] | None, n_points: int | None, masses: str | None, max_iter: int | None
 ) -> None:
-    if init is not None:
-        checked_measures([init], dim=dim)
-    if masses not in (None, "equal", "free"):
-        raise ValueError(f'masses must be "equal" or "free", got {masses!r}')
+    if masses is not None:
+        check_choice("masses", masses, "equal", "free")
     if shape is not None and (np.shape(shape) != (2,) or np.asarray(shape).dtype.kind != "i"):
         raise ValueError(f"shape must be two whole numbers, (rows, columns), got {shape!r}")
     for name, count in {"n_points": n_points, "max_iter": max_iter}.items():
@@ -310,8 +303,6 @@ def _check_values(
 
 
 def _check_options(method: str, given: set[str]) -> None:
-    if method not in _OPTIONS:
-        raise ValueError(f"method must be 'auto' or one of {list(_OPTIONS)}, got {method!r}")
     for name in sorted(given - _OPTIONS[method]):
         takers = [other for other, options in _OPTIONS.items() if name in options]
         raise ValueError(f"method {method!r} does not use {name}=, which is for {takers}")

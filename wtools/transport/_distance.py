@@ -143,12 +143,13 @@ def pairwise_distances(
     if others is not None:
         columns = list(map(with_mass, as_measures(others, bins, dim, shared)))
     check_choice("method", method, "exact", "sinkhorn", "sliced")
-    if reg is not None:
-        checked_reg(reg, rows)
+    check_reg(reg)
     is_default = isinstance(directions, int | np.integer) and directions == 64
     units = np.ones((1, 1))  # For "exact" on a line.
-    if method == "sliced" or not is_default:
-        units = _directions(directions, dim, random_state)
+    if not isinstance(directions, int | np.integer):
+        units = unit_directions(directions, dim)
+    elif method == "sliced" or not is_default:
+        units = slicing_directions(dim, int(directions), random_state=random_state)
     warn_unused(
         f"method={method!r}",
         reg=reg is not None and method != "sinkhorn",
@@ -160,7 +161,7 @@ def pairwise_distances(
     costs: ArrayLike
     if method == "sinkhorn":
         check_size(*[max(map(len, rows + columns))] * 2)
-        reg = checked_reg(reg, rows + columns)
+        reg = reg or default_reg(rows + columns)
         own = {m: entropic_transport(m, m, reg)[0] for m in {*rows, *columns}}
         costs = [entropic_transport(a, b, reg)[0] - (own[a] + own[b]) / 2 for a, b in pairs]
     else:
@@ -168,12 +169,6 @@ def pairwise_distances(
         costs = [exact_transport(a, b)[0] for a, b in pairs]
     distances = np.sqrt(np.maximum(costs, 0))
     return squareform(distances) if others is None else distances.reshape(len(rows), -1)
-
-
-def _directions(directions: int | ArrayLike, dim: int, random_state: int | None) -> np.ndarray:
-    if isinstance(directions, int | np.integer):
-        return slicing_directions(dim, int(directions), random_state=random_state)
-    return unit_directions(directions, dim)
 
 
 def check_size(n: int, m: int) -> None:
@@ -190,13 +185,14 @@ def variance(measure: Measure) -> float:
     return float(measure.weights @ ((measure.points - measure.mean) ** 2).sum(axis=1))
 
 
-def checked_reg(reg: float | None, measures: list[Measure]) -> float:
-    """`reg`, or a default that suits the measures' spread."""
-    if reg is None:
-        return 0.02 * float(np.mean([variance(measure) for measure in measures])) or 1.0
-    if not 0 < reg < np.inf:
+def check_reg(reg: float | None) -> None:
+    if reg is not None and not 0 < reg < np.inf:
         raise ValueError(f"reg must be positive and finite, got {reg!r}")
-    return reg
+
+
+def default_reg(measures: list[Measure]) -> float:
+    """A regularisation that suits the measures' spread."""
+    return 0.02 * float(np.mean([variance(measure) for measure in measures])) or 1.0
 
 
 def exact_transport(a: Measure, b: Measure) -> tuple[float, np.ndarray]:

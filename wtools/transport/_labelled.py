@@ -12,11 +12,6 @@ import numpy as np
 
 from wtools._messages import some
 
-_ADVICE = (
-    "list every grade from lowest to highest, as in "
-    "{0}.reindex(grades, {1}fill_value=0).to_numpy(), which sorts them and fills missing ones"
-)
-
 
 class _Labelled(NamedTuple):
     name: str
@@ -150,4 +145,8 @@ def _doubt(found: _Labelled, reason: str) -> None:
 
 
 def _advice(found: _Labelled) -> str:
-    return _ADVICE.format(found.name, "axis=1, " if found.values.ndim == 2 else "")
+    axis = "axis=1, " if found.values.ndim == 2 else ""
+    return (
+        f"list every grade from lowest to highest, as in {found.name}.reindex(grades, {axis}"
+        "fill_value=0).to_numpy(), which sorts them and fills missing ones"
+    )
