@@ -137,31 +137,21 @@ class Problem:
         if seconds <= 0 or pairs.sum() > MAX_MILP_PAIRS * (20 if is_cover else 1):
             return None, -np.inf
         i, j = np.nonzero(pairs & (not is_cover))
+        # The variables are a flow for each route, and then whether each size of site is open.
+        variables = sparse.eye_array(len(i) + len(counts) * m, format="csr")
+        flows, sites = variables[: len(i)], variables[len(i) :]
         opened = sparse.hstack([sparse.eye_array(m)] * len(counts), "csr")
+        by_size = sparse.kron(sparse.eye_array(len(counts)), np.ones((1, m)))
+        rows = [(by_size @ sites, counts, counts), (opened @ sites, 0, 1)]
         each = np.arange(len(i))
-        leaving = sparse.csr_array((np.ones(len(i)), (i, each)), (n, len(i)))
-        # Each constraint: coefficients of the flows and of the open sites, lower and upper bound.
-        rows: list[tuple] = [
-            (None, sparse.kron(sparse.eye_array(len(counts)), np.ones((1, m))), counts, counts),
-            (None, opened, 0, 1),
-            (
-                leaving,
-                sparse.csr_array(pairs) @ opened if is_cover else None,
-                1,
-                np.inf if is_cover else 1,
-            ),
-            (sparse.eye_array(len(i)) if len(i) else None, -opened[j], -np.inf, 0),
-        ]
+        if is_cover:
+            rows.append((sparse.csr_array(pairs) @ opened @ sites, 1, np.inf))
+        else:
+            leaving = sparse.csr_array((np.ones(len(i)), (i, each)), (n, len(i)))
+            rows += [(leaving @ flows, 1, 1), (flows - opened[j] @ sites, -np.inf, 0)]
         if self.room is not None:
             loads = sparse.csr_array((n * self.demand[i], (j, each)), (m, len(i)))
-            rows.append((loads, -n * opened * self.room.ravel(), -np.inf, 0))
-        heights = [(y if x is None else x).shape[0] for x, y, *_ in rows]
-        low, high = (
-            np.concatenate(
-                [np.broadcast_to(row[k], h) for row, h in zip(rows, heights, strict=True)]
-            )
-            for k in (2, 3)
-        )
+            rows.append((loads @ flows - (n * opened * self.room.ravel()) @ sites, -np.inf, 0))
         is_fixed = np.zeros((len(counts), m))
         is_fixed[self.sizes[: len(self.fixed)], self.fixed] = 1
         unit = scale / 1e4  # Rescaled, because the tolerances of HiGHS are absolute.
@@ -171,7 +161,7 @@ class Problem:
             np.append(np.minimum(prices, 1e10), 0 * is_fixed),
             integrality=np.append(np.zeros(len(i)), np.ones_like(is_fixed)),
             bounds=Bounds(np.append(np.zeros(len(i)), is_fixed), 1),
-            constraints=LinearConstraint(sparse.block_array([row[:2] for row in rows]), low, high),
+            constraints=[LinearConstraint(*row) for row in rows],
             options={"time_limit": seconds, "mip_rel_gap": 1e-7},
         )
         if result.x is None:

@@ -82,7 +82,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         if getattr(self, "names_", None) is not None:
             stand_ins["names_"] = None
         if hasattr(self, "labels_") and not isinstance(self.init, str):
-            stand_ins["init"] = inspect.signature(type(self)).parameters["init"].default
+            stand_ins["init"] = self._default("init")
         return stand_ins
 
     def _forget(self) -> None:
@@ -99,7 +99,8 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         given = [] if isinstance(self.init, str) else self._measures(self.init, measures[0].dim)
         if given and len(given) != self.n_clusters:
             raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
-        warn_unused("A fit from given centres", n_init=bool(given) and self._restarts_were_chosen())
+        if given and self.n_init not in (1, "auto", self._default("n_init")):
+            warn_unused("A fit from given centres", n_init=True)
         space = self._space(measures, given, fitting=True)
         best = self._best_run(space, given)
         final, real = best, [space.measure(centre) for centre in best.centres]
@@ -166,12 +167,8 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
     ) -> MeasureSpace:
         raise NotImplementedError
 
-    def _restarts_were_chosen(self) -> bool:
-        return self.n_init not in (
-            1,
-            "auto",
-            inspect.signature(type(self)).parameters["n_init"].default,
-        )
+    def _default(self, option: str) -> Any:
+        return inspect.signature(type(self)).parameters[option].default
 
     def _keep_centres(self, centres: list[Measure], own: list) -> None:
         self.cluster_centers_ = centres

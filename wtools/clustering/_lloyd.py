@@ -144,9 +144,8 @@ def ward(space: Space, k: int) -> list:
     costs = np.array([space.seeding_costs([index])[sample, 0] for index in sample])
     groups = np.zeros(len(sample), int)
     if k > 1:
-        groups = cut_tree(linkage(squareform(np.sqrt(costs + costs.T), checks=False), "ward"), k)[
-            :, 0
-        ]
+        tree = linkage(squareform(np.sqrt(costs + costs.T), checks=False), "ward")
+        groups = cut_tree(tree, k)[:, 0]
     within = (costs * (groups[:, None] == groups)).sum(axis=1)
     medoids = [np.where(groups == group, within, np.inf).argmin() for group in range(k)]
     centres = [space.seed(index) for index in sample[medoids]]

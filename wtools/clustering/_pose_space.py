@@ -19,7 +19,8 @@ class Centre:
 
     table: np.ndarray
     mean: np.ndarray
-    recipe: np.ndarray | None = None  # The members and poses of which it is the mean.
+    # The members and poses of which it is the mean.
+    recipe: np.ndarray = field(default_factory=lambda: np.empty(0))
     costs: np.ndarray = field(default_factory=lambda: np.empty(0))
     poses: np.ndarray = field(default_factory=lambda: np.empty(0))
 
@@ -91,9 +92,7 @@ class PoseSpace(MeasureSpace):
     def _mean(self, centre: Centre, members: np.ndarray) -> Centre:
         """Align each member with the old centre, and average."""
         recipe = np.array([members, centre.poses[members]])
-        if not len(members) or (
-            centre.recipe is not None and np.array_equal(recipe, centre.recipe)
-        ):
+        if not len(members) or np.array_equal(recipe, centre.recipe):
             return centre
         flips, shifts = np.divmod(recipe[1], self.shifts)
         turned = self.tables[members[:, None], (np.arange(N_ANGLES) + shifts[:, None]) % N_ANGLES]

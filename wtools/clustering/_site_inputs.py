@@ -62,15 +62,12 @@ def check_sizes(
         raise ValueError(
             f"cannot choose {n_sites} sites from {n_options} candidates; each holds one at most"
         )
-    if n_places * (n_options or 0) > MAX_PAIRS:
+    if n_sites > MAX_SITES or n_places * (n_options or n_sites) > MAX_PAIRS:
+        among = f" among {n_options:,} candidates" if n_options else ""
         raise ValueError(
-            f"{n_options:,} candidates for {n_places:,} places is too large (the limit is "
-            f"{MAX_PAIRS:,} pairs); merge nearby places, or take one region at a time"
-        )
-    if n_sites > MAX_SITES or n_places * n_sites > MAX_PAIRS:
-        raise ValueError(
-            f"{n_sites:,} sites for {n_places:,} places is too large (the limits are {MAX_SITES:,} "
-            f"sites and {MAX_PAIRS:,} pairs); merge nearby places, or take one region at a time"
+            f"{n_sites:,} sites{among} for {n_places:,} places is too large (the limits are "
+            f"{MAX_SITES:,} sites and {MAX_PAIRS:,} pairs); merge nearby places, or take one "
+            "region at a time"
         )
 
 
@@ -267,9 +264,7 @@ def with_existing(
         singles = [pd.DataFrame({"name": [x]}) if isinstance(x, str) else x for x in listed]
         sites = pd.concat([located(each, "existing", needs_position=False) for each in singles])
     apart = km_between(sites, options)
-    is_namesake = np.array(list(sites["name"]), str)[:, None] == np.array(
-        list(options["name"]), str
-    )
+    is_namesake = _keys(sites["name"]).to_numpy()[:, None] == _keys(options["name"]).to_numpy()
     # Match by position. The name breaks ties, and decides where a position is unknown.
     fits = (apart < SAME_SPOT_KM) * (1 + is_namesake) + (np.isnan(apart) & is_namesake)
     rows: list[int] = []

@@ -112,7 +112,7 @@ class SitePlan:
         if self.journeys["km"].isna().any():
             raise ValueError("GeoJSON needs the columns lat and lon for the places and the sites")
         spots = _positions(self.sites)
-        sites = [("Point", spot) for spot in spots]
+        sites = [{"type": "Point", "coordinates": spot} for spot in spots]
         ends = zip(_positions(self.journeys), self.journeys["site"], strict=True)
         lines = [_line(start, spots[site]) for start, site in ends]
         features = [
@@ -144,25 +144,21 @@ def _positions(table: pd.DataFrame) -> list[list[float]]:
     return np.column_stack([lon, table["lat"]]).tolist()
 
 
-def _line(start: list[float], end: list[float]) -> tuple[str, list]:
+def _line(start: list[float], end: list[float]) -> dict[str, Any]:
     """Cut at the antimeridian, or a map would draw it the long way round."""
     if abs(end[0] - start[0]) <= 180:
-        return "LineString", [start, end]
+        return {"type": "LineString", "coordinates": [start, end]}
     edge = 180.0 if start[0] > 0 else -180.0
     along = (edge - start[0]) / (end[0] + 2 * edge - start[0] or 1)
     lat = start[1] + along * (end[1] - start[1])
-    return "MultiLineString", [[start, [edge, lat]], [[-edge, lat], end]]
+    return {"type": "MultiLineString", "coordinates": [[start, [edge, lat]], [[-edge, lat], end]]}
 
 
-def _features(kind: str, table: pd.DataFrame, shapes: list[tuple[str, Any]]) -> list[dict]:
+def _features(kind: str, table: pd.DataFrame, shapes: list[dict]) -> list[dict]:
     text = table.drop(columns=["lat", "lon"]).to_json(
         orient="records", double_precision=15, default_handler=str
     )
     return [
-        {
-            "type": "Feature",
-            "geometry": {"type": shape, "coordinates": coordinates},
-            "properties": {"kind": kind} | row,
-        }
-        for row, (shape, coordinates) in zip(json.loads(text), shapes, strict=True)
+        {"type": "Feature", "geometry": shape, "properties": {"kind": kind} | row}
+        for row, shape in zip(json.loads(text), shapes, strict=True)
     ]

@@ -101,10 +101,8 @@ def best_sites(
     if space.room is not None and len(set(space.room[n_fixed:])) > 1:
         # Local steps cannot exchange a large site and a small one, so exchanges are tried too.
         for _ in range(8 * n_init):
-            pair, sites = (
-                rng.choice(range(n_fixed, n_sites), 2, replace=False),
-                np.array(runs[0].centres),
-            )
+            pair = rng.choice(range(n_fixed, n_sites), 2, replace=False)
+            sites = np.array(runs[0].centres)
             sites[pair] = sites[pair[::-1]]
             runs[0] = min(runs[0], rough.settle(sites), key=by_objective)
     if rough is space:

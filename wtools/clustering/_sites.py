@@ -1,5 +1,6 @@
 """Placing sites among cases: anywhere on the sphere, or among candidates."""
 
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
@@ -23,6 +24,19 @@ NO_ROUTE = (
     "empty, infinite, a router's code for no route, or else far above the other costs (if that "
     'one is real, give missing=[], or --missing "")'
 )
+
+
+@dataclass(frozen=True)
+class _Request:
+    """What is asked, wherever the sites may stand."""
+
+    places: pd.DataFrame
+    n_sites: int
+    n_fixed: int
+    shares: np.ndarray | None
+    objective: str
+    n_init: int
+    rng: np.random.Generator
 
 
 def place_sites(
@@ -142,47 +156,31 @@ def place_sites(
         options = inputs.located(
             [] if existing is None else existing, "existing", needs_position=True
         )
-        options["name"], fixed = (
-            [f"existing site {j}" for j in range(len(options))],
-            np.arange(len(options)),
-        )
+        fixed = np.arange(len(options))
+        options["name"] = [f"existing site {j}" for j in fixed]
     inputs.check_sizes(
         n_sites, n_init, len(places), len(fixed), len(options) if is_discrete else None
     )
     shares = inputs.checked_shares("free" if capacity is None else capacity, n_sites, counts.sum())
     degrees = places[["lat", "lon"]].dropna().to_numpy()
-    for table in (
-        (places.dropna(subset="lat"), options.dropna(subset="lat")) if len(degrees) else ()
-    ):
-        warn_of_strays(list(table["name"]), table[["lat", "lon"]].to_numpy(), degrees)
+    if len(degrees):
+        for table in places.dropna(subset="lat"), options.dropna(subset="lat"):
+            warn_of_strays(list(table["name"]), table[["lat", "lon"]].to_numpy(), degrees)
 
-    search: dict[str, Any] = {
-        "objective": objective,
-        "n_init": n_init,
-        "rng": np.random.default_rng(random_state),
-    }
+    rng = np.random.default_rng(random_state)
+    request = _Request(places, n_sites, len(fixed), shares, objective, n_init, rng)
     warn_unused("With no cost=, place_sites", missing=cost is None and missing is not None)
     if not is_discrete:
         warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
-        return _anywhere(places, options, n_sites, shares, max_load, progress, **search)
+        return _anywhere(request, options, max_load, progress)
     matrix = None if cost is None else inputs.checked_costs(cost, places, options, missing)
     loads = inputs.checked_loads(max_load, options, "candidate")
-    return _among(places, options, matrix, fixed, n_sites, shares, loads, time_limit, **search)
+    return _among(request, options, matrix, fixed, loads, time_limit)
 
 
-def _anywhere(
-    places: pd.DataFrame,
-    existing: pd.DataFrame,
-    n_sites: int,
-    shares: np.ndarray | None,
-    max_load: Any,
-    progress: bool,
-    *,
-    objective: str,
-    n_init: int,
-    rng: np.random.Generator,
-) -> SitePlan:
-    served, total, n_fixed = places[places["cases"] > 0], places["cases"].sum(), len(existing)
+def _anywhere(request: _Request, existing: pd.DataFrame, max_load: Any, progress: bool) -> SitePlan:
+    places, n_sites, shares = request.places, request.n_sites, request.shares
+    served, total, n_fixed = places[places["cases"] > 0], places["cases"].sum(), request.n_fixed
     loads = inputs.checked_loads(max_load, pd.DataFrame({"name": range(n_sites)}), "site")
     inputs.check_room(loads, n_sites, shares, total)
     room = shares if shares is not None or max_load is None else np.minimum(loads / total, 1)
@@ -192,40 +190,32 @@ def _anywhere(
             f"only {n_distinct} places have cases, so with free capacity {n_sites - n_fixed} "
             'new sites are too many; ask for fewer, or use capacity="equal" (--capacity equal)'
         )
-    space = SiteSpace(points, served["cases"].to_numpy() / total, fixed, room, objective)
-    best = best_sites(space, n_sites, n_init, rng, progress)
-    if (
-        objective != "rms"
-        and room is None
-        and n_sites > n_fixed
-        and len(points) <= MAX_TRIED_PLACES
-    ):
+    space = SiteSpace(points, served["cases"].to_numpy() / total, fixed, room, request.objective)
+    best = best_sites(space, n_sites, request.n_init, request.rng, progress)
+    is_affordable = room is None and len(points) <= MAX_TRIED_PLACES
+    if request.objective != "rms" and n_sites > n_fixed and is_affordable:
         # These objectives have many local minima, and the best choice of places is a good start.
         spots = np.vstack([fixed, points])
         problem = Problem(
             angles(points, spots), space.demand, np.arange(n_fixed), np.zeros(n_sites, int), None
         )
-        choice, _ = _search(problem, objective, n_init, rng, TIME_LIMIT)
+        choice, _ = _search(request, problem, TIME_LIMIT)
         best = min(best, space.settle(spots[choice.sites]), key=lambda run: run.objective)
     sites = pd.DataFrame(degrees_of(np.array(best.centres)), columns=["lat", "lon"])
     sites.iloc[:n_fixed] = existing[["lat", "lon"]].to_numpy()  # Avoids rounding them.
-    return _describe(places, sites, best.labels, None, n_fixed, objective, None)
+    return _describe(request, sites, best.labels, None, None)
 
 
 def _among(
-    places: pd.DataFrame,
+    request: _Request,
     options: pd.DataFrame,
     matrix: np.ndarray | None,
     fixed: np.ndarray,
-    n_sites: int,
-    shares: np.ndarray | None,
     loads: np.ndarray,
     time_limit: float,
-    *,
-    objective: str,
-    n_init: int,
-    rng: np.random.Generator,
 ) -> SitePlan:
+    places, n_sites = request.places, request.n_sites
+    shares, objective = request.shares, request.objective
     has_cases, total = places["cases"].to_numpy() > 0, places["cases"].sum()
     names, demand = places["name"][has_cases], places["cases"].to_numpy()[has_cases] / total
     costs = (inputs.km_between(places, options) if matrix is None else matrix)[has_cases]
@@ -244,7 +234,7 @@ def _among(
     problem = Problem(
         costs - least[:, None], demand, fixed, sizes, None if (room == 1).all() else room
     )
-    choice, bound = _search(problem, objective, n_init, rng, time_limit)
+    choice, bound = _search(request, problem, time_limit)
     if choice.routes.unserved:
         left = names[choice.routes.plan.sum(axis=1) < demand * (1 - 1e-9)]
         limits = "" if problem.room is None else " within the sites' shares or max_load"
@@ -273,28 +263,25 @@ def _among(
     sites["candidate"] = sites["candidate"].astype("Int64" if sites["candidate"].hasnans else int)
     own = None if matrix is None else matrix[:, chosen]
     bound = float((bound + demand @ least) ** (1 / POWERS[objective]))
-    return _describe(places, sites, plan, own, len(fixed), objective, bound)
+    return _describe(request, sites, plan, own, bound)
 
 
-def _search(
-    problem: Problem, objective: str, n_init: int, rng: np.random.Generator, seconds: float
-) -> tuple[Choice, float]:
+def _search(request: _Request, problem: Problem, seconds: float) -> tuple[Choice, float]:
     if problem.room is not None:
         import_module("ot")  # It takes seconds, which must not count against the time limit.
-    if objective == "worst":
+    if request.objective == "worst":
         return least_worst(problem, seconds)
-    return least_total(problem, n_init, rng, seconds)
+    return least_total(problem, request.n_init, request.rng, seconds)
 
 
 def _describe(
-    places: pd.DataFrame,
+    request: _Request,
     sites: pd.DataFrame,
     plan: np.ndarray,
     costs: np.ndarray | None,
-    n_existing: int,
-    objective: str,
     bound: float | None,
 ) -> SitePlan:
+    places = request.places
     counts, km = places["cases"].to_numpy(), inputs.km_between(places, sites)
     nearness = km
     if costs is not None:
@@ -312,4 +299,4 @@ def _describe(
     sites = sites.set_axis(numbers)
     sites.insert(2, "share", plan.sum(axis=0))
     tables = sites, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys)
-    return SitePlan(*tables, n_existing, objective, bound)
+    return SitePlan(*tables, request.n_fixed, request.objective, bound)
