@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from wtools.teaching import plots
 from wtools.teaching.explore._controls import slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
+from wtools.teaching.explore._scale import set_heights
 from wtools.transport import Linear, checked_histograms, solve_lp
 
 
@@ -33,8 +34,7 @@ def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
     def update(centre: float, width: float) -> Numbers:
         exponent = -0.5 * ((grades - centre) / width) ** 2
         s = np.exp(exponent - np.logaddexp.reduce(exponent))
-        for bar, mass in zip(bars, s, strict=True):
-            bar.set_height(mass)
+        set_heights(bars, s)
         for patch in gap, s_cdf:
             patch.set_data(s.cumsum())
         return {

@@ -51,10 +51,6 @@ class ListedSlider(widgets.FloatSlider):
         """The place of the nearest option."""
         return _nearest(self.options, self.value)
 
-    @index.setter
-    def index(self, index: int) -> None:
-        self.value = self.options[index]
-
 
 def choice(
     label: str, options: Sequence[Any] | Mapping[str, Any], *, index: int = 0

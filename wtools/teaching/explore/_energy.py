@@ -9,7 +9,7 @@ from wtools.ordinal import EnergyLoss
 from wtools.teaching import plots
 from wtools.teaching.explore._controls import ListedSlider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import one_pair
+from wtools.teaching.explore._scale import one_pair, set_heights
 from wtools.teaching.plots._style import COLOURS
 from wtools.transport import Power
 
@@ -48,8 +48,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     def update(reward: float, power: float) -> Numbers:
         matrix = Power(power).matrix(len(q))
         best, least = _minimum(matrix @ q, reward * matrix)
-        for bar, mass in zip(bars, best, strict=True):
-            bar.set_height(mass)
+        set_heights(bars, best)
         largest = eigenvalue(power)
         dot.set_data([power], [largest])
         return {

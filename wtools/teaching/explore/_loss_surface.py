@@ -12,9 +12,9 @@ from scipy.special import softmax
 from wtools.ordinal import CramerLoss, WassersteinLoss
 from wtools.teaching.explore._controls import choice, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import COSTS, cost_name, one_pair
+from wtools.teaching.explore._scale import cost_menu, one_pair, set_heights
 from wtools.teaching.plots._style import COLOURS, MASS
-from wtools.transport import CostLike, Linear, as_cost
+from wtools.transport import CostLike
 
 _CORNERS = np.array([[0, 0], [0.5, 0.75**0.5], [1, 0]])
 _FLOOR = 1e-4  # In place of a mass of 0, whose logit is not finite.
@@ -38,10 +38,7 @@ def loss_surface(
     s, t = one_pair(s, t)
     if len(t) != 3:
         raise ValueError(f"the triangle holds three grades, got {len(t)}; merge neighbouring ones")
-    first = Linear() if cost is None else as_cost(cost)
-    costs = {name: COSTS[name] for name in ("linear", "squared", "step")} | {
-        cost_name(first): first
-    }
+    costs, first = cost_menu(cost, ["linear", "squared", "step"])
     losses: dict[str, Callable[..., torch.Tensor]] = {
         **{name: WassersteinLoss(f, reduction="none") for name, f in costs.items()},
         "Cramér": CramerLoss(reduction="none"),
@@ -87,8 +84,7 @@ def loss_surface(
             bands.set_visible(name == loss)
         arrows.set_UVC(*maps[loss][1].T)
         dot.set_data(*(prediction @ _CORNERS)[:, None])
-        for bar, slope in zip(bars, gradient, strict=True):
-            bar.set_height(slope)
+        set_heights(bars, gradient)
         shown = {"prediction": ", ".join(f"{mass:.3f}" for mass in prediction), "loss": value}
         shown |= {f"gradient in logit {k}": gradient[k] for k in range(3)}
         if not s.all() and list(logits.values()) == z.tolist():
@@ -96,7 +92,7 @@ def loss_surface(
         return shown
 
     controls = {f"logit_{k}": slider(f"logit of grade {k}", z[k], -5, 5, 0.05) for k in range(3)}
-    controls["loss"] = choice("loss", list(losses), index=list(losses).index(cost_name(first)))
+    controls["loss"] = choice("loss", list(losses), index=first)
     moving = [*(bands for bands, _ in maps.values()), arrows, star, dot, *bars]
     alt = "A loss over the simplex of predictions, with directions of descent, and one gradient."
     return Explorer(figure, controls, update, moving, alt=alt)

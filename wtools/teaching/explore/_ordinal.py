@@ -1,14 +1,13 @@
 """A Poisson head, the Bayes decision under a ground cost, and the spacing of the grades."""
 
 import numpy as np
-from matplotlib.container import BarContainer
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, log_softmax, xlogy
 
 from wtools.teaching import plots
 from wtools.teaching.explore._controls import choice, log_slider, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import COSTS, confusion_counts, one_pair
+from wtools.teaching.explore._scale import COSTS, confusion_counts, one_pair, set_heights
 from wtools.teaching.plots._histograms import grade_axis
 from wtools.teaching.plots._style import COLOURS
 
@@ -34,7 +33,7 @@ def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
 
     def update(rate: float, temperature: float) -> Numbers:
         log_s = log_softmax((grades * np.log(rate) - gammaln(grades + 1)) / temperature)
-        _set_heights(bars, np.exp(log_s))
+        set_heights(bars, np.exp(log_s))
         return {
             "cross-entropy": -target @ log_s,
             "that of a perfect match": -xlogy(target, target).sum(),
@@ -75,9 +74,9 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
             labels = np.exp(log_softmax(np.log(start) + tilt * grades))
         labels = (1 - eta) * labels + eta / len(grades)
         risks = COSTS[cost].matrix(len(grades)) @ labels
-        _set_heights(best, grades == risks.argmin())
-        _set_heights(label_bars, labels)
-        _set_heights(risk_bars, risks / risks.max())
+        set_heights(best, grades == risks.argmin())
+        set_heights(label_bars, labels)
+        set_heights(risk_bars, risks / risks.max())
         return {
             "best answer": int(risks.argmin()),
             "its mean cost": risks.min(),
@@ -135,8 +134,3 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
     controls = {f"gap{k}": slider(f"from grade {k} to {k + 1}", 1, 0.02, 3, 0.02) for k in cuts}
     alt = "A confusion matrix, and a bar over each gap whose area is what crossing it costs."
     return Explorer(figure, controls, update, [*bars, *marks], alt=alt)
-
-
-def _set_heights(bars: BarContainer, heights: np.ndarray) -> None:
-    for bar, height in zip(bars, heights.astype(float), strict=True):
-        bar.set_height(height)

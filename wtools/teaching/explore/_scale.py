@@ -1,5 +1,6 @@
 """What the explorers of an ordered scale share: checks, the menu of costs, a plan that moves."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
+from matplotlib.patches import Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
@@ -14,7 +16,17 @@ from numpy.typing import ArrayLike
 
 from wtools.teaching import plots
 from wtools.teaching.plots._histograms import cell_label
-from wtools.transport import Cost, Huber, Linear, Power, Step, checked_pair, in_grade_order
+from wtools.transport import (
+    Cost,
+    CostLike,
+    Huber,
+    Linear,
+    Power,
+    Step,
+    as_cost,
+    checked_pair,
+    in_grade_order,
+)
 
 MAX_GRADES = 256
 
@@ -27,9 +39,12 @@ COSTS: dict[str, Cost] = {
 }
 
 
-def cost_name(cost: Cost) -> str:
-    """What a menu calls `cost`."""
-    return next((name for name, known in COSTS.items() if known == cost), "your cost")
+def cost_menu(cost: CostLike | None, names: Iterable[str] = COSTS) -> tuple[dict[str, Cost], int]:
+    """The named costs and `cost`, by their labels, and the place of `cost` among them."""
+    first = Linear() if cost is None else as_cost(cost)
+    label = next((name for name, known in COSTS.items() if known == first), "your cost")
+    costs = {name: COSTS[name] for name in names} | {label: first}
+    return costs, list(costs).index(label)
 
 
 def check_grades(n: int) -> None:
@@ -45,6 +60,11 @@ def one_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"s and t must each be one histogram, got a batch of shape {s.shape}")
     check_grades(len(s))
     return s, t
+
+
+def set_heights(bars: Iterable[Rectangle], heights: ArrayLike) -> None:
+    for bar, height in zip(bars, np.asarray(heights, float), strict=True):
+        bar.set_height(height)
 
 
 def confusion_counts(counts: Any) -> np.ndarray:

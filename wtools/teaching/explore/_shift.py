@@ -6,6 +6,7 @@ from scipy.special import ndtr, softmax
 from wtools.ordinal import Referral, conformal_intervals
 from wtools.teaching.explore._controls import log_slider, slider, switch
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
+from wtools.teaching.explore._scale import set_heights
 from wtools.teaching.plots._style import COLOURS
 
 MIX, NOISE = np.array([0.45, 0.2, 0.17, 0.11, 0.07]), 0.7
@@ -71,8 +72,7 @@ def population_shift() -> Explorer:
         missed.set_xy(np.vstack([densities[1].get_xydata()[~referred], [cut, 0]]))
         threshold.set_xdata([cut, cut])
         covered = (joint * ((low[:, None] <= GRADES) & (high[:, None] >= GRADES))).sum(axis=0)
-        for bar, height in zip(bars, [*covered / mix, covered.sum()], strict=True):
-            bar.set_height(height)
+        set_heights(bars, [*covered / mix, covered.sum()])
         shares = {
             "share of grade ≥ 2": positives.sum(),
             "predicted share": joint.sum(axis=1) @ risk,

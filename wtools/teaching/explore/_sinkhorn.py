@@ -38,7 +38,7 @@ def sinkhorn(
     @cache
     def solve(reg: float) -> Any:
         with warnings.catch_warnings():  # The numbers under the picture say so instead.
-            warnings.filterwarnings("ignore", "Sinkhorn did not converge")
+            warnings.simplefilter("ignore", RuntimeWarning)
             return transport.sinkhorn(s, t, matrix, reg, max_iter=_MAX_ITER, tol=1e-7)
 
     exact = float(transport.solve_lp(s, t, matrix).value)

@@ -7,9 +7,9 @@ from wtools import transport
 from wtools.teaching import plots
 from wtools.teaching.explore._controls import choice, slider
 from wtools.teaching.explore._explorer import Explorer, Numbers, new_figure
-from wtools.teaching.explore._scale import COSTS, MovingPlan, cost_name, one_pair
+from wtools.teaching.explore._scale import MovingPlan, cost_menu, one_pair
 from wtools.teaching.plots._histograms import set_flows
-from wtools.transport import CostLike, Linear, as_cost, solve_lp
+from wtools.transport import CostLike, solve_lp
 
 _MAX_SLIDERS = 10  # For each histogram.
 
@@ -31,8 +31,7 @@ def transport_plan(
     """
     given = dict(zip(("prediction", "target"), one_pair(s, t), strict=True))
     n = len(given["target"])
-    first = Linear() if cost is None else as_cost(cost)
-    costs = COSTS | {cost_name(first): first}
+    costs, first = cost_menu(cost)
     bands = np.array_split(np.arange(n), min(n, _MAX_SLIDERS))
     with new_figure(height=3.3) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[2, 3])
@@ -64,7 +63,7 @@ def transport_plan(
         grades = f"grade {band[0]}" if len(band) == 1 else f"grades {band[0]} to {band[-1]}"
         for role, histogram in given.items():
             controls[f"{role}_{k}"] = slider(f"{role}, {grades}", histogram[band].sum(), 0, 1, 0.01)
-    controls["cost"] = choice("ground cost", list(costs), index=list(costs).index(cost_name(first)))
+    controls["cost"] = choice("ground cost", list(costs), index=first)
     alt = "An optimal plan, as a matrix between its two marginals and as flows of mass."
     return Explorer(figure, controls, update, [*table.artists, flows], alt=alt)
 

@@ -10,14 +10,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
-from wtools._geography import EARTH_RADIUS_KM
+from wtools._geography import EARTH_RADIUS_KM, degrees_of, unit_vectors
 from wtools.clustering import SitePlan
 from wtools.datasets import county_outlines
 from wtools.teaching.plots._style import COLOURS
 
-_HALF_SIZE = np.array(
-    [1.3, 1.0]
-)  # Every map is scaled into this frame, so the axis limits are fixed.
+# Every map is scaled into this frame, so the axis limits are fixed.
+_HALF_SIZE = np.array([1.3, 1.0])
 _BREAK = np.full((1, 2), np.nan)
 _MAX_LABELS, _MAX_LETTERS = 40, 22
 
@@ -90,15 +89,14 @@ def site_map(
             ax.scatter(x, y, 14, "w", ec=COLOURS["neutral"], lw=0.7, zorder=3, label="candidates")
         ]
     texts: list[tuple[np.ndarray, str, bool]] = []
+    spots = project(sites)
     if plan is not None:
-        spots = project(sites)
         ends = project(plan.journeys[["lat", "lon"]].to_numpy()), spots[plan.journeys.site]
         routes = LineCollection(list(np.stack(ends, axis=1)), zorder=3, label="journeys")
         routes.set(color=COLOURS["plan"], linewidth=0.7, alpha=0.7)
         drawn += [ax.add_collection(routes, autolim=False)]
         markers, texts = _site_markers(ax, spots, plan, labels and len(spots) <= _MAX_LABELS)
         drawn += markers
-    marks = project(sites)
     if labels and not outlines and "place" in cases:
         largest = cases.nlargest(5, "cases")
         named = zip(project(largest[["lat", "lon"]].to_numpy(float)), largest["place"], strict=True)
@@ -107,7 +105,7 @@ def site_map(
             for spot, name in named
             if str(name) not in [t for _, t, _ in texts]
         ]
-    drawn += _write(ax, texts, marks)
+    drawn += _write(ax, texts, spots)
     ax.set(xlim=_HALF_SIZE[0] * np.array([-1, 1]), ylim=(-1.12, 1), aspect="equal")
     ax.set_axis_off()
     if legend:
@@ -129,9 +127,7 @@ class _Projection:
         view = view[np.isfinite(view).all(axis=1)]
         if not len(view):
             raise ValueError("there is nothing to map: no place has any cases")
-        lat, lon = np.radians(view).T
-        east = (np.cos(lat) * np.exp(1j * lon)).mean()
-        self.lat, self.lon = np.arctan2(np.sin(lat).mean(), abs(east)), np.angle(east)
+        (self.centre,) = degrees_of(unit_vectors(view).mean(axis=0, keepdims=True))
         km = self._km(view)
         self.middle = (km.max(axis=0) + km.min(axis=0)) / 2
         self.km_per_unit = 1.12 * (np.ptp(km, axis=0) / 2 / _HALF_SIZE).max()
@@ -142,12 +138,9 @@ class _Projection:
         return (self._km(degrees) - self.middle) / self.km_per_unit
 
     def _km(self, degrees: np.ndarray) -> np.ndarray:
-        lat, lon = np.radians(degrees).T
-        x, towards = np.cos(lat) * np.sin(lon - self.lon), np.cos(lat) * np.cos(lon - self.lon)
-        y = np.cos(self.lat) * np.sin(lat) - np.sin(self.lat) * towards
-        angle = np.arctan2(
-            np.hypot(x, y), np.sin(self.lat) * np.sin(lat) + np.cos(self.lat) * towards
-        )
+        towards, x, z = unit_vectors(degrees - [0, self.centre[1]]).T
+        tilted = (towards + 1j * z) * np.exp(-1j * np.radians(self.centre[0]))
+        y, angle = tilted.imag, np.arctan2(np.hypot(x, tilted.imag), tilted.real)
         return EARTH_RADIUS_KM * np.column_stack([x, y]) / np.sinc(angle / np.pi)[:, None]
 
 
@@ -172,11 +165,9 @@ def _is_within(places: np.ndarray, outlines: list[np.ndarray]) -> bool:
 
 def _graticule(ax: Axes, project: _Projection) -> list[Artist]:
     """Parallels and meridians, each named at the left or the top of the frame."""
-    middle = np.degrees([project.lat, project.lon])
-    reach = np.degrees(2 * project.km_per_unit / EARTH_RADIUS_KM) / np.array(
-        [1, max(np.cos(project.lat), 0.01)]
-    )
-    ends = middle + np.minimum(reach, [90, 179]) * np.array([[-1], [1]])
+    lengths = np.array([1, max(np.cos(np.radians(project.centre[0])), 0.01)])  # Of a degree.
+    reach = np.degrees(2 * project.km_per_unit / EARTH_RADIUS_KM) / lengths
+    ends = project.centre + np.minimum(reach, [90, 179]) * np.array([[-1], [1]])
     ends[:, 0] = ends[:, 0].clip(-85, 85)
     lines, drawn = [], []
     for axis, letters in enumerate(["NS", "EW"]):
@@ -189,19 +180,10 @@ def _graticule(ax: Axes, project: _Projection) -> list[Artist]:
                 lines.append(np.where(is_inside[:, None], line, np.nan))
                 value = (round(value, 9) + 180) % 360 - 180
                 x, y = line[is_inside][-axis]
-                style: dict = {
-                    "fontsize": 7,
-                    "color": "#888888",
-                    "va": ["bottom", "top"][axis],
-                    "clip_on": True,
-                }
-                drawn.append(
-                    ax.text(x + 0.01, y, f"{abs(value):g}°{letters[int(value < 0)]}", **style)
-                )
-    return [
-        ax.add_collection(LineCollection(lines, colors="#DDDDDD", lw=0.5, zorder=0), autolim=False),
-        *drawn,
-    ]
+                name, side = f"{abs(value):g}°{letters[int(value < 0)]}", ["bottom", "top"][axis]
+                drawn.append(ax.text(x + 0.01, y, name, size=7, c="#888888", va=side, clip_on=True))
+    grid = LineCollection(lines, colors="#DDDDDD", lw=0.5, zorder=0)
+    return [ax.add_collection(grid, autolim=False), *drawn]
 
 
 def _site_markers(
