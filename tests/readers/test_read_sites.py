@@ -64,3 +64,9 @@ def test_candidates_with_their_limits(tmp_path):
 def test_bad_input_names_its_cause(tmp_path, reader, text, message):
     with pytest.raises(ValueError, match=message):
         reader(saved(tmp_path, text))
+
+
+def test_a_matrix_may_have_its_places_last_and_a_column_of_remarks(tmp_path):
+    with pytest.warns(UserWarning, match="no candidates: note"):
+        costs = wt.read_costs(saved(tmp_path, "X,note,Y,place\n1,ok,2,A\n3,ferry,4,B\n"))
+    assert costs.to_dict() == {"X": {"A": 1, "B": 3}, "Y": {"A": 2, "B": 4}}

@@ -10,7 +10,7 @@ import pandas as pd
 
 from wtools._cells import Missing, codes_in, heading_key
 from wtools._csv import unguarded
-from wtools._messages import short
+from wtools._messages import short, some
 from wtools.readers._case_rows import HEADINGS
 from wtools.readers._feature_chunks import case_names
 from wtools.readers._roles import Roles, hoped_for
@@ -146,8 +146,14 @@ def read_costs(
         raise ValueError(f"{table.name} needs a column of places, and one for each candidate")
     hint = "" if columns else _ROUTES_HINT
     is_list = bool(columns) or any(_OF_ROUTES.fullmatch(heading_key(h)) for h in headings[1:])
+    words = [heading for heading in headings if table.kind(cells, heading) == "text"]
+    if not is_list and words and len(headings) > len(words) + 1:  # A matrix, perhaps with remarks.
+        place = next((h for h in words if heading_key(h) in HEADINGS["place"]), headings[0])
+        headings = [place, *(h for h in headings if h != place and h not in words)]
+        if remarks := [heading for heading in words if heading != place]:
+            table.notes.append(f"Columns of words are no candidates: {some(remarks)}.")
     if len(headings) == 3:
-        is_list |= cells[headings[0]].duplicated().any() or table.kind(cells, headings[1]) == "text"
+        is_list |= cells[headings[0]].duplicated().any() or headings[1] in words
     elif is_list:
         raise ValueError(f"{table.listing}, which are not the names of candidates{hint}")
     keys, costed = (headings[:2], headings[2:]) if is_list else (headings[:1], headings[1:])
