@@ -72,8 +72,8 @@ class Totals:
     def _suspects(self, part: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The rows that are named like totals, or are large and at an end; and all names."""
         names, is_suspect = np.full(len(part), "", object), np.zeros(len(part), bool)
-        for k, heading in enumerate(part):
-            if heading in self.named_by and part.iloc[:, k].dtype.kind == "O":
+        for k, (heading, dtype) in enumerate(part.dtypes.items()):
+            if dtype.kind == "O" and heading in self.named_by:
                 is_empty = names == ""
                 cells = part.iloc[:, k].to_numpy(object)[is_empty]
                 names[is_empty] = cells if self.table.file else list(map(str, cells))
