@@ -201,6 +201,7 @@ def test_one_patient_gets_one_grade(table, fitted):
         for patient in (X.iloc[row], X.iloc[row].to_dict(), {"note": "", **X.iloc[row]}):
             assert fitted.predict(patient).tolist() == [fitted.predict(X)[row]]
             assert fitted.predict_interval(patient).shape == (1, 2)
+    assert fitted.predict(X.to_dict("list")).tolist() == fitted.predict(X).tolist()
     with pytest.raises(ValueError, match="smoker"):
         fitted.predict({"marker": 1, "age": 50})
 

@@ -126,6 +126,14 @@ def test_a_code_among_predicted_grades():
     assert wt.mae(truth, predicted, missing=[]) == 6.125
 
 
+def test_ranks_are_not_scored_against_labels():
+    for score in (accuracy, wt.qwk, wt.mae):
+        with pytest.raises(ValueError, match=r"ranks stood beside labels.*grades="):
+            score(RANKS, RANKS + 1)
+    assert wt.mae(RANKS, RANKS + 1, grades=range(4)) == 1
+    assert wt.mae(RANKS, np.minimum(RANKS + 1, 2)) == pytest.approx(2 / 3)
+
+
 def test_patients_and_votes_leave_with_their_case():
     votes = np.eye(3, dtype=int)[RANKS] + [1, 0, 0]
     y, options = np.where(np.arange(300) < 7, 99, RANKS), {"resamples": 20}

@@ -235,7 +235,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         if not reset:
             check_is_fitted(self)
             if isinstance(X, Mapping | pd.Series) and not issparse(X):
-                X = pd.DataFrame([dict(X)])
+                are_columns = all(map(pd.api.types.is_list_like, dict(X).values()))
+                X = pd.DataFrame(dict(X) if are_columns else [dict(X)])
             known = list(getattr(self, "feature_names_in_", ()))
             used = self.model_.settings["preparation"]["kinds"]
             if isinstance(X, pd.DataFrame) and known and set(used) <= set(X.columns):

@@ -16,6 +16,7 @@ from wtools._scale import Grades, Scale, grade_in, is_unknown, number_of
 from wtools.ordinal._predictions import checked_predictions
 
 CLEARLY = 4  # Standard errors.
+ENOUGH = 50  # Among fewer cases, a grade is often absent by chance.
 
 
 class OnScale(NamedTuple):
@@ -113,6 +114,8 @@ def gradings_on_scale(
     scale = _scale(both, grades, codes, "y_true or y_pred", votes)
     truth = scale.ranks(truth, "y_true", or_ranks=_takes_ranks(scale, grades))
     predicted = scale.ranks(predicted, "y_pred", or_ranks=_takes_ranks(scale, grades))
+    if grades is None and scale.names[0] == "0":
+        _refuse_ranks_beside_labels(truth, predicted)
     if n_grades is not None and len(scale) > n_grades:
         raise ValueError(f"the grades {some(scale.names, 20)} are more than the {n_grades} given")
     return OnScale(scale, kept, truth, predicted)
@@ -184,9 +187,20 @@ def _refuse_alphabetical(what: str, names: list[Any]) -> None:
         )
 
 
+def _refuse_ranks_beside_labels(truth: np.ndarray, predicted: np.ndarray) -> None:
+    """A set's ``grades`` count from 0, and a model predicts labels, which may start at 1."""
+    is_shifted = truth.min() == 0 < predicted.min() and truth.max() < predicted.max()
+    if is_shifted and len(truth) >= ENOUGH and (predicted - truth).mean() > 0.5:
+        raise ValueError(
+            f"y_true runs from 0 to {truth.max()}, and y_pred from {predicted.min()} to "
+            f"{predicted.max()}, as if ranks stood beside labels. For a set, use its labels, not "
+            "its grades; or give the whole scale, lowest first, as grades= (--grades)"
+        )
+
+
 def _refuse_sorted_columns(scale: Scale, truth: np.ndarray, probabilities: np.ndarray) -> None:
     """scikit-learn sorts the columns by label, and an array does not say that they are sorted."""
-    if len(truth) < 10:
+    if len(truth) < 10:  # Too few for a standard error.
         return
     column = pd.factorize(scale.at(slice(None)), sort=True)[0]
     centred, cases = probabilities - probabilities.mean(axis=0), np.arange(len(truth))
