@@ -88,7 +88,7 @@ def refuse_codes(
     values: np.ndarray,
     what: str,
     *,
-    usual: tuple[float, float] | None = None,
+    usual: tuple[float, ...] | None = None,
     is_scale: bool = False,
 ) -> None:
     """Raise if `values` hold a code for unknown: a run of 8s or 9s, or a negative, far outside.

@@ -366,7 +366,7 @@ class Model:
 
     def _predictions(self, cases: Any, device: str | None) -> np.ndarray:
         """For cases that have their grades beside them, so that no row is a total."""
-        return np.concatenate([part[1] for part in self._chunks(cases, device, categories=None)])
+        return np.concatenate([part[1] for part in self._chunks(cases, device, every_row=True)])
 
     def _all(
         self, cases: Any, device: str | None, options: dict[str, Any]

@@ -3,8 +3,9 @@ from ._audit import Audit as Audit
 from ._audit import AuditWarning as AuditWarning
 from ._audit import unknown_patients as unknown_patients
 from ._cases import read_cases as read_cases
-from ._feature_chunks import feature_chunks as feature_chunks
 from ._features import as_frame as as_frame
+from ._features import features_of as features_of
+from ._features import headings_for as headings_for
 from ._features import kinds_of as kinds_of
 from ._graded import GradedImages as GradedImages
 from ._graded_features import GradedFeatures as GradedFeatures
@@ -16,6 +17,7 @@ from ._images import picture_of as picture_of
 from ._labels import SPLITS as SPLITS
 from ._labels import Labels as Labels
 from ._masks import named_as_masks as named_as_masks
+from ._numbers import value_of as value_of
 from ._picture import Intensity as Intensity
 from ._picture import Picture as Picture
 from ._picture import on_black as on_black
@@ -32,4 +34,6 @@ from ._read_shapes import read_shapes as read_shapes
 from ._read_sites import read_candidates as read_candidates
 from ._read_sites import read_costs as read_costs
 from ._rows import UnusableRows as UnusableRows
+from ._suspects import is_id_heading as is_id_heading
 from ._table import Table as Table
+from ._totals import Totals as Totals

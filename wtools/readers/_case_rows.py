@@ -52,7 +52,7 @@ def case_rows(table: Table, state: str | None, named: Mapping[str, str]) -> pd.D
         text, name = _in_state(text.assign(place=text.get("place", "")), state)
 
     cells = cells.loc[text.index]
-    rows = pd.DataFrame({"place": [p or f"line {k}" for k, p in text.place.items()]}, text.index)
+    rows = pd.DataFrame({"place": table.row_names(text, text.place).tolist()}, text.index)
     rows["lat"] = table.degrees(cells, roles["lat"], "latitude")
     rows["lon"] = table.degrees(cells, roles["lon"], "longitude")
     rows["cases"] = _counts(table, cells, roles["cases"])

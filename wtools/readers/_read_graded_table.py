@@ -9,7 +9,6 @@ import pandas as pd
 from wtools._cells import Missing, heading_key
 from wtools._messages import some, warn_unused
 from wtools._scale import Grades
-from wtools.readers._feature_chunks import case_names
 from wtools.readers._features import Kinds, features_of, headings_for
 from wtools.readers._graded_features import GradedFeatures, checked, options_of, patients_from
 from wtools.readers._labels import SPLIT_NAMES, one_spelling, warn_of_audit
@@ -156,7 +155,7 @@ def read_graded_table(
     data = GradedFeatures(
         checked(table, features),
         **rows.labels(kept),
-        names=case_names(table, cells.iloc[kept, :0], ids[kept]),
+        names=table.row_names(cells.iloc[kept, :0], ids[kept]),
         name=Path(path).stem,
         _skipped=rows.audit(rows.where),
         _patients_waived=patient is False,

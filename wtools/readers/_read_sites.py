@@ -12,7 +12,6 @@ from wtools._cells import Missing, codes_in, heading_key
 from wtools._csv import unguarded
 from wtools._messages import short, some
 from wtools.readers._case_rows import HEADINGS
-from wtools.readers._feature_chunks import case_names
 from wtools.readers._roles import Roles, hoped_for
 from wtools.readers._table import Replace, Table
 from wtools.readers._totals import MAY_BE_TOTAL, Totals
@@ -78,9 +77,7 @@ def read_candidates(
     named_by = table.find(*_NAMES) or next(iter(roles.free), None)
     spare = [h for h in [*roles.of("max_load"), *roles.free] if h != named_by]
     cells = cells[~Totals(table, [named_by or ""], list(dict.fromkeys(spare))).among(cells)]
-    rows = pd.DataFrame(
-        {"name": case_names(table, cells, named_by and table.names(cells, named_by))}
-    )
+    rows = pd.DataFrame({"name": table.row_names(cells, named_by and table.names(cells, named_by))})
     rows["lat"] = table.degrees(cells, roles["lat"], "latitude")
     rows["lon"] = table.degrees(cells, roles["lon"], "longitude")
     if max_load:

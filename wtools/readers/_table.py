@@ -226,6 +226,13 @@ class Table:
             return np.array(["" if c in (codes or ()) else unguarded(c) for c in cells], object)
         return cells
 
+    def row_names(self, part: pd.DataFrame, ids: Any) -> np.ndarray:
+        """Each row's id, or else its line or its label in the DataFrame."""
+        names = np.full(len(part), "", object) if ids is None else np.array(ids, object)
+        prefix, is_empty = "line " if self.file else "", names == ""
+        names[is_empty] = [f"{prefix}{line}" for line in part.index[is_empty]]
+        return names
+
     def explained(self, heading: str) -> dict[str, float]:
         """The values that `missing` and `replace` give to this column's cells, by spelling."""
         given: dict[Any, Any] = dict.fromkeys(codes_in(self.missing, heading) or ())
@@ -333,7 +340,7 @@ class Table:
         return min(marks)
 
     def refuse_codes(
-        self, heading: str, values: np.ndarray, usual: tuple[float, float] | None = None
+        self, heading: str, values: np.ndarray, usual: tuple[float, ...] | None = None
     ) -> None:
         """Raise if a column holds a code for unknown, unless the user says that it has none."""
         if codes_in(self.missing, heading) != []:
