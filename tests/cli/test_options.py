@@ -194,6 +194,20 @@ def test_an_option_that_could_have_no_effect_is_refused(wtools, study, clinic, c
         assert status == 1 and option[0].strip("-") in err.splitlines()[-1], option
 
 
+@pytest.mark.parametrize(
+    "option",
+    [
+        *("--seeds 0", "--folds 1", "--folds 500", "--device abacus", "--device cuda:99"),
+        *("--train-size 0", "--threads 0", "--n-jobs 0", "--methods ce,ce"),
+    ],
+)
+def test_a_check_refuses_what_the_run_refuses(wtools, option):
+    command = ["grade", *TRAIN[1:], *option.split()]
+    run, check = wtools(*command), wtools(*command, "--check")
+    assert run[0] == check[0] == 1
+    assert check[2].splitlines()[-1] == run[2].splitlines()[-1]
+
+
 def test_evaluate_names_no_way_out_that_it_refuses(wtools, clinic):
     table = clinic(80).assign(scan_id=range(80), code=lambda t: t["stage"].map(STAGES.index))
     table.to_csv("clinic.csv", index=False)

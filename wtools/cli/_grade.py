@@ -33,7 +33,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     _graded.add_source(parser)
     add_output(parser, "wtools-grade")
-    parser.add_argument("--check", action="store_true", help="check data and recipe; train nothing")
+    parser.add_argument("--check", action="store_true", help="check data and options; no training")
 
     _graded.add_reading(parser)
     group = parser.add_argument_group("training")
@@ -82,16 +82,20 @@ def _save_audit(options: argparse.Namespace, audit: "Audit") -> None:
 
 def _check(options: argparse.Namespace) -> None:
     """A rehearsal: the options for training are checked against the data too."""
-    data = _read(options)
-    changes = given(options, "backbone", "size", "crop", "epochs", "batch_size")
-    recipe = wt.Recipe.preset(options.preset or "auto", data, **changes)
-    methods = [wt.method(name).name for name in options.methods]
+    from joblib import effective_n_jobs
+
+    from wtools.grading import device_for, planned
+
+    data, settings = _read(options), given(options, *_graded.TRAINING, *_OF_COMPARING)
+    of_runs = {name: value for name, value in settings.items() if name not in ("device", "n_jobs")}
+    methods, recipe, *_ = planned(data, options.methods, **of_runs)
+    effective_n_jobs(options.n_jobs)
+    device_for(recipe, options.device)  # The command's workers are all on this machine.
     _save_audit(options, data.audit())
     print(data.audit())
     plan = {"backbone": recipe.backbone, "epochs": recipe.epochs, "members": recipe.members}
-    plan |= given(options, *_graded.TRAINING, *_OF_COMPARING)
-    settings = ", ".join(f"{name} {value}" for name, value in plan.items())
-    print(f"Without --check, this would train {', '.join(methods)}: {settings}.")
+    told = ", ".join(f"{name} {value}" for name, value in (plan | settings).items())
+    print(f"Without --check, this would train {', '.join(each.name for each in methods)}: {told}.")
 
 
 def _compare(options: argparse.Namespace) -> None:

@@ -1,6 +1,7 @@
 from ._advice import fine_tuning_advice as fine_tuning_advice
 from ._classifier import OrdinalClassifier as OrdinalClassifier
 from ._compare import compare as compare
+from ._compare import planned as planned
 from ._comparison import Comparison as Comparison
 from ._comparison import load_comparison as load_comparison
 from ._evaluate import evaluate as evaluate
@@ -12,4 +13,5 @@ from ._model import private_path as private_path
 from ._new_rows import with_trainings as with_trainings
 from ._recipe import Recipe as Recipe
 from ._setup import Graded as Graded
+from ._setup import device_for as device_for
 from ._train import train as train

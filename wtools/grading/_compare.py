@@ -107,29 +107,9 @@ def compare(
     >>> (table["qwk_low"] > 0).to_dict()  # Both confidence intervals lie above chance.
     {'ce': True, 'cramer': True}
     """
-    check_graded(data, "data")
-    chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
-    if train_size is not None and (not isinstance(train_size, int | np.integer) or train_size < 1):
-        raise ValueError(f"train_size must be a whole number of cases, got {train_size!r}.")
-    sized = data if train_size is None else data.subset(slice(train_size))  # Presets use the size.
-    recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, got {threads}.")
-    official = None
-    if folds is None:
-        official = official_split(data, groups, "test") or official_split(data, groups, "val")
-        folds = 10 if preset == "paper" and data.kind == "fundus" else 5
-    elif not isinstance(folds, int | np.integer) or folds < 2:
-        raise ValueError(f"folds must be an integer of at least 2, got {folds!r}.")
-    plans = {}
-    for seed in seed_list:
-        rows = np.arange(len(data))
-        outer = [official] if official else deal(rows, data.grades, groups, folds, seed)
-        for fold, (rows, scored) in enumerate(outer):
-            is_whole = bool(official) and train_size is None
-            rows = rows if train_size is None else drawn(rows, groups, train_size, seed)
-            inner = inner_splits(data, groups, rows, recipe.members, seed, official=is_whole)
-            plans[seed, fold] = Plan(inner, seed, scored)
+    chosen, recipe, plans, official = planned(
+        data, methods, preset, seeds, folds, train_size, threads, **settings
+    )
     identities = {each.name: _identity(each, data) for each in chosen}
     # Other machines' workers may have a device that this one lacks.
     device_kind = device_for(recipe, device, here=effective_n_jobs(n_jobs) == 1).type
@@ -190,6 +170,43 @@ def compare(
     if folder is not None and _saves:
         comparison.save(runs_folder.parent / "comparison.npz")
     return comparison
+
+
+def planned(
+    data: Graded,
+    methods: Iterable[str | Method],
+    preset: str | Recipe = "auto",
+    seeds: int | Iterable[int] = 3,
+    folds: int | None = None,
+    train_size: int | None = None,
+    threads: int | None = None,
+    **settings: Any,
+) -> tuple[list[Method], Recipe, dict[tuple[int, int], Plan], tuple[np.ndarray, ...] | None]:
+    """The checked methods and recipe, each seed's and fold's rows, and the set's own split."""
+    check_graded(data, "data")
+    chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
+    if train_size is not None and (not isinstance(train_size, int | np.integer) or train_size < 1):
+        raise ValueError(f"train_size must be a whole number of cases, got {train_size!r}.")
+    sized = data if train_size is None else data.subset(slice(train_size))  # Presets use the size.
+    recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
+    if threads is not None and threads < 1:
+        raise ValueError(f"threads must be at least 1, got {threads}.")
+    official = None
+    if folds is None:
+        official = official_split(data, groups, "test") or official_split(data, groups, "val")
+        folds = 10 if preset == "paper" and data.kind == "fundus" else 5
+    elif not isinstance(folds, int | np.integer) or folds < 2:
+        raise ValueError(f"folds must be an integer of at least 2, got {folds!r}.")
+    plans = {}
+    for seed in seed_list:
+        rows = np.arange(len(data))
+        outer = [official] if official else deal(rows, data.grades, groups, folds, seed)
+        for fold, (rows, scored) in enumerate(outer):
+            is_whole = bool(official) and train_size is None
+            rows = rows if train_size is None else drawn(rows, groups, train_size, seed)
+            inner = inner_splits(data, groups, rows, recipe.members, seed, official=is_whole)
+            plans[seed, fold] = Plan(inner, seed, scored)
+    return chosen, recipe, plans, official
 
 
 def _checked_methods(methods: Iterable[str | Method], data: Graded) -> list[Method]:
