@@ -122,7 +122,7 @@ def test_the_linear_model_is_the_maximum_likelihood_proportional_odds(table):
         return np.diff(expit(theta[1:] - theta[0] * inputs), prepend=0, append=1)
 
     def log_loss(theta):
-        return -np.log(probabilities(theta)[np.arange(250), y[:250]].clip(1e-300)).mean()
+        return -np.log(probabilities(theta)[np.arange(len(y)), y].clip(1e-300)).mean()
 
     best = minimize(log_loss, [1, -1, 1], method="Nelder-Mead", tol=1e-10).x
     np.testing.assert_allclose(model.predict_proba(X), probabilities(best), atol=1e-4)
