@@ -196,7 +196,7 @@ def test_a_model_grades_alike_with_and_without_bfloat16(shades, monkeypatch, nat
     model = wt.load_model("model.npz")
     assert model.settings["recipe"]["bfloat16"] == (native and bool(changes))
     as_trained = model.predict_proba(shades, device="cpu")
-    shutil.rmtree("cache")
+    shutil.rmtree("cache", ignore_errors=True)  # Fine-tuning makes none.
     monkeypatch.setattr(_features, "has_native_bfloat16", lambda device: not native)
     np.testing.assert_array_equal(model.predict_proba(shades, device="cpu"), as_trained)
 
