@@ -42,6 +42,7 @@ def stage(folder: Path, static: Path, *, draft: bool) -> None:
     """Lay the pages out as in the repository, so that the same relative links work in both."""
     shutil.copytree(ROOT / "docs", folder / "docs")
     shutil.copytree(ROOT / "data", folder / "data", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copy(ROOT / "CHANGELOG.md", folder)
     lessons = {}
     for source in sources():
         lessons[source.stem[:2]] = notebook = _for_the_site(source, static, draft=draft)
