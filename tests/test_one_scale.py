@@ -180,3 +180,4 @@ def test_commands(study, tmp_path, monkeypatch):
     )
     assert truth.tolist() == study.labels.tolist()
     assert qwk_of("compared/predictions.csv") == study.qwk(held_out)
+    assert ("p0" in pd.read_csv("compared/predictions.csv")) == (study.scale == [0, 1, 2, 3])

@@ -126,7 +126,9 @@ def _compare(options: argparse.Namespace) -> None:
 
 def _predictions(comparison: "wt.Comparison") -> "pd.DataFrame":
     """Every heading names its grade, so that the file holds the scale."""
-    rows = _graded.spelt(comparison.predictions(), comparison.scale)
+    rows, scale = comparison.predictions(), comparison.scale
+    if scale.names != tuple(map(str, range(len(scale)))):
+        rows = _graded.spelt(rows, scale)
     for column in ("grade", "predicted"):
         rows.insert(list(rows).index(column) + 1, f"{column}_name", rows[column])
     return rows

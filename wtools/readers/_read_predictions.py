@@ -82,7 +82,8 @@ def read_predictions(
         )
     probabilities = _probabilities(table, cells, headings) if headings else None
     has_ranks = grades is None and "grade" in spelt and roles["grade"] == "grade"
-    has_ranks = has_ranks and not cells["grade"].equals(cells["grade_name"])
+    if has_ranks and _is_ours(headings):
+        has_ranks = not cells["grade"].equals(cells["grade_name"])
     if has_ranks and headings:
         grades = range(len(headings))
     scale = Scale.of(
