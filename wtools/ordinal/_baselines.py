@@ -5,7 +5,6 @@ A target is a grade, or a histogram of raters' votes, whose loss is the mean ove
 
 import copy
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
@@ -108,8 +107,4 @@ def by_row(loss: Loss) -> RowLoss | None:
         return None
     unreduced: Any = copy.deepcopy(loss)
     unreduced.reduction = "none"
-    return partial(_unreduced, unreduced)
-
-
-def _unreduced(loss: Loss, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    return _once(loss(outputs, targets))
+    return lambda outputs, targets: _once(unreduced(outputs, targets))

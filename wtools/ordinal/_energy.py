@@ -4,17 +4,16 @@ import warnings
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from scipy.linalg import helmert
 from torch import Tensor
 
+from wtools._messages import check_count
 from wtools.ordinal._constants import constant, fact, kept_result
-from wtools.ordinal._loss_base import HistogramLoss
-from wtools.ordinal._smoothing import Smoothing
-from wtools.transport import Asymmetric, Cost, CostLike, Linear, as_cost, check_plan_size
+from wtools.ordinal._loss_base import CostLoss, cost_matrix
+from wtools.transport import Asymmetric, Cost
 
 
-class EnergyLoss(HistogramLoss):
+class EnergyLoss(CostLoss):
     """The energy score of ``s = softmax(logits)`` against the target `t`, for a cost matrix `C`.
 
     .. math:: s^T C t - s^T C s / 2 - t^T C t / 2 = -(s - t)^T C (s - t) / 2
@@ -48,31 +47,15 @@ class EnergyLoss(HistogramLoss):
     False
     """
 
-    def __init__(
-        self,
-        cost: CostLike | None = None,
-        *,
-        smoothing: Smoothing | None = None,
-        weight: ArrayLike | Tensor | None = None,
-        reduction: str = "mean",
-        ignore_index: int = -100,
-    ) -> None:
-        super().__init__(
-            smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
-        )
-        self.cost = Linear() if cost is None else as_cost(cost)
+    def _check_cost(self) -> None:
         if isinstance(self.cost, Asymmetric):
             _symmetric_matrix(self.cost, 2)
         elif not callable(self.cost._definition):
             _symmetric_matrix(self.cost, len(self.cost._definition))
 
-    def extra_repr(self) -> str:
-        return f"{self.cost!r}, {super().extra_repr()}"
-
     def eigenvalue(self, n_grades: int) -> float:
         """The largest ``v @ C @ v`` over unit vectors `v` that sum to 0. Rounding counts as 0."""
-        if n_grades < 2:
-            raise ValueError(f"n_grades must be at least 2, got {n_grades}")
+        check_count("n_grades", n_grades, 2)
         return kept_result(_eigenvalue, self.cost, n_grades)
 
     def is_proper(self, n_grades: int, *, strictly: bool = False) -> bool:
@@ -95,8 +78,7 @@ class EnergyLoss(HistogramLoss):
 
 
 def _symmetric_matrix(cost: Cost, n: int) -> np.ndarray:
-    check_plan_size(n)
-    matrix = cost.matrix(n)
+    matrix = cost_matrix(cost, n)
     if len(uneven := np.argwhere(~np.isclose(matrix, matrix.T, rtol=1e-9, atol=0))):
         i, j = uneven[0]
         raise ValueError(

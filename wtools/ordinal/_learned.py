@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from wtools._arrays import as_vector
+from wtools._messages import check_count
 from wtools.ordinal._loss_base import HistogramLoss, _rows
 from wtools.ordinal._metrics import SMALLEST_PROBABILITY
 from wtools.ordinal._smoothing import Smoothing
@@ -79,8 +80,7 @@ class LearnedMetricLoss(HistogramLoss):
         super().__init__(
             smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
         )
-        if not isinstance(n_grades, int | np.integer) or n_grades < 2:
-            raise ValueError(f"n_grades must be an integer of at least 2, got {n_grades!r}")
+        check_count("n_grades", n_grades, 2)
         if not 1 <= power < np.inf:
             raise ValueError(f"power must be at least 1, for a convex cost; got {power}")
         if not 0 < min_gap <= 1:

@@ -7,10 +7,11 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
+from wtools._messages import check_choice
 from wtools.ordinal._constants import SOURCES, constant
 from wtools.ordinal._smoothing import Smoothing
 from wtools.ordinal._target_checks import checked_labels, checked_soft_targets
-from wtools.transport import Cost, check_plan_size
+from wtools.transport import Cost, CostLike, Linear, as_cost, check_plan_size
 
 
 class HistogramLoss(nn.Module):
@@ -27,8 +28,7 @@ class HistogramLoss(nn.Module):
         ignore_index: int = -100,
     ) -> None:
         super().__init__()
-        if reduction not in ("mean", "sum", "none"):
-            raise ValueError(f"reduction must be 'mean', 'sum' or 'none', got {reduction!r}")
+        check_choice("reduction", reduction, "mean", "sum", "none")
         if not isinstance(smoothing, Smoothing | None):
             raise TypeError(f"smoothing must be a Smoothing(...) or None, got {smoothing!r}")
         self.smoothing, self.reduction, self.ignore_index = smoothing, reduction, ignore_index
@@ -125,6 +125,36 @@ class HistogramLoss(nn.Module):
         if self.weight is not None and len(self.weight) != n:
             raise ValueError(f"weight has {len(self.weight)} entries for {n} grades")
         return item_shape
+
+
+class CostLoss(HistogramLoss):
+    """A loss with a ground cost."""
+
+    def __init__(
+        self,
+        cost: CostLike | None = None,
+        *,
+        smoothing: Smoothing | None = None,
+        weight: ArrayLike | Tensor | None = None,
+        reduction: str = "mean",
+        ignore_index: int = -100,
+    ) -> None:
+        super().__init__(
+            smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
+        )
+        self.cost = Linear() if cost is None else as_cost(cost)
+        self._check_cost()
+
+    def extra_repr(self) -> str:
+        return f"{self.cost!r}, {super().extra_repr()}"
+
+    def _check_cost(self) -> None:
+        """Refuse a cost that this loss cannot use."""
+
+
+def cost_matrix(cost: Cost, n: int) -> np.ndarray:
+    check_plan_size(n)
+    return cost.matrix(n)
 
 
 def _target_table(smoothing: Smoothing | None, n: int) -> np.ndarray:

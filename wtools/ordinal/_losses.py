@@ -8,18 +8,10 @@ from torch import Tensor
 from wtools.ordinal import _exact
 from wtools.ordinal._constants import constant, fact
 from wtools.ordinal._entropic import entropic_cost
-from wtools.ordinal._loss_base import HistogramLoss
+from wtools.ordinal._loss_base import CostLoss, HistogramLoss, cost_matrix
 from wtools.ordinal._smoothing import Smoothing
 from wtools.ordinal._target_checks import is_transformed
-from wtools.transport import (
-    Asymmetric,
-    Cost,
-    CostLike,
-    Linear,
-    as_cost,
-    check_iteration,
-    check_plan_size,
-)
+from wtools.transport import Asymmetric, Cost, CostLike, check_iteration
 
 _CLOSED_FORMS = {
     "linear": _exact.linear_cost,
@@ -28,7 +20,7 @@ _CLOSED_FORMS = {
 }
 
 
-class WassersteinLoss(HistogramLoss):
+class WassersteinLoss(CostLoss):
     r"""The exact cost of moving ``s = softmax(logits)`` onto the target `t`. No root is taken.
 
     .. math:: W(s, t) = \min_P \sum_{i,j} P_{ij} C_{ij}
@@ -76,23 +68,6 @@ class WassersteinLoss(HistogramLoss):
     1.2
     """
 
-    def __init__(
-        self,
-        cost: CostLike | None = None,
-        *,
-        smoothing: Smoothing | None = None,
-        weight: ArrayLike | Tensor | None = None,
-        reduction: str = "mean",
-        ignore_index: int = -100,
-    ) -> None:
-        super().__init__(
-            smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
-        )
-        self.cost = Linear() if cost is None else as_cost(cost)
-
-    def extra_repr(self) -> str:
-        return f"{self.cost!r}, {super().extra_repr()}"
-
     def _has_closed_form(self, logits: Tensor, target: Tensor) -> bool:
         self._checked_shape(logits, target)
         n = logits.shape[min(1, logits.ndim - 1)]
@@ -131,7 +106,7 @@ class WassersteinLoss(HistogramLoss):
                 "cannot follow the linear program; use loss.backward(), integer grades without "
                 "smoothing, or a linear, asymmetric, convex or step cost"
             )
-        return _exact.LinearProgramCost.apply(z.softmax(1), t, _matrix(self.cost, z.shape[1]))
+        return _exact.LinearProgramCost.apply(z.softmax(1), t, cost_matrix(self.cost, z.shape[1]))
 
     def _shape(self, n: int) -> str:
         return fact(_shape, self.cost, n)
@@ -222,7 +197,7 @@ class SinkhornLoss(WassersteinLoss):
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
         s = z.softmax(1)
         device = torch.device("cpu") if s.device.type == "mps" else s.device
-        matrix = constant(_matrix, self.cost, s.shape[1], device, torch.float64)
+        matrix = constant(cost_matrix, self.cost, s.shape[1], device, torch.float64)
         value = entropic_cost(s, t, matrix, reg=self.reg, max_iter=self.max_iter, tol=self.tol)
         return value.to(s.dtype).to(s.device)
 
@@ -259,10 +234,5 @@ def _shape(cost: Cost, n: int) -> str:
     return cost.shape(n)
 
 
-def _matrix(cost: Cost, n: int) -> np.ndarray:
-    check_plan_size(n)
-    return cost.matrix(n)
-
-
 def _prices_by_target(cost: Cost, n: int) -> np.ndarray:
-    return _matrix(cost, n).T
+    return cost_matrix(cost, n).T

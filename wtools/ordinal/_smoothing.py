@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from wtools._messages import check_choice
 from wtools.transport import distances, positive
 
 
@@ -60,8 +61,7 @@ class Smoothing:
                 f"xi + eta must be at most 1, got {self.xi} + {self.eta} = {self.xi + self.eta:g}"
             )
         positive("tau", self.tau)
-        if self.reading not in ("exponential", "literal"):
-            raise ValueError(f"reading must be 'exponential' or 'literal', got {self.reading!r}")
+        check_choice("reading", self.reading, "exponential", "literal")
 
     def table(self, n_grades: int) -> np.ndarray:
         """The (N, N) table whose row y is the target for true grade y."""
