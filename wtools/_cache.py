@@ -17,7 +17,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import DTypeLike
 
-from wtools._files import atomic_path, writing_to
+from wtools._files import PARTIAL, atomic_path, writing_to
 from wtools._paths import cache_folder
 
 _RESIDUE = 0x2144DF1C  # The CRC-32 of any bytes that end with their own CRC-32.
@@ -41,7 +41,7 @@ def sole_writer(folder: Path) -> Iterator[None]:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire()
     with lock:
-        for leftover in folder.glob(".partial-*"):
+        for leftover in folder.glob(f"{PARTIAL}*"):
             if leftover.is_dir():
                 shutil.rmtree(leftover)
             else:

@@ -13,10 +13,9 @@ def csv_text(table: pd.DataFrame, *, header: bool = True) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def inert(cell: object) -> object:
-        is_formula = isinstance(cell, str) and re.match(_FORMULA, cell)
-        return (
-            f"'{cell}" if is_formula and not re.fullmatch(_NEGATIVE_FRACTION, str(cell)) else cell
-        )
+        if isinstance(cell, str) and not re.fullmatch(_NEGATIVE_FRACTION, cell):
+            return f"'{cell}" if re.match(_FORMULA, cell) else cell
+        return cell
 
     cells = table.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(inert))
     # With this line ending, the writer quotes a cell that holds either of its characters.

@@ -88,3 +88,9 @@ def atomic_path(destination: Path) -> Iterator[Path]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """In UTF-8, with the line endings that `text` has. A name that is not Unicode gets a "?"."""
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="")

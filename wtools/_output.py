@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -18,9 +18,9 @@ from wtools._cache import file_digest
 from wtools._files import (
     OUTPUT_MARK,
     PARTIAL,
-    atomic_path,
     check_replaceable,
     copy_access,
+    write_text,
     writing_to,
 )
 
@@ -57,7 +57,6 @@ class Output:
     overwrite: bool = False
     inputs: Collection[Path] = ()
     unlisted: Collection[str] = ()
-    _leaving: ExitStack = field(default_factory=ExitStack, init=False, repr=False)
 
     def __post_init__(self) -> None:
         # Each claim has its own lock and staging folder, so none clears away another's work.
@@ -161,12 +160,12 @@ class Output:
                 copy_access(self.folder / name, self / name)
         digests = {name: _digest(self / name) for name in names}
         if self.title is not None:
-            _write_list(self / self._list, digests)
+            write_text(self / self._list, json.dumps(digests, indent=1))
             digests = {self._list: _digest(self / self._list)} | digests
             if os.path.lexists(self.folder / self._list):
                 old.insert(0, self._list)
         self._aside.mkdir()
-        _write_list(self._journal, digests)
+        write_text(self._journal, json.dumps(digests))
         for name in reversed(old):
             if [name] == names:
                 with suppress(OSError):  # Where links exist, a lone file is never absent.
@@ -196,11 +195,6 @@ class Output:
 def _digest(path: Path) -> str:
     """Empty for what we never write: a link, a folder or nothing."""
     return file_digest(path) if path.is_file() and not path.is_symlink() else ""
-
-
-def _write_list(path: Path, digests: Mapping[str, str]) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(digests, indent=1) + "\n", encoding="utf-8")
 
 
 def _listed(path: Path) -> dict[str, str]:
@@ -245,5 +239,4 @@ def new_study(folder: str | PathLike, settings: Mapping[str, Any]) -> Iterator[O
     new = next(study for study in studies if not os.path.lexists(study))
     with Output(new, ["settings.txt"], "study") as study:
         yield study
-        with atomic_path(study / "settings.txt") as partial:
-            partial.write_text(pformat(dict(settings), sort_dicts=False), encoding="utf-8")
+        write_text(study / "settings.txt", pformat(dict(settings), sort_dicts=False))

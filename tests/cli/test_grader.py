@@ -140,6 +140,8 @@ def test_the_three_commands_take_images(wtools, study):
     assert written["grade"].tolist() == direct["grade"].tolist()
     np.testing.assert_allclose(written[[f"p({n})" for n in names]], direct.iloc[:, 2:])
     assert "grades images" in wtools("predict", "grader.npz", reading[0])[2]
+    for option in ["--case", "a"], ["--encoding", "cp1252"], ["--missing", ""]:
+        assert f"no use for {option[0]}" in wtools("predict", "grader.npz", "scans", *option)[2]
 
 
 def test_grade_compares_methods_on_a_table(wtools, clinic):

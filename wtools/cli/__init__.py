@@ -51,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for command in _COMMANDS:
         command.add_parser(commands)
     options = parser.parse_args(argv)
+    command = _COMMANDS[list(commands.choices).index(options.command)]
     if argv is None and "quiet" in options:
         _suit_a_batch_job(quiet=options.quiet)
 
@@ -68,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
             warnings.simplefilter("error", UnusedOption)
-            return options.run(options) or 0
+            return command.run(options) or 0
     except KeyboardInterrupt:
         tell("stopped", "run the same command to take it up again")
         return 130

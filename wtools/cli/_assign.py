@@ -20,7 +20,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "-o", "--out", "--output", type=Path, help="folder (week1-handouts, or week1-solutions)"
     )
-    parser.set_defaults(run=run)
 
 
 def add_course(parser: argparse.ArgumentParser) -> None:

@@ -54,7 +54,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--keep", **many, help=f"let these count: {', '.join(_POSES)} (all are ignored)")
     add("--filled", action="store_true", default=None, help="compare filled shapes, not outlines")
     add("--background", choices=["black", "white"], help="(the colour of each image's border)")
-    parser.set_defaults(run=run)
 
 
 def _results(settings: Mapping[str, Any]) -> list[str]:

@@ -58,7 +58,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--device", help="such as cpu or cuda:1 (the best that is present)")
     add_referral(parser.add_argument_group("a grader's referral rule, to be tried on this set"))
     _graded.add_reading(parser)
-    parser.set_defaults(run=run)
 
 
 def _results(settings: Mapping[str, Any]) -> list[str]:

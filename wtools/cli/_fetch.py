@@ -16,7 +16,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(_NAMES)} (all)")
     parser.add_argument("--check", action="store_true", help="only look; download nothing")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -51,7 +51,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add("--train-size", type=int, help="learn from only so many cases, drawn by each seed")
     add("--n-jobs", type=int, help="runs at a time (1)")
     add("--threads", type=int, help="for each run")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

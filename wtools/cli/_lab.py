@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 
 
-def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    """Declare the command."""
-    parser = subparsers.add_parser(
+def add_parser(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
         "lab",
         help="copy the lessons to a folder and open them in JupyterLab",
         description="Copy the lessons to a folder and open the first in JupyterLab. A notebook "
@@ -17,7 +16,6 @@ def add_parser(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]"
     )
     parser.add_argument("--student", action="store_true", help="leave out the solutions")
     parser.add_argument("--no-open", action="store_true", help="only copy the lessons")
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:

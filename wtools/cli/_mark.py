@@ -30,12 +30,11 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("-o", "--out", "--output", type=Path, help="a new file (week1-marks.csv)")
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
     from wtools._csv import csv_text
-    from wtools._files import atomic_path
+    from wtools._files import write_text
     from wtools._output import Output
     from wtools.teaching import mark_folder
 
@@ -49,8 +48,7 @@ def run(options: argparse.Namespace) -> None:
         table = mark_folder(
             options.source, options.folder, options.key, students, options.time_limit
         )
-        with atomic_path(output / out.name) as partial:
-            partial.write_text(csv_text(table), encoding="utf-8", newline="")
+        write_text(output / out.name, csv_text(table))
     marked, missing = (table["total"] != "").sum(), (table["file"] == "").sum()
     print(
         f"{out}: {marked} marked, {len(table) - marked - missing} could not be marked, "

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wtools._files import atomic_path, followed
+from wtools._files import followed, write_text
 from wtools.cli._options import input_paths
 
 if TYPE_CHECKING:
@@ -60,14 +60,11 @@ def output_folder(
     for given in guards["inputs"]:
         if given.is_dir() and given.resolve() == options.out.resolve():
             raise ValueError(f"figures would land among the images in {given}; give another --out")
-    command, released = _left_by_a_release(options.out)
-    if command and command["command"] == options.command:
-        own = results(command)
-        guards["unlisted"] = [name for name in released if name in own]
+    earlier, untouched = _left_by_a_release(options.out)
+    own = results(earlier) if earlier.get("command") == options.command else []
     if records_settings:
-        names = [*names, _SETTINGS]
-        if command:
-            guards["unlisted"] = [*guards.get("unlisted", ()), _SETTINGS]
+        names, own = [*names, _SETTINGS], [*own, _SETTINGS]
+    guards["unlisted"] = [name for name in untouched if name in own]
     with (
         Output(options.out, names, title, **guards) as out,
         mpl.rc_context(STYLE | {"text.parse_math": False}),
@@ -75,10 +72,9 @@ def output_folder(
         yield out
         if records_settings:
             settings = {"wtools": version("wtools")} | vars(options) | {"results": names}
-            for name in ("run", "traceback", "quiet", "overwrite"):
+            for name in ("traceback", "quiet", "overwrite"):
                 del settings[name]
-            with atomic_path(out / _SETTINGS) as partial:
-                partial.write_text(json.dumps(settings, default=str, indent=1) + "\n", "utf-8")
+            write_text(out / _SETTINGS, json.dumps(settings, default=str, indent=1) + "\n")
 
 
 def _guards(options: argparse.Namespace) -> dict[str, Any]:

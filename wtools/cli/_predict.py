@@ -7,7 +7,6 @@ import wtools as wt
 from wtools._files import atomic_path
 from wtools.cli import _graded
 from wtools.cli._options import (
-    TABLE,
     add_table_options,
     given,
     headings_in,
@@ -35,7 +34,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add_referral(group)
     group.add_argument("--coverage", type=float, help="add intervals of grades, such as 0.9")
     _graded.add_case(add_table_options(parser))
-    parser.set_defaults(run=run)
 
 
 def add_referral(group: argparse._ArgumentGroup) -> None:
@@ -58,7 +56,6 @@ def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
         for path in options.cases:
             if {".csv", ".tsv", ".xlsx"} & set(map(str.lower, path.suffixes[-2:])):
                 raise ValueError(f"{options.model} grades images: give their folder, not {path}")
-        refuse(options, ("case", *TABLE), "is not for a grader of images")
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
     elif headings_in(reading := table_options(options)):

@@ -78,7 +78,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     add_table_options(parser).add_argument(
         "--columns", nargs="+", action="extend", metavar="ROLE=HEADING,...", help="as cases=Deaths"
     )
-    parser.set_defaults(run=run)
 
 
 def capacity(text: str) -> str | list[float]:

@@ -31,7 +31,6 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     group.add_argument("--seed", type=int, help="(0)")
     _graded.add_training(group)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wtools._files import atomic_path
+from wtools._files import write_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,8 +120,7 @@ class SitePlan:
             *_features("journey", self.journeys, lines),
         ]
         text = json.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False)
-        with atomic_path(Path(path).expanduser()) as partial:
-            partial.write_text(text + "\n", encoding="utf-8")
+        write_text(Path(path).expanduser(), text + "\n")
 
     def _summary(self, column: str) -> dict[str, float]:
         lengths, cases = self.journeys[column], self.journeys["cases"]

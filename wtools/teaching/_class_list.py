@@ -33,7 +33,7 @@ def read_class_list(
     column = table.cells[found]
     lines: dict[str, int] = {}
     for line, student in column.items():
-        where = f"{path.name}, line {line}"
+        where = table.where(line)
         if not student:
             raise ValueError(f"{where}: {column.name!r} is empty; fill it in, or delete the row")
         # Windows and macOS take names that differ only in case for one file.

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from wtools._csv import csv_text
-from wtools._files import atomic_path, check_replaceable
+from wtools._files import atomic_path, check_replaceable, write_text
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}
@@ -40,9 +40,7 @@ def save_table(table: pd.DataFrame, path: str | Path) -> None:
         flat.columns = pd.Index(" ".join(map(str, levels)).strip() for levels in flat.columns)
     writers = {".csv": csv_text, ".html": _html, ".tex": _latex}
     for file in _files(path, writers, writers):
-        with atomic_path(file) as partial:
-            text = writers[file.suffix.lower()](flat)
-            partial.write_text(text, encoding="utf-8", errors="replace", newline="")
+        write_text(file, writers[file.suffix.lower()](flat))
 
 
 def save_figure(figure: Figure, path: str | Path) -> None:
