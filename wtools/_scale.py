@@ -91,7 +91,7 @@ class Scale:
         length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
         is_real = codes_in(missing) == []
         scale = cls(*_evident(found, where or (lambda _: name), name, length, is_real=is_real))
-        if headings := _headings(probabilities):
+        if headings := headings_of(probabilities):
             places = scale.places(headings)
             if min(places) > 0 or max(places) < len(scale) - 1:  # A label lies beyond them all.
                 raise ValueError(scale._mismatch(len(headings)))
@@ -211,7 +211,7 @@ class Scale:
     def in_order(self, probabilities: Any) -> np.ndarray:
         """A column for each grade, lowest first. Columns with headings are matched by them."""
         array = as_array(probabilities, float)
-        if not (headings := _headings(probabilities)):
+        if not (headings := headings_of(probabilities)):
             if array.ndim == 2 and array.shape[1] != len(self):
                 raise ValueError(self._mismatch(array.shape[1]))
             return array
@@ -284,9 +284,10 @@ def _vector(labels: Any, name: str) -> np.ndarray:
     return values
 
 
-def _headings(probabilities: Any) -> list[Any]:
+def headings_of(probabilities: Any) -> list[Any]:
+    """An array has none, and nor has one column, which is a regression's outputs."""
     columns = getattr(probabilities, "columns", [])
-    return [] if isinstance(columns, pd.RangeIndex) else list(columns)
+    return [] if isinstance(columns, pd.RangeIndex) or len(columns) < 2 else list(columns)
 
 
 def _counts_places(named: list[str]) -> bool:
@@ -295,7 +296,7 @@ def _counts_places(named: list[str]) -> bool:
 
 def _named_by(probabilities: Any) -> list[str]:
     """The grades that the headings name. p0, p1, ... may only count the places of a scale."""
-    headings = _headings(probabilities)
+    headings = headings_of(probabilities)
     named = list(map(grade_in, headings))
     is_explicit = all(isinstance(h, int) or str(h).endswith((")", "]")) for h in headings)
     return named if is_explicit or not _counts_places(named) else []

@@ -172,3 +172,8 @@ def test_copies_of_a_patient_do_not_shorten_the_bars_of_a_reliability_diagram():
     wt.plots.reliability(ax, (patients < 12) * 1, [[0.5, 0.5]] * 120, patients=patients)
     (bar,) = ax.collections[0].get_segments()
     assert bar[:, 1] == pytest.approx(tuple(binomtest(12, 30).proportion_ci()))
+
+
+def test_a_regressions_outputs_may_be_a_table_of_one_column():
+    outputs = pd.DataFrame({"output": CHANCES @ np.arange(3)})
+    assert wt.Referral.fit(outputs, RANKS, 1) == wt.Referral.fit(outputs["output"], RANKS, 1)

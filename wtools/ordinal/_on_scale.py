@@ -12,7 +12,7 @@ import pandas as pd
 from wtools._arrays import as_vector
 from wtools._cells import Missing, codes_in
 from wtools._messages import some
-from wtools._scale import Grades, Scale, grade_in, is_unknown, number_of
+from wtools._scale import Grades, Scale, grade_in, headings_of, is_unknown, number_of
 from wtools.ordinal._predictions import checked_predictions
 
 CLEARLY = 4  # Standard errors.
@@ -82,7 +82,7 @@ def predictions_on_scale(
     takes_ranks = _takes_ranks(scale, grades)
     truth = scale.ranks(values[kept], name, or_ranks=takes_ranks)
     ordered = in_order(scale, predictions)[kept]
-    if given.ndim == 2 and not _headings(predictions):
+    if given.ndim == 2 and not headings_of(predictions):
         _refuse_sorted_columns(scale, truth, ordered)
     came_as_ranks = takes_ranks and np.array_equal(truth, values[kept])
     return OnScale(scale, kept, truth, ordered, takes_ranks, came_as_ranks)
@@ -123,15 +123,10 @@ def gradings_on_scale(
 
 def in_order(scale: Scale, predictions: Any) -> np.ndarray:
     """Checked probabilities, with a column for each grade, lowest first; or outputs."""
-    if not _headings(predictions):
+    if not headings_of(predictions):
         return scale.in_order(checked_predictions(predictions, "probabilities"))
     checked = checked_predictions(predictions.to_numpy(), "probabilities")
-    return scale.in_order(pd.DataFrame(checked, columns=_headings(predictions)))
-
-
-def _headings(predictions: Any) -> list[Any]:
-    columns = getattr(predictions, "columns", [])
-    return [] if isinstance(columns, pd.RangeIndex) or len(columns) < 2 else list(columns)
+    return scale.in_order(pd.DataFrame(checked, columns=headings_of(predictions)))
 
 
 def _takes_ranks(scale: Scale, grades: Grades | None) -> bool:
@@ -165,7 +160,7 @@ def _scale(
     labels: np.ndarray, grades: Grades | None, codes: list[str] | None, name: str, columns: Any
 ) -> Scale:
     """Words that head the columns name the grades, if the labels are numbers with no names."""
-    words = [grade_in(heading) for heading in _headings(columns)]
+    words = [grade_in(heading) for heading in headings_of(columns)]
     if grades is not None or not words or not _are_words(words):
         return Scale.of(labels, grades, name=name, missing=codes, probabilities=columns)
     scale = Scale.of(labels, name=name, missing=codes, probabilities=np.empty((0, len(words))))
