@@ -209,3 +209,23 @@ def test_a_long_id_costs_no_memory(written):
         return most
 
     assert peak(10) + 5e6 > peak(100_000)  # An array of fixed width would take 800 MB.
+
+
+@pytest.mark.parametrize("options", [{"missing": {"cpr": 0}}, {"replace": {"cpr": {0: 1}}}])
+def test_an_option_that_can_have_no_effect_is_not_passed_over(model, written, options):
+    for rows in (visits(), written(visits())):
+        with pytest.raises(ValueError, match=r"names 'cpr'.*'crp'"):
+            model.predict(rows, **options)
+    graded = wt.GradedFeatures(visits().drop(columns="id"), np.arange(60) % 3)
+    with pytest.warns(UserWarning, match=f"ignores {min(options)}="):
+        model.predict(graded, **options)
+
+
+def test_options_by_heading_reach_columns_that_are_matched_by_position():
+    known = visits(200)[["id", "crp", "fever"]]
+    options = {"missing": {"id": "none", "fever": 37.5}, "replace": {"crp": {1: 6}}}
+    with pytest.warns(UserWarning, match="'id'"):
+        model = wt.train(wt.GradedFeatures(known, ranks_of(known), **options), **QUICK)
+    expected = model.predict_proba(pd.DataFrame({"crp": [6, 2], "fever": [np.nan, np.nan]}))
+    found = model.predict_proba([[1, 37.5], [2, 39]], missing={"fever": 39})
+    np.testing.assert_allclose(found, expected)

@@ -151,7 +151,7 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
     if options.grade or options.raters or options.rater:
         defaults = {k: v for k, v in defaults.items() if k not in ("grade", "raters", "rater")}
     if encoding:
-        defaults |= with_trainings(reading, model._table_options)
+        defaults |= with_trainings(reading, model.settings["table_options"])
         data = _graded.read(options, False, _kinds=encoding.kinds, **defaults)
     else:
         data = _graded.read(options, True, kind=model.settings["kind"], **defaults)

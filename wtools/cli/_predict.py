@@ -9,8 +9,6 @@ from wtools.cli import _graded
 from wtools.cli._options import (
     add_table_options,
     given,
-    headings_in,
-    opened,
     refuse,
     table_options,
 )
@@ -58,8 +56,6 @@ def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
                 raise ValueError(f"{options.model} grades images: give their folder, not {path}")
     elif len(options.cases) > 1 or options.cases[0].is_dir():
         raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
-    elif headings_in(reading := table_options(options)):
-        opened(options.cases[0], (), reading)  # It refuses a heading that the table lacks.
 
 
 def run(options: argparse.Namespace) -> None:

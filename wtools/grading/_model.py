@@ -26,7 +26,7 @@ from wtools.grading._loop import HISTORY, Feed, predictions_of
 from wtools.grading._module import UserBackbone
 from wtools.grading._networks import Network, outside_backbone
 from wtools.grading._new_images import prepared
-from wtools.grading._new_rows import Part, encoded, with_trainings
+from wtools.grading._new_rows import Part, encoded
 from wtools.grading._outside import (
     as_trained,
     check_graded,
@@ -278,10 +278,6 @@ class Model:
         tallies = under("tallies/", self._arrays)
         return sum(map(len, scores_for_referral(tallies, 1)[1:])) if tallies else 0
 
-    @property
-    def _table_options(self) -> dict[str, Any]:
-        return self.settings["table_options"]
-
     def _rank_of(self, grade: Any) -> int:
         names, rank = self.grade_names, self.scale.rank(grade)
         may_be_rank = self._answers_in_ranks or not re.search(r"\d", "".join(names))
@@ -381,7 +377,7 @@ class Model:
         recipe = _recipe(self.settings, self._module)
         where = device_for(recipe, device)
         if encoding := self._encoding():
-            parts = encoded(cases, encoding, **with_trainings(options, self._table_options))
+            parts = encoded(cases, encoding, self.settings["table_options"], **options)
         else:
             warn_unused("A grader of images", **{name: name in options for name in TABLE_OPTIONS})
             parts = self._images(cases, recipe, where)

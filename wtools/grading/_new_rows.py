@@ -33,32 +33,33 @@ Part = tuple[list[str], np.ndarray, np.ndarray]  # Names, a row for each, and wh
 def encoded(
     rows: Any,
     encoding: Encoding,
+    trained: dict[str, Any],
     /,
     *,
     every_row: bool = False,
     case: str | None = None,
-    **reading: Any,
+    **given: Any,
 ) -> Iterator[Part]:
     """A network's inputs, a part at a time. Totals and blank rows keep their places, as no cases.
 
-    `reading` goes to `Table`. With `every_row`, all are cases.
+    The options that are `given` add to those it was `trained` with. `every_row` makes all cases.
     """
     if isinstance(rows, GradedImages):
         raise ValueError(f"This model grades the rows of a table, and {rows.name} holds images.")
     ranges = encoding.ranges
     if isinstance(rows, GradedFeatures):  # Its cells were read and checked already.
-        given = {name: name in reading for name in ("encoding", "sheet", "decimal")}
-        warn_unused("Given a GradedFeatures, the model", case=case is not None, **given)
+        unused = dict.fromkeys(given, True)
+        warn_unused("Given a GradedFeatures, the model", case=case is not None, **unused)
         rows, every_row, case = rows._every_column().set_axis(rows.names), True, None
-        reading, ranges = {}, {}
-    table, own, named_by = _opened(rows, encoding, case, reading)
+        given, trained, ranges = {}, {}, {}
+    table, own, named_by = _opened(rows, encoding, case, with_trainings(given, trained))
+    table.check_headings(*_under(own, given.get("missing"), given.get("replace", {})))
+    table.missing, table.replace = _under(own, table.missing, table.replace)
     words = {word for known in encoding.categories.values() for word in known}
     summed = [own[name] for name, kind in encoding.kinds.items() if kind == "number"]
     totals = Totals(table, table.headings, summed, may_average=True, categories=words)
-    units, size = (
-        UnitCheck(encoding.gap_shares, encoding.extents),
-        max(CELLS_AT_ONCE // len(own), 64),
-    )
+    units = UnitCheck(encoding.gap_shares, encoding.extents)
+    size = max(CELLS_AT_ONCE // len(own), 64)
     lows, highs = np.reshape(list(ranges.values()), (-1, 2)).T
     blank: list[object] = []
     for whole in table.parts():
@@ -108,6 +109,17 @@ def _joined(first: Any, second: Any) -> Any:
     if not isinstance(first, Mapping) or not isinstance(second, Mapping):
         return second
     return {**first} | {key: _joined(first.get(key), value) for key, value in second.items()}
+
+
+def _under(own: dict[str, str], missing: Any, replace: Any) -> tuple[Any, dict[Any, Any]]:
+    """The options under a table's `own` headings, since columns may be matched by position."""
+    renamed = {heading_key(name): heading for name, heading in own.items()}
+    if isinstance(missing, Mapping):
+        missing = {renamed.get(heading_key(key), key): codes for key, codes in missing.items()}
+    return missing, {
+        renamed.get(heading_key(key), key) if isinstance(value, Mapping) else key: value
+        for key, value in replace.items()
+    }
 
 
 def _opened(

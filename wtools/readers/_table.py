@@ -87,9 +87,14 @@ class Table:
             # A header may lack its first cell, as that of a matrix does.
             start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
             self.start_at(find_header(start, keys)[1])
+        if not is_new:
+            self.check_headings(missing, self.replace)
+
+    def check_headings(self, missing: Missing, replace: Mapping[Any, Any]) -> None:
+        """Raise if these options name a column that the table lacks."""
         named = [*missing] if isinstance(missing, Mapping) else []
-        named += [key for key, value in self.replace.items() if isinstance(value, Mapping)]
-        if not is_new and (unknown := [name for name in named if self.find(name) is None]):
+        named += [key for key, value in replace.items() if isinstance(value, Mapping)]
+        if unknown := [name for name in named if self.find(name) is None]:
             raise ValueError(f"missing= or replace= names {unknown[0]!r}, but {self.listing}")
 
     def start_at(self, line: int, headings: list[str] | None = None) -> None:
