@@ -302,3 +302,25 @@ def test_too_few_rows_for_intervals_can_still_be_pickled():
     grader = pickle.loads(pickle.dumps(wt.OrdinalClassifier(**QUICK).fit([[0], [1]], [0, 1])))
     with pytest.raises(ValueError, match="too few"):
         grader.predict_interval([[0]])
+
+
+def test_the_grades_own_code_for_unknown_is_left_out_or_refused():
+    X = pd.DataFrame({"marker": np.random.default_rng(0).normal(size=60)})
+    y = pd.Series(np.digitize(X["marker"], [-0.5, 0.5]), name="Stage")
+    coded, quick = y.mask(y.index < 5, 99), {"epochs": 5, "random_state": 0}
+    told = wt.OrdinalClassifier(missing={"stage": 99}, **quick).fit(X, coded, groups=False)
+    plain = wt.OrdinalClassifier(**quick).fit(X[5:], y[5:])
+    np.testing.assert_array_equal(told.predict_proba(X), plain.predict_proba(X))
+    assert told.score(X, coded) == plain.score(X[5:], y[5:])
+    with pytest.raises(ValueError, match=r"99.*missing=\[99\]"):
+        plain.score(X, coded)
+    assert plain.score(X, np.full(60, 3)) == 0
+
+
+@pytest.mark.parametrize("rare_weight", [1, 0.01])
+def test_class_weights_leave_a_linear_models_risks_as_the_populations(rare_weight):
+    X, y = np.random.default_rng(0).normal(size=(40, 1)), np.repeat([0, 1, 2], [19, 18, 3])
+    weights, method = np.where(y == 2, rare_weight, 1), wt.method("ce", class_weights=1)
+    grader = wt.OrdinalClassifier(method, hidden=0, weight_decay=1e4, random_state=0)
+    risks = grader.fit(X, y, sample_weight=weights).predict_proba(X).mean(axis=0)
+    np.testing.assert_allclose(risks, np.bincount(y, weights) / weights.sum(), rtol=0.02)

@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from wtools._arrays import as_array, as_vector
-from wtools._cells import Missing, codes_in
+from wtools._cells import Missing, codes_in, heading_key
 from wtools._scale import Grades, Scale
 from wtools.grading._fit import Plan, fit_model, stored_labels
 from wtools.grading._model import Model, as_probabilities
@@ -142,19 +142,20 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Train and tune. `groups` holds each row's patient, whose rows then share a fold.
 
-        A row with a `sample_weight` of 2 counts as two copies of it, and one with 0 as none.
+        With False, no column of ids is taken for the patients. A row with a `sample_weight` of 2
+        counts as two copies of it, and one with 0 as none.
         """
         for learned in ("model_", "classes_", "_training", "_weights", "_twin"):
             self.__dict__.pop(learned, None)
         X = self._checked(X, reset=True)
         if y is None:
             raise ValueError("OrdinalClassifier requires y to be passed, but the target y is None.")
-        grades, codes = (
-            listed_order(y, self.grades),
-            codes_in(self.missing, getattr(y, "name", "y")),
-        )
+        heading, missing = getattr(y, "name", "y"), self.missing
+        grades, codes = listed_order(y, self.grades), codes_in(missing, heading)
+        if isinstance(missing, Mapping) and heading not in X:  # The grade's codes are not for X.
+            missing = {k: v for k, v in missing.items() if heading_key(k) != heading_key(heading)}
         y = column_or_1d(as_array(y), warn=True)
-        check_consistent_length(X, y, groups)
+        check_consistent_length(X, y, None if groups is False else groups)
         weights = _checked_weights(sample_weight, len(y))
         kept = (weights > 0) & have_grades(codes, y)
         scale = _scale_of(y[kept], grades, codes)
@@ -167,7 +168,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             *(X[kept], pd.Categorical.from_codes(ranks, scale.names, ordered=True), groups),
             name="X",
             keep=self.keep,
-            missing=self.missing,
+            missing=missing,
             replace=self.replace,
         )
         data, merged = _without_copies(data, weights[kept])
@@ -210,9 +211,14 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         """The accuracy, with the labels read as `fit` reads them."""
         predicted = self._ranks(self._checked(X))
         check_consistent_length(predicted, y)
-        kept = have_grades(codes_in(self.missing, getattr(y, "name", "y")), as_vector(y))
-        is_right = Scale.named(self.model_.grade_names, self._scale).find(y) == predicted
-        return float(np.average(is_right, weights=_checked_weights(sample_weight, len(y)) * kept))
+        codes, y = codes_in(self.missing, getattr(y, "name", "y")), as_vector(y)
+        ranks = Scale.named(self.model_.grade_names, self._scale).find(y)
+        kept = have_grades(codes, y)
+        if (ranks[kept] < 0).any() and {y.dtype.kind, self._scale.dtype.kind} <= set("iuf"):
+            # A grade that training lacked is a mistake, but a code for unknown is refused.
+            Scale.of(np.r_[self._scale, y[kept]], missing=codes)
+        weights = _checked_weights(sample_weight, len(y)) * kept
+        return float(np.average(ranks == predicted, weights=weights))
 
     def _ranks(self, X: pd.DataFrame) -> np.ndarray:
         """A grade between the classes, such as 2 among 1, 3 and 5, gives way to the nearest."""

@@ -104,7 +104,7 @@ def fit_models(
             private = _validation(plan, feed, members, helpers)
             if is_likelihood_fit(recipe, method):  # Its folds were for tuning and for the rule.
                 network, decay = members[0].network, candidates(recipe)[best][1]
-                converge(network, setup, _as_trained(method, setup), feed, plan.rows(), decay)
+                _finish(network, setup, _as_trained(method, setup), feed, plan.rows(), decay)
                 members[:] = [each._replace(network=network) for each in members]
             private |= {f"seen/{name}": each[plan.rows()] for name, each in marks.items()}
             if plan.scored is not None:
@@ -132,7 +132,7 @@ def _trained(
     stacked: bool,
 ) -> Iterator[_Tuned]:
     """Each method on each of the ensembles in turn."""
-    data, methods = setup.data, [_as_trained(each, setup) for each in methods]
+    methods = [_as_trained(each, setup) for each in methods]
     stacks: dict[Lane, tuple[Stack, int]] = {}
     if stacked and family(methods[0], setup.recipe):
         with suppress(FloatingPointError):  # Retried singly, so the error names a method.
@@ -144,12 +144,18 @@ def _trained(
             best, members = _one_at_a_time(setup, method, lanes, advance)
         decay = candidates(setup.recipe)[best][1]
         for lane, (network, _, _) in zip(lanes, members, strict=True):
-            rows = lane.split[0]
-            counts = np.bincount(data.grades[rows], setup.row_weights[rows], data.n_grades)
-            network.grade_weights = weights_in(describe(method), counts)
-            if is_likelihood_fit(setup.recipe, method):
-                converge(network, setup, method, lane.feed, rows, decay)
+            _finish(network, setup, method, lane.feed, lane.split[0], decay)
         yield best, members
+
+
+def _finish(
+    network: Network, setup: Setup, method: Method, feed: Feed, rows: np.ndarray, decay: float
+) -> None:
+    """Note the class weights that `rows` give, and fit a linear model to them to convergence."""
+    counts = np.bincount(setup.data.grades[rows], setup.row_weights[rows], setup.data.n_grades)
+    network.grade_weights = weights_in(describe(method), counts)
+    if is_likelihood_fit(setup.recipe, method):
+        converge(network, setup, method, feed, rows, decay)
 
 
 def _as_trained(method: Method, setup: Setup) -> Method:

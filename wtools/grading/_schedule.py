@@ -22,7 +22,7 @@ def grade_weights(
     grades: np.ndarray, row_weights: np.ndarray, n_grades: int, power: float
 ) -> np.ndarray:
     counts = np.bincount(grades, row_weights / row_weights.mean(), minlength=n_grades)
-    return counts.clip(1) ** -float(power)
+    return np.where(counts, counts, 1) ** -float(power)
 
 
 def in_proportion(weights: np.ndarray) -> np.ndarray:
