@@ -191,7 +191,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, of shape (rows, classes)."""
         X = self._checked(X)
-        shares = as_probabilities(self.model_._predictions(X, None))[:, self._columns]
+        shares = as_probabilities(self.model_._predictions(X))[:, self._columns]
         is_whole = len(self._columns) == len(self._scale)
         return shares if is_whole else shares / shares.sum(axis=1, keepdims=True)
 
@@ -202,8 +202,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         call, or pickling, trains a second model, and holds out a quarter of the rows to calibrate
         it. That model's interval is widened, where need be, to hold the grade that `predict` gives.
         """
-        X = self._checked(X)
-        low, high = self._interval_model()._interval_ranks(X, coverage).T
+        X, twin = self._checked(X), self._interval_model()
+        low, high = twin._intervals(twin._predictions(X), coverage).T
         read = self._ranks(X)
         return self._scale[np.column_stack([np.minimum(low, read), np.maximum(high, read)])]
 
@@ -223,7 +223,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def _ranks(self, X: pd.DataFrame) -> np.ndarray:
         """A grade between the classes, such as 2 among 1, 3 and 5, gives way to the nearest."""
         classes = np.sort(self._columns)
-        return classes[np.abs(self.model_._ranks(X)[:, None] - classes).argmin(axis=1)]
+        read = self.model_._reader.grades(self.model_._predictions(X))
+        return classes[np.abs(read[:, None] - classes).argmin(axis=1)]
 
     def _interval_model(self) -> Model:
         if not self._twin:

@@ -27,12 +27,7 @@ from wtools.grading._module import UserBackbone
 from wtools.grading._networks import Network, outside_backbone
 from wtools.grading._new_images import prepared
 from wtools.grading._new_rows import Part, encoded
-from wtools.grading._outside import (
-    as_trained,
-    check_graded,
-    shared_with,
-    warn_of_shared,
-)
+from wtools.grading._outside import as_trained, check_graded, shared_with, warn_of_shared
 from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._recipe import MODULE, Recipe
 from wtools.grading._setup import Graded, device_for
@@ -207,8 +202,7 @@ class Model:
             predictions, grades, groups = self._on(on, device)
             scores = list(referral_scores(predictions, grades, groups, rank))
             shape = predictions.shape[1:]
-        named, n_columns = (rank, self.grade_names), shape[0] if shape else None
-        return Referral._of_scores(scores, named, n_columns, sensitivity, confidence)
+        return Referral._of_scores(scores, rank, self.grade_names, shape, sensitivity, confidence)
 
     def evaluate(
         self, data: Graded, *, referral: Referral | None = None, device: str | None = None
@@ -354,13 +348,7 @@ class Model:
             table.insert(0, "name", names)
             yield table
 
-    def _ranks(self, cases: Any) -> np.ndarray:
-        return self._reader.grades(self._predictions(cases, None))
-
-    def _interval_ranks(self, cases: Any, coverage: float) -> np.ndarray:
-        return self._intervals(self._predictions(cases, None), coverage)
-
-    def _predictions(self, cases: Any, device: str | None) -> np.ndarray:
+    def _predictions(self, cases: Any, device: str | None = None) -> np.ndarray:
         """For cases that have their grades beside them, so that no row is a total."""
         return np.concatenate([part[1] for part in self._chunks(cases, device, every_row=True)])
 

@@ -50,13 +50,12 @@ class Predictions:
         if self.referral is not None:
             positive = self.truth >= self.referral.at_least
             is_right = self.referral.refers(self.outputs) == positive
-            for name, side in (("sensitivity", positive), ("specificity", ~positive)):
+            sides = ("sensitivity", "positive", positive), ("specificity", "negative", ~positive)
+            for name, kind, side in sides:
                 with np.errstate(invalid="ignore"):
                     scores[name] = counts @ (side & is_right) / (counts @ side)
                 if not side.any():
-                    reasons[name] = (
-                        f"there is no {'negative' if positive.any() else 'positive'} case"
-                    )
+                    reasons[name] = f"there is no {kind} case"
         return scores, reasons
 
     def mistake(self, score: str) -> float:

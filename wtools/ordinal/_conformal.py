@@ -9,16 +9,9 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_vector
 from wtools._cells import Missing
 from wtools._scale import Grades
-from wtools.ordinal._on_scale import in_order, predictions_on_scale
-from wtools.ordinal._predictions import (
-    ROUNDING,
-    SLACK,
-    check_same_kind,
-    check_share,
-    checked_predictions,
-    n_columns,
-    patient_numbers,
-)
+from wtools.ordinal._on_scale import new_predictions, predictions_on_scale
+from wtools.ordinal._predictions import ROUNDING, SLACK, check_share, patient_numbers
+from wtools.ordinal._reading import nearest_grade
 
 # Above -log(p) for every positive float p.
 IMPOSSIBLE = 750.0
@@ -107,10 +100,7 @@ def conformal_intervals(
         raise ValueError("a regression's outputs need n_grades, of at least 2, or grades=")
     if n_grades not in (None, len(scale)):
         raise ValueError(f"n_grades is {n_grades}, but the scale has {len(scale)} grades")
-    if hasattr(probabilities, "columns"):
-        probabilities = in_order(scale, probabilities)
-    new = checked_predictions(probabilities, "probabilities")
-    check_same_kind(new, n_columns(seen), "calibration_probabilities holds")
+    new = new_predictions(scale, probabilities, seen.ndim == 2, "calibration_probabilities holds")
     if around is None:
         seen_read, new_read = _likeliest(seen, len(scale)), _likeliest(new, len(scale))
     elif [np.shape(as_vector(each)) for each in around] == [(len(kept),), (len(new),)]:
@@ -143,9 +133,7 @@ def intervals_within(
 
 
 def _likeliest(predictions: np.ndarray, n_grades: int) -> np.ndarray:
-    if predictions.ndim == 1:
-        return np.floor(predictions + 0.5).clip(0, n_grades - 1).astype(int)
-    return predictions.argmax(axis=1)
+    return predictions.argmax(1) if predictions.ndim == 2 else nearest_grade(predictions, n_grades)
 
 
 def entry_scores(predictions: np.ndarray, read: np.ndarray, n_grades: int) -> np.ndarray:

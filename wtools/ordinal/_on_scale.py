@@ -81,7 +81,7 @@ def predictions_on_scale(
     scale = _scale(found, grades, codes, name, columns)
     takes_ranks = _takes_ranks(scale, grades)
     truth = scale.ranks(values[kept], name, or_ranks=takes_ranks)
-    ordered = in_order(scale, predictions)[kept]
+    ordered = _in_order(scale, predictions)[kept]
     if given.ndim == 2 and not headings_of(predictions):
         _refuse_sorted_columns(scale, truth, ordered)
     came_as_ranks = takes_ranks and np.array_equal(truth, values[kept])
@@ -121,7 +121,17 @@ def gradings_on_scale(
     return OnScale(scale, kept, truth, predicted)
 
 
-def in_order(scale: Scale, predictions: Any) -> np.ndarray:
+def new_predictions(scale: Scale, given: Any, has_columns: bool, source: str) -> np.ndarray:
+    """Those of new cases, which must be of the kind that a decision was fixed on."""
+    is_headed = has_columns and headings_of(given)
+    new = _in_order(scale, given) if is_headed else checked_predictions(given, "probabilities")
+    if new.shape[1:] != ((len(scale),) if has_columns else ()):
+        kind = f"probabilities of {len(scale)} grades" if has_columns else "a regression's outputs"
+        raise ValueError(f"{source} {kind}, but probabilities has the shape {new.shape}")
+    return new
+
+
+def _in_order(scale: Scale, predictions: Any) -> np.ndarray:
     """Checked probabilities, with a column for each grade, lowest first; or outputs."""
     if not headings_of(predictions):
         return scale.in_order(checked_predictions(predictions, "probabilities"))

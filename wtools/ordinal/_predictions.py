@@ -37,16 +37,6 @@ def checked_predictions(values: ArrayLike, name: str) -> np.ndarray:
     return array
 
 
-def n_columns(predictions: np.ndarray) -> int | None:
-    return predictions.shape[1] if predictions.ndim == 2 else None
-
-
-def check_same_kind(new: np.ndarray, columns: int | None, source: str) -> None:
-    if n_columns(new) != columns:
-        kind = "a regression's outputs" if columns is None else f"probabilities of {columns} grades"
-        raise ValueError(f"{source} {kind}, but probabilities has the shape {new.shape}")
-
-
 def patient_numbers(patients: ArrayLike | None, n: int) -> np.ndarray:
     if patients is None:
         return np.arange(n)

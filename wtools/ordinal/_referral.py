@@ -12,16 +12,8 @@ from scipy.special import betainc, betaincinv
 from wtools._cells import Missing
 from wtools._scale import Grades, Scale
 from wtools.ordinal._metrics import cut_scores
-from wtools.ordinal._on_scale import asking_for_grade_names, in_order, predictions_on_scale
-from wtools.ordinal._predictions import (
-    ROUNDING,
-    SLACK,
-    check_same_kind,
-    check_share,
-    checked_predictions,
-    n_columns,
-    patient_numbers,
-)
+from wtools.ordinal._on_scale import asking_for_grade_names, new_predictions, predictions_on_scale
+from wtools.ordinal._predictions import ROUNDING, SLACK, check_share, patient_numbers
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,23 +128,23 @@ class Referral:
             )
         rank, people = cases.cut(at_least), patient_numbers(patients, len(cases.kept))[cases.kept]
         scores = referral_scores(cases.predictions, cases.truth, people, rank)
-        cut, columns = (rank, cases.scale.names), n_columns(cases.predictions)
-        return cls._of_scores(scores, cut, columns, sensitivity, confidence)
+        shape = cases.predictions.shape[1:]
+        return cls._of_scores(scores, rank, cases.scale.names, shape, sensitivity, confidence)
 
     @classmethod
     def _of_scores(
         cls,
         scores: Sequence[np.ndarray],
-        cut: tuple[int, tuple[str, ...]],
-        columns: int | None,
+        at_least: int,
+        names: tuple[str, ...],
+        shape: Sequence[int],
         sensitivity: float,
         confidence: float,
     ) -> "Referral":
-        """From `referral_scores`, and the rank of the lowest grade to refer with the scale."""
+        """From `referral_scores`, the lowest rank to refer, the scale and a prediction's shape."""
         check_share(sensitivity, "sensitivity")
         check_share(confidence, "confidence")
-        (one_each, positives, negatives), (at_least, names) = scores, cut
-        name = names[at_least]
+        (one_each, positives, negatives), name = scores, names[at_least]
         n, one_per_patient = len(one_each), len(one_each) < len(positives)
         ranks = np.arange(1, n + 1)
         k = int((betainc(ranks, n + 1 - ranks, 1 - sensitivity) >= confidence - SLACK).sum())
@@ -173,19 +165,17 @@ class Referral:
             n_positives=n,
             n_negatives=len(negatives),
             one_per_patient=one_per_patient,
-            n_grades=columns,
+            n_grades=shape[0] if shape else None,
             grade_names=names,
         )
 
     def refers(self, probabilities: ArrayLike) -> np.ndarray:
         """Whether to refer each case. One at the threshold, to six digits, is referred."""
-        if self.n_grades and hasattr(probabilities, "columns"):
-            scale = Scale.named(self.grade_names or map(str, range(self.n_grades)))
-            with asking_for_grade_names():
-                probabilities = in_order(scale, probabilities)
-        predictions = checked_predictions(probabilities, "probabilities")
-        check_same_kind(predictions, self.n_grades, "the threshold was fixed on")
-        return _reaches(cut_scores(predictions, self.at_least - 1), self.threshold)
+        scale = Scale.named(self.grade_names or map(str, range(self.n_grades or 0)))
+        with asking_for_grade_names():
+            source = "the threshold was fixed on"
+            new = new_predictions(scale, probabilities, bool(self.n_grades), source)
+        return _reaches(cut_scores(new, self.at_least - 1), self.threshold)
 
     def __repr__(self) -> str:
         score = f"P(grade >= {self.grade_name})" if self.n_grades else "the regression's output"
