@@ -110,7 +110,7 @@ def _of_predictions(options: argparse.Namespace) -> _Scored:
 
 
 def _of_grader(options: argparse.Namespace) -> _Scored:
-    from wtools.grading import private_path
+    from wtools._archive import private_path
 
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
     refuse(options, _OF_TRAINING, "was settled when the grader was trained")

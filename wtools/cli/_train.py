@@ -34,7 +34,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from wtools.grading import private_path
+    from wtools._archive import private_path
 
     output, name = output_file(options, ".npz", private_path)
     with output:

@@ -9,7 +9,6 @@ from ._evaluate import score_table as score_table
 from ._model import Model as Model
 from ._model import columns_of as columns_of
 from ._model import load_model as load_model
-from ._model import private_path as private_path
 from ._new_rows import with_trainings as with_trainings
 from ._recipe import Recipe as Recipe
 from ._setup import Graded as Graded

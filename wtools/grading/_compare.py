@@ -13,6 +13,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from wtools._archive import key_of, read_archive, under
 from wtools._files import writing_to
+from wtools._messages import check_count
 from wtools._paths import cache_folder
 from wtools._progress import tqdm
 from wtools.grading._comparison import Comparison, Run
@@ -185,18 +186,17 @@ def planned(
     """The checked methods and recipe, each seed's and fold's rows, and the set's own split."""
     check_graded(data, "data")
     chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
-    if train_size is not None and (not isinstance(train_size, int | np.integer) or train_size < 1):
-        raise ValueError(f"train_size must be a whole number of cases, got {train_size!r}.")
+    if train_size is not None:
+        check_count("train_size", train_size)
     sized = data if train_size is None else data.subset(slice(train_size))  # Presets use the size.
     recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
-    if threads is not None and threads < 1:
-        raise ValueError(f"threads must be at least 1, got {threads}.")
+    if threads is not None:
+        check_count("threads", threads)
     official = None
     if folds is None:
         official = official_split(data, groups, "test") or official_split(data, groups, "val")
         folds = 10 if preset == "paper" and data.kind == "fundus" else 5
-    elif not isinstance(folds, int | np.integer) or folds < 2:
-        raise ValueError(f"folds must be an integer of at least 2, got {folds!r}.")
+    check_count("folds", folds, 2)
     plans = {}
     for seed in seed_list:
         rows = np.arange(len(data))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 from wtools._messages import some
 from wtools.grading._units import Extent, extent_of
@@ -57,8 +57,8 @@ class Encoding:
             # With no patients, a row of weight 2 stands for two.
             return bool(np.ptp(owners[rows]) or (patients is None and counts[rows].sum() >= 2))
 
-        numbers = _numbers(features, kinds)
-        numeric = [heading for heading, kind in kinds.items() if kind == "number"]
+        numeric = numeric_headings(kinds)
+        numbers = features[numeric].to_numpy(float)
         medians, varies, extents = np.zeros(len(numeric)), np.zeros(len(numeric), bool), {}
         for place, column in enumerate(numbers.T):
             known = ~np.isnan(column)
@@ -85,26 +85,20 @@ class Encoding:
     @property
     def ranges(self) -> dict[str, tuple[float, ...]]:
         """Of the numeric columns that count. Formats 1 to 3 stored only their means and spreads."""
-        numeric = [heading for heading, kind in self.kinds.items() if kind == "number"]
-        columns = zip(numeric, self.means, self.scales, strict=True)
+        columns = zip(numeric_headings(self.kinds), self.means, self.scales, strict=True)
         likely = {heading: (mean - 4 * sd, mean + 4 * sd) for heading, mean, sd in columns if sd}
         return likely | {heading: tuple(each["range"]) for heading, each in self.extents.items()}
 
     def inputs(self, features: pd.DataFrame) -> np.ndarray:
-        numbers, scales = _numbers(features, self.kinds), np.array(self.scales)
-        gaps = np.isnan(numbers)
-        standard = (np.where(gaps, self.medians, numbers) - self.means) / np.where(
-            scales > 0, scales, np.inf
-        )
+        numbers = features[numeric_headings(self.kinds)].to_numpy(float)
+        gaps, scales = np.isnan(numbers), np.where(self.scales, self.scales, np.inf)
+        standard = (np.where(gaps, self.medians, numbers) - self.means) / scales
         if self.clips:
             standard /= np.hypot(1, standard / CLIP)
         parts = [standard, gaps[:, self.with_gaps]]
         for heading, known in self.categories.items():
-            if known:
-                encoder = OneHotEncoder(
-                    categories=[known], handle_unknown="ignore", sparse_output=False
-                )
-                parts.append(encoder.fit_transform(_text(features[heading])[:, None]))
+            places = pd.Index(known, dtype=object).get_indexer(_text(features[heading]))
+            parts.append(places[:, None] == np.arange(len(known)))
         inputs = np.hstack(parts, dtype=float)
         return inputs if inputs.shape[1] else np.zeros((len(features), 1))
 
@@ -126,10 +120,8 @@ def _rounded_median(values: np.ndarray) -> float:
     return round(float(median), 3 - int(np.floor(np.log10(spread))))
 
 
-def _numbers(features: pd.DataFrame, kinds: dict[str, str]) -> np.ndarray:
-    return features[[heading for heading, kind in kinds.items() if kind == "number"]].to_numpy(
-        float
-    )
+def numeric_headings(kinds: dict[str, str]) -> list[str]:
+    return [heading for heading, kind in kinds.items() if kind == "number"]
 
 
 def _text(column: pd.Series) -> np.ndarray:

@@ -256,10 +256,7 @@ def _one_at_a_time(setup: Setup, method: Method, lanes: list[Lane], advance: Adv
         enumerate(map(members, candidates(setup.recipe))),
         key=lambda tried: sum(float(trainer.stopping.demerit()) for trainer in tried[1]),
     )
-    return best, [
-        _Member(t.network, t.loss, np.array([[r[k] for k in HISTORY[1:]] for r in t.history]))
-        for t in trainers
-    ]
+    return best, [_Member(each.network, each.loss, np.array(each.history)) for each in trainers]
 
 
 def _model(
@@ -297,11 +294,8 @@ def _model(
         "hardware": _hardware(feed.device),
         "versions": versions,
     }
-    records = np.concatenate(histories)
-    history = pd.DataFrame(
-        {"member": np.repeat(range(len(histories)), list(map(len, histories)))}
-        | dict(zip(HISTORY[1:], [records[:, 0].astype(int), *records.T[1:]], strict=True))
-    )
+    records = [(member, *epoch) for member, epochs in enumerate(histories) for epoch in epochs]
+    history = pd.DataFrame(records, columns=HISTORY).astype({"epoch": int})
     rows = private["run/validation_rows"]
     places = in_proportion(setup.row_weights[rows])
     predictions, truth = private["run/validation"][places], data.grades[rows[places]]

@@ -152,8 +152,7 @@ class Trainer:
         fused = feed.device.type in ("cpu", "cuda") or None
         self.optimiser = torch.optim.Adam(groups, self.rate, fused=fused)
         self.scaler = torch.amp.GradScaler("cuda", enabled=feed.device.type == "cuda")
-        self.history: list[dict[str, float]] = []
-        self.kept: dict[str, float] = {}
+        self.history: list[tuple[float, ...]] = []  # The columns of HISTORY, without the member.
         self.stopping = Stopping(feed.recipe)
 
     def objective(self, outputs: Tensor, grades: Tensor, warm: bool = False) -> Tensor:
@@ -202,17 +201,12 @@ class Trainer:
         stopping, best = self.stopping, None
         for epoch in range(recipe.epochs):
             rows = training[draw(chances, is_weighted)]
-            record = {"epoch": epoch + 1} | self._epoch(
-                rows, targets[rows], epoch, float(stopping.factor), warm=epoch < warm_epochs
-            )
-            record |= self._validate(
-                validation, grades[validation], targets[validation], weights, epoch
-            )
-            self.history.append(record)
+            rate, loss = self._epoch(rows, targets[rows], epoch, warm=epoch < warm_epochs)
+            scores = self._validate(validation, grades, targets, weights, epoch)
+            self.history.append((epoch + 1, rate, loss, *scores))
             advance(1)
-            if stopping.keeps(record["val_loss"], record["val_qwk"], epoch < warm_epochs):
-                self.kept = record
-                best = copy.deepcopy(self.modules.state_dict()) if recipe.early_stopping else None
+            if stopping.keeps(*scores, epoch < warm_epochs) and recipe.early_stopping:
+                best = copy.deepcopy(self.modules.state_dict())
             if not stopping.running:
                 break
         advance(recipe.epochs - len(self.history))
@@ -220,9 +214,11 @@ class Trainer:
             self.modules.load_state_dict(best)
 
     def _epoch(
-        self, rows: np.ndarray, targets: Tensor, epoch: int, factor: float, *, warm: bool
-    ) -> dict[str, float]:
+        self, rows: np.ndarray, targets: Tensor, epoch: int, *, warm: bool
+    ) -> tuple[float, float]:
+        """The last learning rate, and the mean loss."""
         recipe, parts = self.feed.recipe, self.feed.divide(rows)
+        factor = float(self.stopping.factor)
         by_part = targets.to(self.feed.device).split(list(map(len, parts)))
         self.modules.train()
         losses = torch.empty(len(parts), dtype=self.feed.dtype, device=self.feed.device)
@@ -232,17 +228,16 @@ class Trainer:
             if recipe.schedule == "cosine":
                 factor = cosine((epoch + (number + 0.5) / len(parts)) / recipe.epochs)
             losses[number] = self.step(batch, target, self.rate * factor, warm)
-        loss = self._finite(losses.mean(), epoch)
-        return {"learning_rate": self.rate * factor, "loss": loss}
+        return self.rate * factor, self._finite(losses.mean(), epoch)
 
     @torch.no_grad()
     def _validate(
         self, rows: np.ndarray, grades: np.ndarray, targets: Tensor, weights: np.ndarray, epoch: int
-    ) -> dict[str, float]:
+    ) -> tuple[float, float]:
         self.modules.eval()
         outputs = outputs_of(self.network, self.feed, rows)[0]
         self._finite(outputs.sum(), epoch)
-        targets = targets.to(outputs.device)
+        grades, targets = grades[rows], targets[rows].to(outputs.device)
         if self.method.class_weights:
             shares = np.bincount(grades, weights[grades]) / weights[grades].sum()
             by_grade = [
@@ -254,7 +249,7 @@ class Trainer:
             loss = self.objective(outputs, targets)
         predicted = nearest_grade(self.network.head.predict(outputs).cpu().numpy(), self.n_grades)
         agreement = kappa(grades, predicted, np.ones((1, len(rows))))[0]
-        return {"val_loss": self._finite(loss, epoch), "val_qwk": float(agreement)}
+        return self._finite(loss, epoch), float(agreement)
 
     def _finite(self, value: Tensor, epoch: int) -> float:
         if not value.isfinite():

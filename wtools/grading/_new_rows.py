@@ -10,7 +10,7 @@ import pandas as pd
 
 from wtools._cells import codes_in, heading_key
 from wtools._messages import some, warn_unused
-from wtools.grading._encoding import Encoding
+from wtools.grading._encoding import Encoding, numeric_headings
 from wtools.grading._units import UnitCheck
 from wtools.readers import (
     GradedFeatures,
@@ -56,7 +56,7 @@ def encoded(
     table.check_headings(*_under(own, given.get("missing"), given.get("replace", {})))
     table.missing, table.replace = _under(own, table.missing, table.replace)
     words = {word for known in encoding.categories.values() for word in known}
-    summed = [own[name] for name, kind in encoding.kinds.items() if kind == "number"]
+    summed = [own[name] for name in numeric_headings(encoding.kinds)]
     totals = Totals(table, table.headings, summed, may_average=True, categories=words)
     units = UnitCheck(encoding.gap_shares, encoding.extents)
     size = max(CELLS_AT_ONCE // len(own), 64)

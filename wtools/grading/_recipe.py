@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from wtools._messages import warn_unused
+from wtools._messages import check_choice, check_count, warn_unused
+from wtools.grading._views import N_VIEWS
 from wtools.readers import LARGEST_THUMBNAIL, GradedImages, Labels, open_picture
 
 OWN_BACKBONES = ("small", "resnet", "alexnet")
@@ -108,19 +109,13 @@ class Recipe:
         for name in ("learning_rate", "weight_decay"):
             if np.ndim(getattr(self, name)):
                 object.__setattr__(self, name, _several(getattr(self, name)))
-        for name, options in {
-            "contrast": ("none", "local", "both"),
-            "augment": ("none", "mirror", "jitter", "turns", "affine"),
-            "tune_by": ("loss", "qwk"),
-            "schedule": ("cosine", "plateau", "constant"),
-        }.items():
-            if getattr(self, name) not in options:
-                raise ValueError(f"{name} must be one of {options}, got {getattr(self, name)!r}.")
+        check_choice("contrast", self.contrast, "none", "local", "both")
+        check_choice("augment", self.augment, *N_VIEWS)
+        check_choice("tune_by", self.tune_by, "loss", "qwk")
+        check_choice("schedule", self.schedule, "cosine", "plateau", "constant")
         lowest = {"size": 8, "epochs": 1, "batch_size": 2, "members": 1, "hidden": 0}
         for name, least in lowest.items():
-            value = getattr(self, name)
-            if not isinstance(value, int | np.integer) or value < least:
-                raise ValueError(f"{name} must be an integer of at least {least}, got {value!r}.")
+            check_count(name, getattr(self, name), least)
         if self.crop is not None:
             sides = tuple(np.ravel(self.crop).tolist())
             if len(sides) != 2 or any(side not in range(8, self.size + 1) for side in sides):

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -23,11 +23,12 @@ from wtools.grading._networks import Network, Standardise
 from wtools.grading._recipe import Recipe, candidates, on_features
 from wtools.grading._schedule import Stopping, cosine, draw, grade_weights, seed_member
 from wtools.grading._splits import Split
-from wtools.ordinal import HEADS, Method, by_row, head_class, kappa, nearest_grade
+from wtools.ordinal import HEADS, Method, RowLoss, by_row, head_class, kappa, nearest_grade
 from wtools.readers import Labels
 
 BYTES_AT_ONCE = 2**28
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # The defaults of torch.optim.Adam.
+CROSS_ENTROPY = cast(RowLoss, by_row(nn.CrossEntropyLoss()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -253,7 +254,7 @@ class Stack:
         losses = []
         for place, each in enumerate(outputs.unbind(1)):
             flat, share = each.flatten(0, 2), 1 if warm[place] else self.methods[place].mixture
-            parts = [(1 - share, self.losses[place]), (share, _cross_entropy)]
+            parts = [(1 - share, self.losses[place]), (share, CROSS_ENTROPY)]
             terms = [w * mean(*loss(flat, targets)) for w, loss in parts if w]
             losses.append(sum(terms[1:], terms[0]))
         return torch.stack(losses, dim=1)
@@ -270,8 +271,3 @@ class Stack:
             kappa(*lane) for lane in zip(truth[..., None], read.mT, real[:, None], strict=True)
         ]
         return loss.cpu().numpy(), np.reshape(agreement, self.shape)
-
-
-def _cross_entropy(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    losses = nn.functional.cross_entropy(outputs, targets, reduction="none")
-    return losses, torch.ones_like(losses)
