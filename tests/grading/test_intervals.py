@@ -78,7 +78,7 @@ def test_a_perfect_sample_is_not_called_certain():
 
 def test_a_referral_that_misses_nobody_is_not_called_certain(graded):
     model = wt.train(graded(600), preset="quick", progress=False)
-    everyone = wt.Referral.fit([[1, 0, 0]] * 60, [2] * 60, at_least=2)
+    everyone = wt.Referral.fit([[1, 0, 0]] * 60, [2] * 60, at_least=2, grade_names=range(3))
     new = graded(60, seed=1)
     table = model.evaluate(new, referral=everyone)
     exact = binomtest(n := len(set(new.patients[new.grades == 2])), n).proportion_ci().low
