@@ -249,3 +249,10 @@ def test_predictions_with_no_true_grade_can_be_skipped(saved):
         read_predictions(path)
     with pytest.warns(UserWarning, match="left out: line 3"):
         assert read_predictions(path, skip_bad=True).grades.tolist() == [0, 1, 2]
+
+
+def test_options_may_hold_numpys_numbers():
+    options = {"missing": np.array([7]), "replace": {np.int64(5): np.float32(4)}}
+    data = wt.GradedFeatures(pd.DataFrame({"x": [1.5, 5, 7]}), [0, 1, 0], **options)
+    np.testing.assert_array_equal(data.features["x"], [1.5, 4, np.nan])
+    assert data.read_with == {"missing": [7], "replace": {"5": 4}}

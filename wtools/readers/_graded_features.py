@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from wtools._archive import as_json
 from wtools._cache import digest
 from wtools._cells import Missing
 from wtools.readers._audit import Audit
@@ -247,8 +248,12 @@ def checked(table: Table, features: pd.DataFrame) -> pd.DataFrame:
 
 
 def options_of(table: Table) -> str:
-    options = {"missing": table.missing, "replace": table.replace}
-    return json.dumps(options, default=lambda each: getattr(each, "tolist", lambda: [*each])())
+    def plain(option: Any) -> Any:
+        if isinstance(option, Mapping):
+            return {str(key): plain(value) for key, value in option.items()}
+        return list(option) if pd.api.types.is_list_like(option) else option
+
+    return as_json({"missing": plain(table.missing), "replace": plain(table.replace)})
 
 
 def patients_from(heading: str, ids: np.ndarray) -> str:
