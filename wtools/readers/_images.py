@@ -27,7 +27,7 @@ IMAGE_SUFFIXES = frozenset(
 )
 _NO_IMAGES = frozenset(
     {".csv", ".db", ".docx", ".html", ".ini", ".ipynb", ".json", ".log", ".md", ".npz", ".py"}
-    | {".tex", ".tsv", ".txt", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml"}
+    | {".private", ".tex", ".tsv", ".txt", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml"}
 )
 _INDEXES = ("DICOMDIR", "LICENSE", "README")
 # Naming the formats keeps Pillow from handing PostScript to an interpreter.
