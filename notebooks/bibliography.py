@@ -136,6 +136,8 @@
 # - **Hartigan (1975).** J. A. Hartigan, *Clustering Algorithms*, Wiley.
 # - **He et al. (2016).** K. He, X. Zhang, S. Ren and J. Sun, "Deep residual learning for image
 #   recognition", IEEE Conference on Computer Vision and Pattern Recognition (CVPR), 770–778.
+# - **Hill (1975).** B. M. Hill, "A simple general approach to inference about the tail of a
+#   distribution", Annals of Statistics 3(5), 1163–1174.
 # - **Hoffman (1963).** A. J. Hoffman, "On simple linear programming problems", Convexity,
 #   Proceedings of Symposia in Pure Mathematics 7, American Mathematical Society, 317–327.
 # - **Hou et al. (2016).** L. Hou, C.-P. Yu and D. Samaras, "Squared earth mover's distance-based

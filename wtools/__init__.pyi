@@ -34,6 +34,7 @@ from .ordinal import method as method
 from .ordinal import method_names as method_names
 from .ordinal import qwk as qwk
 from .ordinal import tnr_at_tpr as tnr_at_tpr
+from .readers import AuditWarning as AuditWarning
 from .readers import GradedFeatures as GradedFeatures
 from .readers import GradedImages as GradedImages
 from .readers import read_candidates as read_candidates

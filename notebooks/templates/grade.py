@@ -21,11 +21,10 @@ import pandas as pd
 from PIL import Image
 
 import wtools as wt
-from wtools.readers import AuditWarning
 
 wt.plots.use_style()
 plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathematics.
-warnings.simplefilter("ignore", AuditWarning)  # The reader's report is printed below.
+warnings.simplefilter("ignore", wt.AuditWarning)  # The reader's report is printed below.
 
 # %% [markdown]
 # ## Your paths: the one cell to edit

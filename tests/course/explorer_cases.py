@@ -168,11 +168,11 @@ CASES = {
         *("step", 0, 1),
         lambda step: {"objective": 3.175**2 / (1 + step)},
     ),
-    # Two towns on the equator, a degree apart. One site serves both, and stands 3/4 of the way
-    # to the second if there are seven sites, and half way if there are two.
+    # Two towns on the equator, a degree apart. Each has a site of its own, if there are enough.
+    # One site stands at their mean, 3/4 of the way from the smaller.
     "sites": Case(
         "sites(pd.DataFrame({'lat': 0.0, 'lon': [10, 11], 'cases': [75, 25]}))",
-        *("number of sites", 7, 2),
-        lambda n: {"worst journey (km)": round(111.195 * {7: 0.75, 2: 0.5}[n], 1)},
+        *("number of sites", 7, 1),
+        lambda n: {"worst journey (km)": round(111.195 * {7: 0, 1: 0.75}[n], 1)},
     ),
 }

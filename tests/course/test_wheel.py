@@ -47,11 +47,16 @@ def test_an_installed_wheel_copies_the_course_and_runs_a_students_lesson(tmp_pat
     client.execute(env=environment)
 
 
+def test_a_students_copy_is_refused_among_solutions(tmp_path, capsys):
+    assert main(["lab", str(tmp_path), "--no-open"]) == 0
+    assert main(["lab", str(tmp_path), "--no-open", "--student"]) == 1
+    assert "solutions" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("again", [[], ["--student"]])
 def test_a_second_copy_keeps_edits_and_restores_what_is_missing(tmp_path, capsys, again):
-    assert main(["lab", str(tmp_path), "--no-open"]) == 0
+    assert main(["lab", str(tmp_path), "--no-open", *again]) == 0
     edited, deleted = tmp_path / "00_tour.ipynb", tmp_path / "04_linear_cost.ipynb"
-    assert solutions(deleted)
     edited.write_text("my own work", "utf-8")
     deleted.unlink()
     assert main(["lab", str(tmp_path), "--no-open", *again]) == 0

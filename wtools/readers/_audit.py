@@ -11,7 +11,21 @@ _DECIDED = "Decided for you"
 
 
 class AuditWarning(UserWarning):
-    """A reader's report on a graded set, which ``audit()`` gives again."""
+    """A reader's report on a graded set, which ``audit()`` gives again.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=wt.AuditWarning):
+    ...     data = wt.GradedFeatures({"id": ["a", "b", "c"], "age": [61, 47, 55]}, [0, 1, 1])
+    >>> list(data.features)
+    ['age']
+    """
 
 
 def _finding(title: str) -> Any:
