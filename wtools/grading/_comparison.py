@@ -153,7 +153,7 @@ class Comparison:
                 ends = "low", "high", "sd", "diff", "diff_low", "diff_high"
                 details |= {f"{score}_{end}": x for end, x in zip(ends, found, strict=True)}
             used = [np.hstack([each.predicted for each in seed]) for seed in self._pooled(name)]
-            means["grades_predicted"] = np.mean([len(np.unique(each)) for each in used])
+            means["grades_predicted"] = float(np.mean([len(np.unique(each)) for each in used]))
             words = {"baseline": baseline, "bootstrap": self.settings["bootstrap"]}
             rows.append(means | details | words | {"notes": _notes(draws, noted)})
         return pd.DataFrame(rows, index=pd.Index(names, name="method"))

@@ -139,7 +139,8 @@ class Draws:
             if most == 1:
                 limits.append(1 - poisson_limit(1 - values, mistake))
             if score.startswith("tnr_"):
-                limits.append(np.mean([each.lowest_tnr(_cut(score)) for each in self._all]))
+                lowest = [each.lowest_tnr(_cut(score)) for each in self._all]
+                limits.append(float(np.mean(lowest)))
             value, low, high = over_seeds(values, holding=limits)
         if score in self.unbounded:
             return value, np.nan, np.nan
