@@ -40,6 +40,10 @@ def writing_to(destination: Path) -> Iterator[None]:
         raise explained from error
 
 
+def is_workbook(file: Path) -> bool:
+    return file.suffix.lower() in (".xlsx", ".xlsm")
+
+
 def followed(path: Path) -> Path:
     """The file that a write to `path` should change: a symbolic link stays a link."""
     return Path(os.path.realpath(path)) if path.is_symlink() else path

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wtools._files import is_workbook
+
 if TYPE_CHECKING:
     from wtools.readers import Table
 
@@ -155,10 +157,6 @@ def input_paths(options: argparse.Namespace) -> list[Path]:
     values = [value for name, value in vars(options).items() if name != "out"]
     values += [item for value in values if isinstance(value, list) for item in value]
     return [value for value in values if isinstance(value, Path)]
-
-
-def is_workbook(file: Path) -> bool:
-    return file.suffix.lower() in (".xlsx", ".xlsm")
 
 
 def opened(path: Path, hoped: Iterable[str], reading: dict[str, Any]) -> "Table":

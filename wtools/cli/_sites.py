@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
+from wtools._files import is_workbook
 from wtools.cli._options import (
     add_table_options,
     equations,
     given,
     headings_in,
-    is_workbook,
     listed,
     names_in,
     numbers,

@@ -15,6 +15,7 @@ from wtools.grading._units import UnitCheck
 from wtools.readers import (
     GradedFeatures,
     GradedImages,
+    Roles,
     Table,
     Totals,
     as_frame,
@@ -136,13 +137,12 @@ def _opened(
     else:
         frame, is_headed = as_frame(_as_rows(rows, kinds))
         table, by_name = Table(frame, is_features=True, is_new=True, **reading), by_name & is_headed
-    ids = [] if case is None else [case]
+    ids = Roles(table, {"case": case}).of("case")
     if not ids and (by_name or len(table.headings) > len(kinds)):
         ids = [name for name in table.headings if is_id_heading(name) and name not in kinds]
         # An unnamed index column, as pandas writes, is the last choice.
         ids.sort(key=lambda name: heading_key(name) in ("column1", "unnamed0"))
-    if (named_by := table.find(*ids[:1])) is None and ids:
-        raise ValueError(f"there is no case column {case!r}: {table.listing}")
+    named_by = table.find(*ids[:1])
     headings = [heading for heading in table.headings if heading != named_by]
     if by_name or set(kinds) <= set(table.headings):
         headings = headings_for(kinds, table)

@@ -16,6 +16,7 @@ import pandas as pd
 
 from wtools._cells import Missing, category, codes_in, heading_key, is_missing, number, refuse_codes
 from wtools._csv import unguarded
+from wtools._files import is_workbook
 from wtools._messages import as_option, short, some, warn_unused
 from wtools.readers._header import find_header, n_header_rows
 from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of
@@ -386,7 +387,7 @@ def _opened(
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path.name}: save this spreadsheet as .xlsx or .csv")
     file: TextFile | Workbook
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if is_workbook(path):
         file = Workbook(path, hoped, sheet, decimal)
     else:
         warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
