@@ -11,8 +11,8 @@ import numpy as np
 
 import wtools as wt
 from benchmarks._harness import Row, duration
-from wtools.teaching.explore._explorer import Explorer
-from wtools.teaching.plots._style import STYLE
+from wtools.explore._explorer import Explorer
+from wtools.plots._style import STYLE
 
 
 def run() -> list[Row]:

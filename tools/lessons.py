@@ -19,7 +19,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from wtools._files import atomic_path
-from wtools.teaching._course import has_tag, sources, stored
+from wtools.course._course import has_tag, sources, stored
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}

@@ -19,7 +19,7 @@ import wtools as wt
 from tools.lessons import for_readers
 from tools.site_explorers import SWEEPS, explorer_cell, precompute
 from tools.slides import deck
-from wtools.teaching._course import has_tag, sources
+from wtools.course._course import has_tag, sources
 
 ROOT = Path(__file__).parents[1]
 NAMESPACES = {

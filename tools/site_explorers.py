@@ -18,8 +18,8 @@ import numpy as np
 from nbformat import NotebookNode
 from PIL import Image
 
-from wtools.teaching._course import has_tag
-from wtools.teaching.explore._explorer import Explorer, _text
+from wtools.course._course import has_tag
+from wtools.explore._explorer import Explorer, _text
 
 # The controls that move in each lesson's first explorer, with their values or how many to spread
 # over their range. Every combination is drawn, so these are the ones that the lesson asks about.

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from tools.lessons import for_readers
-from wtools.teaching._course import copy_course, sources
+from wtools.course._course import copy_course, sources
 
 FOLDER = Path(__file__).parents[1] / "build" / "student"
 

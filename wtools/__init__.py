@@ -4,12 +4,9 @@ The public names are those of ``__init__.pyi``. Each loads on first use, so that
 package costs neither torch nor widgets.
 """
 
-import sys as _sys
-
 import lazy_loader as _lazy
 
-from wtools._moved import MovedModules as _MovedModules
-
-_sys.meta_path.append(_MovedModules())
+from wtools import _migrations
 
 __getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
+_migrations.open_released_pickles(__all__)

@@ -1,9 +1,12 @@
-"""How the settings of each stored format become those of the next, with the same answers.
+"""All that is kept so that what users stored with a release opens, and gives the same answers.
 
-A new format adds a step here, which raises `FORMAT_VERSIONS`.
+A new format adds a step to `MIGRATIONS`, which raises `FORMAT_VERSIONS`.
 """
 
-from collections.abc import Callable
+import importlib
+import sys
+from collections.abc import Callable, Collection
+from types import ModuleType
 from typing import Any
 
 Settings = dict[str, Any]
@@ -48,3 +51,42 @@ def migrated(kind: str, version: int, settings: Settings) -> Settings:
     for step in range(version, FORMAT_VERSIONS[kind]):
         settings = MIGRATIONS[kind][step](settings)
     return settings
+
+
+# A pickle names each class and function by its module. These modules are gone.
+FORMER_MODULES = {
+    "clustering": "_site_plan _sites",
+    "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes",
+    "grading": "",
+    "ordinal": "_compare _comparison _model _networks _pretrained _recipe _train",
+    "readers": "",
+    "transport": "",
+}
+# Where what they held is now, unless it is a public name.
+NEW_HOMES = {
+    "grading._comparison": "Run",
+    "grading._networks": "MeanAndPeak Network Normalisation ResidualBlock Standardise",
+    "grading._pretrained": "Pretrained",
+    "grading._stored_preparations": "FirstPreparation",
+    "readers._audit": "Audit",
+    "readers._graded": "ImageFile",
+    "readers._picture": "Intensity",
+    "readers._preparation": "Preparation",
+}
+
+
+def open_released_pickles(public_names: Collection[str]) -> None:
+    """Give each former module a stand-in, in which pickle finds what it held."""
+    homes = dict.fromkeys(public_names, "wtools")
+    homes |= {name: f"wtools.{home}" for home, names in NEW_HOMES.items() for name in names.split()}
+
+    def find(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(name)
+        return getattr(importlib.import_module(homes[name]), name)
+
+    for folder, modules in FORMER_MODULES.items():
+        for module in modules.split():
+            stand_in = ModuleType(f"wtools.{folder}.{module}")
+            vars(stand_in)["__getattr__"] = find
+            sys.modules[stand_in.__name__] = stand_in

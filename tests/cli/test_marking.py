@@ -16,7 +16,7 @@ import pytest
 from filelock import FileLock
 from nbformat.v4 import new_code_cell
 
-from wtools.teaching import Copy, mark_folder, read_class_list
+from wtools.course import Copy, mark_folder, read_class_list
 
 ROOT = Path(__file__).parents[2]
 WEEK = ROOT / "problem_sets/week1.py"

@@ -19,7 +19,7 @@ from tools import pin_release
 from wtools.ordinal import describe
 
 HERE = Path(__file__).parent
-RELEASES = [path.parent for path in sorted(HERE.glob("*/surface.json"))]
+RELEASES = [path.parent for path in sorted(HERE.glob("*/objects.json"))]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -37,18 +37,6 @@ def inputs(tmp_path_factory):
 
 def read(path):
     return json.loads(path.read_bytes())
-
-
-def test_no_name_argument_column_or_flag_is_gone(inputs):
-    now = pin_release.surface()
-    # The changelog's one exception: these are headed by their grades, as p(mild) is.
-    columns = now["columns wtools-grade/predictions.csv"]
-    columns += [f"p{rank}" for rank in range(sum(name.startswith("p(") for name in columns))]
-    assert RELEASES
-    for release in RELEASES:
-        then = read(release / "surface.json")
-        gone = {key: set(names) - set(now.get(key, ())) for key, names in then.items()}
-        assert {key: names for key, names in gone.items() if names} == {}
 
 
 @each_release

@@ -44,7 +44,7 @@ def _key(text: str) -> str:
 
 
 def listed_students(options: argparse.Namespace) -> list[str]:
-    from wtools.teaching import read_class_list
+    from wtools.course import read_class_list
 
     if not options.class_list:
         refuse(options, ("id", "encoding", "sheet"), "needs --class-list")
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> None:
 
     from wtools._files import atomic_path
     from wtools._output import Output
-    from wtools.teaching import EVERYONE, Copy, checked_id
+    from wtools.course import EVERYONE, Copy, checked_id
 
     if options.student is not None and options.class_list:
         raise ValueError("give --student or --class-list, not both")

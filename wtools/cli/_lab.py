@@ -20,7 +20,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Copy, then hand the terminal to JupyterLab."""
-    from wtools.teaching import FIRST_LESSON, copy_course
+    from wtools.course import FIRST_LESSON, copy_course
 
     folder = arguments.folder.resolve()
     written, kept = copy_course(folder, student=arguments.student)

@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> None:
     from wtools._csv import csv_text
     from wtools._files import write_text
     from wtools._output import Output
-    from wtools.teaching import mark_folder
+    from wtools.course import mark_folder
 
     out = options.out or Path(f"{options.source.stem}-marks.csv")
     if not 0 < options.time_limit < math.inf:

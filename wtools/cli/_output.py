@@ -54,7 +54,7 @@ def output_folder(
     import matplotlib as mpl
 
     from wtools._output import Output
-    from wtools.teaching import STYLE
+    from wtools.plots._style import STYLE
 
     guards, names = _guards(options), results(vars(options))
     for given in guards["inputs"]:

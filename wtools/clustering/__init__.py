@@ -1,4 +1,4 @@
-"""K-means for distributions by Lloyd's algorithm, and its uses on shapes and facility location.
+"""K-means for distributions by Lloyd's algorithm, and its use on shapes.
 
 ``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
 """

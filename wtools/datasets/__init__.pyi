@@ -1,4 +1,3 @@
-from ._audit import Audit as Audit
 from ._fetch import _availability as _availability
 from ._lungs import Slices as Slices
 from ._lungs import covid_ct as covid_ct

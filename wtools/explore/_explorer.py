@@ -1,0 +1,198 @@
+"""The frame that every explorer shares: controls, one picture, and the numbers under it."""
+
+import base64
+import html
+import io
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as widgets
+import matplotlib as mpl
+import numpy as np
+from IPython.display import DisplayHandle, display
+from matplotlib.artist import Artist
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from wtools.explore._controls import value_text, view
+from wtools.plots._style import STYLE
+
+Numbers = Mapping[str, float | str]
+
+# The output before a snapshot holds JupyterLab's "model not found" unless it holds the explorer.
+_HIDE_DEAD_WIDGET = (
+    "<style>.jp-OutputArea-child:has(+ * .wtools-snapshot):not(:has(.wtools-explorer))"
+    " {display: none}</style>"
+)
+
+
+class Explorer(widgets.VBox):
+    """Controls above a picture that follows them.
+
+    Axes, ticks and labels are drawn once. An update changes the `moving` artists, draws those
+    alone over the stored background, and sends a PNG to a stock image widget.
+
+    Parameters
+    ----------
+    figure : Figure
+        From `new_figure`.
+    controls : mapping of name to widget
+    update : callable
+        Takes each control's value by name, changes the artists, and returns the numbers to show.
+    moving : artists, or a callable that lists them where `update` adds and removes some
+    alt : str
+        What the picture shows, for a reader who cannot see it.
+    slow : bool
+        Update on release only, and say so while working.
+
+    Attributes
+    ----------
+    controls, figure
+    numbers : dict
+        What the line under the picture shows now.
+    png : bytes
+        The picture as it is now.
+    """
+
+    def __init__(
+        self,
+        figure: Figure,
+        controls: Mapping[str, widgets.ValueWidget],
+        update: Callable[..., Numbers],
+        moving: Iterable[Artist] | Callable[[], Iterable[Artist]],
+        *,
+        alt: str,
+        slow: bool = False,
+    ) -> None:
+        self.figure, self.controls, self.alt, self.slow = figure, dict(controls), alt, slow
+        self.numbers: dict[str, float | str] = {}
+        self._update, self._paused = update, False
+        self._moving = moving if callable(moving) else list(moving).copy
+        self._canvas, self._background = FigureCanvasAgg(figure), None
+        width = f"{figure.bbox.width:.0f}px"
+        # No tooltip: the browser's side of an Image fails on one.
+        fit = {"width": width, "max_width": "100%", "margin": "2px 0"}
+        self._image = widgets.Image(format="png", layout=fit)
+        self._readout = widgets.HTML(layout={"min_height": "4.2em", "max_width": width})
+        for control in controls.values():
+            if slow and control.has_trait("continuous_update"):
+                control.continuous_update = False
+        super().__init__()
+        # This style is part of the widget, so it hides the snapshot only while the widget is there.
+        snapshot = f".wtools-{self.model_id}, .jp-OutputArea-child:has(.wtools-{self.model_id})"
+        style = widgets.HTML(
+            f"<style>{snapshot} {{display: none}}</style>", layout={"display": "none"}
+        )
+        panel = widgets.Box(
+            [*map(view, controls.values()), style],
+            layout={"flex_flow": "row wrap", "max_width": width},
+        )
+        self.children = panel, self._image, self._readout
+        self.add_class("wtools-explorer")
+        self._snapshot: DisplayHandle | None = None
+        self._refresh()
+        for control in controls.values():
+            control.observe(self._refresh, "value")
+
+    @property
+    def png(self) -> bytes:
+        return bytes(self._image.value)
+
+    def set(self, **values: Any) -> dict[str, float | str]:
+        """Move controls by name, redraw once, and return the numbers shown."""
+        if unknown := values.keys() - self.controls.keys():
+            raise ValueError(f"no control named {min(unknown)!r}; there are {list(self.controls)}")
+        self._paused = True
+        try:
+            for name, value in values.items():
+                self.controls[name].value = value
+        finally:
+            self._paused = False
+        self._refresh()
+        return self.numbers
+
+    def _refresh(self, _change: object = None) -> None:
+        if self._paused:
+            return
+        if self.slow:
+            self._readout.value = "<i>Working…</i>"
+        try:
+            with mpl.rc_context(STYLE):
+                self.numbers = dict(self._update(**{k: c.value for k, c in self.controls.items()}))
+                self._image.value = self._render()
+        except Exception as error:
+            # JupyterLab sends a callback's traceback to a log that few learners open.
+            self._readout.value = f"<b>Cannot draw this:</b> {html.escape(str(error))}"
+            raise
+        self._readout.value = _line(self.numbers)
+        if self._snapshot is not None:
+            self._snapshot.update(self._bundle(), raw=True)
+
+    def _render(self) -> bytes:
+        moving = sorted(self._moving(), key=Artist.get_zorder)
+        if self._background is None:
+            self._store_background([artist for artist in moving if artist.get_visible()])
+        self._canvas.restore_region(self._background)
+        for artist in moving:
+            artist.draw(self._canvas.get_renderer())
+        png = io.BytesIO()
+        picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
+        picture.save(png, "png", compress_level=1)
+        return png.getvalue()
+
+    def _store_background(self, moving: Sequence[Artist]) -> None:
+        self.figure.draw_without_rendering()
+        self.figure.set_layout_engine("none")
+        for artist in moving:
+            artist.set_visible(False)
+        self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(self.figure.bbox)
+        for artist in moving:
+            artist.set_visible(True)
+
+    def _ipython_display_(self) -> None:
+        """Two outputs: the widget, and a snapshot of it that outlives the kernel.
+
+        One output with both would not do, as JupyterLab always prefers the widget, and shows an
+        error where its kernel is gone.
+        """
+        widget = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        display({"application/vnd.jupyter.widget-view+json": widget}, raw=True)
+        self._snapshot = display(self._bundle(), raw=True, display_id=self.model_id)
+
+    def _bundle(self) -> dict[str, str]:
+        picture = base64.b64encode(self.png).decode()
+        settings = {c.description: value_text(c) for c in self.controls.values()}
+        page = (
+            f'<div class="wtools-snapshot wtools-{self.model_id}">{_HIDE_DEAD_WIDGET}'
+            f'<img src="data:image/png;base64,{picture}" alt="{html.escape(self.alt)}">'
+            f"<p>{_line(self.numbers)}</p><p><i>A saved picture: run the cell to get its controls."
+            f"</i> &emsp; {_line(settings)}</p></div>"
+        )
+        return {"text/plain": self.alt, "image/png": picture, "text/html": page}
+
+
+@contextmanager
+def new_figure(width: float = 8.0, height: float = 3.0) -> Iterator[Figure]:
+    """A figure in the course's style, which pyplot does not know and so never shows or keeps.
+
+    Draw inside the ``with`` block, where the style holds. The size is in inches.
+    """
+    with mpl.rc_context(STYLE):
+        yield Figure((width, height))
+
+
+def _line(numbers: Numbers) -> str:
+    return " &emsp; ".join(
+        f'<span style="display: inline-block">{html.escape(label)}: '
+        f"<b>{html.escape(_text(value))}</b></span>"
+        for label, value in numbers.items()
+    )
+
+
+def _text(value: float | str) -> str:
+    if isinstance(value, str):
+        return value
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

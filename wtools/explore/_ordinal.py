@@ -1,0 +1,136 @@
+"""A Poisson head, the Bayes decision under a ground cost, and the spacing of the grades."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, log_softmax, xlogy
+
+from wtools import plots
+from wtools.explore._controls import choice, log_slider, slider
+from wtools.explore._explorer import Explorer, Numbers, new_figure
+from wtools.explore._scale import COSTS, confusion_counts, one_pair, set_heights
+from wtools.plots import COLOURS
+from wtools.plots._histograms import grade_axis
+
+MAX_GAP_SLIDERS = 11
+_MISTAKES = (
+    (30, 6, 2, 0, 0),
+    (4, 8, 7, 1, 0),
+    (1, 7, 10, 3, 0),
+    (0, 1, 2, 9, 1),
+    (0, 0, 0, 1, 7),
+)
+
+
+def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
+    """Fit a Poisson head's rate and temperature to the histogram `t` of shape (N,), by hand."""
+    target = one_pair(t, t)[0]
+    grades = np.arange(len(target))
+    with new_figure(6, 3) as figure:
+        ax = figure.subplots()
+        bars, _ = plots.histograms(ax, target, target, labels=("Poisson head", "target"))
+        ax.set(ylim=(0, 1.15), title="One rate and one temperature")
+        ax.legend(ncols=2, loc="upper center")
+
+    def update(rate: float, temperature: float) -> Numbers:
+        log_s = log_softmax((grades * np.log(rate) - gammaln(grades + 1)) / temperature)
+        set_heights(bars, np.exp(log_s))
+        return {
+            "cross-entropy": -target @ log_s,
+            "that of a perfect match": -xlogy(target, target).sum(),
+        }
+
+    controls = {
+        "rate": slider("rate", 1.5, 0.05, len(target) + 1, 0.05),
+        "temperature": log_slider("temperature", 1, 0.1, 10),
+    }
+    alt = "A Poisson head's prediction, which has one peak, beside a target."
+    return Explorer(figure, controls, update, bars, alt=alt)
+
+
+def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
+    """See the prediction of least expected transport loss: all mass on the Bayes decision.
+
+    Parameters
+    ----------
+    q : array of shape (N,)
+        The distribution of the label. One slider tilts it towards either end of the scale, and
+        another then replaces a share of the labels by random ones.
+    """
+    start = one_pair(q, q)[0]
+    grades = np.arange(len(start))
+    with new_figure() as figure:
+        left, right = figure.subplots(1, 2)
+        best, label_bars = plots.histograms(left, start, start, labels=("best $s$", "labels $q$"))
+        left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="The best prediction")
+        left.legend(ncols=2, loc="upper center")
+        risk_bars = right.bar(grades, 1, color=COLOURS["plan"])
+        right.set(
+            ylim=(0, 1.05), ylabel="share of the highest", title="Each answer's expected cost"
+        )
+        grade_axis(right)
+
+    def update(cost: str, eta: float, tilt: float = 0) -> Numbers:
+        with np.errstate(divide="ignore"):
+            labels = np.exp(log_softmax(np.log(start) + tilt * grades))
+        labels = (1 - eta) * labels + eta / len(grades)
+        risks = COSTS[cost].matrix(len(grades)) @ labels
+        set_heights(best, grades == risks.argmin())
+        set_heights(label_bars, labels)
+        set_heights(risk_bars, risks / risks.max())
+        return {
+            "best answer": int(risks.argmin()),
+            "its mean cost": risks.min(),
+            "mean cost of predicting q itself": labels @ risks,
+        }
+
+    controls = {
+        "cost": choice("cost", list(COSTS)),
+        "tilt": slider("tilt towards high grades", 0, -2, 2, 0.05),
+        "eta": slider("share of random labels, η", 0, 0, 0.95, 0.01),
+    }
+    if np.count_nonzero(start) == 1:  # A certain label cannot be tilted.
+        del controls["tilt"]
+    alt = "A label distribution, a best prediction on one grade, and each answer's expected cost."
+    return Explorer(figure, controls, update, [*best, *label_bars, *risk_bars], alt=alt)
+
+
+def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
+    """Change the gaps between grades, at a fixed total length, and watch a grader's linear cost.
+
+    Parameters
+    ----------
+    counts : array of shape (N, N)
+        The grader's confusion matrix, over 3 to 12 grades. The default is made up.
+    """
+    table = confusion_counts(counts)
+    n = len(table)
+    if table.shape != (n, n) or not 3 <= n <= MAX_GAP_SLIDERS + 1:
+        raise ValueError(f"counts must be square, over 3 to 12 grades; got {table.shape}")
+    if not (np.isfinite(table) & (table >= 0)).all() or not table.any():
+        raise ValueError("counts must be finite, not negative and not all zero")
+    cuts = np.arange(n - 1)
+    crossing = np.array([(table + table.T)[: k + 1, k + 1 :].sum() for k in cuts]) / table.sum()
+    with new_figure() as figure:
+        left, right = figure.subplots(1, 2, width_ratios=[1, 1.7])
+        plots.matrix(left, table, rows="true grade", columns="predicted grade")
+        left.set_title("A fixed confusion matrix")
+        bars = right.bar(cuts, crossing, 1, align="edge", color=COLOURS["plan"], ec="white")
+        height = crossing.max() or 1
+        marks = [right.text(k, -0.07 * height, str(k), ha="center", va="center") for k in range(n)]
+        right.set(xlim=(-0.2, n - 0.8), ylim=(-0.15 * height, 1.1 * height), xticks=[])
+        right.set(xlabel="each grade at its position", ylabel="share that crosses the gap")
+        right.set_title("The area is their mean cost")
+
+    def update(**widths: float) -> Numbers:
+        gaps = np.array(list(widths.values()))
+        gaps /= gaps.mean()
+        positions = np.append(0, gaps.cumsum())
+        for bar, position, gap in zip(bars, positions, gaps, strict=False):
+            bar.set(x=position, width=gap)
+        for mark, position in zip(marks, positions, strict=True):
+            mark.set_x(position)
+        return {"mean cost": crossing @ gaps, "with even gaps": crossing.sum()}
+
+    controls = {f"gap{k}": slider(f"from grade {k} to {k + 1}", 1, 0.02, 3, 0.02) for k in cuts}
+    alt = "A confusion matrix, and a bar over each gap whose area is what crossing it costs."
+    return Explorer(figure, controls, update, [*bars, *marks], alt=alt)

@@ -1,0 +1,263 @@
+"""Cases, sites and journeys on a map."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from wtools._geography import EARTH_RADIUS_KM, degrees_of, unit_vectors
+from wtools.datasets import county_outlines
+from wtools.plots._style import COLOURS
+from wtools.sites import SitePlan
+
+# Every map is scaled into this frame, so the axis limits are fixed.
+_HALF_SIZE = np.array([1.3, 1.0])
+_BREAK = np.full((1, 2), np.nan)
+_MAX_LABELS, _MAX_LETTERS = 40, 22
+
+
+def site_map(
+    ax: Axes,
+    cases: pd.DataFrame,
+    plan: SitePlan | None = None,
+    *,
+    state: str | None = None,
+    view: ArrayLike | None = None,
+    legend: bool = True,
+    labels: bool = True,
+    candidates: pd.DataFrame | None = None,
+) -> list[Artist]:
+    """Draw cases as discs and, given a plan, its sites and journeys. North is up at the centre.
+
+    Parameters
+    ----------
+    ax : Axes
+    cases : DataFrame
+        From `read_cases`. A disc's area grows with its count.
+    plan : SitePlan, optional
+        From `place_sites`. Sites that would hide each other are drawn once, and share a label.
+    state : str, optional
+        The US state whose county outlines to draw. By default, the one that `cases` was read for.
+    view : array of shape (n, 2), optional
+        Zoom to these (lat, lon) points, such as two opposite corners.
+    legend : bool
+    labels : bool
+        Write the name, or else the number, beside each of up to 40 sites. Where there are no
+        outlines, lines of latitude and longitude are drawn, and the largest places are named.
+    candidates : DataFrame with lat and lon, optional
+        Drawn as rings.
+
+    Returns
+    -------
+    list of Artist
+        All that was drawn, except the legend.
+    """
+    cases = cases[cases.cases > 0]
+    if not {"lat", "lon"} <= set(cases) or (plan is not None and plan.sites["lat"].isna().any()):
+        raise ValueError("a map needs the columns lat and lon for the places and the sites")
+    places = cases[["lat", "lon"]].to_numpy(dtype=float)
+    outlines = county_outlines(state) if state else []
+    if state is None:
+        state = cases.attrs.get("state")
+        with suppress(ValueError):  # A table's own "state" column may hold any province.
+            outlines = county_outlines(state) if state else []
+        outlines = outlines if _is_within(places, outlines) else []
+    spare = np.empty((0, 2)) if candidates is None else candidates[["lat", "lon"]].to_numpy(float)
+    sites = np.empty((0, 2)) if plan is None else plan.sites[["lat", "lon"]].to_numpy()
+    if view is None:
+        view = np.vstack([places, sites, spare, *([] if state == "US" else outlines)])
+    project = _Projection(np.asarray(view, dtype=float))
+
+    # One path, broken by NaN, is projected and drawn faster than a path for each county.
+    broken = [part for outline in outlines for part in (outline, _BREAK)]
+    lines = project(np.vstack([_BREAK, *broken]))
+    borders = LineCollection([lines], colors="#BBBBBB", lw=0.5, zorder=1)
+    areas = 3 + 500 * cases.cases / cases.cases.max()
+    x, y = project(places).T
+    discs = ax.scatter(x, y, areas, COLOURS["target"], alpha=0.6, lw=0, zorder=2, label="cases")
+    drawn = [ax.add_collection(borders, autolim=False), discs, *_scale_bar(ax, project.km_per_unit)]
+    if not outlines:
+        drawn += _graticule(ax, project)
+    if len(spare):
+        x, y = project(spare).T
+        drawn += [
+            ax.scatter(x, y, 14, "w", ec=COLOURS["neutral"], lw=0.7, zorder=3, label="candidates")
+        ]
+    texts: list[tuple[np.ndarray, str, bool]] = []
+    spots = project(sites)
+    if plan is not None:
+        ends = project(plan.journeys[["lat", "lon"]].to_numpy()), spots[plan.journeys.site]
+        routes = LineCollection(list(np.stack(ends, axis=1)), zorder=3, label="journeys")
+        routes.set(color=COLOURS["plan"], linewidth=0.7, alpha=0.7)
+        drawn += [ax.add_collection(routes, autolim=False)]
+        markers, texts = _site_markers(ax, spots, plan, labels and len(spots) <= _MAX_LABELS)
+        drawn += markers
+    if labels and not outlines and "place" in cases:
+        largest = cases.nlargest(5, "cases")
+        named = zip(project(largest[["lat", "lon"]].to_numpy(float)), largest["place"], strict=True)
+        texts += [
+            (spot, str(name), False)
+            for spot, name in named
+            if str(name) not in [t for _, t, _ in texts]
+        ]
+    drawn += _write(ax, texts, spots)
+    ax.set(xlim=_HALF_SIZE[0] * np.array([-1, 1]), ylim=(-1.12, 1), aspect="equal")
+    ax.set_axis_off()
+    if legend:
+        key = ax.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            ncols=5,
+            columnspacing=0.6,
+            handletextpad=0.3,
+        )
+        key.legend_handles[0].set(sizes=[60])  # type: ignore[union-attr]
+    return drawn
+
+
+class _Projection:
+    """Azimuthal equidistant about the middle of `view`, so it has no seam at the date line."""
+
+    def __init__(self, view: np.ndarray) -> None:
+        view = view[np.isfinite(view).all(axis=1)]
+        if not len(view):
+            raise ValueError("there is nothing to map: no place has any cases")
+        (self.centre,) = degrees_of(unit_vectors(view).mean(axis=0, keepdims=True))
+        km = self._km(view)
+        self.middle = (km.max(axis=0) + km.min(axis=0)) / 2
+        self.km_per_unit = 1.12 * (np.ptp(km, axis=0) / 2 / _HALF_SIZE).max()
+        if self.km_per_unit < 1e-3:
+            self.km_per_unit = 10.0
+
+    def __call__(self, degrees: np.ndarray) -> np.ndarray:
+        return (self._km(degrees) - self.middle) / self.km_per_unit
+
+    def _km(self, degrees: np.ndarray) -> np.ndarray:
+        towards, x, z = unit_vectors(degrees - [0, self.centre[1]]).T
+        tilted = (towards + 1j * z) * np.exp(-1j * np.radians(self.centre[0]))
+        y, angle = tilted.imag, np.arctan2(np.hypot(x, tilted.imag), tilted.real)
+        return EARTH_RADIUS_KM * np.column_stack([x, y]) / np.sinc(angle / np.pi)[:, None]
+
+
+def _scale_bar(ax: Axes, km_per_unit: float) -> list[Artist]:
+    decade = 10 ** np.floor(np.log10(km_per_unit / 2))
+    km = max(step * decade for step in (1, 2, 5) if step * decade <= km_per_unit / 2)
+    end = -1.25 + km / km_per_unit
+    (bar,) = ax.plot([-1.25, end], [-1.05, -1.05], color=COLOURS["neutral"], solid_capstyle="butt")
+    return [bar, ax.text(end + 0.03, -1.05, f"{km:,g} km", va="center", fontsize=8)]
+
+
+def _is_within(places: np.ndarray, outlines: list[np.ndarray]) -> bool:
+    """Georgia is also a country, and WA is also Western Australia."""
+    if not (outlines and len(places)):
+        return True
+    points = np.vstack(outlines)
+    middle = np.median(places, axis=0)
+    return bool(
+        (np.nanmin(points, 0) - 2 < middle).all() and (middle < np.nanmax(points, 0) + 2).all()
+    )
+
+
+def _graticule(ax: Axes, project: _Projection) -> list[Artist]:
+    """Parallels and meridians, each named at the left or the top of the frame."""
+    lengths = np.array([1, max(np.cos(np.radians(project.centre[0])), 0.01)])  # Of a degree.
+    reach = np.degrees(2 * project.km_per_unit / EARTH_RADIUS_KM) / lengths
+    ends = project.centre + np.minimum(reach, [90, 179]) * np.array([[-1], [1]])
+    ends[:, 0] = ends[:, 0].clip(-85, 85)
+    lines, drawn = [], []
+    for axis, letters in enumerate(["NS", "EW"]):
+        for value in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(*ends[:, axis]):
+            points = np.linspace(ends[0], ends[1], 400)
+            points[:, axis] = value
+            line = project(points)
+            is_inside = (np.abs(line) < _HALF_SIZE - [0, 0.02]).all(axis=1)
+            if is_inside.any() and ends[0, axis] <= value <= ends[1, axis]:
+                lines.append(np.where(is_inside[:, None], line, np.nan))
+                value = (round(value, 9) + 180) % 360 - 180
+                x, y = line[is_inside][-axis]
+                name, side = f"{abs(value):g}°{letters[int(value < 0)]}", ["bottom", "top"][axis]
+                drawn.append(ax.text(x + 0.01, y, name, size=7, c="#888888", va=side, clip_on=True))
+    grid = LineCollection(lines, colors="#DDDDDD", lw=0.5, zorder=0)
+    return [ax.add_collection(grid, autolim=False), *drawn]
+
+
+def _site_markers(
+    ax: Axes, spots: np.ndarray, plan: SitePlan, is_labelled: bool
+) -> tuple[list[Artist], list[tuple[np.ndarray, str, bool]]]:
+    """The markers, and what to write beside them."""
+    drawn: list[Artist] = []
+    names, texts = np.array(list(map(str, plan.sites.get("name", plan.sites.index)))), []
+    numbers = np.arange(len(spots))
+    kinds = [
+        (numbers[: plan.n_existing], "s", "black", "fixed sites"),
+        (numbers[plan.n_existing :], "^", COLOURS["prediction"], "placed sites"),
+    ]
+    for left, marker, colour, label in kinds:
+        shown = []
+        while len(left):
+            is_hidden = np.linalg.norm(spots[left] - spots[left[0]], axis=1) < 0.025
+            shown.append(spots[left[0]])
+            together = ", ".join(names[left[is_hidden]])
+            if is_labelled and (is_hidden.sum() == 1 or len(together) <= _MAX_LETTERS):
+                texts.append((shown[-1], together, True))
+            elif is_hidden.sum() > 1:
+                texts.append((shown[-1], f"×{is_hidden.sum()}", True))
+            left = left[~is_hidden]
+        if shown:
+            x, y = np.transpose(shown)
+            drawn.append(
+                ax.scatter(x, y, 36, colour, marker=marker, ec="w", lw=0.5, zorder=4, label=label)
+            )
+    return drawn, texts
+
+
+def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarray) -> list[Artist]:
+    """Put each label at the nearest spot where it covers no marker and no other label."""
+    box = np.array(ax.get_window_extent().size) / ax.figure.dpi * 72
+    point = (2 * _HALF_SIZE / box).max()  # A typographic point, in the frame's units.
+    centres, halves = marks, np.full(marks.shape, 3 * point)
+    drawn: list[Artist] = []
+    turns = np.exp(2j * np.pi * np.array([0, 6, 3, 9, 1, 11, 5, 7, 2, 10, 4, 8]) / 12)
+    ways = np.column_stack([turns.real, turns.imag])
+    ways /= np.abs(ways).max(axis=1, keepdims=True)
+    gaps = 4, 14, 26, 40  # In points, so that labels stay by their sites if the layout changes.
+    for spot, text, is_site in texts:
+        if (np.abs(spot) > _HALF_SIZE).any():
+            continue
+        text = text if len(text) <= _MAX_LETTERS else text[: _MAX_LETTERS - 1] + "…"
+        half = point * np.array([2.4 * len(text) + 1, 5])
+        choices = np.vstack([spot + ways * (half + gap * point) for gap in gaps])
+        overlaps = (
+            (half + halves - np.abs(choices[:, None] - centres)).clip(0).prod(axis=2).sum(axis=1)
+        )
+        overlaps += (np.abs(choices) + half > _HALF_SIZE).any(axis=1)
+        if overlaps.min() and not is_site:
+            continue
+        place, (ring, way) = choices[overlaps.argmin()], divmod(overlaps.argmin(), len(ways))
+        across, up = ways[way].round().astype(int)
+        centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
+        # The label's box covers the line's end, so the slow clipping of the line is not needed.
+        line = {"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": 3, "patchA": None}
+        drawn.append(
+            ax.annotate(
+                text,
+                tuple(spot),
+                tuple(gaps[ring] * ways[way]),
+                textcoords="offset points",
+                ha=["center", "left", "right"][across],
+                va=["center", "bottom", "top"][up],
+                fontsize=8,
+                color="black" if is_site else COLOURS["neutral"],
+                style="normal" if is_site else "italic",
+                parse_math=False,
+                zorder=5,
+                arrowprops=line if ring else None,
+                bbox={"fc": "w", "lw": 0, "pad": 0.5, "alpha": 0.9 if ring else 0.5 * is_site},
+            )
+        )
+    return drawn

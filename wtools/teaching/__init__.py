@@ -1,5 +1,0 @@
-"""Plots, explorers, exercise checkers, and the handing out and marking of problem sets."""
-
-import lazy_loader as _lazy
-
-__getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
