@@ -2,8 +2,10 @@
 
 import re
 import shlex
+import traceback
 import warnings
 from collections.abc import Iterable
+from inspect import currentframe
 from math import inf
 from numbers import Integral
 
@@ -29,6 +31,15 @@ def as_option(flag: str, item: str, suffix: str = "") -> str:
     return f"{flag}={shlex.quote(item + suffix)}"
 
 
+def warn(message: str | Warning, category: type[Warning] = UserWarning) -> None:
+    """Warn at the line that called into the package, however deep the cause lies."""
+    modules = [
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(currentframe())
+    ]
+    outermost = max(n for n, name in enumerate(modules) if name.partition(".")[0] == "wtools")
+    warnings.warn(message, category, stacklevel=outermost + 2)
+
+
 class UnusedOption(UserWarning):
     """The options in `names` have no effect. The command line refuses them."""
 
@@ -40,10 +51,10 @@ class UnusedOption(UserWarning):
         return f"{self.user} ignores {' and '.join(f'{name}=' for name in self.names)}"
 
 
-def warn_unused(user: str, *, stacklevel: int = 2, **is_given: bool) -> None:
+def warn_unused(user: str, **is_given: bool) -> None:
     """Warn of each option that was given, and that `user` has no use for."""
     if names := [name for name, given in is_given.items() if given]:
-        warnings.warn(UnusedOption(user, names), stacklevel=stacklevel + 1)
+        warn(UnusedOption(user, names))
 
 
 def check_count(name: str, value: object, least: int = 1, most: float = inf) -> None:

@@ -103,7 +103,7 @@ class Method:
             )
         if self.head == "regression":
             unused = {"temperature": self.temperature, "reading": isinstance(self.reading, float)}
-            warn_unused("A regression, with no probabilities,", stacklevel=2, **unused)
+            warn_unused("A regression, with no probabilities,", **unused)
 
 
 def _built_in() -> dict[str, Method]:

@@ -73,7 +73,7 @@ class Table:
         self.file: TextFile | Workbook | None = None
         if isinstance(source, pd.DataFrame):
             is_given = {"encoding": encoding != "utf-8", "sheet": sheet is not None}
-            warn_unused("Given a DataFrame, the reader", stacklevel=3, **is_given)
+            warn_unused("Given a DataFrame, the reader", **is_given)
             self.name = "X" if is_features else "the table"
             self.unit, self.headings = "row", list(map(str, source))
             self._frame = source.set_axis(pd.Index(self.headings, dtype=object), axis=1)
