@@ -17,8 +17,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import DTypeLike
 
-from wtools._files import PARTIAL, atomic_path, writing_to
-from wtools._paths import cache_folder
+from wtools._files import PARTIAL, atomic_path, cache_folder, writing_to
 
 _RESIDUE = 0x2144DF1C  # The CRC-32 of any bytes that end with their own CRC-32.
 _QUICKLY_READ = 100_000_000  # A process checks a larger file once, and not for every run.

@@ -1,15 +1,18 @@
-"""Writing files so that no reader ever sees half of one."""
+"""Where files are, and how one is written: whole or not at all, and with text that stays text."""
 
 import errno
 import os
+import re
 import shutil
 import stat
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from wtools._paths import cache_folder
+if TYPE_CHECKING:
+    import pandas as pd
 
 OUTPUT_MARK = ".wtools-output"  # Marks a folder of our figures, so that it is not read as data.
 PARTIAL = ".partial-"  # Starts the name of a file or a folder that is still being written.
@@ -20,6 +23,22 @@ _CAUSES = {
     errno.EROFS: "the disk is read-only; mount it for writing",
     errno.EACCES: "you may not write there, or it is open in a program; see to that",
 }
+# What a spreadsheet would run. A negative number, such as the grade -1, runs nothing.
+_FORMULA = r"(?!-[1-9][0-9]*\Z)\s*[=+@-]"
+_NEGATIVE_FRACTION = r"-[0-9]+\.[0-9]+"  # `unguarded` still meets these guarded, in older files.
+
+
+def course_folder() -> Path:
+    """The folder that holds ``notebooks/`` and ``data/``: in the wheel, or else the checkout."""
+    package = Path(__file__).parent
+    return package / "_course" if (package / "_course").is_dir() else package.parent
+
+
+def cache_folder() -> Path:
+    """``WTOOLS_CACHE`` if it is set, or else the system's cache folder for wtools."""
+    import pooch  # Here, so that ``wtools --help`` does not wait for it.
+
+    return Path(os.environ.get("WTOOLS_CACHE") or pooch.os_cache("wtools")).expanduser()
 
 
 @contextmanager
@@ -98,3 +117,21 @@ def write_text(path: Path, text: str) -> None:
     """In UTF-8, with the line endings that `text` has. A name that is not Unicode gets a "?"."""
     with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="replace", newline="")
+
+
+def csv_text(table: "pd.DataFrame", *, header: bool = True) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        if isinstance(cell, str) and not re.fullmatch(_NEGATIVE_FRACTION, cell):
+            return f"'{cell}" if re.match(_FORMULA, cell) else cell
+        return cell
+
+    cells = table.apply(lambda column: column if column.dtype.kind in "biuf" else column.map(inert))
+    # With this line ending, the writer quotes a cell that holds either of its characters.
+    return cells.rename(columns=inert).to_csv(index=False, header=header, lineterminator="\r\n")
+
+
+def unguarded(cell: str) -> str:
+    """The text as it was before `csv_text` wrote it."""
+    return cell[1:] if re.match(f"'{_FORMULA}", cell) else cell

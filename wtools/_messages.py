@@ -1,13 +1,19 @@
-"""What errors and warnings share."""
+"""What the package tells its user: errors, warnings and progress."""
 
+import os
 import re
 import shlex
+import sys
 import traceback
 import warnings
 from collections.abc import Iterable
 from inspect import currentframe
 from math import inf
 from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tqdm import tqdm as Bar
 
 
 def short(value: object, limit: int = 60) -> str:
@@ -66,3 +72,38 @@ def check_count(name: str, value: object, least: int = 1, most: float = inf) -> 
 def check_choice(name: str, value: object, *choices: str) -> None:
     if value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
+
+
+def tqdm(*args: Any, **options: Any) -> "Bar":
+    """A bar, with tqdm's arguments: on standard error, or in a notebook as a line of text.
+
+    tqdm's own notebook bar is a widget, which a saved notebook shows as an error.
+    """
+    from tqdm import tqdm as Bar  # It reads the environment, which a command sets first.
+
+    ipython = sys.modules.get("IPython")
+    if ipython and hasattr(ipython.get_ipython(), "kernel"):
+        options |= {"file": _Line(), "position": 0, "ncols": 90}
+    if os.environ.get("TQDM_DISABLE"):  # tqdm lets an argument overrule this.
+        options["disable"] = True
+    return Bar(*args, **options)
+
+
+class _Line:
+    """A file that shows its last line in an output of its own."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        self._output: Any = None
+
+    def write(self, text: str) -> None:
+        from IPython.display import display
+
+        if not text.strip("\r\n"):
+            return
+        bundle = {"text/plain": text.strip()} if text.strip() else {}
+        if self._output is None:
+            self._output = display(bundle, raw=True, display_id=True)
+        else:
+            self._output.update(bundle, raw=True)

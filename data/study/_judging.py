@@ -10,8 +10,7 @@ from numpy.random import default_rng
 
 import wtools as wt
 from wtools._cache import sole_writer
-from wtools._files import atomic_path
-from wtools._paths import cache_folder
+from wtools._files import atomic_path, cache_folder
 from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
 from wtools.grading._verdicts import adjusted_level, gains, verdict
 from wtools.ordinal import READINGS, kappa

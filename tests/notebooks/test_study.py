@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import wtools as wt
-from wtools._paths import course_folder
+from wtools._files import course_folder
 from wtools.grading._verdicts import verdict
 
 STUDY = course_folder() / "data" / "study"

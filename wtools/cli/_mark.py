@@ -33,8 +33,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from wtools._csv import csv_text
-    from wtools._files import write_text
+    from wtools._files import csv_text, write_text
     from wtools._output import Output
     from wtools.course import mark_folder
 

@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
 def _write_grades(model: "wt.Model", options: argparse.Namespace, path: Path) -> str:
     from tqdm import tqdm
 
-    from wtools._csv import csv_text
+    from wtools._files import csv_text
 
     reading = table_options(options) | given(options, "case")
     rule, referred, total = referral_of(model, options), 0, 0

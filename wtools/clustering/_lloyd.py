@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import squareform
 
-from wtools._progress import tqdm
+from wtools._messages import tqdm
 from wtools.transport import Measure
 
 if TYPE_CHECKING:

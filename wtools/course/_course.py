@@ -8,8 +8,7 @@ from pathlib import Path
 import jupytext
 from nbformat import NotebookNode
 
-from wtools._files import atomic_path
-from wtools._paths import course_folder
+from wtools._files import atomic_path, course_folder
 
 FIRST_LESSON = "00_tour.ipynb"
 _SOLUTION = re.compile(rb'"tags":\s*\[[^]]*"solution"')  # Found even in a notebook that is damaged.

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wtools._messages import some
-from wtools._progress import tqdm
+from wtools._messages import some, tqdm
 from wtools.course._kernel import arguments_of, collect
 from wtools.course._probe import answer
 from wtools.course._problem_set import EVERYONE, STAMP, Copy, Part

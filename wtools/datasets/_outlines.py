@@ -8,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import heading_key
-from wtools._files import atomic_path
+from wtools._files import atomic_path, cache_folder
 from wtools._geography import state_name
-from wtools._paths import cache_folder
 
 
 def county_outlines(state: str) -> list[np.ndarray]:

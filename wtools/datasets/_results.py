@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from wtools._paths import course_folder
+from wtools._files import course_folder
 
 
 def results(name: str) -> pd.DataFrame:

@@ -14,9 +14,8 @@ import pooch
 from pooch.hashes import hash_matches
 
 from wtools._cache import digest, file_digest, sole_writer
-from wtools._files import PARTIAL, atomic_path
-from wtools._paths import cache_folder
-from wtools._progress import tqdm
+from wtools._files import PARTIAL, atomic_path, cache_folder
+from wtools._messages import tqdm
 
 JHU_URL = (
     "https://raw.githubusercontent.com/CSSEGISandData/COVID-19/"

@@ -12,10 +12,8 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 
 from wtools._archive import key_of, read_archive, under
-from wtools._files import writing_to
-from wtools._messages import check_count
-from wtools._paths import cache_folder
-from wtools._progress import tqdm
+from wtools._files import cache_folder, writing_to
+from wtools._messages import check_count, tqdm
 from wtools.grading._comparison import Comparison, Run
 from wtools.grading._encoding import Encoding
 from wtools.grading._fit import Plan, fit_models

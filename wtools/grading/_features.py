@@ -8,8 +8,8 @@ import torch
 
 from wtools._archive import key_of
 from wtools._cache import is_sound, write_rows
-from wtools._paths import cache_folder
-from wtools._progress import tqdm
+from wtools._files import cache_folder
+from wtools._messages import tqdm
 from wtools.grading._module import UserBackbone
 from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._views import centre, prepare

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from wtools._progress import tqdm
+from wtools._messages import tqdm
 from wtools._scale import Scale
 from wtools.grading._linear import converge, is_likelihood_fit
 from wtools.grading._loop import HISTORY, Feed, Trainer, predictions_of

@@ -9,8 +9,7 @@ import matplotlib as mpl
 import pandas as pd
 from matplotlib.figure import Figure
 
-from wtools._csv import csv_text
-from wtools._files import atomic_path, check_replaceable, write_text
+from wtools._files import atomic_path, check_replaceable, csv_text, write_text
 
 _LATEX = str.maketrans(
     {mark: rf"\{mark}" for mark in "&%$#_{}"}

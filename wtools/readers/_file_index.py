@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from wtools._cache import digest, file_digest, sole_writer
-from wtools._files import atomic_path
-from wtools._paths import cache_folder
+from wtools._files import atomic_path, cache_folder
 from wtools.readers import _images
 from wtools.readers._graded import PIXELS_VERSION, ImageFile, pixel_digest
 from wtools.readers._masks import FEW_SHADES

@@ -13,8 +13,7 @@ from joblib import cpu_count
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wtools._files import OUTPUT_MARK
-from wtools._messages import some
-from wtools._progress import tqdm
+from wtools._messages import some, tqdm
 from wtools.readers._deep_colour import deep_colour
 from wtools.readers._dicom import is_dicom, read_dicom
 from wtools.readers._picture import Picture

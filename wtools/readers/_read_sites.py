@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import Missing, codes_in, heading_key
-from wtools._csv import unguarded
+from wtools._files import unguarded
 from wtools._messages import short, some
 from wtools.readers._case_rows import HEADINGS
 from wtools.readers._roles import Roles, hoped_for

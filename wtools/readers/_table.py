@@ -15,8 +15,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import Missing, category, codes_in, heading_key, is_missing, number, refuse_codes
-from wtools._csv import unguarded
-from wtools._files import is_workbook
+from wtools._files import is_workbook, unguarded
 from wtools._messages import as_option, short, some, warn_unused
 from wtools.readers._header import find_header, n_header_rows
 from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of

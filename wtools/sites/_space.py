@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 from sklearn.cluster import KMeans
 
 from wtools._geography import angles
-from wtools._progress import tqdm
+from wtools._messages import tqdm
 from wtools.clustering import Run, Space, lloyd, plus_plus
 from wtools.sites._routing import POWERS, longest, route, route_worst
 

@@ -7,7 +7,7 @@ import IPython.display
 import pytest
 
 import wtools as wt
-from wtools._progress import tqdm
+from wtools._messages import tqdm
 
 
 @pytest.fixture
