@@ -13,21 +13,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from wtools._messages import UnusedOption
-from wtools.cli import (
-    _assign,
-    _cluster,
-    _evaluate,
-    _fetch,
-    _grade,
-    _lab,
-    _mark,
-    _predict,
-    _sites,
-    _train,
-)
+from wtools.cli import _cluster, _course, _evaluate, _grade, _predict, _sites, _train
 from wtools.cli._options import flag
-
-_COMMANDS = (_lab, _fetch, _grade, _train, _evaluate, _predict, _cluster, _sites, _assign, _mark)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -48,10 +35,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"wtools {version('wtools')}")
     parser.add_argument("--traceback", action="store_true", help="show where an error arose")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for command in _COMMANDS:
+    for command in _train, _evaluate, _predict, _grade, _cluster, _sites:
         command.add_parser(commands)
+    _course.add_parsers(commands)
     options = parser.parse_args(argv)
-    command = _COMMANDS[list(commands.choices).index(options.command)]
+    run = vars(options).pop("run")  # The rest are the settings that a command records.
     if argv is None and "quiet" in options:
         _suit_a_batch_job(quiet=options.quiet)
 
@@ -69,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = show_warning
             warnings.simplefilter("error", UnusedOption)
-            return command.run(options) or 0
+            return run(options) or 0
     except KeyboardInterrupt:
         tell("stopped", "run the same command to take it up again")
         return 130

@@ -36,6 +36,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Group silhouettes, or the distributions in a table, by Wasserstein k-means, "
         "and write tables and figures. Without -k, show how each number of clusters fares.",
     )
+    parser.set_defaults(run=run)
     add = parser.add_argument
     add("folder", type=Path, metavar="INPUT", help="a folder of silhouettes, or a long table")
     add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters")

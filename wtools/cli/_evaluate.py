@@ -46,6 +46,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Write scores with 95% intervals that resample patients, ROC curves and a "
         "reliability diagram. Not for clinical use.",
     )
+    parser.set_defaults(run=run)
     parser.add_argument(
         "source",
         type=Path,

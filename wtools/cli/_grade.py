@@ -31,6 +31,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "and write tables and figures. If it is stopped, the same command keeps the finished "
         "runs. Not for clinical use.",
     )
+    parser.set_defaults(run=run)
     _graded.add_source(parser)
     add_output(parser, "wtools-grade")
     parser.add_argument("--check", action="store_true", help="check data and options; no training")

@@ -22,6 +22,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Write each case's grade and probabilities to a CSV file. Not for clinical "
         "use.",
     )
+    parser.set_defaults(run=run)
     parser.add_argument("model", type=Path, metavar="GRADER", help="what wtools train saved")
     parser.add_argument(
         "cases", type=Path, nargs="+", metavar="CASES", help="a table; or images, or their folder"

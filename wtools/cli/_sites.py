@@ -36,6 +36,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Place sites, anywhere or among candidates, so that the journeys of the "
         "cases are short, and write tables, a map and GeoJSON.",
     )
+    parser.set_defaults(run=run)
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a JHU report, or a table: place, lat, lon, count")
     add("-n", "--n-sites", type=int, required=True, metavar="N", help="with any existing ones")

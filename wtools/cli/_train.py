@@ -18,6 +18,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         description="Train one grader and save it, for wtools evaluate and wtools predict. Some "
         "patients are held out, to fix referrals and intervals. Not for clinical use.",
     )
+    parser.set_defaults(run=run)
     _graded.add_source(parser)
     add_output(parser, "grader.npz")
     _graded.add_reading(parser)

@@ -1,0 +1,207 @@
+"""The course's commands: ``wtools lab``, ``fetch``, ``assign`` and ``mark``."""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+from wtools.cli._options import given, refuse
+
+_DATA_SETS = (
+    *("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct"),
+    *("tables", "knees", "lidc", "weather"),
+)
+_NO_SANDBOX = (
+    "Marking runs students' code with your rights, and is no sandbox: use an account or a "
+    "container that holds nothing else."
+)
+
+
+def add_parsers(commands: argparse._SubParsersAction) -> None:
+    _add_lab(commands)
+    _add_fetch(commands)
+    _add_assign(commands)
+    _add_mark(commands)
+
+
+def _add_lab(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "lab",
+        help="copy the lessons to a folder and open them in JupyterLab",
+        description="Copy the lessons to a folder and open the first in JupyterLab. A notebook "
+        "that is already there is never overwritten; delete it to get a fresh copy.",
+    )
+    parser.set_defaults(run=_lab)
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path("wtools-course"), help="default: %(default)s"
+    )
+    parser.add_argument("--student", action="store_true", help="leave out the solutions")
+    parser.add_argument("--no-open", action="store_true", help="only copy the lessons")
+
+
+def _lab(arguments: argparse.Namespace) -> None:
+    """Copy, then hand the terminal to JupyterLab."""
+    from wtools.course import FIRST_LESSON, copy_course
+
+    folder = arguments.folder.resolve()
+    written, kept = copy_course(folder, student=arguments.student)
+    print(f"{folder}: {len(written)} notebooks copied, {len(kept)} already there and left alone")
+    if not arguments.no_open:
+        from jupyterlab.labapp import LabApp
+
+        # Containers run as root, which JupyterLab refuses by default.
+        options = [f"--ServerApp.root_dir={folder}", "--allow-root"]
+        LabApp.launch_instance([str(folder / FIRST_LESSON), *options])
+
+
+def _add_fetch(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "fetch",
+        help="download the course's data, and say what is missing",
+        description="Download the course's data sets into the cache, and say what is present, "
+        "what is missing and what must be got by hand. The exit status is 1 if a set that can "
+        "be downloaded, or one that you named, is still missing.",
+    )
+    parser.set_defaults(run=_fetch)
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"of {', '.join(_DATA_SETS)} (all)"
+    )
+    parser.add_argument("--check", action="store_true", help="only look; download nothing")
+
+
+def _fetch(options: argparse.Namespace) -> int:
+    from wtools.datasets import _availability
+
+    if unknown := [name for name in options.names if name not in _DATA_SETS]:
+        raise ValueError(
+            f"there is no data set {unknown[0]!r}; choose from {', '.join(_DATA_SETS)}"
+        )
+    failed = False
+    for name in options.names or _DATA_SETS:
+        state, detail = _availability(name, download=not options.check)
+        print(f"{name:12} {state:11} {detail}", flush=True)
+        failed |= state == "missing" or (state == "by hand" and name in options.names)
+    return int(failed)
+
+
+def _add_assign(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "assign",
+        help="write a problem set as one notebook for each student",
+        description="Write a problem set as one notebook for each student, with that student's "
+        "own numbers and no solutions. With no class list or --student, write one for everyone. "
+        "A file that is already there is never overwritten.",
+    )
+    parser.set_defaults(run=_assign)
+    _add_problem_set(parser)
+    parser.add_argument("--student", metavar="ID", help="one student, in place of a class list")
+    parser.add_argument("--solutions", action="store_true", help="write the worked solutions")
+    parser.add_argument(
+        "-o", "--out", "--output", type=Path, help="folder (week1-handouts, or week1-solutions)"
+    )
+
+
+def _add_problem_set(parser: argparse.ArgumentParser) -> None:
+    """The arguments that ``assign`` and ``mark`` share."""
+    parser.add_argument("source", type=Path, metavar="SET", help="such as problem_sets/week1.py")
+    parser.add_argument(
+        "--key",
+        required=True,
+        type=_key,
+        help="a phrase that seeds the numbers: the same to assign and to mark; keep it secret",
+    )
+    parser.add_argument("--class-list", type=Path, metavar="TABLE", help="with a column of IDs")
+    parser.add_argument("--id", metavar="HEADING", help="that column, if its heading is unusual")
+    parser.add_argument("--encoding", help="of the class list (utf-8)")
+    parser.add_argument("--sheet", help="of the class list, in a workbook")
+
+
+def _key(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the key is empty")
+    return text
+
+
+def _listed_students(options: argparse.Namespace) -> list[str]:
+    from wtools.course import read_class_list
+
+    if not options.class_list:
+        refuse(options, ("id", "encoding", "sheet"), "needs --class-list")
+        return []
+    return read_class_list(options.class_list, options.id, **given(options, "encoding", "sheet"))
+
+
+def _assign(options: argparse.Namespace) -> None:
+    import nbformat
+
+    from wtools._files import atomic_path
+    from wtools._output import Output
+    from wtools.course import EVERYONE, Copy, checked_id
+
+    if options.student is not None and options.class_list:
+        raise ValueError("give --student or --class-list, not both")
+    students = _listed_students(options) or [EVERYONE]
+    if options.student is not None:
+        students = [checked_id(options.student, "--student")]
+    name = options.source.stem
+    out = options.out or Path(f"{name}-{'solutions' if options.solutions else 'handouts'}")
+    new = {}
+    for student in students:
+        copy = Copy(options.source, options.key, student)
+        words = [name] if student == EVERYONE else [name, student]
+        path = out / f"{'-'.join([*words, 'solutions'] if options.solutions else words)}.ipynb"
+        if not path.exists():
+            new[path.name] = copy.notebook(solutions=options.solutions)
+        elif copy.stamp.encode() not in path.read_bytes():
+            raise ValueError(
+                f"{path} is there already, made with another --key or other numbers; "
+                "give that key, or another --out"
+            )
+    with Output(out, list(new)) as output:
+        for file, notebook in new.items():
+            with atomic_path(output / file) as partial:
+                nbformat.write(notebook, partial)
+    print(f"{out}: {len(new)} written, {len(students) - len(new)} already there and left alone")
+
+
+def _add_mark(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "mark",
+        help="run students' notebooks, and write a table of marks",
+        description=f"Mark a folder of notebooks into a CSV table. {_NO_SANDBOX}",
+    )
+    parser.set_defaults(run=_mark)
+    _add_problem_set(parser)
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="searched with its subfolders")
+    parser.add_argument(
+        "--time-limit",
+        type=float,
+        default=120,
+        metavar="SECONDS",
+        help="for each notebook (%(default)s), of which one cell may take a quarter",
+    )
+    parser.add_argument("-o", "--out", "--output", type=Path, help="a new file (week1-marks.csv)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
+
+
+def _mark(options: argparse.Namespace) -> None:
+    from wtools._files import csv_text, write_text
+    from wtools._output import Output
+    from wtools.course import mark_folder
+
+    out = options.out or Path(f"{options.source.stem}-marks.csv")
+    if not 0 < options.time_limit < math.inf:
+        raise ValueError(f"--time-limit must be above 0 seconds, not {options.time_limit:g}")
+    students = _listed_students(options)
+    # With no list nothing is replaced, since a table may hold marks that were entered by hand.
+    with Output(out.parent, [out.name], shares_folder=True) as output:
+        print(_NO_SANDBOX, file=sys.stderr, flush=True)
+        table = mark_folder(
+            options.source, options.folder, options.key, students, options.time_limit
+        )
+        write_text(output / out.name, csv_text(table))
+    marked, missing = (table["total"] != "").sum(), (table["file"] == "").sum()
+    print(
+        f"{out}: {marked} marked, {len(table) - marked - missing} could not be marked, "
+        f"{missing} on the class list with no file"
+    )
