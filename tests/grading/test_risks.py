@@ -180,4 +180,4 @@ def test_only_its_own_second_file_finds_overlap(cohort, tmp_path, recwarn):
     assert abroad.referral(2, 0.8) == model.referral(2, 0.8)
     assert abroad.grade(cohort, coverage=0.9).equals(model.grade(cohort, coverage=0.9))
     pickle.loads(pickle.dumps(wt.train(cohort, seed=1, **QUICK))).save(tmp_path / "other.npz")
-    assert not wt.load_model(tmp_path / "other.npz")._knows_training_set
+    assert not wt.load_model(tmp_path / "other.npz").knows_training_set

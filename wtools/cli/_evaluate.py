@@ -122,7 +122,7 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
     if data.split is not None and "test" in data.split and len(set(data.split)) > 1:
         data = data.subset(data.split == "test")
         print(f"Scoring the {len(data)} of the test split. To score all, give --no-split.")
-    if not model._knows_training_set:
+    if not model.knows_training_set:
         print(
             f"With no {private_path(options.source).name} from the same training beside the "
             "grader, this set was not checked for cases that it was trained on."

@@ -106,7 +106,7 @@ def _compare(options: argparse.Namespace) -> None:
         settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
         settings |= {"folder": out.folder, "progress": not options.quiet}
         # Each run is kept as it ends. The comparison comes with the tables that are made from it.
-        comparison = wt.compare(data, options.methods, _saves=False, **settings)
+        comparison = wt.compare(data, options.methods, save=False, **settings)
         comparison._write(out / "comparison.npz", out.folder)
         table, summary = comparison.table(), comparison.summary()
         if not summary["notes"].any():

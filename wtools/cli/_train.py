@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> None:
         model = wt.train(data, options.method, progress=not options.quiet, **settings)
         model.settings["read_with"] = given(options, *_REMEMBERED)
         model.save(output / name)
-    held = model._n_calibration
+    held = model.n_calibration
     print(f"Saved {options.out}, with {held} {data.unit}s held out for referrals and intervals.")
     print(
         f"You may share it, but keep {private_path(options.out)} at home: it has digests of the "

@@ -45,7 +45,7 @@ def compare(
     threads: int | None = None,
     device: str | None = None,
     progress: bool = True,
-    _saves: bool = True,
+    save: bool = True,
     **settings: Any,
 ) -> Comparison:
     """Train and score methods on the same folds and seeds, with the same recipe and tuning.
@@ -86,6 +86,8 @@ def compare(
         table, the CPU.
     progress : bool
         Show progress bars.
+    save : bool
+        Write ``comparison.npz`` in `folder`. The runs are stored in any case.
     **settings
         Changes to the preset, such as ``epochs=5``: any parameter of `Recipe`.
 
@@ -166,7 +168,7 @@ def compare(
     if test is not None:
         comparison = _with_test(comparison, setup, test, device, progress)
         comparison.settings["test"] = _about(test) | {"shared": overlap}
-    if folder is not None and _saves:
+    if folder is not None and save:
         comparison.save(runs_folder.parent / "comparison.npz")
     return comparison
 

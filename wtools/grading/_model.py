@@ -5,9 +5,11 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from inspect import signature
 from itertools import islice
 from numbers import Integral
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ from wtools.grading._loop import HISTORY, Feed, predictions_of
 from wtools.grading._module import UserBackbone
 from wtools.grading._networks import Network, outside_backbone
 from wtools.grading._new_images import prepared
-from wtools.grading._new_rows import Part, encoded
+from wtools.grading._new_rows import Part, encoded, with_trainings
 from wtools.grading._outside import as_trained, check_graded, shared_with, warn_of_shared
 from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._recipe import MODULE, Recipe
@@ -45,8 +47,10 @@ from wtools.ordinal import (
     intervals_within,
     referral_scores,
 )
+from wtools.readers import Table, read_graded_images, read_graded_table
 
 IMAGES_AT_ONCE = 256
+GRADE_ROLES = {"grade", "raters", "rater"}
 FINE_TUNED = "backbone.model."  # In a network, the weights that transformers names.
 PRIVATE = ("seen/", "run/", "calibration/")  # The arrays that are about single patients.
 TABLE_OPTIONS = ("case", "encoding", "sheet", "decimal", "missing", "replace")
@@ -125,6 +129,23 @@ class Model:
         """The ordered grades. Its ``labels`` are what `grade` gives."""
         return Scale.named(self.grade_names, self.settings["labels"] or self.grade_names)
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The headings that a new table must have. A model of images has none."""
+        encoding = self._encoding()
+        return tuple(encoding.kinds) if encoding else ()
+
+    @property
+    def n_calibration(self) -> int:
+        """How many cases were held out, on which referrals and intervals of grades are fixed."""
+        tallies = under("tallies/", self._arrays)
+        return sum(map(len, scores_for_referral(tallies, 1)[1:])) if tallies else 0
+
+    @property
+    def knows_training_set(self) -> bool:
+        """Whether it can find its training cases in another set: see `save`."""
+        return bool(under("seen/", self._private))
+
     def predict(self, images: Any, *, device: str | None = None, **options: Any) -> np.ndarray:
         """Each case's grade, in your own labels. A model of format 1 to 3 gives ranks from 0.
 
@@ -167,8 +188,59 @@ class Model:
             Adds ``low`` and ``high``: the ends of an interval that holds the true grade with this
             chance, if new cases are drawn as the calibration cases were.
         """
-        tables = self._tables(images, referral, coverage, device, **options)
+        tables = self.grade_in_parts(
+            images, referral=referral, coverage=coverage, device=device, **options
+        )
         return pd.concat(tables, ignore_index=True)
+
+    def grade_in_parts(
+        self,
+        images: Any,
+        *,
+        referral: Referral | None = None,
+        coverage: float | None = None,
+        device: str | None = None,
+        **options: Any,
+    ) -> Iterator[pd.DataFrame]:
+        """The table of `grade`, a part at a time, for more cases than memory holds."""
+        return self._tables(images, referral, coverage, device, **options)
+
+    def read_graded(
+        self, table: str | PathLike, folder: str | PathLike | None = None, **options: Any
+    ) -> Graded:
+        """Read another graded set as the training set was read: on its scale, with its columns.
+
+        The arguments are those of `read_graded_images` or `read_graded_table`, whichever suits the
+        model. ``missing`` and ``replace`` add to those of training. Columns that were named to
+        ``wtools train`` keep their roles, if this table has them.
+        """
+        options = {"grades": self.scale} | self._remembered(Path(table), options) | options
+        encoding = self._encoding()
+        known = signature(read_graded_table if encoding else read_graded_images).parameters
+        warn_unused("This grader", **{name: name not in known for name in options})
+        options = {name: value for name, value in options.items() if name in known}
+        if encoding is None:
+            options["kind"] = self.settings["kind"]
+            return self._as_trained(read_graded_images(Path(table), folder, **options))
+        if folder is not None:
+            raise ValueError("FOLDER is not for a table of features; leave it out")
+        options = with_trainings(options, self.settings["table_options"])
+        return self._as_trained(read_graded_table(Path(table), _kinds=encoding.kinds, **options))
+
+    def _remembered(self, path: Path, given: dict[str, Any]) -> dict[str, Any]:
+        """The options that ``wtools train`` was given, as far as they suit this table."""
+        remembered, kept = self.settings.get("read_with", {}), {}
+        if path.is_file():
+            reading = {name: given[name] for name in ("encoding", "sheet") if name in given}
+            table = Table(path, [*self.columns, *remembered.get("grade", ())], **reading)
+            for role, columns in remembered.items():
+                if all(map(table.find, [columns] if isinstance(columns, str) else columns or [])):
+                    kept[role] = columns
+        if "patient_pattern" in remembered and "patient" not in given:
+            kept["patient_pattern"] = remembered["patient_pattern"]
+        if given.keys() & GRADE_ROLES:
+            return {role: columns for role, columns in kept.items() if role not in GRADE_ROLES}
+        return kept
 
     def referral(
         self,
@@ -262,15 +334,6 @@ class Model:
     def _answers_in_ranks(self) -> bool:
         """Whether it was trained in format 1 to 3, and so keeps their answers."""
         return self.settings["labels"] is None
-
-    @property
-    def _knows_training_set(self) -> bool:
-        return bool(under("seen/", self._private))
-
-    @property
-    def _n_calibration(self) -> int:
-        tallies = under("tallies/", self._arrays)
-        return sum(map(len, scores_for_referral(tallies, 1)[1:])) if tallies else 0
 
     def _rank_of(self, grade: Any) -> int:
         names, rank = self.grade_names, self.scale.rank(grade)
