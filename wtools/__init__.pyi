@@ -38,12 +38,16 @@ from .ordinal import tnr_at_tpr as tnr_at_tpr
 from .readers import AuditWarning as AuditWarning
 from .readers import GradedFeatures as GradedFeatures
 from .readers import GradedImages as GradedImages
+from .readers import UnusableRows as UnusableRows
+from .readers import lists_images as lists_images
+from .readers import open_table as open_table
 from .readers import read_candidates as read_candidates
 from .readers import read_cases as read_cases
 from .readers import read_costs as read_costs
 from .readers import read_distributions as read_distributions
 from .readers import read_graded_images as read_graded_images
 from .readers import read_graded_table as read_graded_table
+from .readers import read_predictions as read_predictions
 from .readers import read_shapes as read_shapes
 from .sites import SitePlan as SitePlan
 from .sites import place_sites as place_sites

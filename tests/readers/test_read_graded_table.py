@@ -183,10 +183,10 @@ def test_the_decimal_mark_is_the_tables(saved, text, options, value):
 
 def test_an_outside_table_is_read_as_the_training_table_was(saved):
     text = "grade,Dose ,x,x,SEX,age\n2,1.5,a,b,F,61\n1,,a,b,M,47\n3,0.25,a,b,Zoë,\n"
-    outside = wt.read_graded_table(saved(text), ignore=["absent"], _kinds=KINDS)
+    outside = wt.read_graded_table(saved(text), ignore=["absent"], kinds=KINDS)
     assert_clean(outside)
     assert outside.row_hashes.tolist() == wt.read_graded_table(saved(CLEAN)).row_hashes.tolist()
-    coded = wt.read_graded_table(saved("age,sex,dose,grade\n1,2,,0\n"), _kinds=KINDS)
+    coded = wt.read_graded_table(saved("age,sex,dose,grade\n1,2,,0\n"), kinds=KINDS)
     assert kinds_of(coded.features) == KINDS
     with pytest.raises(ValueError, match="lacks the columns 'age', 'dose'"):
-        wt.read_graded_table(saved("sex,grade\nF,0\n"), _kinds=KINDS)
+        wt.read_graded_table(saved("sex,grade\nF,0\n"), kinds=KINDS)

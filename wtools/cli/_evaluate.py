@@ -153,7 +153,7 @@ def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded"
         defaults = {k: v for k, v in defaults.items() if k not in ("grade", "raters", "rater")}
     if encoding:
         defaults |= with_trainings(reading, model.settings["table_options"])
-        data = _graded.read(options, False, _kinds=encoding.kinds, **defaults)
+        data = _graded.read(options, False, kinds=encoding.kinds, **defaults)
     else:
         data = _graded.read(options, True, kind=model.settings["kind"], **defaults)
     return model._as_trained(data)

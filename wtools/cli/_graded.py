@@ -102,13 +102,13 @@ def add_training(group: argparse._ArgumentGroup) -> None:
 
 
 def holds_images(options: argparse.Namespace) -> bool:
-    from wtools.readers import lists_images
-
     if options.folder or options.table.is_dir() or given(options, *OF_IMAGES):
         return True
     if given(options, "features", *OF_TABLES):
         return False
-    return lists_images(options.table, **table_options(options))
+    reading = table_options(options)
+    of_file = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
+    return wt.lists_images(options.table, **of_file)
 
 
 def grade_columns(options: argparse.Namespace, table: Path) -> list[str]:

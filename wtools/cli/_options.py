@@ -161,9 +161,10 @@ def input_paths(options: argparse.Namespace) -> list[Path]:
 
 def opened(path: Path, hoped: Iterable[str], reading: dict[str, Any]) -> "Table":
     """For a look at its headings, ahead of the reader."""
-    from wtools.readers import Table
+    from wtools import open_table
 
-    return Table(path, [*hoped, *headings_in(reading)], **reading)
+    of_file = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
+    return open_table(path, [*hoped, *headings_in(reading)], **of_file)
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

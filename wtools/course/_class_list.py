@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from wtools.readers import Table
+from wtools.readers import open_table
 
 # The first of these that a list has. "Student" often heads the names, so it comes late.
 _HEADINGS = ("student id", "student number", "id number", "id", "username", "student", "email")
@@ -24,7 +24,7 @@ def read_class_list(
 ) -> list[str]:
     """The IDs in the list's order, from the column `heading` or one with a usual heading."""
     headings = [heading] if heading else _HEADINGS
-    table = Table(path, headings, encoding=encoding, sheet=sheet)
+    table = open_table(path, headings, encoding=encoding, sheet=sheet)
     if (found := table.find(*headings)) is None:
         raise ValueError(
             f"{path.name}: no column is headed {heading or 'id'!r}, only {table.headings}; "

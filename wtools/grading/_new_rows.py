@@ -17,6 +17,7 @@ from wtools.readers import (
     GradedImages,
     Roles,
     Table,
+    TableOptions,
     Totals,
     as_frame,
     features_of,
@@ -54,8 +55,8 @@ def encoded(
         rows, every_row, case = rows._every_column().set_axis(rows.names), True, None
         given, trained, ranges = {}, {}, {}
     table, own, named_by = _opened(rows, encoding, case, with_trainings(given, trained))
-    table.check_headings(*_under(own, given.get("missing"), given.get("replace", {})))
-    table.missing, table.replace = _under(own, table.missing, table.replace)
+    table.check_headings(TableOptions(**given).renamed(own))
+    table.options = table.options.renamed(own)
     words = {word for known in encoding.categories.values() for word in known}
     summed = [own[name] for name in numeric_headings(encoding.kinds)]
     totals = Totals(table, table.headings, summed, may_average=True, categories=words)
@@ -112,31 +113,22 @@ def _joined(first: Any, second: Any) -> Any:
     return {**first} | {key: _joined(first.get(key), value) for key, value in second.items()}
 
 
-def _under(own: dict[str, str], missing: Any, replace: Any) -> tuple[Any, dict[Any, Any]]:
-    """The options under a table's `own` headings, since columns may be matched by position."""
-    renamed = {heading_key(name): heading for name, heading in own.items()}
-    if isinstance(missing, Mapping):
-        missing = {renamed.get(heading_key(key), key): codes for key, codes in missing.items()}
-    return missing, {
-        renamed.get(heading_key(key), key) if isinstance(value, Mapping) else key: value
-        for key, value in replace.items()
-    }
-
-
 def _opened(
     rows: Any, encoding: Encoding, case: str | None, reading: dict[str, Any]
 ) -> tuple[Table, dict[str, str], str | None]:
     """The table, its own heading for each column of training, and that of the cases' names."""
     kinds, by_name = encoding.kinds, encoding.has_headings
+    options = TableOptions(**reading)
     if isinstance(rows, str | PathLike):
         table = Table(
-            rows, [*(kinds if by_name else []), *filter(None, [case])], is_new=True, **reading
+            rows, [*(kinds if by_name else []), *filter(None, [case])], options, is_new=True
         )
         if not by_name and case is None:
             _allow_no_header(table, kinds)
     else:
         frame, is_headed = as_frame(_as_rows(rows, kinds))
-        table, by_name = Table(frame, is_features=True, is_new=True, **reading), by_name & is_headed
+        table = Table(frame, (), options, is_features=True, is_new=True)
+        by_name &= is_headed
     ids = Roles(table, {"case": case}).of("case")
     if not ids and (by_name or len(table.headings) > len(kinds)):
         ids = [name for name in table.headings if is_id_heading(name) and name not in kinds]

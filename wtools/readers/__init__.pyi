@@ -37,4 +37,6 @@ from ._roles import Roles as Roles
 from ._rows import UnusableRows as UnusableRows
 from ._suspects import is_id_heading as is_id_heading
 from ._table import Table as Table
+from ._table import TableOptions as TableOptions
+from ._table import open_table as open_table
 from ._totals import Totals as Totals

@@ -185,6 +185,6 @@ def _counts(table: Table, cells: pd.DataFrame, heading: str) -> np.ndarray:
     """Counts are seldom fractions, so 1.234 is taken for one only beside a sure one."""
     counts = table.numbers(cells, [heading])[:, 0]
     fractions = cells[heading][counts % 1 > 0]
-    if table.decimal is None and all(map(DOUBTFUL.fullmatch, fractions)):
+    if table.options.decimal is None and all(map(DOUBTFUL.fullmatch, fractions)):
         table.refuse(fractions, "could be thousands or a fraction; give decimal= (--decimal)")
     return counts

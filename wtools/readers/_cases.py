@@ -13,7 +13,7 @@ from wtools._messages import check_choice, some, warn_unused
 from wtools.readers._case_changes import on_date, once_each, subtract
 from wtools.readers._case_rows import HEADINGS, case_rows
 from wtools.readers._roles import hoped_for
-from wtools.readers._table import Replace, Table
+from wtools.readers._table import Replace, Table, TableOptions
 
 
 def read_cases(
@@ -90,7 +90,7 @@ def read_cases(
     guesses: list[str] = []
 
     def read(file: str | Path, day: str | None) -> pd.DataFrame:
-        table = Table(file, hoped, encoding, sheet, decimal, missing, replace)
+        table = Table(file, hoped, TableOptions(encoding, sheet, decimal, missing, replace))
         rows = case_rows(table, state, columns or {})
         try:
             if day is not None and (file is path or "date" in rows):

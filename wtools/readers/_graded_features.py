@@ -20,7 +20,7 @@ from wtools.readers._features import TEXT, as_frame, features_of, kinds_of
 from wtools.readers._labels import Labels, label_fields, warn_of_audit
 from wtools.readers._roles import Roles
 from wtools.readers._suspects import RECODED, giveaways, id_columns, patients_among
-from wtools.readers._table import Replace, Table
+from wtools.readers._table import Replace, Table, TableOptions
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -113,7 +113,7 @@ class GradedFeatures(Labels):
             self._check_labels(len(X))
             return
         frame, has_headings = as_frame(X)
-        table = Table(frame, is_features=True, missing=missing, replace=replace)
+        table = Table(frame, (), TableOptions(missing=missing, replace=replace), is_features=True)
         is_waived, names = patients is False, frame.index if names is None else names
         patients = None if is_waived else patients
         vars(self).update(
@@ -171,6 +171,11 @@ class GradedFeatures(Labels):
     def features(self) -> pd.DataFrame:
         """The columns of numbers and of text."""
         return self.X
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """Whether each feature is a ``"number"`` or ``"text"``."""
+        return kinds_of(self.X)
 
     @property
     def has_headings(self) -> bool:
@@ -253,7 +258,9 @@ def options_of(table: Table) -> str:
             return {str(key): plain(value) for key, value in option.items()}
         return list(option) if pd.api.types.is_list_like(option) else option
 
-    return as_json({"missing": plain(table.missing), "replace": plain(table.replace)})
+    return as_json(
+        {"missing": plain(table.options.missing), "replace": plain(table.options.replace or {})}
+    )
 
 
 def patients_from(heading: str, ids: np.ndarray) -> str:

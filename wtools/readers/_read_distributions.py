@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from wtools._cells import Missing, category, is_missing, number
 from wtools._messages import some
 from wtools.readers._roles import Roles, hoped_for, listed
-from wtools.readers._table import OR_MISSING, Replace, Table
+from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions
 from wtools.readers._totals import Totals
 from wtools.transport import ByName, Measure
 
@@ -80,7 +80,9 @@ def read_distributions(
     if isinstance(table, pd.DataFrame):
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
-    source = Table(table, hoped_for(named, {}), encoding, sheet, decimal, missing, replace)
+    source = Table(
+        table, hoped_for(named, {}), TableOptions(encoding, sheet, decimal, missing, replace)
+    )
     roles = Roles(source, named)
     for heading, count in Counter(roles.of("by", "values")).items():
         if count > 1:

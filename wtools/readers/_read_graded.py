@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -18,7 +17,7 @@ from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
 from wtools.readers._patients import by_pattern
 from wtools.readers._roles import USUAL, Heading, Roles, hoped_for
 from wtools.readers._rows import cells_by_role, check_raters
-from wtools.readers._table import Table
+from wtools.readers._table import Table, TableOptions
 from wtools.readers._totals import Totals
 
 _UNREAD_SUFFIXES = (".avif", ".cr2", ".dng", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef")
@@ -124,7 +123,7 @@ def read_graded_images(
     else:
         root = Path(folder).expanduser() if folder else source.parent
         rows, evident_kind = rows_of_table(
-            source, headings, encoding=encoding, sheet=sheet, missing=missing
+            source, headings, TableOptions(encoding, sheet, missing=missing)
         )
     if patient_pattern is not None:
         rows["patient"] = by_pattern(rows["image"], patient_pattern)
@@ -157,10 +156,10 @@ def read_graded_images(
 
 
 def rows_of_table(
-    path: Path, headings: dict[str, Heading], **reading: Any
+    path: Path, headings: dict[str, Heading], options: TableOptions | None = None
 ) -> tuple[pd.DataFrame, str]:
     """The table's columns by their roles, indexed by where each row is, and the kind of image."""
-    table = Table(path, hoped_for(headings, USUAL), **reading)
+    table = Table(path, hoped_for(headings, USUAL), options)
     cells, roles = table.cells, Roles(table, headings)
     for role in (role for role in USUAL if role in headings):
         if not (role == "grade" and "raters" in roles):
@@ -172,9 +171,26 @@ def rows_of_table(
     return rows, _evident_kind(table, rows)
 
 
-def lists_images(path: Path, **reading: Any) -> bool:
-    """Whether a table has a heading such as "image", or ids that name images in its folder."""
-    table = Table(path, hoped_for({}, USUAL), **reading)
+def lists_images(path: str | Path, *, encoding: str = "utf-8", sheet: str | None = None) -> bool:
+    """Whether a table is one for `read_graded_images`, and not for `read_graded_table`.
+
+    It is if it has a heading such as "image", or ids that name images in its folder. `encoding`
+    and `sheet` are as in `read_graded_table`.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> pd.DataFrame({"File name": ["7.png"], "Grade": [2]}).to_csv("labels.csv", index=False)
+    >>> wt.lists_images("labels.csv")
+    True
+    """
+    path = Path(path).expanduser()
+    table = Table(path, hoped_for({}, USUAL), TableOptions(encoding, sheet))
     *plain, vague = (tier.split() for tier in USUAL["image"])
     keys = list(map(heading_key, table.headings))
     if any(key in tier for key in keys for tier in plain):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import Missing, heading_key
-from wtools._messages import some, warn_unused
+from wtools._messages import check_choice, some, warn_unused
 from wtools._scale import Grades
 from wtools.readers._features import Kinds, features_of, headings_for
 from wtools.readers._graded_features import GradedFeatures, checked, options_of, patients_from
@@ -15,7 +15,7 @@ from wtools.readers._labels import SPLIT_NAMES, one_spelling, warn_of_audit
 from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
 from wtools.readers._rows import GradedRows, cells_by_role, check_raters
 from wtools.readers._suspects import is_headed_id
-from wtools.readers._table import Replace, Table
+from wtools.readers._table import Replace, Table, TableOptions
 from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
@@ -45,7 +45,7 @@ def read_graded_table(
     keep: str | Sequence[str] | None = None,
     missing: Missing = None,
     replace: Replace = None,
-    _kinds: Kinds | None = None,
+    kinds: Kinds | None = None,
 ) -> GradedFeatures:
     """Read a table of cases with grades. Its other columns are the features.
 
@@ -87,6 +87,9 @@ def read_graded_table(
         Codes for unknown, such as ``[999, "ND"]``. An empty list says that such values are real.
     replace : dict, or dict of dicts by heading, optional
         The value of each cell that is no number, such as ``{"<0.5": 0.25}``.
+    kinds : dict, optional
+        The features, each ``"number"`` or ``"text"``, in place of all other columns. To read an
+        outside set as a training set was read, give that set's ``kinds``.
 
     Returns
     -------
@@ -115,22 +118,26 @@ def read_graded_table(
     if not isinstance(path, str) and not hasattr(path, "__fspath__"):
         raise TypeError(f"give a file's path; for a {type(path).__name__}, use wt.GradedFeatures")
     check_raters(raters, rater)
+    for heading, kind in (kinds or {}).items():
+        check_choice(f"the kind of {heading!r}", kind, "number", "text")
     options: dict[str, Heading] = {"grade": grade, "patient": patient, "split": split}
     options |= {"raters": raters, "rater": rater, "case": case, "ignore": ignore}
-    hoped = [*hoped_for(options | {"text": text, "keep": keep}, _USUAL), *(_kinds or ())]
-    table = Table(path, hoped, encoding, sheet, decimal, missing, replace, is_new=bool(_kinds))
+    hoped = [*hoped_for(options | {"text": text, "keep": keep}, _USUAL), *(kinds or ())]
+    table = Table(
+        path, hoped, TableOptions(encoding, sheet, decimal, missing, replace), is_new=bool(kinds)
+    )
     cells = table.cells
-    if _kinds is None:
+    if kinds is None:
         roles = Roles(table, options | {"feature": Roles(table, {"keep": keep}).of("keep")})
     else:  # The training table says which columns are features, so no other needs ignoring.
         warn_unused(
             "With the training table's columns, the reader", text=bool(text), keep=bool(keep)
         )
-        roles = Roles(table, options | {"ignore": None, "feature": headings_for(_kinds, table)})
-    _guess_roles(roles, allows_twins=_kinds is not None)
+        roles = Roles(table, options | {"ignore": None, "feature": headings_for(kinds, table)})
+    _guess_roles(roles, allows_twins=kinds is not None)
     summed = [*roles.free, *roles.of("feature", "grade", "raters")]
     cells = cells[~Totals(table, table.headings, summed, may_average=True).among(cells)]
-    _guess_ids(roles, cells, can_keep=_kinds is None)
+    _guess_ids(roles, cells, can_keep=kinds is None)
 
     rows = GradedRows(cells_by_role(roles, cells), lambda row: table.where(cells.index[row]))
     ids, case_of = _case_ids(roles, cells), np.arange(len(cells))
@@ -144,11 +151,13 @@ def read_graded_table(
     kept = rows.kept()
     is_used = np.isin(case_of, kept)
     used = cells if is_used.all() else cells[is_used]
-    if _kinds is None:
-        kinds = _kinds_of(roles, used, Roles(table, {"text": text}).of("text"))
-        features = features_of(table, used, kinds, way_out=", or give the column as text= (--text)")
+    if kinds is None:
+        found_kinds = _kinds_of(roles, used, Roles(table, {"text": text}).of("text"))
+        features = features_of(
+            table, used, found_kinds, way_out=", or give the column as text= (--text)"
+        )
     else:
-        features = features_of(table, used, _kinds, roles.of("feature"))
+        features = features_of(table, used, kinds, roles.of("feature"))
     if rater is not None:
         features = _one_row_each(table, features.set_axis(used.index), case_of[is_used])
     rows.decisions[:0] = [*roles.choices.values(), *table.notes]
@@ -161,7 +170,7 @@ def read_graded_table(
         _patients_waived=patient is False,
         _aside=cells[roles.of("id")].iloc[kept].reset_index(drop=True),
         _options=options_of(table),
-    )._screened(list(_kinds or roles.of("feature")))
+    )._screened(list(kinds or roles.of("feature")))
     if (audit := data.audit()) or audit.decisions:
         warn_of_audit(table.name, data, len(table.cells), by_rater=rater is not None)
     return data

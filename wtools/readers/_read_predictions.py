@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from wtools._cells import codes_in, number
+from wtools._cells import Missing, number
 from wtools._messages import some
 from wtools._scale import PROBABILITY, Grades, Scale, grade_in, is_unknown, number_of, spelling
 from wtools.readers._labels import one_spelling
 from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._table import OR_MISSING, Table
+from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions
 from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
@@ -28,14 +28,24 @@ _USUAL: dict[str, Tiers] = {
 }
 
 
-class Predictions(NamedTuple):
-    """Grades count places on the scale from 0."""
+class TableOfPredictions(NamedTuple):
+    """What `read_predictions` returns."""
 
     grades: np.ndarray
-    predictions: np.ndarray  # Probabilities (n, N), or the predicted grades if there are none.
+    predictions: np.ndarray
     grade_names: tuple[str, ...]
     patients: np.ndarray | None
-    predicted: np.ndarray | None  # The column of predicted grades, if there is one.
+    predicted: np.ndarray | None
+
+    @property
+    def scale(self) -> Scale:
+        """The ordered grades."""
+        return Scale.named(self.grade_names)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each case's true grade as the table spells it."""
+        return self.scale.at(self.grades)
 
 
 def read_predictions(
@@ -46,19 +56,54 @@ def read_predictions(
     patient: str | bool | None = None,
     grades: Grades | None = None,
     skip_bad: bool = False,
-    **reading: Any,
-) -> Predictions:
-    """Read true grades beside a column of predicted grades, one of probabilities each, or both.
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    decimal: str | None = None,
+    missing: Missing = None,
+    replace: Replace = None,
+) -> TableOfPredictions:
+    """Read true grades beside anyone's predicted grades, probabilities, or both.
+
+    Probabilities are fractions or percentages that sum to one, but for rounding to a hundredth.
+    A table with several values of ``method``, ``model`` or ``seed`` is refused, since its rows
+    would be scored as one grader's.
 
     Parameters
     ----------
     grade, predicted, patient : str, optional
         The headings of the true grade, the predicted one and the patient, if not the usual ones.
-    path, grades, skip_bad, **reading
+    grades : sequence, optional
+        The scale, lowest first. By default, words take the order of their columns, unless that is
+        alphabetical, as many programs write it.
+    path, skip_bad, encoding, sheet, decimal, missing, replace
         As in `read_graded_table`.
+
+    Returns
+    -------
+    named tuple
+        ``labels`` are the true grades, and ``grades`` their ranks from 0 among ``grade_names``.
+        ``predicted`` has the ranks of the predicted grades, and ``patients`` the ids; either is
+        None if there is no such column. ``predictions`` has a column of probabilities for each
+        grade, or is ``predicted`` if the table has none.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"truth": [1, 2, 2], "p(2)": [10, 70, 40], "p(1)": [90, 30, 60]})
+    >>> table.to_csv("predictions.csv", index=False)
+    >>> read = wt.read_predictions("predictions.csv")
+    >>> read.labels.tolist(), read.predictions.tolist()
+    ([1, 2, 2], [[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
     """
     options: dict[str, Heading] = {"grade": grade, "predicted": predicted, "patient": patient}
-    table = Table(path, hoped_for(options, _USUAL), **reading)
+    table = Table(
+        path, hoped_for(options, _USUAL), TableOptions(encoding, sheet, decimal, missing, replace)
+    )
     cells = table.cells
     # The first format of wtools grade has ranks, and beside them their names.
     spelt = [role for role in ("grade", "predicted") if {role, f"{role}_name"} <= set(cells)]
@@ -90,7 +135,7 @@ def read_predictions(
         labels.to_numpy(),
         _order_of_columns(table, headings) if grades is None else grades,
         name=f"{table.name}: {roles['grade']!r}",
-        missing=codes_in(table.missing, roles["grade"]),
+        missing=table.options.codes(roles["grade"]),
         probabilities=probabilities,
         where=lambda cell: table.where(lines[cell]) if cell in lines else table.name,
     )
@@ -116,7 +161,9 @@ def read_predictions(
     table.notes += roles.choices.values()
     table.warn()
     patients = one_spelling(table.names(cells, roles["patient"])) if "patient" in roles else None
-    return Predictions(truth, predictions, tuple(names), patients, guessed[0] if guessed else None)
+    return TableOfPredictions(
+        truth, predictions, tuple(names), patients, guessed[0] if guessed else None
+    )
 
 
 def _check_one_run(roles: Roles) -> None:
@@ -143,7 +190,7 @@ def _usable(
             is_off = scale.find(column) < 0
             is_empty = is_off & (is_unknown(column) | (skip_bad and grades is not None))
             spelt = cells[heading].to_numpy()
-            is_code = is_unknown(spelt, codes_in(table.missing, heading)) & ~is_unknown(spelt)
+            is_code = is_unknown(spelt, table.options.codes(heading)) & ~is_unknown(spelt)
             is_bad, is_empty = is_bad | is_code, is_empty & ~is_code
         why = f"is no {role}; fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
         table.refuse(cells[heading][is_empty & (not skip_bad)], why.replace("predicted", "grade"))

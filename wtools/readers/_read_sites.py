@@ -13,7 +13,7 @@ from wtools._files import unguarded
 from wtools._messages import short, some
 from wtools.readers._case_rows import HEADINGS
 from wtools.readers._roles import Roles, hoped_for
-from wtools.readers._table import Replace, Table
+from wtools.readers._table import Replace, Table, TableOptions
 from wtools.readers._totals import MAY_BE_TOTAL, Totals
 
 _USUAL = {"lat": HEADINGS["lat"], "lon": HEADINGS["lon"]}
@@ -70,7 +70,7 @@ def read_candidates(
     """
     options = {"max_load": max_load}
     hoped = [*_NAMES, *hoped_for(options, _USUAL)]
-    table = Table(path, hoped, encoding, sheet, decimal, missing, replace)
+    table = Table(path, hoped, TableOptions(encoding, sheet, decimal, missing, replace))
     cells, roles = table.cells, Roles(table, options, "a heading such as {0}")
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=True)
@@ -136,7 +136,7 @@ def read_costs(
     """
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 3):
         raise ValueError(f"{_COLUMNS} must be three different headings, got {columns!r}")
-    table = Table(path, columns or [], encoding, sheet, decimal, missing, replace)
+    table = Table(path, columns or [], TableOptions(encoding, sheet, decimal, missing, replace))
     cells = table.cells
     headings = Roles(table, {"route": columns or table.headings}).of("route")
     if len(headings) < 2:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wtools._cells import codes_in, heading_key
+from wtools._cells import heading_key
 from wtools._messages import short, some
 from wtools._scale import Grades, Scale, is_unknown, number_of, spelling
 from wtools.readers._audit import Audit
@@ -17,7 +17,30 @@ from wtools.readers._roles import Roles
 
 
 class UnusableRows(ValueError):
-    """Some rows cannot be used. The first line says so, and the rest is the whole report."""
+    """Some rows cannot be used. Its message is the `summary` and then the whole report.
+
+    Attributes
+    ----------
+    summary : str
+        How many rows, and what to do about them.
+    audit
+        Every one of them, as a graded set's ``audit()`` lists its findings.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import pandas as pd
+    >>> pd.DataFrame({"age": [61, 47], "grade": [1, None]}).to_csv("visits.csv", index=False)
+    >>> try:
+    ...     wt.read_graded_table("visits.csv")
+    ... except wt.UnusableRows as error:
+    ...     print(error.audit.ungraded)
+    ('visits.csv, line 3',)
+    """
 
     def __init__(self, summary: str, audit: Audit) -> None:
         super().__init__(summary, audit)
@@ -65,7 +88,7 @@ def cells_by_role(roles: Roles, cells: pd.DataFrame) -> pd.DataFrame:
             found[role] = column
     found |= {f"rating {k}": cells[name].to_numpy() for k, name in enumerate(roles.of("raters"))}
     by_role, graded = pd.DataFrame(found, cells.index, dtype=object), roles.of("grade", "raters")
-    codes = [own for heading in graded if (own := codes_in(table.missing, heading)) is not None]
+    codes = [own for heading in graded if (own := table.options.codes(heading)) is not None]
     by_role.attrs = {"scale": " ".join(graded), "missing": list(chain(*codes)) if codes else None}
     return by_role
 

@@ -1,15 +1,17 @@
 """The one table under every reader: its headings, its cells with their lines, and their values."""
 
+import dataclasses
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from functools import cached_property
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -26,16 +28,109 @@ Replace = Mapping[Any, Any] | None
 OR_MISSING = "if it stands for unknown, give it as missing= (--missing)"
 
 
+@dataclass(frozen=True)
+class TableOptions:
+    """How a table is read. Every reader takes these, and `read_graded_table` documents them."""
+
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    decimal: str | None = None
+    missing: Missing = None
+    replace: Replace = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal= (--decimal) must be '.' or ',', not {self.decimal!r}")
+        if not isinstance(self.replace, Mapping | None):
+            raise ValueError(
+                f"replace= takes a dict, such as {{'<0.5': 0.25}}, not {self.replace!r}"
+            )
+
+    @property
+    def headings(self) -> list[Any]:
+        """The columns for which `missing` or `replace` has something of their own."""
+        named = [*self.missing] if isinstance(self.missing, Mapping) else []
+        return named + [key for key, v in (self.replace or {}).items() if isinstance(v, Mapping)]
+
+    def renamed(self, headings: Mapping[str, str]) -> Self:
+        """The same options for a table in which these columns have other headings."""
+        new = {heading_key(name): heading for name, heading in headings.items()}
+        missing = self.missing
+        if isinstance(missing, Mapping):
+            missing = {new.get(heading_key(key), key): codes for key, codes in missing.items()}
+        replace = {
+            new.get(heading_key(key), key) if isinstance(value, Mapping) else key: value
+            for key, value in (self.replace or {}).items()
+        }
+        return dataclasses.replace(self, missing=missing, replace=replace)
+
+    def codes(self, heading: str) -> list[str] | None:
+        """A column's codes for unknown; None if `missing` says nothing of it."""
+        return codes_in(self.missing, heading)
+
+    def explained(self, heading: str) -> dict[str, float]:
+        """The values that `missing` and `replace` give to a column's cells, by spelling."""
+        given: dict[Any, Any] = dict.fromkeys(self.codes(heading) or ())
+        for cell, value in (self.replace or {}).items():
+            if not isinstance(value, Mapping):
+                given[cell] = value
+            elif heading_key(cell) == heading_key(heading):
+                given |= value
+        explained = {}
+        for cell, value in given.items():
+            if (found := value_of(as_text(value, None))) is None:
+                raise ValueError(f"replace= (--replace) gives {cell!r} no number, but {value!r}")
+            explained[cell_key(cell)] = found
+        return explained
+
+
+def open_table(
+    path: str | PathLike,
+    expected: Iterable[str] = (),
+    *,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> "Table":
+    """Look at a table as the readers see it, before any cell is interpreted.
+
+    Parameters
+    ----------
+    path : path
+        Only its first lines are read, until you ask for the cells.
+    expected : list of str, optional
+        Headings that it may have, by which the delimiter, the sheet and the header row are found.
+    encoding, sheet
+        As in `read_graded_table`.
+
+    Returns
+    -------
+    Table
+        ``headings`` lists its columns, and ``listing`` does so in a sentence. ``find(name)`` is its
+        own spelling of a heading, or None. ``cells`` is a DataFrame of text, indexed by line.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/own-data`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> with open("waits.csv", "w", encoding="utf-8") as file:
+    ...     print("Waits in May", "Clinic;Wait time", "007;1,5", sep="\\n", file=file)
+    >>> table = wt.open_table("waits.csv")
+    >>> table.find("wait_time"), table.cells.loc[3].tolist()
+    ('Wait time', ['007', '1,5'])
+    """
+    return Table(path, expected, TableOptions(encoding, sheet))
+
+
 class Table:
     """A file or a DataFrame. Its rows come in frames of cells that are indexed by line.
 
     Parameters
     ----------
-    source : path or DataFrame
     hoped : headings
         The delimiter, the sheet and the header row are those that show the most of these.
-    encoding, sheet, decimal, missing, replace
-        As in `read_graded_table`.
     is_features : bool
         Whether a DataFrame is an ``X``, every row of which is a case.
     is_new : bool
@@ -51,27 +146,19 @@ class Table:
         self,
         source: str | PathLike | pd.DataFrame,
         hoped: Iterable[object] = (),
-        encoding: str = "utf-8",
-        sheet: str | None = None,
-        decimal: str | None = None,
-        missing: Missing = None,
-        replace: Replace = None,
+        options: TableOptions | None = None,
         *,
         is_features: bool = False,
         is_new: bool = False,
     ) -> None:
-        if decimal not in (None, ".", ","):
-            raise ValueError(f"decimal= (--decimal) must be '.' or ',', not {decimal!r}")
-        if not isinstance(replace, Mapping | None):
-            raise ValueError(f"replace= takes a dict, such as {{'<0.5': 0.25}}, not {replace!r}")
-        self.decimal, self.missing, self.replace = decimal, missing, replace or {}
+        self.options = options = options or TableOptions()
         self.notes: list[str] = []
         self._marks: dict[str, set[str]] = defaultdict(set)  # The decimal marks seen, by column.
         self._doubts: dict[str, tuple[Any, str]] = {}  # Each column's first ambiguous cell.
         self._has_seen_all = False
         self.file: TextFile | Workbook | None = None
         if isinstance(source, pd.DataFrame):
-            is_given = {"encoding": encoding != "utf-8", "sheet": sheet is not None}
+            is_given = {"encoding": options.encoding != "utf-8", "sheet": options.sheet is not None}
             warn_unused("Given a DataFrame, the reader", **is_given)
             self.name = "X" if is_features else "the table"
             self.unit, self.headings = "row", list(map(str, source))
@@ -82,19 +169,17 @@ class Table:
                 self._frame = self._frame.iloc[self._passed_over(list(start.index), rows) :]
         else:
             keys = set(map(heading_key, hoped))
-            self.file = _opened(path := Path(source).expanduser(), keys, encoding, sheet, decimal)
+            self.file = _opened(path := Path(source).expanduser(), keys, options)
             self.name, self.unit = path.name, "line"
             # A header may lack its first cell, as that of a matrix does.
             start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
             self.start_at(find_header(start, keys)[1])
         if not is_new:
-            self.check_headings(missing, self.replace)
+            self.check_headings(options)
 
-    def check_headings(self, missing: Missing, replace: Mapping[Any, Any]) -> None:
+    def check_headings(self, options: TableOptions) -> None:
         """Raise if these options name a column that the table lacks."""
-        named = [*missing] if isinstance(missing, Mapping) else []
-        named += [key for key, value in replace.items() if isinstance(value, Mapping)]
-        if unknown := [name for name in named if self.find(name) is None]:
+        if unknown := [name for name in options.headings if self.find(name) is None]:
             raise ValueError(f"missing= or replace= names {unknown[0]!r}, but {self.listing}")
 
     def start_at(self, line: int, headings: list[str] | None = None) -> None:
@@ -111,7 +196,7 @@ class Table:
             self._first = below[n_more] if n_more < len(below) else 0
 
     def _passed_over(self, lines: Sequence[Any], rows: list[list[str]]) -> int:
-        explained = {word for heading in self.headings for word in self.explained(heading)}
+        explained = {word for heading in self.headings for word in self.options.explained(heading)}
         if explained:  # A cell that the user has explained is a case's.
             rows = [["0" if cell_key(cell) in explained else cell for cell in r] for r in rows]
         count = n_header_rows(rows)
@@ -221,11 +306,13 @@ class Table:
             if issubclass(kind, complex):
                 raise ValueError(f"{found}. Complex data not supported.")
             raise TypeError(f"{found}, but each value of the argument must be a string or a number")
-        return np.array([as_text(v, self.decimal) for v in np.where(is_empty, "", values)], object)
+        return np.array(
+            [as_text(v, self.options.decimal) for v in np.where(is_empty, "", values)], object
+        )
 
     def names(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """Names stay text, even "NA" and "99", unless `missing` lists them under this heading."""
-        codes = codes_in(self.missing, heading) if isinstance(self.missing, Mapping) else None
+        codes = self.options.codes(heading) if isinstance(self.options.missing, Mapping) else None
         cells = self.text(part, heading)
         if codes or "'" in "".join(cells):
             return np.array(["" if c in (codes or ()) else unguarded(c) for c in cells], object)
@@ -238,32 +325,19 @@ class Table:
         names[is_empty] = [f"{prefix}{line}" for line in part.index[is_empty]]
         return names
 
-    def explained(self, heading: str) -> dict[str, float]:
-        """The values that `missing` and `replace` give to this column's cells, by spelling."""
-        given: dict[Any, Any] = dict.fromkeys(codes_in(self.missing, heading) or ())
-        for cell, value in self.replace.items():
-            if not isinstance(value, Mapping):
-                given[cell] = value
-            elif heading_key(cell) == heading_key(heading):
-                given |= value
-        explained = {}
-        for cell, value in given.items():
-            if (found := value_of(as_text(value, None))) is None:
-                raise ValueError(f"replace= (--replace) gives {cell!r} no number, but {value!r}")
-            explained[cell_key(cell)] = found
-        return explained
-
     def kind(self, part: pd.DataFrame, heading: str) -> str:
         """What a column holds: "number", "date", "text" or "empty"."""
         if part[heading].dtype.kind in "biuf":
             return "number"
         if isinstance(part[heading].dtype, pd.CategoricalDtype):
             return "text"
-        return kind_of(self.text(part, heading), self.explained(heading))
+        return kind_of(self.text(part, heading), self.options.explained(heading))
 
     def categories(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """A column of answers, each in one spelling, and None where there is none."""
-        codes = {category(w) for w, value in self.explained(heading).items() if np.isnan(value)}
+        codes = {
+            category(w) for w, value in self.options.explained(heading).items() if np.isnan(value)
+        }
         places, distinct = pd.factorize(self.text(part, heading))
         return np.array([None if w in codes else w for w in map(category, distinct)], object)[
             places
@@ -280,9 +354,11 @@ class Table:
         block[:, is_numeric] = own.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
         for k in np.flatnonzero(~is_numeric).tolist():
             block[:, k] = self._parsed(part, headings[k], headings, way_out)
-        for k, heading in enumerate(headings if self.replace or self.missing is not None else ()):
+        for k, heading in enumerate(
+            headings if self.options.replace or self.options.missing is not None else ()
+        ):
             given = block[:, k].copy()
-            for word, value in self.explained(heading).items():
+            for word, value in self.options.explained(heading).items():
                 block[given == number(word), k] = value
         for k in np.flatnonzero(finite & np.isinf(block).any(axis=0)).tolist():
             self.refuse(own.iloc[np.isinf(block[:, k]), k], "is infinity; give a value, or none")
@@ -293,8 +369,8 @@ class Table:
     ) -> np.ndarray:
         cells = self.text(part, heading)
         text = "\n".join(cells)
-        mark = self.decimal or self._mark(part, heading, text, peers)
-        explained = self.explained(heading)
+        mark = self.options.decimal or self._mark(part, heading, text, peers)
+        explained = self.options.explained(heading)
         plain = plain_numbers(cells, text, mark)
         if plain is not None and (not explained or np.isfinite(plain).all()):
             return plain
@@ -348,14 +424,14 @@ class Table:
         self, heading: str, values: np.ndarray, usual: tuple[float, ...] | None = None
     ) -> None:
         """Raise if a column holds a code for unknown, unless the user says that it has none."""
-        if codes_in(self.missing, heading) != []:
-            given = list(self.explained(heading).values())
+        if self.options.codes(heading) != []:
+            given = list(self.options.explained(heading).values())
             refuse_codes(values[~np.isin(values, given)], f"{self.name}: {heading!r}", usual=usual)
 
     def degrees(self, part: pd.DataFrame, heading: str, kind: str) -> np.ndarray:
         """Latitudes or longitudes, signed or followed by their hemisphere."""
         sides, limit = ("NS", 90) if kind == "latitude" else ("EW", 360)
-        cells, explained = self.text(part, heading), self.explained(heading)
+        cells, explained = self.text(part, heading), self.options.explained(heading)
         # No coordinate has thousands, so even 40.889 shows the decimal mark.
         self._marks[heading] = set(".,") & set(text := "\n".join(cells))
 
@@ -378,19 +454,19 @@ class Table:
         return values - 360 * np.round(values / 360)
 
 
-def _opened(
-    path: Path, hoped: set[str], encoding: str, sheet: str | None, decimal: str | None
-) -> TextFile | Workbook:
+def _opened(path: Path, hoped: set[str], options: TableOptions) -> TextFile | Workbook:
     if not path.is_file():
         raise FileNotFoundError(f"there is no table {path}")
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path.name}: save this spreadsheet as .xlsx or .csv")
     file: TextFile | Workbook
     if is_workbook(path):
-        file = Workbook(path, hoped, sheet, decimal)
+        file = Workbook(path, hoped, options.sheet, options.decimal)
     else:
-        warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
-        file = TextFile(path, hoped, encoding)
+        warn_unused(
+            f"{path.name} is not a workbook, so the reader", sheet=options.sheet is not None
+        )
+        file = TextFile(path, hoped, options.encoding)
     if not file.start:
         raise ValueError(f"{path.name} is empty")
     return file

@@ -96,10 +96,10 @@ class Totals:
         columns = []
         for heading in self.summed:
             places, distinct = pd.factorize(part[heading], use_na_sentinel=False)
-            cells = [as_text(cell, self.table.decimal) for cell in distinct]
-            mark = self.table.decimal or "".join(sorted(marks_shown("\n".join(cells))))
+            cells = [as_text(cell, self.table.options.decimal) for cell in distinct]
+            mark = self.table.options.decimal or "".join(sorted(marks_shown("\n".join(cells))))
             values = np.array([value_of(cell, mark) for cell in cells], float)
-            if given := self.table.explained(heading):
+            if given := self.table.options.explained(heading):
                 values[:] = [given.get(cell_key(c), v) for c, v in zip(cells, values, strict=True)]
             columns.append(np.where(np.isinf(values), np.nan, values)[places])
         return np.reshape(columns, (len(self.summed), len(part))).T
