@@ -1,4 +1,4 @@
-# The same packages as pyproject.toml, extras included; tests/course/test_packaging.py keeps them equal.
+# The same packages as pyproject.toml, extras included; tests/test_packaging.py keeps them equal.
 # After a change to either, run `make lock`.
 name: wtools
 channels:
@@ -9,7 +9,6 @@ dependencies:
   - pip
   - bokeh_sampledata>=2024.2
   - contourpy>=1.2.1
-  - cycler>=0.12
   - distributed>=2024.8
   - filelock>=3.13
   - furo>=2024.8.6
@@ -17,7 +16,6 @@ dependencies:
   - imagecodecs>=2024.6.1
   - ipython>=7.34
   - ipywidgets>=7.7.1
-  - jinja2>=3.1
   - joblib>=1.4
   - jupyter-server-mathjax>=0.2.6
   - jupyterlab>=4.2
@@ -49,7 +47,6 @@ dependencies:
   - scikit-learn>=1.6
   - scipy>=1.13
   - sphinx>=7.4
-  - sympy>=1.13.1
   - threadpoolctl>=3.5
   - tqdm>=4.66
   - transformers>=4.57.2

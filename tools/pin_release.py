@@ -1,4 +1,4 @@
-"""Record what a release offers and what it stores: ``python -m tools.pin_release FOLDER``.
+"""Record what a release stores: ``python -m tools.pin_release FOLDER``.
 
 Run it with the release's own code. ``tests/released/`` then holds every later release to that
 folder. All inputs are generated, by NumPy's legacy generator, whose stream never changes.
@@ -6,9 +6,6 @@ folder. All inputs are generated, by NumPy's legacy generator, whose stream neve
 
 import argparse
 import contextlib
-import dataclasses
-import inspect
-import io
 import json
 import os
 import pickle
@@ -18,7 +15,7 @@ import tempfile
 import warnings
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -29,7 +26,6 @@ import torch
 from PIL import Image
 
 import wtools as wt
-from wtools.cli import main as command
 
 GRADES = np.arange(30) % 3
 TRAINING = {"epochs": 3, "members": 1, "size": 8, "device": "cpu", "progress": False}
@@ -56,7 +52,6 @@ TABLES: dict[str, tuple[list[Any], dict[str, Any]]] = {
     "gaps": ([1, 3, 5], {}),
     "ids": ([0, 1, 2], {}),
 }
-COMMANDS = "lab fetch grade train predict evaluate cluster sites assign mark"
 
 
 def write_backbones() -> None:
@@ -433,82 +428,6 @@ def plain(value: Any) -> Any:
     return float(f"{value:.7g}") if isinstance(value, float) else value
 
 
-def surface() -> dict[str, list[str]]:
-    """Public names, with their parameters or attributes; tables' columns; commands' flags."""
-    found: dict[str, list[str]] = {}
-    for space in ("", "datasets", "plots", "explore", "check"):
-        module = getattr(wt, space) if space else wt
-        found[f"names wt.{space}"] = list(module.__all__)
-        for name in module.__all__:
-            found |= _described(f"{space}.{name}".lstrip("."), getattr(module, name))
-    found["names of methods"] = wt.method_names()
-    for name in (*COMMANDS.split(), ""):
-        with contextlib.redirect_stdout(io.StringIO()) as usage, contextlib.suppress(SystemExit):
-            command([*name.split(), "--help"])
-        flags = re.findall(r"(?:^  |, )(--?[a-z][\w-]*)", usage.getvalue(), re.MULTILINE)
-        found[f"flags wtools {name}"] = sorted(set(flags))
-    return found | dict(_tables())
-
-
-def _described(name: str, thing: Any) -> dict[str, list[str]]:
-    found = {}
-    if inspect.isclass(thing):
-        ours = [base for base in thing.__mro__ if base.__module__.startswith("wtools")]
-        members = {member for base in ours for member in vars(base)}
-        if dataclasses.is_dataclass(thing):
-            members |= {field.name for field in dataclasses.fields(thing)}
-        found[f"attributes {name}"] = sorted(m for m in members if not m.startswith("_"))
-        for member in found[f"attributes {name}"]:
-            if inspect.isroutine(getattr(thing, member, None)) and not member.startswith("set_"):
-                found |= _described(f"{name}.{member}", getattr(thing, member))
-    if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
-        parameters = list(inspect.signature(thing).parameters.values())
-        public = [p for p in parameters if not p.name.startswith("_")]
-        found[f"parameters {name}"] = [p.name for p in public] + [
-            f"{p.name} at {parameters.index(p)}" for p in public if p.kind < p.VAR_POSITIONAL
-        ]
-        optional = [p.name for p in public if p.default is not p.empty]
-        found[f"optional {name}"] = optional
-    return found
-
-
-def _tables() -> Iterator[tuple[str, list[str]]]:
-    """The columns of what functions return, and the files that commands write."""
-    Path("masks").mkdir()
-    for number, mask in enumerate(examples()["masks"]):
-        Image.fromarray(mask).save(f"masks/{number}.png")
-    Path("cases.csv").write_text("place,lat,lon,cases\nA,50,8,30\nB,51,9,10\n", "utf-8")
-    for call in (
-        "grade eyes --preset quick --size 8 --epochs 1 --seeds 1 --folds 2 --methods ce,rg",
-        "cluster masks -k 2 --n-init 1",
-        "sites cases.csv -n 1",
-    ):
-        with contextlib.redirect_stdout(io.StringIO()):
-            assert command([*call.split(), "-q"]) == 0
-        out = Path(f"wtools-{call.split()[0]}")
-        yield f"files {out}", sorted(path.name for path in out.glob("[!.]*"))
-        yield f"settings {out}", list(json.loads((out / "settings.json").read_bytes()))
-        for table in sorted(out.glob("*.csv")):
-            yield f"columns {table.as_posix()}", list(pd.read_csv(table))
-    comparison, cases = wt.load_comparison("wtools-grade"), wt.read_cases("cases.csv")
-    model, plan = comparison.model("ce"), wt.place_sites(cases, 1)
-    for name in ("table", "summary", "scores", "predictions"):
-        yield f"columns Comparison.{name}", list(getattr(comparison, name)())
-    yield "columns Model.grade", list(model.grade("eyes"))
-    yield "columns Model.history", list(model.history)
-    yield "settings Model", list(model.settings)
-    yield "settings Comparison", list(comparison.settings)
-    yield "columns read_cases", [*cases, *cases.attrs]
-    yield "columns SitePlan", [*plan.sites, *plan.journeys]
-    for name, fit in objects().items():
-        if hasattr(fit, "labels_"):
-            yield f"fitted {name}", sorted(each for each in vars(fit) if each.endswith("_"))
-    stored = Path(wt.__file__).parents[1] / "data"
-    for table in sorted(stored.rglob("*.csv")):
-        name = table.relative_to(stored).with_suffix("").as_posix()
-        yield f"columns results {name}", list(wt.datasets.results(name))
-
-
 def _deflate(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         entries = {name: archive.read(name) for name in archive.namelist()}
@@ -535,7 +454,6 @@ def main() -> None:
             folder.mkdir(parents=True)
             write_sets()
             store_results(folder / "results")
-            _write(folder / "surface.json", surface())
             made = objects()
             (folder / "objects.pickle").write_bytes(pickle.dumps(made))
             _write(folder / "objects.json", {name: answer(name, made[name]) for name in made})

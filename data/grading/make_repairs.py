@@ -1,11 +1,11 @@
-"""Write repairs.csv and repairs_idrid.csv: repairs for the collapse, judged with no test image.
+"""Write repairs.csv: repairs for the collapse, judged with no test image.
 
-Three seeds of three folds, on RetinaMNIST's training and validation images, and on IDRiD's
-training images. Differences are from plain cross-entropy, read by its mode.
+Three seeds of three folds, on RetinaMNIST's training and validation images. Differences are from
+plain cross-entropy, with the mode as its decision rule.
 """
 
 import pandas as pd
-from _long_runs import UNTUNED_HEADS, compare, write
+from _long_runs import compare, write
 
 import wtools as wt
 
@@ -44,4 +44,3 @@ def repairs(data: wt.GradedImages, **options: object) -> pd.DataFrame:
 
 if __name__ == "__main__":
     write("repairs", repairs(wt.datasets.retinamnist(), preset="quick"))
-    write("repairs_idrid", repairs(wt.datasets.idrid(), **UNTUNED_HEADS))

@@ -1,4 +1,4 @@
-"""Write sensitivity.csv. label_noise.csv is from ``python data/study/run.py noise``.
+"""Write sensitivity.csv: ``python data/noise/make_noise.py``.
 
 Three-fold cross-validation on RetinaMNIST, without its test split, and on BrEaST.
 """

@@ -18,8 +18,6 @@ def defaults() -> None:
         both = runs.reread(reading="tuned", temperature=True, suffix=", same reading")
         table = both.table().drop("recommended, same reading").reset_index()
         store(HERE / "defaults.csv", table.filter(regex=COLUMNS), data=data.name)
-        if name == "retinamnist":
-            store(HERE.parent / "grading" / "default.csv", table)
 
 
 def best() -> None:

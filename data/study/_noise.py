@@ -1,10 +1,9 @@
 """The tables with damaged labels."""
 
 import numpy as np
-import pandas as pd
 import torch
-from _judging import OTHERS, as_one_unit, draws_of, joined, judge, read_by, store
-from _plan import CLAIMS, HERE, Claim, table_grid
+from _judging import OTHERS, as_one_unit, draws_of, joined, judge
+from _plan import CLAIMS, Claim, table_grid
 from _tables import divided
 
 import wtools as wt
@@ -30,7 +29,7 @@ def noise() -> None:
     sets = [data for data in map(divided, CHECKSUMS) if np.sum(data.split == "train") >= SIZE]
     claims = [CLAIMS[0], *(claim for claim in CLAIMS if claim.claim.startswith("smoothing"))]
     claims.append(Claim("correction beats cross-entropy", "ce-corrected", "ce"))
-    rows, others = [], [*OTHERS, ("thresholds", "qwk")]
+    others = [*OTHERS, ("thresholds", "qwk")]
     for kind, mistakes in NOISES.items():
         found = []
         for data in sets:
@@ -40,11 +39,4 @@ def noise() -> None:
             methods = [*METHODS, _corrected(table)]
             runs = wt.compare(noisy, methods, seeds=[SEED], train_size=SIZE, **table_grid(SIZE))
             found.append(as_one_unit(draws_of(runs, resamples=1)))
-            setting = {"data": data.name, "noise": kind, "share": mistakes.xi + mistakes.eta}
-            setting["changed"] = np.mean(labels != data.grades)
-            scores = read_by(runs, "tuned").scores()
-            rows.append(
-                scores.assign(**setting)[[*setting, *scores.columns[:3], "qwk", "mae", "nll"]]
-            )
         judge(f"tables, {kind} noise", SIZE, joined(found), claims, others)
-    store(HERE.parent / "noise" / "label_noise.csv", pd.concat(rows))

@@ -1,4 +1,4 @@
-"""The two promises: programs written for a release keep working, and what it stored opens whole.
+"""What a release stored opens whole, and answers as it did.
 
 Each folder here was written by ``tools/pin_release.py`` with that release's own code. Never write
 one again: a new release gets a new folder.
