@@ -12,7 +12,6 @@ import numpy as np
 import wtools as wt
 from benchmarks._harness import Row, duration
 from wtools.explore._explorer import Explorer
-from wtools.plots._style import STYLE
 
 
 def run() -> list[Row]:
@@ -60,7 +59,8 @@ def _positions(control: widgets.ValueWidget) -> list:
 def _redraw_time(explorer: Explorer) -> float:
     """A floor on rebuilding: it leaves out making the artists, and whatever was computed ahead."""
     began = time.perf_counter()
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context():
+        wt.plots.use_style()
         explorer.figure.set_layout_engine("constrained")
         explorer._background = None
         explorer._refresh()

@@ -31,7 +31,7 @@ MAY_IMPORT = {
     "grading": {"transport", "ordinal", "readers"},
 }
 MAY_IMPORT["sites"] = {"transport", "clustering"}
-MAY_IMPORT["course"] = set()
+MAY_IMPORT["course"] = {"readers"}
 MAY_IMPORT["plots"] = set(MAY_IMPORT)
 MAY_IMPORT["explore"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = set(MAY_IMPORT)

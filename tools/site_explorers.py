@@ -19,7 +19,7 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from wtools.course._course import has_tag
-from wtools.explore._explorer import Explorer, _text
+from wtools.explore._explorer import Explorer, number_text
 
 # The controls that move in each lesson's first explorer, with their values or how many to spread
 # over their range. Every combination is drawn, so these are the ones that the lesson asks about.
@@ -115,7 +115,7 @@ def precompute(source: Path, pictures: Path, address: str, *, draft: bool = Fals
     numbers = []
     for state, values in enumerate(itertools.product(*grid.values())):
         shown = explorer.set(**dict(zip(grid, values, strict=True)))
-        numbers.append([(label, _text(value)) for label, value in shown.items()])
+        numbers.append([(label, number_text(value)) for label, value in shown.items()])
         picture = Image.open(io.BytesIO(explorer.png))
         picture.save(pictures / f"{state}.webp", lossless=True, method=1, quality=10)
     states = {

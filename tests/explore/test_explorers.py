@@ -1,5 +1,6 @@
 """What every explorer must do. Each explorer's own numbers are checked beside its topic."""
 
+import html
 import io
 import itertools
 
@@ -11,8 +12,6 @@ import pytest
 from PIL import Image
 
 import wtools as wt
-from wtools.explore._controls import log_slider, slider, view
-from wtools.explore._explorer import Explorer, new_figure
 
 # A browser rounds the first two to their step, and ignores what is typed beside the third.
 SNAPPING = widgets.FloatSlider, widgets.FloatLogSlider, widgets.SelectionSlider
@@ -93,28 +92,25 @@ def test_thirty_moves_leave_one_figure_of_steady_size():
     assert (frame(explorer), len(explorer.figure.findobj()), plt.get_fignums()) == before
 
 
-def toy_explorer(pixel):
-    with new_figure(2, 2) as figure:
-        image = figure.subplots().imshow([[0.0]], vmin=0, vmax=1)
+def test_a_fault_in_an_update_is_raised_and_shown_to_the_learner():
+    towns = pd.DataFrame({"lat": [0.0, 1.0], "lon": 0.0, "cases": 5})
+    explorer = wt.explore.sites({"sound": towns, "faulty": towns.assign(lat=[0, 95])})
+    with pytest.raises(ValueError) as fault:
+        explorer.controls["date"].value = "faulty"
+    assert html.escape(str(fault.value)) in explorer.children[-1].value
+    explorer.controls["date"].value = "sound"
+    assert "Cannot draw" not in explorer.children[-1].value
 
-    def update(level):
-        image.set_data([[pixel(level)]])
-        return {"<level>": level}
 
-    return Explorer(figure, {"level": slider("level", 1, 0, 2, 1)}, update, [image], alt="A pixel.")
-
-
-def test_the_sweep_finds_a_fault_at_the_maximum_and_the_learner_is_told():
-    explorer = toy_explorer(lambda level: 1 / (4 - 2 * level))
-    assert "&lt;level&gt;" in explorer.children[-1].value
-    with pytest.raises(ZeroDivisionError):
-        sweep(explorer)
-    assert "division by zero" in explorer.children[-1].value
+def test_a_label_stays_text():
+    assert "inputs&#x27;" in wt.explore.barycenter_blur().children[-1].value
 
 
 def test_the_sweep_finds_a_blank_image():
+    explorer = wt.explore.transport_plan()
+    explorer.figure.axes[0].images[0].set_data([[np.nan]])
     with pytest.raises(AssertionError, match="all NaN"):
-        sweep(toy_explorer(lambda level: np.nan))
+        assert_sound(explorer)
 
 
 def test_the_area_is_the_lp_and_bounds_the_gap_between_means():
@@ -126,34 +122,42 @@ def test_the_area_is_the_lp_and_bounds_the_gap_between_means():
     assert explorer.numbers["gap between the means"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize(
-    ("control", "reached"),
-    [
-        (lambda: slider("mass", 0.125, 0, 0.3, 0.1), [0, 0.1, 0.125, 0.2, 0.3]),
-        (
-            lambda: slider("mass", 0.1 + 0.2, 0.05, 0.45, 0.1),
-            [0.05, 0.1, 0.2, 0.1 + 0.2, 0.4, 0.45],
-        ),
-        (lambda: slider("mass", 0.25, 0, 0.2, 0.1), [0, 0.1, 0.2, 0.25]),
-        (lambda: log_slider("width", 1.234, 1, 10**0.2), [1, 1.1, 1.234, 1.3, 1.4, 10**0.2]),
-    ],
-)
-def test_dragging_reaches_round_values_both_ends_and_the_start(control, reached):
-    control = control()
-    start = control.value
-    handle, box = view(control).children
-    assert (control.value, float(box.value)) == (start, pytest.approx(start))
-    values = []
+def dragged_through(explorer, name):
+    """The control's value at each position of the handle that stands for it."""
+    control, values = explorer.controls[name], []
+    handle, box = explorer.children[0].children[list(explorer.controls).index(name)].children
+    assert float(box.value) == pytest.approx(control.value, rel=1e-5)
     for position in range(handle.max + 1):
         handle.value = position
         values.append(control.value)
         assert float(box.value) == pytest.approx(control.value, rel=1e-5)
-    assert values == reached
+    return values
 
 
-def test_a_log_slider_holds_any_start():
-    for value in np.geomspace(1e-5, 1e5, 200):
-        assert log_slider("width", value, 0.1, 10).value == value
+@pytest.mark.parametrize(("start", "replaced"), [(0.125, None), (0.1 + 0.2, 0.3)])
+def test_dragging_reaches_round_values_both_ends_and_the_start(start, replaced):
+    explorer = wt.explore.smoothed_target(wt.Smoothing(start, 0))
+    assert explorer.controls["xi"].value == start
+    reached = {k / 100 for k in range(101)} - {replaced} | {start}
+    assert dragged_through(explorer, "xi") == sorted(reached)
+
+
+def test_a_sliders_range_grows_to_hold_its_start():
+    explorer = wt.explore.loss_surface([1e-7, 1e-7, 1 - 2e-7])
+    start = explorer.controls["logit_2"].value
+    assert start == pytest.approx(np.log(1e7) / 2)
+    assert dragged_through(explorer, "logit_2")[-3:] == [8, 8.05, start]
+
+
+def test_a_log_slider_is_dragged_through_round_values():
+    reached = dragged_through(wt.explore.smoothed_target(wt.Smoothing(tau=1.234)), "tau")
+    assert (reached[0], reached[20:25], reached[-1]) == (0.1, [1, 1.1, 1.234, 1.3, 1.4], 10)
+
+
+# 10 ** log10(x) is above x for some of these, and below it for others.
+@pytest.mark.parametrize("tau", [0.002, 0.005, 0.03, 0.05, 20, 30, 50, 300])
+def test_a_log_slider_holds_any_start(tau):
+    assert wt.explore.smoothed_target(wt.Smoothing(tau=tau)).controls["tau"].value == tau
 
 
 @pytest.mark.parametrize(

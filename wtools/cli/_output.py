@@ -53,8 +53,8 @@ def output_folder(
     """Claim the folder before the work. The results appear, with their settings, as it ends."""
     import matplotlib as mpl
 
+    from wtools import plots
     from wtools._output import Output
-    from wtools.plots._style import STYLE
 
     guards, names = _guards(options), results(vars(options))
     for given in guards["inputs"]:
@@ -67,8 +67,9 @@ def output_folder(
     guards["unlisted"] = [name for name in untouched if name in own]
     with (
         Output(options.out, names, title, **guards) as out,
-        mpl.rc_context(STYLE | {"text.parse_math": False}),
+        mpl.rc_context({"text.parse_math": False}),
     ):
+        plots.use_style()
         yield out
         if records_settings:
             settings = {"wtools": version("wtools")} | vars(options) | {"results": names}

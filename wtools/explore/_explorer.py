@@ -1,23 +1,27 @@
-"""The frame that every explorer shares: controls, one picture, and the numbers under it."""
+"""The frame that every explorer shares: controls, one picture, and the numbers under it.
+
+The controls are stock ipywidgets, so a browser needs no code of ours.
+"""
 
 import base64
 import html
 import io
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import ipywidgets as widgets
 import matplotlib as mpl
 import numpy as np
 from IPython.display import DisplayHandle, display
+from ipywidgets.widgets.trait_types import TypedTuple
 from matplotlib.artist import Artist
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from wtools.explore._controls import value_text, view
-from wtools.plots._style import STYLE
+from wtools import plots
 
 Numbers = Mapping[str, float | str]
 
@@ -26,6 +30,8 @@ _HIDE_DEAD_WIDGET = (
     "<style>.jp-OutputArea-child:has(+ * .wtools-snapshot):not(:has(.wtools-explorer))"
     " {display: none}</style>"
 )
+
+_WIDTH = "380px"
 
 
 class Explorer(widgets.VBox):
@@ -41,7 +47,8 @@ class Explorer(widgets.VBox):
     controls : mapping of name to widget
     update : callable
         Takes each control's value by name, changes the artists, and returns the numbers to show.
-    moving : artists, or a callable that lists them where `update` adds and removes some
+    moving : sequence of artists
+        Read at every update, which may add and remove some.
     alt : str
         What the picture shows, for a reader who cannot see it.
     slow : bool
@@ -61,15 +68,14 @@ class Explorer(widgets.VBox):
         figure: Figure,
         controls: Mapping[str, widgets.ValueWidget],
         update: Callable[..., Numbers],
-        moving: Iterable[Artist] | Callable[[], Iterable[Artist]],
+        moving: Sequence[Artist],
         *,
         alt: str,
         slow: bool = False,
     ) -> None:
         self.figure, self.controls, self.alt, self.slow = figure, dict(controls), alt, slow
         self.numbers: dict[str, float | str] = {}
-        self._update, self._paused = update, False
-        self._moving = moving if callable(moving) else list(moving).copy
+        self._update, self._moving, self._paused = update, moving, False
         self._canvas, self._background = FigureCanvasAgg(figure), None
         width = f"{figure.bbox.width:.0f}px"
         # No tooltip: the browser's side of an Image fails on one.
@@ -86,7 +92,7 @@ class Explorer(widgets.VBox):
             f"<style>{snapshot} {{display: none}}</style>", layout={"display": "none"}
         )
         panel = widgets.Box(
-            [*map(view, controls.values()), style],
+            [*map(_view, controls.values()), style],
             layout={"flex_flow": "row wrap", "max_width": width},
         )
         self.children = panel, self._image, self._readout
@@ -119,7 +125,8 @@ class Explorer(widgets.VBox):
         if self.slow:
             self._readout.value = "<i>Working…</i>"
         try:
-            with mpl.rc_context(STYLE):
+            with mpl.rc_context():
+                plots.use_style()
                 self.numbers = dict(self._update(**{k: c.value for k, c in self.controls.items()}))
                 self._image.value = self._render()
         except Exception as error:
@@ -131,7 +138,7 @@ class Explorer(widgets.VBox):
             self._snapshot.update(self._bundle(), raw=True)
 
     def _render(self) -> bytes:
-        moving = sorted(self._moving(), key=Artist.get_zorder)
+        moving = sorted(self._moving, key=Artist.get_zorder)
         if self._background is None:
             self._store_background([artist for artist in moving if artist.get_visible()])
         self._canvas.restore_region(self._background)
@@ -164,7 +171,7 @@ class Explorer(widgets.VBox):
 
     def _bundle(self) -> dict[str, str]:
         picture = base64.b64encode(self.png).decode()
-        settings = {c.description: value_text(c) for c in self.controls.values()}
+        settings = {c.description: _value_text(c) for c in self.controls.values()}
         page = (
             f'<div class="wtools-snapshot wtools-{self.model_id}">{_HIDE_DEAD_WIDGET}'
             f'<img src="data:image/png;base64,{picture}" alt="{html.escape(self.alt)}">'
@@ -180,19 +187,143 @@ def new_figure(width: float = 8.0, height: float = 3.0) -> Iterator[Figure]:
 
     Draw inside the ``with`` block, where the style holds. The size is in inches.
     """
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context():
+        plots.use_style()
         yield Figure((width, height))
 
 
 def _line(numbers: Numbers) -> str:
     return " &emsp; ".join(
         f'<span style="display: inline-block">{html.escape(label)}: '
-        f"<b>{html.escape(_text(value))}</b></span>"
+        f"<b>{html.escape(number_text(value))}</b></span>"
         for label, value in numbers.items()
     )
 
 
-def _text(value: float | str) -> str:
+def number_text(value: float | str) -> str:
     if isinstance(value, str):
         return value
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _look(label: str) -> dict[str, Any]:
+    return {
+        "description": label,
+        "style": {"description_width": "initial"},
+        "layout": {"width": _WIDTH},
+    }
+
+
+def slider(label: str, value: float, low: float, high: float, step: float) -> widgets.ValueWidget:
+    """A slider over whole numbers if `step` is an int, and over real ones otherwise.
+
+    The range grows to hold `value`.
+    """
+    kind = widgets.IntSlider if isinstance(step, int) else widgets.FloatSlider
+    return kind(value=value, min=min(low, value), max=max(high, value), step=step, **_look(label))
+
+
+def log_slider(label: str, value: float, low: float, high: float) -> widgets.FloatLogSlider:
+    """A slider on a logarithmic scale from `low` to `high`. The range grows to hold `value`."""
+    # The limits are exponents, and 10 ** log10(x) can fall on either side of x.
+    lowest = min(math.log10(low), math.log10(value) - 1e-12)
+    highest = max(math.log10(high), math.log10(value) + 1e-12)
+    return widgets.FloatLogSlider(value=value, min=lowest, max=highest, step=0.05, **_look(label))
+
+
+class ListedSlider(widgets.FloatSlider):
+    """A slider that is dragged through increasing `options`, and takes any value between them."""
+
+    options = TypedTuple()
+
+    def __init__(self, label: str, options: Sequence[float], index: int) -> None:
+        limits = {"min": options[0], "max": options[-1], "step": min(np.diff(options))}
+        super().__init__(options=options, value=options[index], **limits, **_look(label))
+
+    @property
+    def index(self) -> int:
+        """The place of the nearest option."""
+        return _nearest(self.options, self.value)
+
+
+def choice(
+    label: str, options: Sequence[Any] | Mapping[str, Any], *, index: int = 0
+) -> widgets.Dropdown:
+    """A menu of values, or of a mapping of labels to values."""
+    listed = list(options.items() if isinstance(options, Mapping) else options)
+    return widgets.Dropdown(options=listed, index=index, **_look(label))
+
+
+def switch(label: str, value: bool = False) -> widgets.Checkbox:
+    """A tick box."""
+    return widgets.Checkbox(value=value, indent=False, **_look(label))
+
+
+def _view(control: widgets.ValueWidget) -> widgets.Widget:
+    """What to put on the page for `control`.
+
+    A browser rounds a displayed slider's value to its step, and sends that back as if the user had
+    chosen it. So a slider over real numbers is never displayed. A handle over whole positions and
+    a text box stand for it, and write to it only when the user changes them.
+    """
+    if not isinstance(control, widgets.FloatSlider | widgets.FloatLogSlider):
+        return control
+    stops = _stops(control)
+    handle = widgets.IntSlider(
+        max=len(stops) - 1,
+        readout=False,
+        continuous_update=control.continuous_update,
+        **_look(control.description) | {"layout": {"flex": "1", "width": "auto"}},
+    )
+    box = widgets.Text(
+        placeholder=control.description, continuous_update=False, layout={"width": "84px"}
+    )
+
+    def show(_change: object = None) -> None:
+        handle.value, box.value = _nearest(stops, control.value), _value_text(control)
+
+    def dragged(_change: object) -> None:
+        if handle.value != _nearest(stops, control.value):
+            control.value = stops[handle.value]
+
+    def typed(_change: object) -> None:
+        number = math.nan
+        with suppress(ValueError):
+            number = float(box.value.replace("−", "-"))
+        if box.value != _value_text(control) and not math.isnan(number):
+            control.value = number
+        show()  # What is not a number, or is out of range, gives way to the value in use.
+
+    show()
+    control.observe(show, "value")
+    handle.observe(dragged, "value")
+    box.observe(typed, "value")
+    return widgets.HBox([handle, box], layout={"width": _WIDTH, "margin": "0 2px"})
+
+
+def _value_text(control: widgets.ValueWidget) -> str:
+    """The control's value, as the page shows it."""
+    if isinstance(control, widgets.Dropdown):
+        return control.label
+    if isinstance(control, widgets.Checkbox):
+        return "yes" if control.value else "no"
+    return f"{control.value:.6g}"
+
+
+def _stops(control: widgets.FloatSlider | widgets.FloatLogSlider) -> list[float]:
+    """The values that dragging reaches: round ones, both ends, and the one to start from."""
+    if isinstance(control, ListedSlider):
+        return list(control.options)
+    low, high, step = control.min, control.max, control.step
+    grid = (step * np.arange(math.ceil(low / step), high / step)).round(12).tolist()
+    if isinstance(control, widgets.FloatLogSlider):
+        low, high, grid = 10**low, 10**high, [float(f"{10**power:.2g}") for power in grid]
+    stops = [control.value]
+    for stop in low, high, *grid:
+        if low <= stop <= high and not any(math.isclose(stop, kept) for kept in stops[:3]):
+            stops.append(stop)
+    return sorted(stops)
+
+
+def _nearest(stops: Sequence[float], value: float) -> int:
+    return int(np.abs(np.subtract(stops, value)).argmin())

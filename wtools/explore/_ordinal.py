@@ -1,17 +1,23 @@
-"""A Poisson head, the Bayes decision under a ground cost, and the spacing of the grades."""
+"""Grades: a smoothed target, a Poisson head, the Bayes decision, and the spacing of the scale."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, log_softmax, xlogy
 
 from wtools import plots
-from wtools.explore._controls import choice, log_slider, slider
-from wtools.explore._explorer import Explorer, Numbers, new_figure
-from wtools.explore._scale import COSTS, confusion_counts, one_pair, set_heights
-from wtools.plots import COLOURS
-from wtools.plots._histograms import grade_axis
+from wtools._drawing import (
+    COLOURS,
+    grade_axis,
+)
+from wtools.explore._explorer import Explorer, Numbers, choice, log_slider, new_figure, slider
+from wtools.explore._histograms import COSTS, check_grades, one_pair, paired_bars, set_heights
+from wtools.ordinal import Smoothing
+from wtools.transport import in_grade_order
 
-MAX_GAP_SLIDERS = 11
+_PARTS = {"outlier": "neutral", "inlier": "contrast", "kept": "target"}  # From the bottom up.
+
 _MISTAKES = (
     (30, 6, 2, 0, 0),
     (4, 8, 7, 1, 0),
@@ -19,6 +25,88 @@ _MISTAKES = (
     (0, 1, 2, 9, 1),
     (0, 0, 0, 1, 7),
 )
+
+
+def smoothed_target(
+    n_grades: int | Smoothing | None = None,
+    *,
+    smoothing: Smoothing | None = None,
+    counts: ArrayLike | None = None,
+) -> Explorer:
+    """Move xi, eta and tau, and see how each shapes the target.
+
+    Parameters
+    ----------
+    n_grades : int, optional
+        By default 5, or the size of `counts`. A `Smoothing` here is taken as `smoothing`.
+    smoothing : Smoothing, optional
+        The settings to start from.
+    counts : array of shape (N, N), optional
+        Your graders' confusion matrix, with a row for each true grade. Its shares are drawn as
+        dots, for the bars to match.
+    """
+    if isinstance(n_grades, Smoothing):
+        n_grades, smoothing = None, n_grades
+    start = smoothing or Smoothing()
+    seen = None if counts is None else _confusion_counts(counts)
+    usual = 5 if seen is None else len(seen)
+    n = usual if n_grades is None else n_grades
+    check_grades(n)
+    if seen is not None and not (seen.shape == (n, n) and (np.isfinite(seen) & (seen >= 0)).all()):
+        raise ValueError(f"counts must be {n} x {n}, finite and not negative; got {seen.shape}")
+    grades = np.arange(n)
+    with new_figure() as figure:
+        whole, magnified = figure.subplots(1, 2)
+        stacks = [
+            [ax.bar(grades, 1, color=COLOURS[role], label=name) for name, role in _PARTS.items()]
+            for ax in (whole, magnified)
+        ]
+        label = None if seen is None else "observed"
+        dots = [ax.plot([], [], "o", c="k", mec="w", label=label)[0] for ax in (whole, magnified)]
+        whole.set(ylabel="mass", ylim=(0, 1.2), yticks=[0, 0.5, 1])
+        whole.set_title("The target, in its parts")
+        whole.legend(ncols=4, loc="upper center", columnspacing=0.8, handlelength=1)
+        magnified.set(ylim=(0, 0.12), title="The same, magnified ten times")
+        for ax in whole, magnified:
+            grade_axis(ax)
+
+    def update(grade: int, xi: float, eta: float, tau: float, reading: str) -> Numbers:
+        shown: dict[str, float | str] = {}
+        if xi + eta > 1 + 1e-12:
+            eta = shown["the shares cannot exceed 1, so η is cut to"] = 1 - xi
+        t = Smoothing(xi, eta, tau, reading=reading).table(n)[grade]  # type: ignore[arg-type]
+        kept = np.where(grades == grade, 1 - xi - eta, 0)
+        levels = [np.zeros(n), np.full(n, eta / n), t - kept, t]
+        for stack in stacks:
+            for bars, bottoms, tops in zip(stack, levels[:-1], levels[1:], strict=True):
+                for bar, bottom, top in zip(bars, bottoms, tops, strict=True):
+                    bar.set_y(bottom)
+                    bar.set_height(top - bottom)
+        shares = np.full(n, np.nan)
+        if seen is not None and seen[grade].any():
+            shares = seen[grade] / seen[grade].sum()
+            shown["largest gap to the dots"] = np.abs(shares - t).max()
+        for line in dots:
+            line.set_data(grades, shares)
+        away = np.abs(grades - grade)
+        return {
+            "on the true grade": t[grade],
+            "one grade away": t[away == 1].sum(),
+            "further away": t[away > 1].sum(),
+            "mean grade": grades @ t,
+        } | shown
+
+    readings = ["exponential", "literal"]
+    controls = {
+        "xi": slider("inlier share ξ", start.xi, 0, 1, 0.01),
+        "grade": slider("true grade", n // 2, 0, n - 1, 1),
+        "eta": slider("outlier share η", start.eta, 0, 1, 0.01),
+        "reading": choice("reading of the paper", readings, index=readings.index(start.reading)),
+        "tau": log_slider("width τ", start.tau, 0.1, max(10, n)),
+    }
+    moving = [*whole.patches, *magnified.patches, *dots]
+    alt = "A smoothed target as stacked bars of kept, inlier and outlier mass, and magnified."
+    return Explorer(figure, controls, update, moving, alt=alt)
 
 
 def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
@@ -60,13 +148,11 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     grades = np.arange(len(start))
     with new_figure() as figure:
         left, right = figure.subplots(1, 2)
-        best, label_bars = plots.histograms(left, start, start, labels=("best $s$", "labels $q$"))
-        left.set(ylim=(0, 1.2), yticks=[0, 0.5, 1], title="The best prediction")
-        left.legend(ncols=2, loc="upper center")
+        names = "best $s$", "labels $q$"
+        best, label_bars = paired_bars(left, start, "The best prediction", labels=names)
         risk_bars = right.bar(grades, 1, color=COLOURS["plan"])
-        right.set(
-            ylim=(0, 1.05), ylabel="share of the highest", title="Each answer's expected cost"
-        )
+        right.set(ylim=(0, 1.05), ylabel="share of the highest")
+        right.set_title("Each answer's expected cost")
         grade_axis(right)
 
     def update(cost: str, eta: float, tilt: float = 0) -> Numbers:
@@ -102,9 +188,9 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
     counts : array of shape (N, N)
         The grader's confusion matrix, over 3 to 12 grades. The default is made up.
     """
-    table = confusion_counts(counts)
+    table = _confusion_counts(counts)
     n = len(table)
-    if table.shape != (n, n) or not 3 <= n <= MAX_GAP_SLIDERS + 1:
+    if table.shape != (n, n) or not 3 <= n <= 12:
         raise ValueError(f"counts must be square, over 3 to 12 grades; got {table.shape}")
     if not (np.isfinite(table) & (table >= 0)).all() or not table.any():
         raise ValueError("counts must be finite, not negative and not all zero")
@@ -134,3 +220,11 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
     controls = {f"gap{k}": slider(f"from grade {k} to {k + 1}", 1, 0.02, 3, 0.02) for k in cuts}
     alt = "A confusion matrix, and a bar over each gap whose area is what crossing it costs."
     return Explorer(figure, controls, update, [*bars, *marks], alt=alt)
+
+
+def _confusion_counts(counts: Any) -> np.ndarray:
+    """A table of counts, with both axes in the order of the grades if pandas has labelled them."""
+    if hasattr(counts, "columns"):
+        (columns_sorted,) = in_grade_order(counts=counts.astype(float))
+        counts = in_grade_order(counts=columns_sorted.T)[0].T
+    return np.atleast_2d(np.asarray(counts, dtype=float))

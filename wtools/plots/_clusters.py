@@ -1,21 +1,27 @@
-"""Silhouettes, the clusters that they fall into, and the centres of those."""
+"""Clusters of shapes and of distributions, their centres, and the choice of their number."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection
+from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_rgb
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
-from PIL import Image
 
-from wtools.plots._measures import is_image, on_grid
-from wtools.plots._style import COLOURS, PALETTE
-from wtools.transport import Measure, items_of
+from wtools._drawing import CELL, COLOURS, PALETTE, Grid, are_pixels, in_unit_cell, thumbnail
+from wtools.transport import Measure, are_histograms, as_measures, items_of, quantiles
 
-CELL = 64  # Pixels along the side of a thumbnail.
-FILL = 0.88  # The share of its cell that a shape takes.
-MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
+_MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
+
+_LEVELS = (np.arange(400) + 0.5) / 400
+_MAX_DOTS = 3000
+_HINTS = {
+    "inertia": "look for an elbow",
+    "silhouette": "higher is better",
+    "stability": "1 is best",
+}
 
 
 def shape_clusters(
@@ -40,10 +46,10 @@ def shape_clusters(
     _paint(ax, sheet.reshape(len(groups) * CELL, -1), (0, width, len(groups), 0), "#333333")
     for row, centre in enumerate(centres or []):
         _draw_centre(ax, centre, (-0.75, row + 0.5))
+    _frame(ax, (-1.3 if centres else 0, width), (len(groups), 0))
     if centres:
         ax.axvline(-0.12, color=COLOURS["neutral"], lw=0.8)
-    _frame(ax, (-1.3 if centres else 0, width), (len(groups), 0))
-    ax.set_xticks([-0.75, width / 2] if centres else [], ["centre", "members"] if centres else [])
+        ax.set_xticks([-0.75, width / 2], ["centre", "members"])
     rows = [f"{name} (n = {len(group)})" for name, group in zip(names, groups, strict=True)]
     ax.set_yticks(np.arange(len(groups)) + 0.5, rows, parse_math=False)
 
@@ -75,7 +81,7 @@ def shape_map(
     names, groups = np.unique(labels, return_inverse=True)
     for mask, (x, y), group in zip(masks, places, groups, strict=True):
         box = (x - half, x + half, y - half, y + half)
-        _paint(ax, thumbnail(mask), box, MAP_COLOURS[group % len(MAP_COLOURS)])
+        _paint(ax, thumbnail(mask), box, _MAP_COLOURS[group % len(_MAP_COLOURS)])
     for group, name in enumerate(names if len(names) > 1 else []):
         x, y = np.median(places[groups == group], axis=0) + half
         badge = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "grey", "alpha": 0.85}
@@ -84,30 +90,13 @@ def shape_map(
     _frame(ax, (low[0], high[0]), (low[1], high[1]))
 
 
-def thumbnail(image: ArrayLike) -> np.ndarray:
-    """What is not zero in `image`, centred in a square of `CELL` pixels, with values up to 1."""
-    pixels = np.asarray(image, dtype=np.float32)
-    picture = Image.fromarray(pixels / (pixels.max() or 1))
-    picture = picture.crop(picture.getbbox())
-    side = round(max(picture.size) / FILL)
-    left, top = (picture.width - side) // 2, (picture.height - side) // 2
-    square = picture.crop((left, top, left + side, top + side))
-    return np.asarray(square.resize((CELL, CELL), Image.Resampling.BOX))
-
-
-def in_unit_cell(points: np.ndarray) -> np.ndarray:
-    """The points, scaled and moved to fill a cell of side 1 about the origin."""
-    low, high = points.min(axis=0), points.max(axis=0)
-    return FILL * (points - (low + high) / 2) / ((high - low).max() or 1)
-
-
 def _draw_centre(ax: Axes, centre: Measure, place: tuple[float, float]) -> None:
     if centre.dim != 2:
         raise ValueError(f"only 2-D centres can be drawn as shapes, got {centre.dim}-D")
     (x, y), colour = place, COLOURS["prediction"]
-    if is_image(centre):
-        corner = centre.points.min(axis=0)
-        image = on_grid(centre, corner, 1, tuple(np.ptp(centre.points, axis=0).astype(int) + 1))
+    if are_pixels(centre.points):
+        shape = tuple(np.ptp(centre.points, axis=0).astype(int) + 1)
+        image = Grid(centre.points.min(axis=0), 1, shape).masses(centre.points, centre.weights)
         _paint(ax, thumbnail(image), (x - 0.5, x + 0.5, y + 0.5, y - 0.5), colour)
         return
     dots = in_unit_cell(centre.points)[:, ::-1] + place
@@ -125,3 +114,91 @@ def _frame(ax: Axes, xlim: tuple[float, float], ylim: tuple[float, float]) -> No
     ax.set(xlim=xlim, ylim=ylim, aspect="equal", xticks=[], yticks=[])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
+
+
+def choice_of_k(axes: Sequence[Axes], table: pd.DataFrame) -> None:
+    """Draw the table of `choose_k` on three axes, and mark the k with the best silhouette."""
+    if len(axes) != 3:
+        raise ValueError(f"choice_of_k draws on three axes, got {len(axes)}")
+    table = table.sort_index()
+    for ax, (name, hint) in zip(axes, _HINTS.items(), strict=True):
+        if table["silhouette"].notna().any():
+            ax.axvline(table["silhouette"].idxmax(), color=COLOURS["neutral"], lw=1, ls=":")
+        ax.plot(table.index, table[name], "o-", ms=4, color=COLOURS["prediction"], clip_on=False)
+        ax.set(title=f"{name.capitalize()}: {hint}", xlabel="number of clusters k")
+        ax.set_ylim(np.fmin(table[name].min(), 0), None if name == "inertia" else 1)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+def distribution_clusters(
+    axes: Iterable[Axes],
+    measures: Iterable,
+    labels: ArrayLike,
+    centres: Sequence[Measure],
+    *,
+    bins: ArrayLike | None = None,
+    values: Sequence[str] = (),
+    max_members: int = 50,
+) -> None:
+    """Draw each centre among its members, a cluster to each of `axes`, all at one scale.
+
+    Measures on a line are drawn as cumulative distribution functions, and others as dots in their
+    first two coordinates, whose names are `values`. Of a large cluster, `max_members` are drawn,
+    evenly spread through its list. `measures` and `bins` are what the fit was given.
+    """
+    items = items_of(measures)
+    listed = as_measures(measures if hasattr(measures, "columns") else items, bins)
+    if bins is None and are_histograms(items):
+        _check_within_bins(listed[0].points, centres)
+    labels, panels = np.asarray(labels), list(np.ravel(np.array(axes, object)))
+    if labels.shape != (len(listed),) or len(panels) < len(centres):
+        raise ValueError(
+            f"{len(listed)} measures and {len(centres)} centres need as many labels and axes, "
+            f"got {labels.size} and {len(panels)}"
+        )
+    is_line, grey, blue = listed[0].dim == 1, "#999999", COLOURS["prediction"]
+    names = [*values, "value" if is_line else "x", "y"]
+    for cluster, (ax, centre) in enumerate(zip(panels, centres, strict=False)):
+        group = np.flatnonzero(labels == cluster)
+        picks = np.linspace(0, len(group) - 1, min(len(group), max_members), dtype=int)
+        members = [listed[index] for index in group[picks]]
+        if is_line:
+            curves = [np.column_stack([quantiles(m, _LEVELS), _LEVELS]) for m in members]
+            ax.add_collection(
+                LineCollection(curves, colors=grey, lw=0.6, alpha=0.6, label="members")
+            )
+            ax.plot(quantiles(centre, _LEVELS), _LEVELS, color=blue, label="centre")
+        else:
+            dots = [_dots(member, _MAX_DOTS // len(members)) for member in members]
+            x, y = np.vstack([np.empty((0, 2)), *dots]).T
+            ax.scatter(x, y, 4, grey, alpha=0.5, lw=0, label="members")
+            ax.scatter(*_dots(centre, 300).T, 10, blue, lw=0, label="centre")
+        ax.set_title(f"Cluster {cluster} (n = {len(group):,})")
+        ax.set_xlabel(names[0], parse_math=False)
+        if ax.get_subplotspec() is None or ax.get_subplotspec().is_first_col():
+            ax.set_ylabel("CDF" if is_line else names[1], parse_math=False)
+    used = panels[: len(centres)]
+    xs, ys = [ax.get_xlim() for ax in used], [ax.get_ylim() for ax in used]
+    for ax in used:
+        ax.set(xlim=(np.min(xs), np.max(xs)), ylim=(np.min(ys), np.max(ys)))
+    used[0].legend(loc="best", markerscale=2, handlelength=1, frameon=True)
+    for ax in panels[len(centres) :]:
+        ax.set_axis_off()
+
+
+def _check_within_bins(positions: np.ndarray, centres: Sequence[Measure]) -> None:
+    """Centres outside the bins show that the fit had other positions for them."""
+    points, slack = np.vstack([centre.points for centre in centres]), 1e-6 * np.ptp(positions)
+    low, high = positions.min(), positions.max()
+    if points.shape[1] > 1 or points.min() < low - slack or points.max() > high + slack:
+        raise ValueError(
+            f"the centres lie outside these histograms' bins, which run from {low:g} to {high:g}; "
+            "give the bins= of the fit"
+        )
+
+
+def _dots(measure: Measure, most: int) -> np.ndarray:
+    """Points drawn in proportion to their mass, so that dots of one size show the density."""
+    count = max(min(len(measure), most), 1)
+    picks = measure.weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)
+    return measure.points[picks, :2]

@@ -1,6 +1,6 @@
 """Cases, sites and journeys on a map."""
 
-from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,21 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from wtools._drawing import COLOURS
 from wtools._geography import EARTH_RADIUS_KM, degrees_of, unit_vectors
 from wtools.datasets import county_outlines
-from wtools.plots._style import COLOURS
 from wtools.sites import SitePlan
 
 # Every map is scaled into this frame, so the axis limits are fixed.
 _HALF_SIZE = np.array([1.3, 1.0])
 _BREAK = np.full((1, 2), np.nan)
 _MAX_LABELS, _MAX_LETTERS = 40, 22
+
+
+class _Label(NamedTuple):
+    spot: np.ndarray
+    text: str
+    is_site: bool  # A site's is always written, and a place's only where there is room.
 
 
 def site_map(
@@ -60,15 +66,13 @@ def site_map(
     cases = cases[cases.cases > 0]
     if not {"lat", "lon"} <= set(cases) or (plan is not None and plan.sites["lat"].isna().any()):
         raise ValueError("a map needs the columns lat and lon for the places and the sites")
-    places = cases[["lat", "lon"]].to_numpy(dtype=float)
-    outlines = county_outlines(state) if state else []
+    places = _degrees(cases)
     if state is None:
         state = cases.attrs.get("state")
-        with suppress(ValueError):  # A table's own "state" column may hold any province.
-            outlines = county_outlines(state) if state else []
-        outlines = outlines if _is_within(places, outlines) else []
-    spare = np.empty((0, 2)) if candidates is None else candidates[["lat", "lon"]].to_numpy(float)
-    sites = np.empty((0, 2)) if plan is None else plan.sites[["lat", "lon"]].to_numpy()
+        outlines = _outlines_around(places, state) if state else []
+    else:
+        outlines = county_outlines(state) if state else []
+    spare, sites = _degrees(candidates), _degrees(None if plan is None else plan.sites)
     if view is None:
         view = np.vstack([places, sites, spare, *([] if state == "US" else outlines)])
     project = _Projection(np.asarray(view, dtype=float))
@@ -88,10 +92,10 @@ def site_map(
         drawn += [
             ax.scatter(x, y, 14, "w", ec=COLOURS["neutral"], lw=0.7, zorder=3, label="candidates")
         ]
-    texts: list[tuple[np.ndarray, str, bool]] = []
+    texts: list[_Label] = []
     spots = project(sites)
     if plan is not None:
-        ends = project(plan.journeys[["lat", "lon"]].to_numpy()), spots[plan.journeys.site]
+        ends = project(_degrees(plan.journeys)), spots[plan.journeys.site]
         routes = LineCollection(list(np.stack(ends, axis=1)), zorder=3, label="journeys")
         routes.set(color=COLOURS["plan"], linewidth=0.7, alpha=0.7)
         drawn += [ax.add_collection(routes, autolim=False)]
@@ -99,12 +103,9 @@ def site_map(
         drawn += markers
     if labels and not outlines and "place" in cases:
         largest = cases.nlargest(5, "cases")
-        named = zip(project(largest[["lat", "lon"]].to_numpy(float)), largest["place"], strict=True)
-        texts += [
-            (spot, str(name), False)
-            for spot, name in named
-            if str(name) not in [t for _, t, _ in texts]
-        ]
+        towns, written = project(_degrees(largest)), {label.text for label in texts}
+        named = zip(towns, map(str, largest["place"]), strict=True)
+        texts += [_Label(spot, name, False) for spot, name in named if name not in written]
     drawn += _write(ax, texts, spots)
     ax.set(xlim=_HALF_SIZE[0] * np.array([-1, 1]), ylim=(-1.12, 1), aspect="equal")
     ax.set_axis_off()
@@ -118,6 +119,10 @@ def site_map(
         )
         key.legend_handles[0].set(sizes=[60])  # type: ignore[union-attr]
     return drawn
+
+
+def _degrees(table: pd.DataFrame | None) -> np.ndarray:
+    return np.empty((0, 2)) if table is None else table[["lat", "lon"]].to_numpy(float)
 
 
 class _Projection:
@@ -152,15 +157,17 @@ def _scale_bar(ax: Axes, km_per_unit: float) -> list[Artist]:
     return [bar, ax.text(end + 0.03, -1.05, f"{km:,g} km", va="center", fontsize=8)]
 
 
-def _is_within(places: np.ndarray, outlines: list[np.ndarray]) -> bool:
-    """Georgia is also a country, and WA is also Western Australia."""
-    if not (outlines and len(places)):
-        return True
-    points = np.vstack(outlines)
-    middle = np.median(places, axis=0)
-    return bool(
-        (np.nanmin(points, 0) - 2 < middle).all() and (middle < np.nanmax(points, 0) + 2).all()
-    )
+def _outlines_around(places: np.ndarray, state: str) -> list[np.ndarray]:
+    """The state's outlines, if the places lie there: Georgia is also a country."""
+    try:
+        outlines = county_outlines(state)
+    except ValueError:  # A table's own "state" column may hold any province.
+        return []
+    if not len(places):
+        return outlines
+    points, middle = np.vstack(outlines), np.median(places, axis=0)
+    is_within = (np.nanmin(points, 0) - 2 < middle) & (middle < np.nanmax(points, 0) + 2)
+    return outlines if is_within.all() else []
 
 
 def _graticule(ax: Axes, project: _Projection) -> list[Artist]:
@@ -188,7 +195,7 @@ def _graticule(ax: Axes, project: _Projection) -> list[Artist]:
 
 def _site_markers(
     ax: Axes, spots: np.ndarray, plan: SitePlan, is_labelled: bool
-) -> tuple[list[Artist], list[tuple[np.ndarray, str, bool]]]:
+) -> tuple[list[Artist], list[_Label]]:
     """The markers, and what to write beside them."""
     drawn: list[Artist] = []
     names, texts = np.array(list(map(str, plan.sites.get("name", plan.sites.index)))), []
@@ -204,9 +211,9 @@ def _site_markers(
             shown.append(spots[left[0]])
             together = ", ".join(names[left[is_hidden]])
             if is_labelled and (is_hidden.sum() == 1 or len(together) <= _MAX_LETTERS):
-                texts.append((shown[-1], together, True))
+                texts.append(_Label(shown[-1], together, True))
             elif is_hidden.sum() > 1:
-                texts.append((shown[-1], f"×{is_hidden.sum()}", True))
+                texts.append(_Label(shown[-1], f"×{is_hidden.sum()}", True))
             left = left[~is_hidden]
         if shown:
             x, y = np.transpose(shown)
@@ -216,7 +223,7 @@ def _site_markers(
     return drawn, texts
 
 
-def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarray) -> list[Artist]:
+def _write(ax: Axes, texts: list[_Label], marks: np.ndarray) -> list[Artist]:
     """Put each label at the nearest spot where it covers no marker and no other label."""
     box = np.array(ax.get_window_extent().size) / ax.figure.dpi * 72
     point = (2 * _HALF_SIZE / box).max()  # A typographic point, in the frame's units.
@@ -235,7 +242,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
         overlaps = (
             (half + halves - np.abs(choices[:, None] - centres)).clip(0).prod(axis=2).sum(axis=1)
         )
-        overlaps += (np.abs(choices) + half > _HALF_SIZE).any(axis=1)
+        overlaps[(np.abs(choices) + half > _HALF_SIZE).any(axis=1)] += 1  # Beyond the frame.
         if overlaps.min() and not is_site:
             continue
         place, (ring, way) = choices[overlaps.argmin()], divmod(overlaps.argmin(), len(ways))
@@ -243,6 +250,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
         centres, halves = np.vstack([centres, place]), np.vstack([halves, half])
         # The label's box covers the line's end, so the slow clipping of the line is not needed.
         line = {"arrowstyle": "-", "lw": 0.5, "shrinkA": 0, "shrinkB": 3, "patchA": None}
+        backing = 0.5 if is_site else 0
         drawn.append(
             ax.annotate(
                 text,
@@ -257,7 +265,7 @@ def _write(ax: Axes, texts: list[tuple[np.ndarray, str, bool]], marks: np.ndarra
                 parse_math=False,
                 zorder=5,
                 arrowprops=line if ring else None,
-                bbox={"fc": "w", "lw": 0, "pad": 0.5, "alpha": 0.9 if ring else 0.5 * is_site},
+                bbox={"fc": "w", "lw": 0, "pad": 0.5, "alpha": 0.9 if ring else backing},
             )
         )
     return drawn

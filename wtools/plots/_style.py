@@ -3,23 +3,14 @@
 from typing import Any
 
 import matplotlib as mpl
-from cycler import cycler
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.rcsetup import cycler
 
-# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
-PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999999"]
+from wtools._drawing import COLOURS as COLOURS
+from wtools._drawing import (
+    PALETTE,
+)
 
-#: The colour of each role: "prediction", "target", "plan", "contrast" and "neutral".
-COLOURS = {
-    "prediction": PALETTE[0],
-    "target": PALETTE[1],
-    "plan": PALETTE[2],
-    "contrast": PALETTE[3],
-    "neutral": "#666666",
-}
-MASS = LinearSegmentedColormap.from_list("mass", ["white", "#55C2A5"])
-
-STYLE: dict[Any, Any] = {
+_STYLE: dict[Any, Any] = {
     # An opaque white page reads the same in JupyterLab's light and dark themes.
     "figure.facecolor": "white",
     "savefig.facecolor": "white",
@@ -42,4 +33,4 @@ STYLE: dict[Any, Any] = {
 
 def use_style() -> None:
     """Give every later matplotlib figure the course's look."""
-    mpl.rcParams.update(STYLE)
+    mpl.rcParams.update(_STYLE)

@@ -1,23 +1,26 @@
-"""The barycenter of two measures beside their centroid."""
+"""Two measures on a line or in the plane: their barycenter, and their projections."""
 
 import numpy as np
 
-from wtools.explore._controls import log_slider, slider, switch
-from wtools.explore._explorer import Explorer, Numbers, new_figure
-from wtools.plots import COLOURS
-from wtools.plots._measures import cloud, density, is_image, on_grid, upright
+from wtools import plots
+from wtools._drawing import COLOURS, Grid, are_pixels, upright
+from wtools.explore._explorer import Explorer, Numbers, log_slider, new_figure, slider, switch
 from wtools.transport import (
     Measure,
     barycenter,
     checked_measures,
     distance,
     exact_transport,
+    quantile_table,
     variance,
 )
 
 _TITLES = "Centroid: average the masses", "Barycenter: average the positions"
 _SHADES = COLOURS["contrast"], COLOURS["plan"]
 _WEIGHT = "weight of the second"
+
+_STEP = 2.0  # Degrees.
+_LEVELS = (np.arange(100) + 0.5) / 100
 
 
 def barycenter_weights(a: Measure | None = None, b: Measure | None = None) -> Explorer:
@@ -34,27 +37,28 @@ def barycenter_weights(a: Measure | None = None, b: Measure | None = None) -> Ex
     if a is None and b is None:
         x = np.linspace(0, 10, 2001)
         a, b = (Measure(x, np.exp(-(((x - m) / s) ** 2) / 2)) for m, s in ((2, 0.4), (7, 0.8)))
-    first, second = checked_pair(a, b)
-    return _on_line(first, second) if first.dim == 1 else _in_plane(first, second)
+    first, second = _drawable(a, b)
+    return _on_line(first, second) if first.dim == 1 else _in_plane(*_as_clouds(first, second))
 
 
 def _on_line(a: Measure, b: Measure) -> Explorer:
-    corner, step, shape = _grid([a, b], 100)
-    grid = corner[0] + step * np.arange(shape[0])
+    grid = _grid([a, b], 100)
+    x = grid.corner[0] + grid.step * np.arange(grid.shape[0])
+    highest = max(grid.masses(m.points, m.weights).max() for m in (a, b))
     with new_figure() as figure:
         axes, shown = figure.subplots(1, 2, sharey=True), []
         for ax, title, shade in zip(axes, _TITLES, _SHADES, strict=True):
-            density(ax, a, grid, color=COLOURS["prediction"], lw=1, label="first")
-            density(ax, b, grid, color=COLOURS["target"], lw=1, ls="--", label="second")
-            shown.append(density(ax, a, grid, color=shade, fill=True, alpha=0.6, lw=0))
+            plots.density(ax, a, x, color=COLOURS["prediction"], lw=1, label="first")
+            plots.density(ax, b, x, color=COLOURS["target"], lw=1, ls="--", label="second")
+            shown.append(plots.density(ax, a, x, color=shade, fill=True, alpha=0.6, lw=0))
             ax.set_title(title)
-        axes[0].set_ylim(0, 1.2 * max(on_grid(m, corner, step, shape).max() for m in (a, b)) / step)
+        axes[0].set_ylim(0, 1.2 * highest / grid.step)
         axes[0].legend(loc="upper right", ncols=2)
 
     def update(weight: float) -> Numbers:
         centres = _centroid(a, b, weight), barycenter([a, b], [1 - weight, weight])
         for stairs, centre in zip(shown, centres, strict=True):
-            stairs.set_data(on_grid(centre, corner, step, shape) / step)
+            stairs.set_data(grid.masses(centre.points, centre.weights) / grid.step)
         return _numbers(*centres, distance(centres[1], a), distance(centres[1], b))
 
     alt = "Two measures on a line. Their centroid keeps both; their barycenter lies between them."
@@ -63,8 +67,6 @@ def _on_line(a: Measure, b: Measure) -> Explorer:
 
 
 def _in_plane(a: Measure, b: Measure) -> Explorer:
-    image = is_image(a) and is_image(b)
-    a, b = (coarse(Measure(upright(m.points, image), m.weights)) for m in (a, b))
     plan = exact_transport(a, b)[1]
     i, j = plan.nonzero()
     masses, moves = plan[i, j], b.points[j] - a.points[i]
@@ -73,7 +75,7 @@ def _in_plane(a: Measure, b: Measure) -> Explorer:
     with new_figure(7, 3.2) as figure:
         axes, shown = figure.subplots(1, 2), []
         for ax, title, shade in zip(axes, _TITLES, _SHADES, strict=True):
-            shown.append(cloud(ax, _centroid(a, b, 0.5), image=False, color=shade))
+            shown.append(plots.cloud(ax, _centroid(a, b, 0.5), image=False, color=shade))
             ax.set(title=title, xticks=[], yticks=[])
             ax.spines[:].set_visible(False)
             ax.margins(0.08)
@@ -102,14 +104,14 @@ def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explo
         y, x = np.abs(np.indices((32, 32)) - 15.5)
         ring, cross = abs(np.hypot(x, y) - 11) < 2, (np.minimum(x, y) < 2) & (x + y < 15)
         a, b = Measure.from_image(ring), Measure.from_image(cross)
-    pair = checked_pair(a, b)
+    pair = _drawable(a, b)
     if pair[0].dim != 2:
         raise ValueError("barycenter_blur draws 2-D measures; on a line use barycenter_weights")
-    as_image = all(map(is_image, pair))
+    as_image = all(are_pixels(m.points) for m in pair)
     if not as_image:
         pair = [Measure(m.points[:, ::-1] * [-1, 1], m.weights) for m in pair]
-    corner, step, (rows, columns) = _grid(pair, 40, smallest_step=float(as_image))
-    images = [on_grid(m, corner, step, (rows, columns)) for m in pair]
+    grid = _grid(pair, 40, smallest_step=1.0 if as_image else 0.0)
+    images, (rows, columns) = [grid.masses(m.points, m.weights) for m in pair], grid.shape
     measures = [Measure.from_image(image) for image in images]
     with new_figure(8, 2.4) as figure:
         axes, shown = figure.subplots(1, 4), []
@@ -145,8 +147,70 @@ def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explo
     return Explorer(figure, controls, update, shown[1:3], alt=alt, slow=True)
 
 
-def checked_pair(a: Measure | None, b: Measure | None) -> list[Measure]:
-    """Two measures that can be drawn."""
+def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
+    """Turn the direction of projection, and watch the distance between the projected measures.
+
+    Parameters
+    ----------
+    a, b : Measure
+        In the plane; two crossed bars by default. A measure of over 1,000 points is first moved
+        to a coarse grid.
+    """
+    if a is None and b is None:
+        bar = np.random.default_rng(0).normal(size=(100, 2)) * [1, 0.2] @ [[1, 1], [-1, 1]]
+        a, b = Measure(bar - bar.mean(axis=0)), Measure((bar - bar.mean(axis=0)) * [-1, 1])
+    pair = _drawable(a, b)
+    if pair[0].dim != 2:
+        raise ValueError("slicing needs 2-D measures: a line has only one direction")
+    a, b = _as_clouds(*pair)
+    middle = (a.mean + b.mean) / 2
+    reach = 1.05 * max(np.linalg.norm(m.points - middle, axis=1).max() for m in (a, b)) or 1.0
+    angles = np.arange(0, 180 + _STEP, _STEP)
+
+    def gap(angle: float) -> float:
+        return distance(a, b, method="sliced", directions=[_direction(angle)])
+
+    gaps = np.array([gap(angle) for angle in angles])
+    sliced, exact = np.sqrt(np.mean(gaps[:-1] ** 2)), distance(a, b)
+
+    with new_figure(8.6, 3) as figure:
+        plane, quantiles, profile = figure.subplots(1, 3)
+        curves = []
+        for measure, role, marker, line in ((a, "prediction", "o", "-"), (b, "target", "s", "--")):
+            ink = min(1200, 40 * len(measure))
+            plots.cloud(plane, measure, image=False, ink=ink, color=COLOURS[role], marker=marker)
+            curves += quantiles.plot(_LEVELS, _LEVELS, line, color=COLOURS[role])
+        (axis,) = plane.plot([], [], color="black", lw=1.2, marker="o", ms=4, markevery=[1])
+        x_limits, y_limits = middle[:, None] + [-reach, reach]
+        plane.set(xlim=x_limits, ylim=y_limits, title="The direction")
+        quantiles.set(ylim=(-reach, reach), title="Quantile functions")
+        quantiles.set(xlabel="quantile level", ylabel="position along the direction")
+        profile.plot(angles, gaps, color=COLOURS["plan"])
+        profile.axhline(exact, color=COLOURS["neutral"], lw=1, label="exact")
+        profile.axhline(sliced, color=COLOURS["neutral"], lw=1, ls=":", label="sliced")
+        profile.set(xticks=[0, 45, 90, 135, 180], ylim=(0, 1.3 * exact or 1))
+        profile.set(xlabel="angle (degrees)", title="Projected distance")
+        profile.legend(loc="upper center", ncols=2, columnspacing=1)
+        (dot,) = profile.plot([], [], "o", color="black")
+
+    def update(angle: float) -> Numbers:
+        direction, projected = _direction(angle), gap(angle)
+        axis.set_data((middle + 0.95 * reach * np.outer([-1, 1], direction)).T)
+        for curve, measure in zip(curves, (a, b), strict=True):
+            curve.set_ydata(quantile_table(measure, direction[None], 100)[0] - direction @ middle)
+        dot.set_data([angle], [projected])
+        return {"along this direction": projected, "sliced": sliced, "exact": exact}
+
+    alt = "Two clouds, the quantile functions of their projections, and the distance by angle."
+    controls = {"angle": slider("angle (degrees)", 30, 0, 180, _STEP)}
+    return Explorer(figure, controls, update, [axis, *curves, dot], alt=alt)
+
+
+def _direction(degrees: float) -> np.ndarray:
+    return np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+
+
+def _drawable(a: Measure | None, b: Measure | None) -> list[Measure]:
     if a is None or b is None:
         raise ValueError("give both measures, or neither")
     if checked_measures([a, b])[0].dim > 2:
@@ -154,23 +218,28 @@ def checked_pair(a: Measure | None, b: Measure | None) -> list[Measure]:
     return [a, b]
 
 
-def coarse(measure: Measure) -> Measure:
-    """The measure, on a grid of at most 32 x 32 if it has too many points to draw quickly."""
+def _as_clouds(a: Measure, b: Measure) -> tuple[Measure, Measure]:
+    """Both upright, with few enough points to draw quickly."""
+    image = are_pixels(a.points) and are_pixels(b.points)
+    a, b = (Measure(upright(m.points, image), m.weights) for m in (a, b))
+    return _coarse(a), _coarse(b)
+
+
+def _coarse(measure: Measure) -> Measure:
     if len(measure) <= 1000:
         return measure
-    corner, step, shape = _grid([measure], 32)
-    nodes = Measure.from_image(on_grid(measure, corner, step, shape))
-    return Measure(corner + step * nodes.points, nodes.weights)
+    grid = _grid([measure], 32)
+    nodes = Measure.from_image(grid.masses(measure.points, measure.weights))
+    return Measure(grid.corner + grid.step * nodes.points, nodes.weights)
 
 
-def _grid(
-    measures: list[Measure], side: int, smallest_step: float = 0
-) -> tuple[np.ndarray, float, tuple[int, ...]]:
-    """The corner, step and shape of a grid that leaves a margin of two cells round the measures."""
+def _grid(measures: list[Measure], side: int, smallest_step: float = 0) -> Grid:
+    """At most `side` nodes wide, with a margin of two cells round the measures."""
     points = np.vstack([m.points for m in measures])
     extent = np.ptp(points, axis=0)
     step = max(extent.max() / (side - 5), smallest_step) or 1.0
-    return points.min(axis=0) - 2 * step, step, tuple(int(n) + 5 for n in np.round(extent / step))
+    shape = tuple(int(n) + 5 for n in np.round(extent / step))
+    return Grid(points.min(axis=0) - 2 * step, step, shape)
 
 
 def _centroid(a: Measure, b: Measure, weight: float) -> Measure:

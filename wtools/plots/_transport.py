@@ -1,15 +1,27 @@
-"""Histograms on an ordered scale, and couplings (transport plans) between them."""
+"""Histograms on an ordered scale, plans between them, and measures on a line or in the plane."""
+
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.container import BarContainer
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator
+from matplotlib.patches import StepPatch
 from numpy.typing import ArrayLike
 
-from wtools.plots._style import COLOURS, MASS
-from wtools.transport import in_grade_order
+from wtools._drawing import (
+    COLOURS,
+    MASS,
+    Grid,
+    are_pixels,
+    cell_label,
+    grade_axis,
+    set_flows,
+    upright,
+)
+from wtools.transport import Measure, in_grade_order
 
 _MAX_LABELLED = 10  # Beyond this many grades, numbers no longer fit in a matrix's cells.
 
@@ -22,19 +34,19 @@ def histograms(
     labels: tuple[str, str] = ("prediction $s$", "target $t$"),
 ) -> list[BarContainer]:
     """Draw one histogram as bars, or two side by side with a legend."""
-    given = [np.asarray(h) for h in in_grade_order(s=s, t=t) if h is not None]
-    width = 0.8 / len(given)
-    grades = np.arange(len(given[0])) - width * (len(given) - 1) / 2
-    bars = [
-        ax.bar(grades + k * width, h, width, color=COLOURS[role], label=label)
-        for k, (h, role, label) in enumerate(
-            zip(given, ("prediction", "target"), labels, strict=False)
-        )
-    ]
+    s, t = in_grade_order(s=s, t=t)
+    heights = np.asarray(s)
+    grades = np.arange(len(heights))
     grade_axis(ax)
     ax.set_ylabel("mass")
-    if t is not None:
-        ax.legend()
+    if t is None:
+        return [ax.bar(grades, heights, 0.8, color=COLOURS["prediction"], label=labels[0])]
+    left = grades - 0.2
+    bars = [
+        ax.bar(left, heights, 0.4, color=COLOURS["prediction"], label=labels[0]),
+        ax.bar(left + 0.4, np.asarray(t), 0.4, color=COLOURS["target"], label=labels[1]),
+    ]
+    ax.legend()
     return bars
 
 
@@ -81,10 +93,9 @@ def plan(ax: Axes, plan: ArrayLike, *, vmax: float | None = None) -> AxesImage:
     ax.barh(range(n), -scale * s, left=margin, color=COLOURS["prediction"])
     ax.bar(range(n), -scale * t, bottom=margin, color=COLOURS["target"])
     ax.pcolor([-0.5, n - 0.5], [-0.5, n - 0.5], [[0]], facecolor="none", edgecolor="#BBBBBB", lw=1)
-    for name, role in (("$s$", "prediction"), ("$t$", "target")):
-        near, far = margin - 0.25 * room, margin - 0.75 * room
-        x, y = (far, near) if name == "$s$" else (near, far)
-        ax.text(x, y, name, color=COLOURS[role], ha="center", va="center")
+    near, far = margin - 0.25 * room, margin - 0.75 * room
+    ax.text(far, near, "$s$", color=COLOURS["prediction"], ha="center", va="center")
+    ax.text(near, far, "$t$", color=COLOURS["target"], ha="center", va="center")
     ax.set(xlim=(margin - room, n - 0.45), ylim=(n - 0.45, margin - room))
     for axis in ax.xaxis, ax.yaxis:  # No ticks beside the marginals' bars.
         axis.set_ticks([k for k in axis.get_ticklocs() if k in range(n)])
@@ -106,38 +117,40 @@ def flows(ax: Axes, plan: ArrayLike) -> PolyCollection:
     return drawn
 
 
-def set_flows(drawn: PolyCollection, plan: np.ndarray) -> None:
-    """Redraw the bands, and the marginals at their ends, for `plan`."""
-    grades = np.arange(len(plan))
-    s, t = plan.sum(1), plan.sum(0)
-    width = 0.9 / max(s.max(), t.max())
-    tops = grades[:, None] + width * (plan.cumsum(1) - plan - s[:, None] / 2)
-    bottoms = grades + width * (plan.cumsum(0) - plan - t / 2)
-    height = np.linspace(1, 0, 16)
-    ease = (1 + np.cos(np.pi * height)) / 2
-    shapes, colours = [], []
-    for i, j in np.argwhere(plan > 1e-4):
-        left = tops[i, j] + ease * (bottoms[i, j] - tops[i, j])
-        right = left + width * plan[i, j]
-        shapes.append(np.c_[np.r_[left, right[::-1]], np.r_[height, height[::-1]]])
-        colours.append("#BBBBBB99" if i == j else COLOURS["plan"] + "99")
-    for masses, base, role in ((s, 1.0, "prediction"), (t, -0.08, "target")):
-        for grade in np.flatnonzero(masses > 1e-4):
-            sides = grade + width * masses[grade] / 2 * np.array([-1, 1, 1, -1])
-            shapes.append(np.c_[sides, base + np.array([0, 0, 0.08, 0.08])])
-            colours.append(COLOURS[role])
-    drawn.set_verts(shapes)
-    drawn.set_facecolor(colours)
+def density(ax: Axes, measure: Measure, grid: ArrayLike, **style: Any) -> StepPatch:
+    """Draw a 1-D measure as mass per unit length, on evenly spaced `grid` positions.
+
+    `style` goes to matplotlib's ``stairs``.
+    """
+    grid = np.asarray(grid, dtype=float)
+    if measure.dim != 1:
+        raise ValueError(f"density draws 1-D measures, got {measure.dim}-D; use cloud")
+    step = grid[1] - grid[0]
+    heights = Grid(grid[:1], step, grid.shape).masses(measure.points, measure.weights) / step
+    ax.set(xlabel="position", ylabel="density")
+    style = {"linewidth": 2} | normalize_kwargs(style, StepPatch)
+    return ax.stairs(heights, np.append(grid, grid[-1] + step) - step / 2, **style)
 
 
-def grade_axis(ax: Axes) -> None:
-    """Label the x axis with whole grades."""
-    ax.xaxis.set_major_locator(MaxNLocator(10, integer=True))
-    ax.set_xlabel("grade")
+def cloud(
+    ax: Axes, measure: Measure, *, image: bool | None = None, ink: float = 2000, **style: Any
+) -> PathCollection:
+    """Draw a 2-D measure as dots whose areas are its masses.
 
-
-def cell_label(value: float) -> str:
-    """A matrix entry in few characters; nothing for what rounds to zero."""
-    if abs(value) < 0.005:
-        return ""
-    return f"{value:.0f}" if value == round(value) else f"{value:.2f}"
+    Parameters
+    ----------
+    ax : Axes
+    measure : Measure
+    image : bool, optional
+        Read the points as (row, column) and not as (x, y). By default, if they look like pixels.
+    ink : float
+        The dots' total area, in square points.
+    **style
+        For matplotlib's ``scatter``.
+    """
+    if measure.dim != 2:
+        raise ValueError(f"cloud draws 2-D measures, got {measure.dim}-D")
+    x, y = upright(measure.points, are_pixels(measure.points) if image is None else image).T
+    ax.set_aspect("equal")
+    style = {"linewidth": 0} | normalize_kwargs(style, PathCollection)
+    return ax.scatter(x, y, ink * measure.weights, **style)
