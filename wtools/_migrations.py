@@ -4,8 +4,10 @@ A new format adds a step to `MIGRATIONS`, which raises `FORMAT_VERSIONS`.
 """
 
 import importlib
+import json
 import sys
 from collections.abc import Callable, Collection
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -51,6 +53,26 @@ def migrated(kind: str, version: int, settings: Settings) -> Settings:
     for step in range(version, FORMAT_VERSIONS[kind]):
         settings = MIGRATIONS[kind][step](settings)
     return settings
+
+
+def left_by_release(record: Path) -> tuple[Settings, list[str]]:
+    """The settings of a command that kept no list of its files, and the files untouched since.
+
+    The release wrote this `record` last. A file that was edited, or moved there, is younger.
+    """
+    try:
+        settings, ended = json.loads(record.read_bytes()), record.lstat()
+    except (OSError, ValueError):
+        return {}, []
+    is_ours = isinstance(settings, dict) and {"wtools", "command", "out"} <= settings.keys()
+    if not is_ours or "results" in settings:
+        return {}, []
+    files = {p.name: p.lstat() for p in record.parent.glob("[!.]*") if not p.is_symlink()}
+    return settings, [
+        name
+        for name, status in files.items()
+        if status.st_mtime_ns <= ended.st_mtime_ns and status.st_ctime_ns <= ended.st_ctime_ns
+    ]
 
 
 # A pickle names each class and function by its module. These modules are gone.

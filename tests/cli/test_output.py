@@ -111,14 +111,14 @@ def test_commands_share_a_folder_and_it_can_be_moved(wtools):
 
 
 def test_a_command_leaves_anothers_unfinished_file_alone(wtools, monkeypatch):
-    def tables(*arguments, tables=wt.Model._tables, **options):
+    def tables(*arguments, tables=wt.Model.grade_in_parts, **options):
         yield from tables(*arguments, **options)
         meanwhile.append(wtools(*CLUSTER, "-k", 2, "-o", "two")[0])
         meanwhile.append(wtools(*PREDICT, "-o", "two/p.csv")[2])
 
     meanwhile = []
     assert wtools(*TRAIN)[0] == 0
-    monkeypatch.setattr(wt.Model, "_tables", tables)
+    monkeypatch.setattr(wt.Model, "grade_in_parts", tables)
     assert wtools(*PREDICT, "-o", "two/p.csv")[0] == 0
     assert meanwhile[0] == 0 and "another command is writing to two/p.csv" in meanwhile[1]
     assert len(pd.read_csv("two/p.csv")) == 40 and len(pd.read_csv("two/members.csv")) == 4

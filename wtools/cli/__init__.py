@@ -1,4 +1,11 @@
-"""The ``wtools`` command. Each subcommand is a module that imports its needs only when run."""
+"""The ``wtools`` command, on the package's public names only.
+
+This file parses the arguments, runs a command, and tells an error in one line. What the commands
+share is in `_options` (lists, and reading a table), `_output` (where results go) and `_graded`
+(graded sets, training and referrals). The commands are in `_train` (with ``predict``), `_evaluate`,
+`_grade`, `_cluster`, `_sites` and `_course`. A large library is imported only in the function that
+needs it, so that ``--help`` is quick.
+"""
 
 import argparse
 import io
@@ -13,7 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from wtools._messages import UnusedOption
-from wtools.cli import _cluster, _course, _evaluate, _grade, _predict, _sites, _train
+from wtools.cli import _cluster, _course, _evaluate, _grade, _sites, _train
 from wtools.cli._options import flag
 
 
@@ -29,16 +36,27 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see {self.prog} --help)\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a subcommand, and return the exit status."""
+def _parser() -> _Parser:
     parser = _Parser(prog="wtools", description="Wasserstein grading and clustering.")
     parser.add_argument("--version", action="version", version=f"wtools {version('wtools')}")
     parser.add_argument("--traceback", action="store_true", help="show where an error arose")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for command in _train, _evaluate, _predict, _grade, _cluster, _sites:
-        command.add_parser(commands)
-    _course.add_parsers(commands)
-    options = parser.parse_args(argv)
+    _course.add_lab(commands)
+    _course.add_fetch(commands)
+    _grade.add_grade(commands)
+    _train.add_train(commands)
+    _evaluate.add_evaluate(commands)
+    _train.add_predict(commands)
+    _cluster.add_cluster(commands)
+    _sites.add_sites(commands)
+    _course.add_assign(commands)
+    _course.add_mark(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return the exit status."""
+    options = _parser().parse_args(argv)
     run = vars(options).pop("run")  # The rest are the settings that a command records.
     if argv is None and "quiet" in options:
         _suit_a_batch_job(quiet=options.quiet)

@@ -17,14 +17,7 @@ _NO_SANDBOX = (
 )
 
 
-def add_parsers(commands: argparse._SubParsersAction) -> None:
-    _add_lab(commands)
-    _add_fetch(commands)
-    _add_assign(commands)
-    _add_mark(commands)
-
-
-def _add_lab(commands: argparse._SubParsersAction) -> None:
+def add_lab(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "lab",
         help="copy the lessons to a folder and open them in JupyterLab",
@@ -54,7 +47,7 @@ def _lab(arguments: argparse.Namespace) -> None:
         LabApp.launch_instance([str(folder / FIRST_LESSON), *options])
 
 
-def _add_fetch(commands: argparse._SubParsersAction) -> None:
+def add_fetch(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "fetch",
         help="download the course's data, and say what is missing",
@@ -84,7 +77,7 @@ def _fetch(options: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _add_assign(commands: argparse._SubParsersAction) -> None:
+def add_assign(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "assign",
         help="write a problem set as one notebook for each student",
@@ -164,7 +157,7 @@ def _assign(options: argparse.Namespace) -> None:
     print(f"{out}: {len(new)} written, {len(students) - len(new)} already there and left alone")
 
 
-def _add_mark(commands: argparse._SubParsersAction) -> None:
+def add_mark(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "mark",
         help="run students' notebooks, and write a table of marks",

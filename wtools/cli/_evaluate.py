@@ -1,6 +1,7 @@
 """``wtools evaluate``: score a saved grader on a graded set, or anyone's predictions."""
 
 import argparse
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wtools as wt
 from wtools.cli import _graded
-from wtools.cli._options import given, opened, refuse, table_options
+from wtools.cli._options import given, part_headings, refuse, table_options
 from wtools.cli._output import add_output, figures, output_folder, tables
-from wtools.cli._predict import add_referral, referral_of
 
 if TYPE_CHECKING:
     import numpy as np
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from wtools._scale import Scale
-    from wtools.grading import Graded
 
 _OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
@@ -39,14 +38,14 @@ class _Scored(NamedTuple):
     rule: "wt.Referral | None" = None
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
+def add_evaluate(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "evaluate",
         help="score a saved grader on a graded set, or a table of anyone's predictions",
         description="Write scores with 95% intervals that resample patients, ROC curves and a "
         "reliability diagram. Not for clinical use.",
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_evaluate)
     parser.add_argument(
         "source",
         type=Path,
@@ -56,8 +55,10 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     _graded.add_source(parser, "?")
     add_output(parser, "wtools-evaluate")
     parser.add_argument("--predicted", metavar="COLUMN", help="the heading of predicted grades")
-    parser.add_argument("--device", help="such as cpu or cuda:1 (the best that is present)")
-    add_referral(parser.add_argument_group("a grader's referral rule, to be tried on this set"))
+    _graded.add_device(parser)
+    _graded.add_referral(
+        parser.add_argument_group("a grader's referral rule, to be tried on this set")
+    )
     _graded.add_reading(parser)
 
 
@@ -66,7 +67,7 @@ def _results(settings: Mapping[str, Any]) -> list[str]:
     return [*tables("scores"), *figures("curves"), *rows]
 
 
-def run(options: argparse.Namespace) -> None:
+def _evaluate(options: argparse.Namespace) -> None:
     from wtools.grading import score_table
 
     if (options.source.suffix.lower() == ".npz") != (options.table is not None):
@@ -98,7 +99,8 @@ def _of_predictions(options: argparse.Namespace) -> _Scored:
     refuse(options, _OF_A_GRADER, "is not for predictions: such options need a grader and a set")
     settings = table_options(options) | given(options, "predicted", "patient", "grades", "skip_bad")
     if options.grade:
-        settings["grade"], *others = _graded.grade_columns(options, options.source)
+        part_headings(options, options.source, "grade")
+        settings["grade"], *others = options.grade
         if others:
             raise ValueError("several --grade columns need a grader and a set; give one")
     read = read_predictions(options.source, **settings)
@@ -116,9 +118,12 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
     refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)
-    rule, data = referral_of(model, options), _read_as_trained(model, options)
+    rule = _graded.referral_of(model, options)
+    with warnings.catch_warnings(action="ignore", category=wt.AuditWarning):  # It is shown below.
+        data = model.read_graded(options.table, options.folder, **_graded.reading_options(options))
     audit = replace(data.audit(), id_columns=(), giveaways=())  # Training chose the features.
-    print(_graded.describe(data), audit, sep="\n", flush=True)
+    _graded.describe(data)
+    print(audit, flush=True)
     if data.split is not None and "test" in data.split and len(set(data.split)) > 1:
         data = data.subset(data.split == "test")
         print(f"Scoring the {len(data)} of the test split. To score all, give --no-split.")
@@ -131,32 +136,6 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
     unit = f"{data.unit}s" if data.patients is None else "patients"
     found = data.grades, predicted, predictions, groups, unit, data.votes, data.names, rule
     return _Scored(model.scale, *found)
-
-
-def _read_as_trained(model: "wt.Model", options: argparse.Namespace) -> "Graded":
-    """With the grader's scale and columns, and the options of `wtools train` that fit the table."""
-    from wtools.grading import with_trainings
-
-    defaults: dict[str, Any] = {"grades": model.scale}
-    remembered, reading = model.settings.get("read_with", {}), table_options(options)
-    encoding = model._encoding()
-    if options.table.is_file():
-        features = encoding.kinds if encoding else ()
-        table = opened(options.table, [*features, *remembered.get("grade", ())], reading)
-        for role, columns in remembered.items():
-            named = [columns] if isinstance(columns, str) else columns or []
-            if all(map(table.find, named)):
-                defaults[role] = columns
-    if "patient_pattern" in remembered and options.patient is None:
-        defaults["patient_pattern"] = remembered["patient_pattern"]
-    if options.grade or options.raters or options.rater:
-        defaults = {k: v for k, v in defaults.items() if k not in ("grade", "raters", "rater")}
-    if encoding:
-        defaults |= with_trainings(reading, model.settings["table_options"])
-        data = _graded.read(options, False, kinds=encoding.kinds, **defaults)
-    else:
-        data = _graded.read(options, True, kind=model.settings["kind"], **defaults)
-    return model._as_trained(data)
 
 
 def _rows(scored: _Scored) -> "pd.DataFrame":

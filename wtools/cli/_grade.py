@@ -6,14 +6,10 @@ from typing import TYPE_CHECKING
 import wtools as wt
 from wtools.cli import _graded
 from wtools.cli._options import given, listed
-from wtools.cli._output import add_output, figures, output_folder, tables
+from wtools.cli._output import add_output, figures, new_figure, output_folder, tables
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
-
-    from wtools.grading import Graded
-    from wtools.readers import Audit
 
 _OF_COMPARING = ("seeds", "folds", "train_size", "n_jobs", "threads")
 _AUDIT = tables("audit")
@@ -23,7 +19,7 @@ _RESULTS = [
 ]
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
+def add_grade(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "grade",
         help="compare grading methods on a table of features, or on images",
@@ -31,7 +27,7 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         "and write tables and figures. If it is stopped, the same command keeps the finished "
         "runs. Not for clinical use.",
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_grade)
     _graded.add_source(parser)
     add_output(parser, "wtools-grade")
     parser.add_argument("--check", action="store_true", help="check data and options; no training")
@@ -44,40 +40,31 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         type=listed,
         default="ce,recommended",
         metavar="A,B,...",
-        help="(%(default)s)",
+        help="of wt.method_names(); differences are from ce, or else from the first (%(default)s)",
     )
     _graded.add_training(group)
     add("--seeds", type=int, help="how many (3)")
     add("--folds", type=int, help="cross-validate, even if the table has a split")
-    add("--train-size", type=int, help="learn from only so many cases, drawn by each seed")
+    add("--train-size", type=int, help="learn from only so many cases, for a learning curve")
     add("--n-jobs", type=int, help="runs at a time (1)")
     add("--threads", type=int, help="for each run")
 
 
-def run(options: argparse.Namespace) -> None:
-    from wtools.readers import UnusableRows
-
+def _grade(options: argparse.Namespace) -> None:
     try:
         if options.check:
             _check(options)
         else:
             _compare(options)
-    except UnusableRows as error:
-        _save_audit(options, error.audit)
+    except wt.UnusableRows as error:
+        _save_audit(options, error.audit.table())
         raise ValueError(f"{error.summary} (all are in {options.out / 'audit.csv'})") from error
 
 
-def _read(options: argparse.Namespace) -> "Graded":
-    data = _graded.read(options, _graded.holds_images(options))
-    print(_graded.describe(data), flush=True)
-    _graded.advise(options, data)
-    return data
-
-
-def _save_audit(options: argparse.Namespace, audit: "Audit") -> None:
+def _save_audit(options: argparse.Namespace, audit: "pd.DataFrame") -> None:
     """By itself, so that the results of a comparison stay."""
     with output_folder(options, "audit", lambda _: _AUDIT, records_settings=False) as out:
-        wt.plots.save_table(audit.table(), out / "audit")
+        wt.plots.save_table(audit, out / "audit")
 
 
 def _check(options: argparse.Namespace) -> None:
@@ -86,12 +73,14 @@ def _check(options: argparse.Namespace) -> None:
 
     from wtools.grading import device_for, planned
 
-    data, settings = _read(options), given(options, *_graded.TRAINING, *_OF_COMPARING)
+    data = _graded.read_training_set(options)
+    _graded.advise(options, data)
+    settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
     of_runs = {name: value for name, value in settings.items() if name not in ("device", "n_jobs")}
     methods, recipe, *_ = planned(data, options.methods, **of_runs)
     effective_n_jobs(options.n_jobs)
     device_for(recipe, options.device)  # The command's workers are all on this machine.
-    _save_audit(options, data.audit())
+    _save_audit(options, data.audit().table())
     print(data.audit())
     plan = {"backbone": recipe.backbone, "epochs": recipe.epochs, "members": recipe.members}
     told = ", ".join(f"{name} {value}" for name, value in (plan | settings).items())
@@ -100,7 +89,8 @@ def _check(options: argparse.Namespace) -> None:
 
 def _compare(options: argparse.Namespace) -> None:
     with output_folder(options, "grade", lambda _: _RESULTS) as out:
-        data = _read(options)
+        data = _graded.read_training_set(options)
+        _graded.advise(options, data)
         for decision in data.audit().decisions:  # `compare` warns of the findings.
             print(decision, flush=True)
         settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
@@ -118,8 +108,11 @@ def _compare(options: argparse.Namespace) -> None:
         wt.plots.save_table(comparison.verdicts(), out / "verdicts.csv")
         wt.plots.save_table(comparison.scores(), out / "scores.csv")
         wt.plots.save_table(_predictions(comparison), out / "predictions.csv")
-        wt.plots.save_figure(_intervals(table, data.name), out / "scores")
-        wt.plots.save_figure(_confusions(comparison), out / "confusion")
+        scores, confusions = new_figure(), new_figure()
+        wt.plots.compared_scores(scores, table, data.name)
+        wt.plots.compared_confusions(confusions, comparison)
+        wt.plots.save_figure(scores, out / "scores")
+        wt.plots.save_figure(confusions, out / "confusion")
     print(summary.reset_index().to_string(index=False))
     print(f"Intervals: {summary.columns.name}. Tables and figures are in {options.out}")
 
@@ -132,29 +125,3 @@ def _predictions(comparison: "wt.Comparison") -> "pd.DataFrame":
     for column in ("grade", "predicted"):
         rows.insert(list(rows).index(column) + 1, f"{column}_name", rows[column])
     return rows
-
-
-def _intervals(table: "pd.DataFrame", name: str) -> "Figure":
-    from matplotlib.figure import Figure
-
-    figure = Figure((10, 1.4 + 0.3 * len(table)))
-    axes = figure.subplots(1, 3, sharey=True)
-    for ax, score in zip(axes, ["qwk", "qwk_diff", "mae"], strict=True):
-        wt.plots.intervals(ax, table, score)
-    figure.suptitle(f"{name}: means and 95% intervals")
-    return figure
-
-
-def _confusions(comparison: "wt.Comparison") -> "Figure":
-    from matplotlib.figure import Figure
-
-    names, methods = comparison.scale.labels, list(comparison.settings["methods"])
-    n_columns = min(len(methods), 4)
-    n_rows = -(-len(methods) // n_columns)
-    figure = Figure((3.6 * n_columns + 0.4, 3.6 * n_rows + 0.3))
-    for place, method in enumerate(methods, 1):
-        ax, rows = figure.add_subplot(n_rows, n_columns, place), comparison.predictions(method)
-        wt.plots.confusion(ax, rows["grade"], rows["predicted"], grade_names=names)
-        ax.set_title(method)
-    figure.suptitle(f"{comparison.settings['data']}\ncounts, summed over seeds")
-    return figure

@@ -1,17 +1,16 @@
-"""Options that the commands share: how a list is spelt, and how a table is read."""
+"""What all commands' options share: how a list is spelt, and how a table is read."""
 
 import argparse
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import wtools as wt
 from wtools._files import is_workbook
 
-if TYPE_CHECKING:
-    from wtools.readers import Table
-
 TABLE = ("encoding", "sheet", "decimal", "missing", "replace")
+SWITCH: dict[str, Any] = {"action": "store_true", "default": None}  # None is "not given".
 # As in CSV: a whole item in double quotes, in which a quote is doubled.
 _QUOTED = re.compile(r'(?:^|(?<=[,+=]))\s*"((?:[^"]|"")*)"\s*(?=[,+=]|$)')
 _EQUALS = r"(?<![<>])="
@@ -93,45 +92,71 @@ def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list
     return [name for text in arguments for name in ([text] if is_name(text) else listed(text))]
 
 
+def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user gave, so that the library's defaults hold otherwise."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def flag(name: str, value: object = None) -> str:
+    return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+
+
+def refuse(options: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    """Stop at the first of these options that was given, since it would have no effect."""
+    if unused := list(given(options, *names).items()):
+        raise ValueError(f"{flag(*unused[0])} {reason}; leave it out")
+
+
+def input_paths(options: argparse.Namespace) -> list[Path]:
+    values = [value for name, value in vars(options).items() if name != "out"]
+    values += [item for value in values if isinstance(value, list) for item in value]
+    return [value for value in values if isinstance(value, Path)]
+
+
 def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("reading a table")
     add = group.add_argument
     add("--encoding", help="of a text table (utf-8)")
     add("--sheet", action="append", help="of a workbook in which several fit")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="if the numbers do not show it")
+    add("--decimal", choices=[".", ","], metavar="MARK", help=". or , if the numbers leave it open")
     add(
         "--missing",
         type=_codes,
         action="extend",
         metavar="CODE,...",
-        help='codes for unknown: 99,-9999; or by column, age=999; "" says that there are none',
+        help='codes for unknown: 99,-9999 in every column, or age=888,age=999 in one; "" says that '
+        'there are none, and age= that one column has none; write the code a=b as ="a=b"',
     )
     add(
         "--replace",
         type=_replacements,
         action="extend",
         metavar="TEXT=VALUE,...",
-        help='what such cells stand for, as in "<0.5=0.25,ND=0"; or by column, lead=ND=0.1',
+        help='values for cells that are no numbers: "<0.5=0.25,ND=0"; in one column, lead=ND=0.1',
     )
     return group
 
 
 def table_options(options: argparse.Namespace) -> dict[str, Any]:
     """Those that were given, as the readers take them."""
-    reading = given(options, *TABLE)
     tables = [path for path in input_paths(options) if path.is_file() and path.suffix != ".npz"]
     if tables and all(map(is_workbook, tables)):
         refuse(options, ["encoding"], "is not for a workbook")
+    reading = given(options, *TABLE)
     if options.sheet:
         reading["sheet"] = options.sheet[-1]
     if options.replace:
-        values: dict[str, Any] = {}
-        for *heading, cell, value in options.replace:
-            (values.setdefault(heading[0], {}) if heading else values)[cell] = value
-        reading["replace"] = values
+        reading["replace"] = _values_of_cells(options.replace)
     if options.missing:
         reading["missing"] = _missing(options.missing)
     return reading
+
+
+def _values_of_cells(replacements: list[list[str]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for *heading, cell, value in replacements:
+        (values.setdefault(heading[0], {}) if heading else values)[cell] = value
+    return values
 
 
 def _missing(codes: list[list[str]]) -> list[str] | dict[str, list[str]]:
@@ -146,36 +171,23 @@ def _missing(codes: list[list[str]]) -> list[str] | dict[str, list[str]]:
     return by_column.get("", by_column)
 
 
-def headings_in(reading: dict[str, Any]) -> list[str]:
+def explained_headings(options: argparse.Namespace) -> list[str]:
     """Those for which --missing and --replace have something of their own."""
-    options = [reading[name] for name in ("missing", "replace") if name in reading]
-    by_key = [item for option in options if isinstance(option, dict) for item in option.items()]
-    return [key for key, value in by_key if not isinstance(value, str)]
+    headings = [heading for heading, _ in options.missing or () if heading]
+    return headings + [sides[0] for sides in options.replace or () if len(sides) == 3]
 
 
-def input_paths(options: argparse.Namespace) -> list[Path]:
-    values = [value for name, value in vars(options).items() if name != "out"]
-    values += [item for value in values if isinstance(value, list) for item in value]
-    return [value for value in values if isinstance(value, Path)]
+def layout(reading: dict[str, Any]) -> dict[str, Any]:
+    """Of a table's options, those that a look at its headings takes."""
+    return {name: reading[name] for name in ("encoding", "sheet") if name in reading}
 
 
-def opened(path: Path, hoped: Iterable[str], reading: dict[str, Any]) -> "Table":
-    """For a look at its headings, ahead of the reader."""
-    from wtools import open_table
-
-    of_file = {name: reading[name] for name in ("encoding", "sheet") if name in reading}
-    return open_table(path, [*hoped, *headings_in(reading)], **of_file)
-
-
-def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(options, name)) is not None}
-
-
-def flag(name: str, value: object = None) -> str:
-    return f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
-
-
-def refuse(options: argparse.Namespace, names: Iterable[str], reason: str) -> None:
-    """Stop at the first of these options that was given, since it would have no effect."""
-    for name, value in given(options, *names).items():
-        raise ValueError(f"{flag(name, value)} {reason}; leave it out")
+def part_headings(options: argparse.Namespace, path: Path, *names: str) -> None:
+    """Part these options' lists into headings. The table is opened only for a comma or a quote."""
+    lists = given(options, *names)
+    arguments = [text for texts in lists.values() for text in texts]
+    if path.is_file() and re.search('[,"]', "".join(arguments)):
+        expected = [*arguments, *",".join(arguments).split(","), *explained_headings(options)]
+        table = wt.open_table(path, expected, **layout(table_options(options)))
+        for name, texts in lists.items():
+            setattr(options, name, names_in(texts, table.find))

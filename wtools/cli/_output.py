@@ -8,10 +8,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import wtools as wt
 from wtools._files import followed, write_text
+from wtools._migrations import left_by_release
 from wtools.cli._options import input_paths
 
 if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
     from wtools._output import Output
 
 Results = Callable[[Mapping[str, Any]], list[str]]  # The files that a run's settings lead to.
@@ -33,17 +38,19 @@ def figures(*names: str) -> list[str]:
     return [f"{name}.{ending}" for name in names for ending in ("png", "pdf")]
 
 
+@contextmanager
 def output_file(
     options: argparse.Namespace, suffix: str, companion: Callable[[Path], Path] | None = None
-) -> tuple["Output", str]:
-    """For a result that is one file, with perhaps another beside it; and that file's name."""
+) -> Iterator[Path]:
+    """Claim one file, with perhaps another beside it. Yields the path to write it to."""
     from wtools._output import Output
 
     if options.out.suffix.lower() != suffix or options.out.is_dir():
         raise ValueError(f"--out must be a file whose name ends in {suffix}, not {options.out}")
     path = followed(options.out)
-    names = [path.name] if companion is None else [companion(path).name, path.name]
-    return Output(path.parent, names, path.name, shares_folder=True, **_guards(options)), path.name
+    names = [companion(path).name, path.name] if companion else [path.name]
+    with Output(path.parent, names, path.name, shares_folder=True, **_guards(options)) as out:
+        yield out / path.name
 
 
 @contextmanager
@@ -53,51 +60,43 @@ def output_folder(
     """Claim the folder before the work. The results appear, with their settings, as it ends."""
     import matplotlib as mpl
 
-    from wtools import plots
     from wtools._output import Output
 
-    guards, names = _guards(options), results(vars(options))
-    for given in guards["inputs"]:
-        if given.is_dir() and given.resolve() == options.out.resolve():
-            raise ValueError(f"figures would land among the images in {given}; give another --out")
-    earlier, untouched = _left_by_a_release(options.out)
+    for path in input_paths(options):
+        if path.is_dir() and path.resolve() == options.out.resolve():
+            raise ValueError(f"figures would land among the images in {path}; give another --out")
+    record = [_SETTINGS] if records_settings else []
+    names = results(vars(options)) + record
+    earlier, untouched = left_by_release(options.out / _SETTINGS)
     own = results(earlier) if earlier.get("command") == options.command else []
-    if records_settings:
-        names, own = [*names, _SETTINGS], [*own, _SETTINGS]
-    guards["unlisted"] = [name for name in untouched if name in own]
+    unlisted = [name for name in untouched if name in own + record]
     with (
-        Output(options.out, names, title, **guards) as out,
-        mpl.rc_context({"text.parse_math": False}),
+        Output(options.out, names, title, unlisted=unlisted, **_guards(options)) as out,
+        mpl.rc_context({"text.parse_math": False}),  # A $ in a user's name is not mathematics.
     ):
-        plots.use_style()
+        wt.plots.use_style()
         yield out
         if records_settings:
-            settings = {"wtools": version("wtools")} | vars(options) | {"results": names}
-            for name in ("traceback", "quiet", "overwrite"):
-                del settings[name]
-            write_text(out / _SETTINGS, json.dumps(settings, default=str, indent=1) + "\n")
+            write_text(out / _SETTINGS, _settings(options, names))
 
 
 def _guards(options: argparse.Namespace) -> dict[str, Any]:
     return {"overwrite": options.overwrite, "inputs": input_paths(options)}
 
 
-def _left_by_a_release(folder: Path) -> tuple[dict[str, Any], list[str]]:
-    """The settings of a run from before there were lists, and the files untouched since it ended.
+def _settings(options: argparse.Namespace, results: list[str]) -> str:
+    settings = {"wtools": version("wtools")} | vars(options) | {"results": results}
+    for name in ("traceback", "quiet", "overwrite"):
+        del settings[name]
+    return json.dumps(settings, default=str, indent=1) + "\n"
 
-    Such a run wrote its settings last. A file that was edited, or moved there, is younger.
-    """
-    try:
-        settings = json.loads((folder / _SETTINGS).read_bytes())
-        ended = (folder / _SETTINGS).lstat()
-    except (OSError, ValueError):
-        return {}, []
-    is_ours = isinstance(settings, dict) and {"wtools", "command", "out"} <= settings.keys()
-    if not is_ours or "results" in settings:
-        return {}, []
-    files = {path.name: path.lstat() for path in folder.glob("[!.]*") if not path.is_symlink()}
-    return settings, [
-        name
-        for name, status in files.items()
-        if status.st_mtime_ns <= ended.st_mtime_ns and status.st_ctime_ns <= ended.st_ctime_ns
-    ]
+
+def new_figure(size: tuple[float, float] | None = None) -> "Figure":
+    """Without pyplot, so that no display is needed."""
+    from matplotlib.figure import Figure
+
+    return Figure(size)
+
+
+def show(table: "pd.DataFrame", **style: Any) -> None:
+    print(table.reset_index().to_string(index=False, float_format="{:.3f}".format, **style))

@@ -10,16 +10,16 @@ from wtools._files import is_workbook
 from wtools.cli._options import (
     add_table_options,
     equations,
+    explained_headings,
     given,
-    headings_in,
+    layout,
     listed,
     names_in,
     numbers,
-    opened,
     refuse,
     table_options,
 )
-from wtools.cli._output import add_output, figures, output_folder, tables
+from wtools.cli._output import add_output, figures, new_figure, output_folder, tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,14 +29,17 @@ _TABLES = ("sites", "journeys", "assignments", "summary", "left_out")
 _RESULTS = [*tables(*_TABLES), *figures("map"), "plan.geojson"]
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
+def add_sites(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "sites",
         help="place sites among counts of cases",
         description="Place sites, anywhere or among candidates, so that the journeys of the "
         "cases are short, and write tables, a map and GeoJSON.",
+        epilog="With several files, repeat --sheet: the workbooks of the cases, the candidates and "
+        "the costs each take the first unused name that they have. --encoding holds for the files "
+        "that are not in UTF-8, and the other options of a table for all.",
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_sites)
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a JHU report, or a table: place, lat, lon, count")
     add("-n", "--n-sites", type=int, required=True, metavar="N", help="with any existing ones")
@@ -50,12 +53,22 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
         metavar="PLACE,SITE,COST",
         help="the headings to read, in a list of routes",
     )
-    add("--objective", choices=["rms", "mean", "worst"], default="rms", help="which journey (rms)")
-    add("--capacity", type=capacity, default="free", help="free, equal or 2,1,1 (free)")
+    add(
+        "--objective",
+        choices=["rms", "mean", "worst"],
+        default="rms",
+        help="shorten the root mean square, the mean or the worst journey (rms)",
+    )
+    add(
+        "--capacity",
+        type=_capacity,
+        default="free",
+        help="equal; sizes such as 2,1,1; or free: each goes to the nearest site with room (free)",
+    )
     add(
         "--max-load",
         metavar="LIMIT",
-        help="cases a site: 500, or 500,200, or a candidates' heading",
+        help="the most cases at a site: 500, or 500,200, or a heading of the candidates' file",
     )
     add(
         "--existing",
@@ -75,13 +88,41 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     )
     add("--date", help="for running totals by date: the one to read, or last")
     add("--repeats", choices=["sum", "last"], help="for places that have several rows")
-    add("--seed", type=int, default=0, help="(0)")
+    add("--seed", type=int, default=0, help="of the restarts (0)")
     add_table_options(parser).add_argument(
         "--columns", nargs="+", action="extend", metavar="ROLE=HEADING,...", help="as cases=Deaths"
     )
 
 
-def capacity(text: str) -> str | list[float]:
+def _sites(options: argparse.Namespace) -> None:
+    with output_folder(options, "sites", lambda _: _RESULTS) as out:
+        readings = _readings(options)
+        options.columns = options.columns and _columns(options.columns)
+        of_cases = readings["file"] | given(options, "state", "since", "date", "repeats", "falls")
+        cases = wt.read_cases(options.file, columns=dict(options.columns or ()), **of_cases)
+        choices = _choices(options, readings)
+        plan = wt.place_sites(
+            cases,
+            options.n_sites,
+            capacity=options.capacity,
+            objective=options.objective,
+            random_state=options.seed,
+            progress=not options.quiet,
+            **choices,
+        )
+        summary = _summary(options, cases, plan)
+        found = plan.sites, plan.journeys, plan.assignments, summary, _left_out(cases)
+        for name, table in zip(_TABLES, found, strict=True):
+            wt.plots.save_table(table, out / name)
+        plan.to_geojson(out / "plan.geojson")
+        wt.plots.save_figure(_map(options, cases, plan, choices.get("candidates")), out / "map")
+    print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
+    for table in (plan.sites.reset_index(), summary):
+        print(table.round(3).to_string(index=False))
+    print(f"Tables and figures are in {options.out}")
+
+
+def _capacity(text: str) -> str | list[float]:
     try:
         return text if text in ("equal", "free") else numbers(text)
     except argparse.ArgumentTypeError:
@@ -101,29 +142,38 @@ def _columns(arguments: list[str]) -> list[list[str]]:
     return found
 
 
-def _readings(options: argparse.Namespace) -> list[dict[str, Any]]:
-    """The Table's options for the cases, the candidates and the costs: each gets those that fit."""
-    files, shared = (options.file, options.candidates, options.cost), table_options(options)
-    readings = {place: dict(shared) for place, file in enumerate(files) if file}
-    if len(readings) == 1:
-        return [shared, {}, {}]
-    sheets = list(options.sheet or ())
-    for place, reading in readings.items():
-        read_alike = filter(None, [files[place], options.since if place == 0 else None])
+def _readings(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
+    """For each file that was given, the options of a table that fit it."""
+    files, shared = given(options, "file", "candidates", "cost"), table_options(options)
+    if len(files) == 1:
+        return {"file": shared}
+    sheets, readings = list(options.sheet or ()), {}
+    for role, file in files.items():
+        readings[role] = shared | {"sheet": _own_sheet(file, sheets)}
+        read_alike = [file, options.since] if role == "file" and options.since else [file]
         if options.encoding and all(map(_is_utf8, read_alike)):
-            del reading["encoding"]  # It is another file's, and would garble these names.
-        reading["sheet"] = _own_sheet(files[place], sheets)
+            del readings[role]["encoding"]  # It is another file's, and would garble these names.
     if sheets:
         raise ValueError(f"--sheet {sheets[0]} is of no workbook that still needs a sheet")
-    if lost := set(headings := headings_in(shared)):
-        for place, reading in readings.items():
-            has = opened(files[place], (), reading | {"is_new": True}).find
-            lost &= (others := {heading for heading in headings if not has(heading)})
-            for name in (name for name in reading if isinstance(reading[name], dict)):
-                reading[name] = {k: v for k, v in reading[name].items() if k not in others}
-    if lost:
-        raise ValueError(f"--missing or --replace names {min(lost)!r}, a column of no file")
-    return [readings.get(place, {}) for place in range(3)]
+    if headings := explained_headings(options):
+        nowhere = set(headings)
+        for role, file in files.items():
+            table = wt.open_table(file, headings, **layout(readings[role]))
+            absent = {heading for heading in headings if not table.find(heading)}
+            readings[role] = _without(absent, readings[role])
+            nowhere &= absent
+        if nowhere:
+            raise ValueError(f"--missing or --replace names {min(nowhere)!r}, a column of no file")
+    return readings
+
+
+def _without(headings: set[str], reading: dict[str, Any]) -> dict[str, Any]:
+    """The options, less what --missing and --replace say of these columns."""
+    by_column = {name: option for name, option in reading.items() if isinstance(option, dict)}
+    return reading | {
+        name: {key: value for key, value in option.items() if key not in headings}
+        for name, option in by_column.items()
+    }
 
 
 def _is_utf8(file: Path) -> bool:
@@ -161,7 +211,7 @@ def _limits(options: argparse.Namespace) -> float | list[float] | None:
     return limits if len(limits) > 1 else limits[0]
 
 
-def _choices(options: argparse.Namespace, of_candidates: dict, of_costs: dict) -> dict[str, Any]:
+def _choices(options: argparse.Namespace, readings: dict[str, dict]) -> dict[str, Any]:
     """The arguments of `place_sites` that come from the planner's other files."""
     choices = given(options, "existing", "time_limit")
     if options.max_load is not None:
@@ -173,48 +223,22 @@ def _choices(options: argparse.Namespace, of_candidates: dict, of_costs: dict) -
         refuse(options, ["cost", "time_limit"], "needs --candidates")
         return choices
     heading = options.max_load if choices.get("max_load") is None else None
-    candidates = wt.read_candidates(options.candidates, max_load=heading, **of_candidates)
+    candidates = wt.read_candidates(options.candidates, max_load=heading, **readings["candidates"])
     if heading:
         choices["max_load"] = candidates["max_load"].to_numpy()
     if options.cost:
         if len(options.cost_columns or ()) == 1:
             options.cost_columns = listed(options.cost_columns[0])
-        choices["cost"] = wt.read_costs(options.cost, columns=options.cost_columns, **of_costs)
-        if of_costs.get("missing") == []:
+        choices["cost"] = wt.read_costs(
+            options.cost, columns=options.cost_columns, **readings["cost"]
+        )
+        if readings["cost"].get("missing") == []:
             choices["missing"] = []
     if options.open:
         known = set(candidates["name"].str.casefold())
-        opened = names_in(options.open, lambda name: name.casefold() in known)
-        choices["existing"] = (options.existing or []) + opened
+        names = names_in(options.open, lambda name: name.casefold() in known)
+        choices["existing"] = (options.existing or []) + names
     return choices | {"candidates": candidates}
-
-
-def run(options: argparse.Namespace) -> None:
-    with output_folder(options, "sites", lambda _: _RESULTS) as out:
-        of_cases, of_candidates, of_costs = _readings(options)
-        options.columns = options.columns and _columns(options.columns)
-        of_cases |= given(options, "state", "since", "date", "repeats", "falls")
-        cases = wt.read_cases(options.file, columns=dict(options.columns or ()), **of_cases)
-        choices = _choices(options, of_candidates, of_costs)
-        plan = wt.place_sites(
-            cases,
-            options.n_sites,
-            capacity=options.capacity,
-            objective=options.objective,
-            random_state=options.seed,
-            progress=not options.quiet,
-            **choices,
-        )
-        summary = _summary(options, cases, plan)
-        found = plan.sites, plan.journeys, plan.assignments, summary, _left_out(cases)
-        for name, table in zip(_TABLES, found, strict=True):
-            wt.plots.save_table(table, out / name)
-        plan.to_geojson(out / "plan.geojson")
-        wt.plots.save_figure(_map(options, cases, plan, choices.get("candidates")), out / "map")
-    print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
-    for table in (plan.sites.reset_index(), summary):
-        print(table.round(3).to_string(index=False))
-    print(f"Tables and figures are in {options.out}")
 
 
 def _summary(
@@ -240,9 +264,7 @@ def _left_out(cases: "pd.DataFrame") -> "pd.DataFrame":
 def _map(
     options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan", candidates: Any
 ) -> "Figure":
-    from matplotlib.figure import Figure
-
-    figure = Figure((7, 6.5))
+    figure = new_figure((7, 6.5))
     wt.plots.site_map(figure.subplots(), cases, plan, candidates=candidates)
     source = ", ".join(filter(None, [cases.attrs["state"], options.file.stem]))
     since = f" minus {options.since.stem}" if options.since else ""

@@ -1,29 +1,37 @@
-"""``wtools train``: make one grader, and save it."""
+"""``wtools train`` makes a grader, and ``wtools predict`` grades new cases with it."""
 
 import argparse
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import wtools as wt
+from wtools._files import atomic_path, csv_text
+from wtools._messages import tqdm
 from wtools.cli import _graded
-from wtools.cli._options import given
+from wtools.cli._options import add_table_options, given, table_options
 from wtools.cli._output import add_output, output_file
 
-# `wtools evaluate` reads another table as this one was read.
+if TYPE_CHECKING:
+    import pandas as pd
+
+# With these, `Model.read_graded` reads another table as this one was read.
 _REMEMBERED = ("image", "grade", "patient", "split", "raters", "rater", "case", "patient_pattern")
 
 
-def add_parser(commands: argparse._SubParsersAction) -> None:
+def add_train(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "train",
         help="train a grader on a table of features, or on images",
         description="Train one grader and save it, for wtools evaluate and wtools predict. Some "
         "patients are held out, to fix referrals and intervals. Not for clinical use.",
     )
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_train)
     _graded.add_source(parser)
     add_output(parser, "grader.npz")
     _graded.add_reading(parser)
     group = parser.add_argument_group("training")
-    group.add_argument("--method", default="recommended", help="(%(default)s)")
+    group.add_argument("--method", default="recommended", help="of wt.method_names() (%(default)s)")
     group.add_argument(
         "--calibration",
         type=float,
@@ -34,21 +42,84 @@ def add_parser(commands: argparse._SubParsersAction) -> None:
     _graded.add_training(group)
 
 
-def run(options: argparse.Namespace) -> None:
+def _train(options: argparse.Namespace) -> None:
     from wtools._archive import private_path
 
-    output, name = output_file(options, ".npz", private_path)
-    with output:
-        data = _graded.read(options, _graded.holds_images(options))
-        print(_graded.describe(data), *data.audit().decisions, sep="\n", flush=True)
+    with output_file(options, ".npz", private_path) as path:
+        data = _graded.read_training_set(options)
+        for decision in data.audit().decisions:  # `train` warns of the findings.
+            print(decision, flush=True)
         _graded.advise(options, data)
         settings = given(options, *_graded.TRAINING, "calibration", "seed")
         model = wt.train(data, options.method, progress=not options.quiet, **settings)
         model.settings["read_with"] = given(options, *_REMEMBERED)
-        model.save(output / name)
-    held = model.n_calibration
-    print(f"Saved {options.out}, with {held} {data.unit}s held out for referrals and intervals.")
+        model.save(path)
     print(
-        f"You may share it, but keep {private_path(options.out)} at home: it has digests of the "
-        "patients, by which wtools evaluate finds them in another set."
+        f"Saved {options.out}, with {model.n_calibration} {data.unit}s held out for referrals and "
+        f"intervals.\nYou may share it, but keep {private_path(options.out)} at home: it has "
+        "digests of the patients, by which wtools evaluate finds them in another set."
     )
+
+
+def add_predict(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "predict",
+        help="grade new rows or images, and say whom to refer",
+        description="Write each case's grade and probabilities to a CSV file. Not for clinical "
+        "use.",
+    )
+    parser.set_defaults(run=_predict)
+    parser.add_argument("model", type=Path, metavar="GRADER", help="what wtools train saved")
+    parser.add_argument(
+        "cases", type=Path, nargs="+", metavar="CASES", help="a table; or images, or their folder"
+    )
+    add_output(parser, "predictions.csv")
+    _graded.add_device(parser)
+    group = parser.add_argument_group("decisions")
+    _graded.add_referral(group)
+    group.add_argument(
+        "--coverage",
+        type=float,
+        help="add intervals that hold the true grade with this chance, such as 0.9",
+    )
+    _graded.add_case(add_table_options(parser))
+
+
+def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
+    if model.settings["kind"] != "table":
+        for path in options.cases:
+            if {".csv", ".tsv", ".xlsx"} & set(map(str.lower, path.suffixes[-2:])):
+                raise ValueError(f"{options.model} grades images: give their folder, not {path}")
+    elif len(options.cases) > 1 or options.cases[0].is_dir():
+        raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
+
+
+def _predict(options: argparse.Namespace) -> None:
+    with output_file(options, ".csv") as path:
+        model = wt.load_model(options.model)
+        _check_cases(model, options)
+        settings = table_options(options) | given(options, "case", "coverage", "device")
+        rule = _graded.referral_of(model, options)
+        cases = options.cases if len(options.cases) > 1 else options.cases[0]
+        parts = model.grade_in_parts(cases, referral=rule, **settings)
+        named = (_graded.spelt(part, model.scale) for part in parts)
+        n_graded, n_referred = _write_parts(named, path, quiet=options.quiet)
+    to_refer = f", of which {n_referred:,} are to be referred" if rule else ""
+    print(f"Graded {n_graded:,} cases{to_refer}: see {options.out}")
+
+
+def _write_parts(parts: Iterable["pd.DataFrame"], path: Path, *, quiet: bool) -> tuple[int, int]:
+    """One at a time, so that memory does not grow. Counts the cases, and those to be referred."""
+    n_graded = n_referred = 0
+    with (
+        atomic_path(path) as partial,
+        partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        tqdm(unit="case", delay=2, leave=False, disable=quiet) as bar,
+    ):
+        for part in parts:
+            file.write(csv_text(part, header=not file.tell()))
+            n_graded += part["grade"].notna().sum()
+            if "refer" in part:
+                n_referred += part["refer"].sum()
+            bar.update(len(part))
+    return n_graded, n_referred

@@ -225,7 +225,7 @@ class Model:
         if folder is not None:
             raise ValueError("FOLDER is not for a table of features; leave it out")
         options = with_trainings(options, self.settings["table_options"])
-        return self._as_trained(read_graded_table(Path(table), _kinds=encoding.kinds, **options))
+        return self._as_trained(read_graded_table(Path(table), kinds=encoding.kinds, **options))
 
     def _remembered(self, path: Path, given: dict[str, Any]) -> dict[str, Any]:
         """The options that ``wtools train`` was given, as far as they suit this table."""

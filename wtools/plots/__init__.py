@@ -1,8 +1,8 @@
 """The course's figures. Each function draws on the axes given and solves nothing.
 
 `_style` has their look. `_transport`, `_grading`, `_clusters` and `_maps` draw one subject each,
-and `_save` writes figures and tables to files. What the explorers draw with too is in
-`wtools._drawing`.
+`_results` lays out the figures of the commands and templates, and `_save` writes figures and tables
+to files. What the explorers draw with too is in `wtools._drawing`.
 """
 
 import lazy_loader as _lazy

@@ -10,6 +10,10 @@ from ._grading import roc as roc
 from ._grading import spread as spread
 from ._grading import trend as trend
 from ._maps import site_map as site_map
+from ._results import clustered_distributions as clustered_distributions
+from ._results import clustered_shapes as clustered_shapes
+from ._results import compared_confusions as compared_confusions
+from ._results import compared_scores as compared_scores
 from ._save import save_figure as save_figure
 from ._save import save_table as save_table
 from ._style import COLOURS as COLOURS
