@@ -37,7 +37,7 @@ def coverage(n_seeds: int, n_cases: int, seed_spread: float, studies: int) -> np
     """The shares of the studies in which our interval, and the peer's, hold the truth."""
     rng, cases, truth = np.random.default_rng(0), np.arange(n_cases), true_difference(seed_spread)
     # Cases are exchangeable, so every study can use the same resamples.
-    counts, held = resampled(cases, cases, RESAMPLES, rng).astype(float), []
+    counts, held = resampled(cases, RESAMPLES, rng).astype(float), []
     for _ in range(studies):
         grades = rng.choice(GRADES, n_cases, p=SHARES)
         shared, own, of_run = (rng.normal(size=(*s, n_cases)) for s in [(), (2, 1), (2, n_seeds)])

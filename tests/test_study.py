@@ -11,7 +11,7 @@ from scipy import stats
 
 import wtools as wt
 from wtools._files import course_folder
-from wtools.grading._verdicts import verdict
+from wtools.grading._reports import verdict
 
 STUDY = course_folder() / "data" / "study"
 

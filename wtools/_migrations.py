@@ -79,7 +79,7 @@ def left_by_release(record: Path) -> tuple[Settings, list[str]]:
 FORMER_MODULES = {
     "clustering": "_site_plan _sites",
     "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes",
-    "grading": "",
+    "grading": "_evaluate",
     "ordinal": "_compare _comparison _model _networks _pretrained _recipe _train",
     "readers": "",
     "transport": "",

@@ -20,7 +20,6 @@ MAX_GRADES = 1000
 Grades = Iterable[Any]  # Lowest first. An inner list merges grades.
 
 _GIVE_GRADES = "give the whole scale, lowest first, as grades= (--grades)"
-_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # One whole number, with words before or after it. "Grade -1" has a minus, and "grade-1" has none.
 _NUMBERED = re.compile(
     r"(?:(?P<prefix>[^\W\d]+(?:[ -][^\W\d]+)*)[ -]?)?(?P<number>\d+)(?P<letter>[a-e]?)"
@@ -266,8 +265,7 @@ def _name(label: Any) -> str:
 
 
 def _value(label: Any) -> float | None:
-    text = spelling(label)
-    return _WORDS.index(text) if text in _WORDS else number(text)
+    return number(spelling(label))
 
 
 def _like(labels: list[Any], name: str) -> Any:

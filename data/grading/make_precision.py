@@ -23,7 +23,7 @@ COLUMNS = [
 def paired(exact: wt.Comparison, rounded: wt.Comparison, method: str) -> pd.Series:
     """The two as methods of one comparison, so that they share its resamples."""
     both = {"float32": exact, "bfloat16": rounded}
-    runs = [replace(run, method=name) for name in both for run in both[name]._of(method)]
+    runs = [replace(run, method=name) for name in both for run in both[name]._runs_of(method)]
     methods = dict.fromkeys(both, exact.settings["methods"][method])
     joined = replace(exact, settings=exact.settings | {"methods": methods}, _runs=runs)
     return joined.table().loc["bfloat16", COLUMNS].astype(float)

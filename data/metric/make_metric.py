@@ -62,7 +62,7 @@ def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
 def scores_of(predictions: pd.DataFrame, truth: np.ndarray) -> Iterator[dict]:
     """Means over seeds, with the interval of `wt.compare` for the gain in QWK."""
     images = np.arange(len(truth))
-    counts = resampled(images, images, RESAMPLES, np.random.default_rng(0)).astype(float)
+    counts = resampled(images, RESAMPLES, np.random.default_rng(0)).astype(float)
     kappas = {}
     for method, rows in predictions.groupby("method", sort=False):
         read = rows.pivot(index="image", columns="seed", values="predicted").to_numpy()

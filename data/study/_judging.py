@@ -12,7 +12,7 @@ import wtools as wt
 from wtools._cache import sole_writer
 from wtools._files import atomic_path, cache_folder
 from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
-from wtools.grading._verdicts import adjusted_level, gains, verdict
+from wtools.grading._reports import ERRORS, adjusted_level, verdict
 from wtools.ordinal import READINGS, kappa
 
 # By method, reading and score: a row for each seed or table, and a column for each resample.
@@ -30,21 +30,22 @@ def read_by(comparison: wt.Comparison, reading: str) -> wt.Comparison:
 
 def draws_of(comparison: wt.Comparison, resamples: int = RESAMPLES) -> Draws:
     """Every method under every reading. Scores that sort the cases are slow, and taken once."""
-    scored, n_grades = comparison.predictions()["image"], len(comparison.settings["grade_names"])
-    counts = resampled(comparison._images["groups"], scored.unique(), resamples, default_rng(0))
+    n_grades = len(comparison.scale)
+    patients = np.unique(comparison._pooled(next(iter(comparison.settings["methods"])))[0].patients)
+    counts = resampled(patients, resamples, default_rng(0))
     found = []
     for reading in READINGS:
         for method in comparison.settings["methods"]:
-            for (cases,) in read_by(comparison, reading)._pooled(method):
+            for cases in read_by(comparison, reading)._pooled(method):
                 truth, read, chances = cases.truth, cases.predicted, cases.outputs
-                drawn = counts[:, cases.rows].astype(float)
+                drawn = counts[:, patients.searchsorted(cases.patients)].astype(float)
                 by_case = {"mae": np.abs(truth - read), "accuracy": truth == read}
                 if reading == "tuned" and chances.ndim == 2:
                     by_case["rps"] = ranked_probability_scores(chances, np.eye(n_grades)[truth])
                 scores = {name: drawn @ each / drawn.sum(1) for name, each in by_case.items()}
                 scores["qwk"] = kappa(truth, read, drawn)
                 if reading == "mode":
-                    scores = cases.scores(drawn)[0]
+                    scores = cases._scores_under(drawn)[0]
                 found.append({(method, reading, name): each for name, each in scores.items()})
     return joined(found)
 
@@ -78,7 +79,8 @@ def claims_of(draws: Draws, claims: list[Claim], others: list[tuple[str, str]]) 
                 continue
             level = adjusted_level(1 if (reading, score) == PRIMARY else len(others))
             margin = RPS_MARGIN if score == "rps" else claim.margin
-            gain, low, high = over_seeds(gains(score, *pair), level)
+            gains = pair[1] - pair[0] if score.startswith(ERRORS) else pair[0] - pair[1]
+            gain, low, high = over_seeds(gains, level)
             rows.append(
                 claim._asdict()
                 | {"margin": margin, "reading": reading, "score": score, "units": len(pair[0])}

@@ -48,7 +48,7 @@ def agreement(data: wt.GradedFeatures) -> pd.DataFrame:
         values["from the others' median", source, apart] = (first * is_apart[median]).sum(1)
     for source, row in rows.items():
         values["log-loss", source, None] = -np.log((row * own).sum(1))
-    counts = resampled(groups, np.arange(len(data)), RESAMPLES, np.random.default_rng(0))
+    counts = resampled(groups, RESAMPLES, np.random.default_rng(0))
     drawn = counts[:, nodule] / data.votes.sum(1)[nodule]
     table = pd.DataFrame(
         [(*key, *over_seeds((drawn @ each / drawn.sum(1))[None])) for key, each in values.items()],
@@ -94,8 +94,8 @@ def _trained(data: wt.GradedFeatures, size: int | None, seed: int, counts: np.nd
 def lidc() -> None:
     data = wt.datasets.lidc()
     store(HERE / "agreement.csv", agreement(data))
-    rows, claims = np.arange(len(data)), [claim._replace(margin=0.01) for claim in CLAIMS]
-    counts = resampled(groups_of(data), rows, RESAMPLES, np.random.default_rng(0)).astype(float)
+    claims = [claim._replace(margin=0.01) for claim in CLAIMS]
+    counts = resampled(groups_of(data), RESAMPLES, np.random.default_rng(0)).astype(float)
     for size in (200, None):
         draws = joined(_trained(data, size, seed, counts) for seed in SEEDS)
         size = size or round(len(data) * (1 - 1 / FOLDS))

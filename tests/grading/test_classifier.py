@@ -20,7 +20,12 @@ STAGES = ["none", "mild", "severe"]
 QUICK = {"epochs": 15, "weight_decay": 0.01, "random_state": 0}
 
 
-@parametrize_with_checks([wt.OrdinalClassifier(epochs=40, weight_decay=0.001)])
+@parametrize_with_checks(
+    [wt.OrdinalClassifier(epochs=40, weight_decay=0.001)],
+    expected_failed_checks=lambda _: {
+        "check_classifiers_classes": "its labels are words, whose order must be given as grades="
+    },
+)
 def test_scikit_learns_conventions(estimator, check):
     check(estimator)
 
@@ -62,16 +67,27 @@ def test_words_of_unknown_order_are_refused(table):
         wt.OrdinalClassifier(grades=STAGES[:2]).fit(X, y)
 
 
+@pytest.mark.parametrize("labels", [[-1, 1], ["1", "2"], np.array(["10", "9", "8"], object)])
+def test_the_classes_are_the_labels_as_they_came(labels):
+    """What scikit-learn's check of the classes asks, for labels whose order is known."""
+    y = np.repeat(labels, 20)
+    grader = wt.OrdinalClassifier(**QUICK | {"epochs": 60}).fit(np.arange(len(y))[:, None], y)
+    np.testing.assert_array_equal(grader.classes_, np.unique(y))
+    assert set(grader.predict(np.arange(len(y))[:, None])) == set(y)
+
+
 def test_numbers_in_text_are_ordered_as_numbers(table):
     X, y = table
     labels = y.map({"none": "9", "mild": "10", "severe": "11"})
     assert wt.OrdinalClassifier(**QUICK).fit(X, labels).grades_.tolist() == ["9", "10", "11"]
 
 
-def test_numbers_in_words_train_in_their_order(table, fitted):
+def test_the_classes_are_sorted_though_the_grades_are_not(table, fitted):
     X, y = table
     labels = y.map({"none": "one", "mild": "two", "severe": "three"})
-    grader = wt.OrdinalClassifier(random_state=0).fit(X, labels)
+    with pytest.raises(ValueError, match="order of the grades"):
+        wt.OrdinalClassifier().fit(X, labels)
+    grader = wt.OrdinalClassifier(grades=["one", "two", "three"], random_state=0).fit(X, labels)
     assert grader.classes_.tolist() == ["one", "three", "two"]
     np.testing.assert_array_equal(grader.predict_proba(X), fitted.predict_proba(X)[:, [1, 2, 0]])
 

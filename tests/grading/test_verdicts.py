@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,7 +5,7 @@ from scipy import stats
 import wtools as wt
 from benchmarks.coverage import coverage
 from wtools.grading._bootstrap import over_seeds
-from wtools.grading._verdicts import verdict, verdict_table
+from wtools.grading._reports import verdict
 
 CASES = np.append(0, stats.norm.ppf((np.arange(2000) + 0.5) / 2000))  # A bootstrap of spread 1.
 
@@ -45,20 +43,6 @@ def test_the_four_verdicts(low, high, expected):
     assert verdict(low, high, 0.02) == expected
 
 
-def test_only_the_primary_score_escapes_the_adjustment():
-    zero = np.zeros((2, len(CASES)))
-    better = {"qwk": zero + 2.2 + CASES, "mae": zero - 2.2 + CASES, "nll": zero + 3 + CASES}
-    scores = {"ce": dict.fromkeys(better, zero), "a": better, "b": better}
-    scores = {name: SimpleNamespace(values=each, unbounded=[]) for name, each in scores.items()}
-    margins = dict.fromkeys(better, 0.1)
-    table = verdict_table(scores, "ce", "qwk", margins).loc["a"]
-    assert table["gain"].tolist() == pytest.approx([2.2, 2.2, -3])
-    assert table["level"].tolist() == pytest.approx([0.95, 0.9875, 0.9875])
-    assert table["verdict"].tolist() == ["a gain", "cannot be told", "a loss"]
-    table = verdict_table(scores, "ce", "mae", margins).loc["a"]
-    assert table["verdict"].tolist() == ["cannot be told", "a gain", "a loss"]
-
-
 @pytest.fixture(scope="module")
 def compared(graded):
     def run(**options):
@@ -78,6 +62,19 @@ def test_a_comparison_gives_verdicts_that_agree_with_its_table(compared):
     assert verdicts.loc[("lowest", "qwk"), "low"] == table.loc["lowest", "qwk_diff_low"]
     assert verdicts.loc[("lowest", "mae"), "low"] < -table.loc["lowest", "mae_diff_high"]
     assert comparison.summary()["verdict"].tolist() == ["", "no gain beyond 0.02", "a loss"]
+
+
+def test_only_the_primary_score_escapes_the_adjustment(compared):
+    comparison, margins = compared(), {"qwk": 0.1, "mae": 0.1, "accuracy": 0.1}
+    by_qwk, by_mae = (
+        comparison.verdicts(primary=primary, margins=margins).loc["lowest"]
+        for primary in ("qwk", "mae")
+    )
+    assert by_qwk["level"].tolist() == pytest.approx([0.95, 0.9875, 0.9875])
+    assert by_mae["level"].tolist() == pytest.approx([0.9875, 0.95, 0.9875])
+    assert np.sign(by_qwk["low"] - by_mae["low"]).tolist() == [1, -1, 0]
+    table = comparison.table().loc["lowest"]
+    assert by_qwk["gain"].tolist() == [table.qwk_diff, -table.mae_diff, table.accuracy_diff]
 
 
 def test_one_seed_gives_no_verdict(compared):

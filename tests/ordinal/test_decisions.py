@@ -9,7 +9,6 @@ import torch
 from scipy.stats import norm
 
 import wtools as wt
-from wtools.ordinal import conformal_intervals
 
 
 def two_grades(risk):
@@ -127,7 +126,9 @@ def test_intervals_are_those_of_a_search_over_every_interval(n_grades, coverage,
     around = rng.integers(n_grades, size=24), rng.integers(n_grades, size=200)
     level = sorted(map(entry_level, seen, around[0], truth), reverse=True)[rank - 1]
     expected = [best_interval(row, read, level) for row, read in zip(new, around[1], strict=True)]
-    assert np.array_equal(conformal_intervals(seen, truth, new, coverage, around=around), expected)
+    assert np.array_equal(
+        wt.conformal_intervals(seen, truth, new, coverage, around=around), expected
+    )
 
 
 @pytest.mark.parametrize("regression", [False, True])
@@ -136,7 +137,7 @@ def test_a_case_left_out_is_covered_exactly_as_often_as_the_rank_says(regression
     predictions = probabilities @ np.arange(5) if regression else probabilities
     covered = 0
     for left in np.eye(50, dtype=bool):
-        interval = conformal_intervals(
+        interval = wt.conformal_intervals(
             predictions[~left], grades[~left], predictions[left], 0.85, n_grades=5
         )
         covered += holds(interval, grades[left]).sum()
@@ -146,36 +147,38 @@ def test_a_case_left_out_is_covered_exactly_as_often_as_the_rank_says(regression
 def test_a_patient_counts_once_however_many_cases_they_have():
     rng = np.random.default_rng(2)
     (seen, truth), (new, _) = cases(rng, 39), cases(rng, 300)
-    once = conformal_intervals(seen, truth, new, 0.9)
+    once = wt.conformal_intervals(seen, truth, new, 0.9)
     rows = rng.permutation(np.repeat(np.arange(39), np.where(seen.argmax(1) == truth, 20, 3)))
-    named = conformal_intervals(seen[rows], truth[rows], new, 0.9, patients=[f"p{r}" for r in rows])
+    named = wt.conformal_intervals(
+        seen[rows], truth[rows], new, 0.9, patients=[f"p{r}" for r in rows]
+    )
     assert np.array_equal(named, once)
-    assert not np.array_equal(conformal_intervals(seen[rows], truth[rows], new, 0.9), once)
+    assert not np.array_equal(wt.conformal_intervals(seen[rows], truth[rows], new, 0.9), once)
 
 
 def test_a_row_does_not_depend_on_the_others_and_intervals_nest():
     rng = np.random.default_rng(3)
     (seen, truth), (new, _) = cases(rng, 99, 12), cases(rng, 40, 12)
-    narrow, wide = (conformal_intervals(seen, truth, new, share) for share in (0.01, 0.9))
-    alone = [conformal_intervals(seen, truth, row[None], 0.9)[0] for row in new]
+    narrow, wide = (wt.conformal_intervals(seen, truth, new, share) for share in (0.01, 0.9))
+    alone = [wt.conformal_intervals(seen, truth, row[None], 0.9)[0] for row in new]
     assert np.array_equal(wide, alone)
     assert np.array_equal(narrow, new.argmax(1)[:, None].repeat(2, 1))
     assert holds(wide, narrow[:, 0]).all()
-    assert conformal_intervals(seen, truth, new[:0], 0.9).shape == (0, 2)
+    assert wt.conformal_intervals(seen, truth, new[:0], 0.9).shape == (0, 2)
 
 
 def test_certain_predictions_widen_one_grade_at_a_time():
     certain, truth = np.eye(7)[[3] * 20], [3] * 10 + [2, 4] * 5
-    assert conformal_intervals(
+    assert wt.conformal_intervals(
         certain, truth, np.eye(7)[[0, 4]], 0.9, grades=range(7)
     ).tolist() == [[0, 1], [3, 5]]
 
 
 def test_a_regressions_interval_reaches_from_the_read_grade_past_the_output():
     seen, truth, new = [1.2] * 9, [2] * 9, [-7, 2.1, 2.5, 3.9]
-    intervals = conformal_intervals(seen, truth, new, 0.9, grades=range(5))
+    intervals = wt.conformal_intervals(seen, truth, new, 0.9, grades=range(5))
     assert intervals.tolist() == [[0, 0], [2, 2], [2, 3], [4, 4]]
-    intervals = conformal_intervals(
+    intervals = wt.conformal_intervals(
         seen, truth, new, 0.9, grades=range(5), around=([1] * 9, [1] * 4)
     )
     assert intervals.tolist() == [[0, 1], [1, 2], [1, 3], [1, 4]]
@@ -184,9 +187,9 @@ def test_a_regressions_interval_reaches_from_the_read_grade_past_the_output():
 @pytest.mark.parametrize(("coverage", "needed"), [(0.5, 1), (0.8, 4), (0.9, 9), (0.95, 19)])
 def test_too_few_calibration_cases_give_the_whole_scale(coverage, needed):
     seen, truth = np.tile([0.7, 0.2, 0.1], (needed, 1)), np.zeros(needed)
-    assert conformal_intervals(seen, truth, seen[:1], coverage).tolist() == [[0, 0]]
+    assert wt.conformal_intervals(seen, truth, seen[:1], coverage).tolist() == [[0, 0]]
     with pytest.warns(UserWarning, match=f"needs {needed} calibration cases, .* {needed - 1}"):
-        assert conformal_intervals(seen[1:], truth[1:], seen[:1], coverage).tolist() == [[0, 2]]
+        assert wt.conformal_intervals(seen[1:], truth[1:], seen[:1], coverage).tolist() == [[0, 2]]
 
 
 GOOD = {"probabilities": [[0.5, 0.5]] * 60, "grades": [0] + [1] * 59, "at_least": 1}
@@ -195,9 +198,9 @@ GOOD = {"probabilities": [[0.5, 0.5]] * 60, "grades": [0] + [1] * 59, "at_least"
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"at_least": 0}, "above the lowest.*got 0"),
-        ({"at_least": 2}, r"above the lowest \(1\), got 2"),
-        ({"at_least": "mild"}, "got 'mild'.*grade_names="),
+        ({"at_least": 0}, "at least the lowest grade, 0"),
+        ({"at_least": 2}, "grade 2 is not on the scale 0, 1"),
+        ({"at_least": "mild"}, "'mild' is not on the scale.*grade_names="),
         ({"sensitivity": 95}, "sensitivity must be above 0 and below 1"),
         ({"confidence": 1}, "confidence must be above 0 and below 1"),
         ({"grades": [0, 2] * 30}, "2 columns.*3 grades"),
@@ -240,4 +243,4 @@ def test_intervals_name_bad_input(change, message):
         "coverage": 0.9,
     }
     with pytest.raises(ValueError, match=message):
-        conformal_intervals(**good | change)
+        wt.conformal_intervals(**good | change)

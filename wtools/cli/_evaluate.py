@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 from wtools.cli import _graded
@@ -13,29 +13,15 @@ from wtools.cli._options import given, part_headings, refuse, table_options
 from wtools.cli._output import add_output, figures, output_folder, tables
 
 if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
     from matplotlib.figure import Figure
 
-    from wtools._scale import Scale
+    from wtools.grading import Predictions
 
 _OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
     *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
     *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
 )
-
-
-class _Scored(NamedTuple):
-    scale: "Scale"
-    truth: "np.ndarray"
-    predicted: "np.ndarray"
-    predictions: "np.ndarray | None"
-    groups: "np.ndarray"
-    unit: str  # What the bootstrap draws.
-    votes: "np.ndarray | None" = None
-    names: "np.ndarray | None" = None
-    rule: "wt.Referral | None" = None
 
 
 def add_evaluate(commands: argparse._SubParsersAction) -> None:
@@ -68,16 +54,11 @@ def _results(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _evaluate(options: argparse.Namespace) -> None:
-    from wtools.grading import score_table
-
     if (options.source.suffix.lower() == ".npz") != (options.table is not None):
         raise ValueError("give a grader (.npz) and a graded set, or one table of predictions")
     with output_folder(options, "evaluate", _results) as out:
         scored = _of_predictions(options) if options.table is None else _of_grader(options)
-        scores = score_table(
-            *(scored.truth, scored.predicted, scored.predictions, scored.scale.names),
-            *(scored.groups, scored.votes, scored.rule),
-        )
+        scores = scored.scores()
         if notes := scores.attrs["notes"]:
             scores["notes"] = [notes.get(score, "") for score in scores.index]
         # tnr_k counts places on the scale, which are not the user's grades.
@@ -86,13 +67,16 @@ def _evaluate(options: argparse.Namespace) -> None:
         wt.plots.save_table(scores, out / "scores")
         wt.plots.save_figure(_figure(scored), out / "curves")
         if scored.names is not None:
-            wt.plots.save_table(_rows(scored), out / "predictions.csv")
+            wt.plots.save_table(
+                _graded.spelt(scored.table(), scored.scale), out / "predictions.csv"
+            )
     print(scores.reset_index().to_string(index=False, float_format="{:.3f}".format, na_rep=""))
     print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
 
 
-def _of_predictions(options: argparse.Namespace) -> _Scored:
+def _of_predictions(options: argparse.Namespace) -> "Predictions":
     from wtools._scale import Scale
+    from wtools.grading import Predictions
     from wtools.ordinal import patient_numbers
     from wtools.readers import read_predictions
 
@@ -109,10 +93,10 @@ def _of_predictions(options: argparse.Namespace) -> _Scored:
     groups = patient_numbers(read.patients, len(read.grades))
     unit = "rows" if read.patients is None else "patients"
     scale = Scale.named(read.grade_names)
-    return _Scored(scale, read.grades, predicted, probabilities, groups, unit)
+    return Predictions(scale, read.grades, predicted, probabilities, groups, unit=unit)
 
 
-def _of_grader(options: argparse.Namespace) -> _Scored:
+def _of_grader(options: argparse.Namespace) -> "Predictions":
     from wtools._archive import private_path
 
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
@@ -132,29 +116,13 @@ def _of_grader(options: argparse.Namespace) -> _Scored:
             f"With no {private_path(options.source).name} from the same training beside the "
             "grader, this set was not checked for cases that it was trained on."
         )
-    data, predicted, predictions, groups = model._scored(data, options.device)
-    unit = f"{data.unit}s" if data.patients is None else "patients"
-    found = data.grades, predicted, predictions, groups, unit, data.votes, data.names, rule
-    return _Scored(model.scale, *found)
+    return model.predictions(data, referral=rule, device=options.device)
 
 
-def _rows(scored: _Scored) -> "pd.DataFrame":
-    import pandas as pd
-
-    from wtools.grading import columns_of
-
-    assert scored.predictions is not None
-    columns = {"name": scored.names, "grade": scored.scale.at(scored.truth)}
-    columns["predicted"] = scored.scale.at(scored.predicted)
-    if scored.rule:
-        columns["refer"] = scored.rule.refers(scored.predictions)
-    return _graded.spelt(pd.DataFrame(columns | columns_of(scored.predictions)), scored.scale)
-
-
-def _figure(scored: _Scored) -> "Figure":
+def _figure(scored: "Predictions") -> "Figure":
     from matplotlib.figure import Figure
 
-    names, predictions = scored.scale.names, scored.predictions
+    names, predictions = scored.scale.names, scored.outputs
     n_panels = 1 if predictions is None else 1 + predictions.ndim
     figure = Figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
@@ -162,9 +130,11 @@ def _figure(scored: _Scored) -> "Figure":
     wt.plots.confusion(axes[0], truth, predicted, grade_names=names)
     axes[0].set_title("Counts")
     if predictions is not None:
-        wt.plots.roc(axes[1], truth, predictions, grade_names=names, referral=scored.rule)
+        wt.plots.roc(axes[1], truth, predictions, grade_names=names, referral=scored.referral)
         axes[1].set_title("ROC curves")
     if predictions is not None and predictions.ndim == 2:
-        wt.plots.reliability(axes[2], truth, predictions, grade_names=names, patients=scored.groups)
+        wt.plots.reliability(
+            axes[2], truth, predictions, grade_names=names, patients=scored.patients
+        )
         axes[2].set_title("Reliability")
     return figure

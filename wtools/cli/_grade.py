@@ -97,7 +97,7 @@ def _compare(options: argparse.Namespace) -> None:
         settings |= {"folder": out.folder, "progress": not options.quiet}
         # Each run is kept as it ends. The comparison comes with the tables that are made from it.
         comparison = wt.compare(data, options.methods, save=False, **settings)
-        comparison._write(out / "comparison.npz", out.folder)
+        comparison.save(out / "comparison.npz", folder=out.folder)
         table, summary = comparison.table(), comparison.summary()
         if not summary["notes"].any():
             summary = summary.drop(columns="notes")

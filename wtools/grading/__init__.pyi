@@ -4,12 +4,11 @@ from ._compare import compare as compare
 from ._compare import planned as planned
 from ._comparison import Comparison as Comparison
 from ._comparison import load_comparison as load_comparison
-from ._evaluate import evaluate as evaluate
-from ._evaluate import score_table as score_table
 from ._model import Model as Model
-from ._model import columns_of as columns_of
 from ._model import load_model as load_model
 from ._new_rows import with_trainings as with_trainings
+from ._predictions import Predictions as Predictions
+from ._predictions import evaluate as evaluate
 from ._recipe import Recipe as Recipe
 from ._setup import Graded as Graded
 from ._setup import device_for as device_for

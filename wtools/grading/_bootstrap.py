@@ -10,27 +10,26 @@ COUNTS_AT_ONCE = 2**21
 FEW = 20  # With fewer events than this, a bootstrap's interval is too short.
 
 
-def resampled(
-    groups: np.ndarray, rows: np.ndarray, resamples: int, random: np.random.Generator
-) -> np.ndarray:
-    """The cluster bootstrap: how often each item is drawn, when whole groups are resampled."""
-    present, group = np.unique(groups[rows], return_inverse=True)
-    counts = np.ones((resamples + 1, len(groups)), np.uint8)
+def resampled(patients: np.ndarray, resamples: int, random: np.random.Generator) -> np.ndarray:
+    """The cluster bootstrap: how often each case is drawn, when whole patients are resampled."""
+    present, places = np.unique(patients, return_inverse=True)
+    counts = np.ones((resamples + 1, len(patients)), np.uint8)
     for resample in counts[1:]:
         drawn = random.integers(len(present), size=len(present))
-        resample[rows] = np.bincount(drawn, minlength=len(present))[group]
+        resample[:] = np.bincount(drawn, minlength=len(present))[places]
     return counts
 
 
-def resampled_in_parts(
-    groups: np.ndarray, rows: np.ndarray, resamples: int
-) -> Iterator[np.ndarray]:
-    """The same resamples at every call, in parts of bounded size. The sample leads each part."""
+def resampled_in_parts(patients: np.ndarray, resamples: int) -> Iterator[np.ndarray]:
+    """How often each distinct one of the cases' `patients` is drawn, the same at every call.
+
+    The resamples come in parts, whose size is bounded. The sample leads each part.
+    """
     if resamples < 1:
         raise ValueError(f"resamples must be at least 1, got {resamples}.")
-    random, step = np.random.default_rng(0), max(1, COUNTS_AT_ONCE // len(groups))
+    random, step = np.random.default_rng(0), max(1, COUNTS_AT_ONCE // len(patients))
     for done in range(0, resamples, step):
-        yield resampled(groups, rows, min(step, resamples - done), random)
+        yield resampled(np.unique(patients), min(step, resamples - done), random)
 
 
 def poisson_limit(distances: np.ndarray, mistake: float) -> float:

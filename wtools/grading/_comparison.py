@@ -1,8 +1,7 @@
 """The stored predictions of a comparison, and the tables made from them."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -15,9 +14,9 @@ from torch import nn
 from wtools._archive import read_archive, under, write_archive
 from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
-from wtools.grading._model import Model, columns_of, load_model
-from wtools.grading._predictions import NO_INTERVAL, Draws, Predictions
-from wtools.grading._verdicts import MARGINS, verdict, verdict_table
+from wtools.grading._model import Model, load_model
+from wtools.grading._predictions import Draws, Predictions
+from wtools.grading._reports import MARGINS, full_table, summary_table, verdict_table
 from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, weights_in
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
@@ -36,6 +35,10 @@ class Run:
     validation_rows: np.ndarray
     validation: np.ndarray
     outside: np.ndarray | None = None
+
+    def columns(self) -> dict[str, Any]:
+        """What tells its rows from those of other runs in a table."""
+        return {"method": self.method, "seed": self.seed, "fold": self.fold}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -132,31 +135,12 @@ class Comparison:
             ``notes`` says why a score was left out of a mean. The columns of an external set
             start with ``test_``.
         """
-        table = self._table(baseline, resamples)
+        baseline = self._baseline(baseline)
+        table = full_table(self._draws(resamples), baseline, self.settings["bootstrap"])
         if "test" not in self.settings:
             return table
-        return table.join(self.test._table(baseline, resamples).add_prefix("test_"))
-
-    def _table(
-        self, baseline: str | None, resamples: int, noted: tuple[str, ...] | None = None
-    ) -> pd.DataFrame:
-        names = list(self.settings["methods"])
-        baseline = self._baseline(baseline)
-        reference, rows = self._draws(baseline, resamples), []
-        for name in names:
-            draws = reference if name == baseline else self._draws(name, resamples)
-            means: dict[str, float] = {}
-            details: dict[str, float] = {}
-            for score, values in draws.values.items():
-                means[score], *bounds = draws.interval(score)
-                found = *bounds, pd.Series(values[:, 0]).std(), *draws.difference(reference, score)
-                ends = "low", "high", "sd", "diff", "diff_low", "diff_high"
-                details |= {f"{score}_{end}": x for end, x in zip(ends, found, strict=True)}
-            used = [np.hstack([each.predicted for each in seed]) for seed in self._pooled(name)]
-            means["grades_predicted"] = float(np.mean([len(np.unique(each)) for each in used]))
-            words = {"baseline": baseline, "bootstrap": self.settings["bootstrap"]}
-            rows.append(means | details | words | {"notes": _notes(draws, noted)})
-        return pd.DataFrame(rows, index=pd.Index(names, name="method"))
+        outside = self.test.table(baseline=baseline, resamples=resamples)
+        return table.join(outside.add_prefix("test_"))
 
     def verdicts(
         self,
@@ -187,35 +171,17 @@ class Comparison:
             that lies above 0, "a loss" if below 0, "no gain beyond" the margin if below that, and
             else "cannot be told", as it always is from one seed.
         """
-        self._of(baseline := self._baseline(baseline))
-        draws = {name: self._draws(name, resamples) for name in self.settings["methods"]}
-        return verdict_table(draws, baseline, primary, MARGINS if margins is None else margins)
+        baseline, margins = self._baseline(baseline), MARGINS if margins is None else margins
+        return verdict_table(self._draws(resamples), baseline, primary, margins)
 
     def summary(self, *, baseline: str | None = None) -> pd.DataFrame:
         """The main columns of `table`, as text to read or to paste into a paper."""
-        shown: tuple[str, ...] = ("accuracy", "qwk", "mae", "auc", "nll")
-        if "votes" in self._images:
-            shown += ("qwk_with_raters", "qwk_between_raters")
-        table = self._table(baseline, RESAMPLES, shown)
-
-        def spelled(score: str, sign: str = "") -> list[str]:
-            rows = table[[score, f"{score}_low", f"{score}_high"]].to_numpy()
-            form = f"{{:{sign}.3f}} [{{:{sign}.3f}}, {{:{sign}.3f}}]"
-            return ["" if np.isnan(row[0]) else form.format(*row) for row in rows]
-
-        columns = {score: spelled(score) for score in shown}
-        columns[f"qwk - {table['baseline'].iloc[0]}"] = spelled("qwk_diff", "+")
-        is_judged = table["qwk_sd"].notna() & (table.index != table["baseline"])
-        columns["verdict"] = [
-            verdict(row.qwk_diff_low, row.qwk_diff_high, MARGINS["qwk"]) if judged else ""
-            for row, judged in zip(table.itertuples(), is_judged, strict=True)
-        ]
-        text = pd.DataFrame(columns, index=table.index)
-        text = text.join(table[["grades_predicted", "notes"]].round(1))
+        baseline = self._baseline(baseline)
+        text = summary_table(self._draws(RESAMPLES), baseline)
         if "test" in self.settings:
             outside = self.test.summary(baseline=baseline)
-            for score in ("mae", "qwk"):
-                text.insert(len(columns), f"test_{score}", outside[score])
+            for score in ("qwk", "mae"):
+                text.insert(list(text).index("grades_predicted"), f"test_{score}", outside[score])
             if shared := self.settings["test"]["shared"]:
                 text["notes"] = [f"{note}; {shared}".removeprefix("; ") for note in text["notes"]]
         seeds = ", seeds" if len({run.seed for run in self._runs}) > 1 else " alone, from one seed"
@@ -226,15 +192,12 @@ class Comparison:
 
         ``notes`` says why a score is undefined.
         """
-        rows = []
-        for name in self.settings["methods"]:
-            for run, predictions, predicted in self._read(name):
-                cases = self._cases(run.rows, predictions, predicted)
-                scores, reasons = cases.scores(np.ones((1, len(run.rows))))
-                values = {score: value[0] for score, value in scores.items()}
-                notes = "; ".join(f"{score}: {why}" for score, why in reasons.items())
-                rows.append({"method": name, "seed": run.seed, "fold": run.fold, **values})
-                rows[-1]["notes"] = notes
+        rows, scale = [], self.scale
+        for run in self._runs_of(*self.settings["methods"]):
+            scores, reasons = self._joined([run], scale)._scores_under(np.ones((1, len(run.rows))))
+            values = {score: value[0] for score, value in scores.items()}
+            notes = "; ".join(f"{score}: {why}" for score, why in reasons.items())
+            rows.append(run.columns() | values | {"notes": notes})
         return pd.DataFrame(rows)
 
     def predictions(self, method: str | None = None, *, ranks: bool = False) -> pd.DataFrame:
@@ -250,18 +213,11 @@ class Comparison:
         scale = self.scale
         if ranks or "labels" not in self.settings:
             scale = Scale.of([], range(len(scale)))
-        frames = [
-            pd.DataFrame(
-                {"method": run.method, "seed": run.seed, "fold": run.fold, "image": run.rows}
-                | {"name": self._images["names"][run.rows]}
-                | {"grade": scale.at(self._images["grades"][run.rows])}
-                | {"predicted": scale.at(predicted)}
-                | columns_of(predictions, scale.headings)
-            )
-            for name in (self.settings["methods"] if method is None else [method])
-            for run, predictions, predicted in self._read(name)
-        ]
-        return pd.concat(frames, ignore_index=True)
+        tables = []
+        for run in self._runs_of(*self.settings["methods"] if method is None else [method]):
+            columns = pd.DataFrame(run.columns() | {"image": run.rows})
+            tables.append(columns.join(self._joined([run], scale).table()))
+        return pd.concat(tables, ignore_index=True)
 
     def reread(
         self, *, reading: Reading | None = None, temperature: bool | None = None, suffix: str = ""
@@ -289,7 +245,7 @@ class Comparison:
 
         Its calibration cases are those that the run scored.
         """
-        for run in self._of(method):
+        for run in self._runs_of(method):
             if seed in (None, run.seed) and fold == run.fold:
                 model = load_model(
                     run.path, method=self._methods.get(method), backbone=self._module
@@ -299,20 +255,21 @@ class Comparison:
                 return model
         raise ValueError(f"{method!r} has no run with seed {seed} and fold {fold}.")
 
-    def save(self, path: str | PathLike) -> None:
-        """Write the settings and predictions to one ``.npz`` file. Models stay where they are."""
-        self._write(path, Path(path).expanduser().parent)
+    def save(self, path: str | PathLike, *, folder: str | PathLike | None = None) -> None:
+        """Write the settings and predictions to one ``.npz`` file. Models stay where they are.
 
-    def _write(self, path: str | PathLike, folder: Path) -> None:
-        """For a file that will lie in `folder`."""
+        Those in ``runs`` beside the file are found there even if both are moved. If you write the
+        file aside and then move it into place, give the `folder` in which it will lie.
+        """
+        home = Path(Path(path).parent if folder is None else folder).expanduser().absolute()
         # As an array of text, every name would take the room of the longest.
         texts = {key: each for key, each in self._images.items() if each.dtype == object}
         arrays = {f"images/{key}": each for key, each in self._images.items() if key not in texts}
-        runs, folder = [], folder.absolute()
+        runs = []
         for number, run in enumerate(self._runs):
             named = {f"{number}/{name}": getattr(run, name) for name in RUN_ARRAYS}
             arrays |= {name: array for name, array in named.items() if array is not None}
-            beside = run.path.parent.parent == folder  # Stored relative, so the folder can move.
+            beside = run.path.parent.parent == home
             where = f"runs/{run.path.name}" if beside else os.fspath(run.path)
             runs.append([run.method, run.seed, run.fold, where])
         methods = self.settings["methods"]
@@ -324,14 +281,16 @@ class Comparison:
             arrays,
         )
 
-    def _of(self, method: str) -> list[Run]:
-        if method not in self.settings["methods"]:
-            raise ValueError(f"{method!r} is not among {list(self.settings['methods'])}.")
-        return [run for run in self._runs if run.method == method]
+    def _runs_of(self, *methods: str) -> list[Run]:
+        for method in methods:
+            if method not in self.settings["methods"]:
+                raise ValueError(f"{method!r} is not among {list(self.settings['methods'])}.")
+        return [run for method in methods for run in self._runs if run.method == method]
 
     def _baseline(self, given: str | None) -> str:
         names = list(self.settings["methods"])
-        return given or next(name for name in ("ce", "mc", names[0]) if name in names)
+        baseline = given or next(name for name in ("ce", "mc", names[0]) if name in names)
+        return self._runs_of(baseline)[0].method
 
     def _rule(self, method: str) -> dict[str, Any]:
         known = vars(self._methods[method]) if method in self._methods else None
@@ -353,45 +312,35 @@ class Comparison:
             options = {"mode_weights": weights_in(self.settings["methods"][run.method], counts)}
         return Reader.fit(rule["reading"], rule["temperature"], *fitted_on, **options)
 
-    def _read(self, method: str) -> Iterator[tuple[Run, np.ndarray, np.ndarray]]:
-        for run in self._of(method):
+    def _joined(self, runs: Sequence[Run], scale: Scale) -> Predictions:
+        """The predictions of runs of one seed, each under its own decision rule, end to end."""
+        outputs, predicted = [], []
+        for run in runs:
             reader = self._reader(run)
-            predictions = reader.calibrated(run.predictions)
-            yield run, predictions, reader.grades(predictions)
+            outputs.append(reader.calibrated(run.predictions))
+            predicted.append(reader.grades(outputs[-1]))
+        labels, rows = self._images, np.concatenate([run.rows for run in runs])
+        return Predictions(
+            scale,
+            labels["grades"][rows],
+            np.concatenate(predicted),
+            np.concatenate(outputs),
+            labels["groups"][rows],
+            names=labels["names"][rows],
+            votes=labels["votes"][rows] if "votes" in labels else None,
+            seed=runs[0].seed,
+        )
 
-    def _pooled(self, method: str) -> Iterator[list[Predictions]]:
-        """The predictions of each seed, lowest first. Folds of different rows are joined."""
-        by_seed: dict[int, list[tuple[np.ndarray, ...]]] = {}
-        for run, predictions, predicted in self._read(method):
-            by_seed.setdefault(run.seed, []).append((run.rows, predictions, predicted))
-        for seed in sorted(by_seed):
-            folds = by_seed[seed]
-            if "training_grades" not in self._images:
-                folds = [tuple(map(np.concatenate, zip(*folds, strict=True)))]
-            yield [self._cases(*fold) for fold in folds]
+    def _pooled(self, method: str) -> list[Predictions]:
+        """A seed's folds are joined, unless each of them graded all of an outside set."""
+        runs, scale = self._runs_of(method), self.scale
+        if "training_grades" in self._images:
+            return [self._joined([run], scale) for run in runs]
+        seeds = sorted({run.seed for run in runs})
+        return [self._joined([run for run in runs if run.seed == seed], scale) for seed in seeds]
 
-    def _cases(self, rows: np.ndarray, outputs: np.ndarray, predicted: np.ndarray) -> Predictions:
-        truth, patients = self._images["grades"][rows], self._images["groups"][rows]
-        votes = self._images["votes"][rows] if "votes" in self._images else None
-        names = self.settings["grade_names"]
-        return Predictions(names, rows, truth, predicted, outputs, patients, votes)
-
-    def _draws(self, method: str, resamples: int) -> Draws:
-        return Draws(list(self._pooled(method)), self._images["groups"], resamples)
-
-
-def _notes(draws: Draws, noted: tuple[str, ...] | None) -> str:
-    undefined = Counter(each for seed in draws.reasons for each in seed.items())
-    notes = [
-        (score, f"undefined in {count} of {len(draws.reasons)} seeds: {why}")
-        for (score, why), count in undefined.items()
-    ]
-    notes += [(score, f"without an interval: {NO_INTERVAL}") for score in draws.unbounded]
-    scores: dict[str, list[str]] = {}
-    for score, note in notes:
-        if noted is None or score in noted:
-            scores.setdefault(note, []).append(score)
-    return "; ".join(f"{', '.join(names)} {note}" for note, names in scores.items())
+    def _draws(self, resamples: int) -> dict[str, Draws]:
+        return {name: Draws(self._pooled(name), resamples) for name in self.settings["methods"]}
 
 
 def load_comparison(

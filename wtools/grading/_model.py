@@ -1,9 +1,8 @@
 """A trained grader, which saves, loads and grades new cases."""
 
 import copy
-import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from inspect import signature
 from itertools import islice
@@ -18,11 +17,10 @@ import torch
 from torch import nn
 
 from wtools._archive import key_of, private_path, read_archive, under, write_archive
-from wtools._messages import some, warn_unused
+from wtools._messages import warn, warn_unused
 from wtools._migrations import migrated
 from wtools._scale import Scale
 from wtools.grading._encoding import Encoding
-from wtools.grading._evaluate import score_table
 from wtools.grading._features import Features
 from wtools.grading._loop import HISTORY, Feed, predictions_of
 from wtools.grading._module import UserBackbone
@@ -30,6 +28,7 @@ from wtools.grading._networks import Network, outside_backbone
 from wtools.grading._new_images import prepared
 from wtools.grading._new_rows import Part, encoded, with_trainings
 from wtools.grading._outside import as_trained, check_graded, shared_with, warn_of_shared
+from wtools.grading._predictions import Predictions, columns_of
 from wtools.grading._pretrained import Pretrained, library_version
 from wtools.grading._recipe import MODULE, Recipe
 from wtools.grading._setup import Graded, device_for
@@ -42,6 +41,7 @@ from wtools.ordinal import (
     Method,
     Reader,
     Referral,
+    cut_on,
     fresh_loss,
     head_class,
     intervals_within,
@@ -284,9 +284,17 @@ class Model:
         A warning says if the set shares patients or inputs with training. A `referral` adds the
         ``sensitivity`` and ``specificity`` that it has on this set.
         """
-        data, read, predictions, groups = self._scored(data, device)
-        found = data.grades, read, predictions, data.grade_names
-        return score_table(*found, groups, data.votes, referral)
+        return self.predictions(data, referral=referral, device=device).scores()
+
+    def predictions(
+        self, data: Graded, *, referral: Referral | None = None, device: str | None = None
+    ) -> Predictions:
+        """Its answers for a graded set, beside the truth: the ``scores()`` are `evaluate`'s, and
+        the ``table()`` has a row for each case."""
+        data = self._as_trained(data)
+        warn_of_shared(under("seen/", self._private), data)
+        outputs = self._predictions(data, device)
+        return Predictions.of(data, self.scale, self._reader.grades(outputs), outputs, referral)
 
     def save(self, path: str | PathLike) -> None:
         """Write the model to one ``.npz`` file of arrays and JSON, which describes no one patient.
@@ -336,30 +344,15 @@ class Model:
         return self.settings["labels"] is None
 
     def _rank_of(self, grade: Any) -> int:
-        names, rank = self.grade_names, self.scale.rank(grade)
-        may_be_rank = self._answers_in_ranks or not re.search(r"\d", "".join(names))
-        if may_be_rank and isinstance(grade, Integral) and grade in range(1, len(names)):
-            if rank not in (None, grade):
-                warnings.warn(
-                    f"To this model, of format 1 to 3, at_least={grade} is a rank from 0, so it "
-                    f'means the grade {names[grade]!r}. For the grade {grade}, give "{grade}".',
-                    stacklevel=3,
-                )
-            return int(grade)
-        if rank is None:
-            raise ValueError(f"The grade {grade!r} is not on the scale {some(names, 20)}.")
-        if rank == 0:
-            raise ValueError(f"Every case has at least the lowest grade, {names[0]}: give another.")
-        return rank
-
-    def _scored(
-        self, data: Graded, device: str | None
-    ) -> tuple[Graded, np.ndarray, np.ndarray, np.ndarray]:
-        """The set on this model's scale, its predicted grades, its predictions and its groups."""
-        data = self._as_trained(data)
-        warn_of_shared(under("seen/", self._private), data)
-        predictions = self._predictions(data, device)
-        return data, self._reader.grades(predictions), predictions, groups_of(data)
+        names = self.grade_names
+        is_rank = isinstance(grade, Integral) and grade in range(1, len(names))
+        in_ranks = self._answers_in_ranks and is_rank
+        if in_ranks and self.scale.rank(grade) not in (None, grade):
+            warn(
+                f"To this model, of format 1 to 3, at_least={grade} is a rank from 0, so it "
+                f'means the grade {names[grade]!r}. For the grade {grade}, give "{grade}".'
+            )
+        return cut_on(self.scale, grade, in_ranks=in_ranks)
 
     def _as_trained(self, data: Graded) -> Graded:
         check_graded(data, "A graded set")
@@ -524,13 +517,6 @@ def _check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
 
 def averaged(networks: list[Network], feed: Feed, rows: np.ndarray) -> np.ndarray:
     return np.mean([predictions_of(each.to(feed.device), feed, rows) for each in networks], axis=0)
-
-
-def columns_of(predictions: np.ndarray, headings: Sequence[str] | None = None) -> dict[str, Any]:
-    if predictions.ndim == 1:
-        return {"output": predictions}
-    headings = headings or [f"p{rank}" for rank in range(predictions.shape[1])]
-    return dict(zip(headings, predictions.T, strict=True))
 
 
 def state_arrays(prefix: str, module: Loss) -> dict[str, np.ndarray]:

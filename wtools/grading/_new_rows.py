@@ -126,7 +126,7 @@ def _opened(
         if not by_name and case is None:
             _allow_no_header(table, kinds)
     else:
-        frame, is_headed = as_frame(_as_rows(rows, kinds))
+        frame, is_headed = as_frame(as_rows(rows, kinds))
         table = Table(frame, (), options, is_features=True, is_new=True)
         by_name &= is_headed
     ids = Roles(table, {"case": case}).of("case")
@@ -146,7 +146,7 @@ def _opened(
     return table, dict(zip(kinds, headings, strict=True)), named_by
 
 
-def _as_rows(X: Any, kinds: Mapping[str, str]) -> Any:
+def as_rows(X: Any, kinds: Mapping[str, str]) -> Any:
     """One case may come as a Series, or as a dict of plain values."""
     if isinstance(X, Mapping) and not any(map(pd.api.types.is_list_like, X.values())):
         return pd.DataFrame([dict(X)])

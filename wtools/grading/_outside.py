@@ -2,20 +2,22 @@
 
 import dataclasses
 import hashlib
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
+from typing import TypeVar
 
 import numpy as np
 from scipy.stats import binom
 
-from wtools._messages import some
+from wtools._messages import some, warn
 from wtools._scale import Scale
 from wtools.grading._encoding import Encoding
 from wtools.grading._new_rows import columns_as_trained
 from wtools.grading._setup import Graded
 from wtools.grading._units import UnitCheck
 from wtools.readers import GradedFeatures, GradedImages, Labels
+
+AnySet = TypeVar("AnySet", bound=Labels)
 
 
 def check_graded(data: object, role: str) -> None:
@@ -40,28 +42,27 @@ def as_trained(other: Graded, grade_names: Sequence[str], encoding: Encoding | N
         units.finish()
         encoding.warn_of_unseen(columns)
         other = dataclasses.replace(other, X=columns, _has_headings=encoding.has_headings)
+    return on_scale(other, grade_names)
+
+
+def on_scale(other: AnySet, grade_names: Sequence[str]) -> AnySet:
+    """`other` with its grades and votes on this scale. Grades match by name, never by rank."""
     if other.grade_names == tuple(grade_names):
         return other
-    places = _places(other, grade_names)
-    votes = (
-        None if other.votes is None else other.votes @ np.eye(len(grade_names), dtype=int)[places]
-    )
-    return dataclasses.replace(
-        other, grades=places[other.grades], grade_names=tuple(grade_names), votes=votes
-    )
-
-
-def _places(other: Labels, grade_names: Sequence[str]) -> np.ndarray:
-    """Where each grade of `other` lies on the scale. Grades match by name, never by rank."""
     ranks = Scale.named(grade_names).find(other.grade_names)
     counts = np.bincount(other.grades, minlength=other.n_grades)
-    counts += 0 if other.votes is None else other.votes.sum(axis=0)
+    if other.votes is not None:
+        counts += other.votes.sum(axis=0)
     if unknown := list(compress(other.grade_names, (counts > 0) & (ranks < 0))):
         raise ValueError(
             f"{other.name} has the grade {some(map(repr, unknown))}, which is not on the training "
             f"set's scale: {some(grade_names, 20)}. Give both the same scale."
         )
-    return ranks.clip(0)
+    moves = np.eye(len(grade_names), dtype=int)[ranks]
+    votes = None if other.votes is None else other.votes @ moves
+    return dataclasses.replace(
+        other, grades=ranks[other.grades], grade_names=tuple(grade_names), votes=votes
+    )
 
 
 def _short_digests(texts: Iterable[str]) -> np.ndarray:
@@ -85,9 +86,8 @@ def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarr
             )
     if "inputs" in seen:
         same = np.isin(marks["inputs"], seen["inputs"])
-        if isinstance(other, GradedImages) and not other.native_size:
-            former = _short_digests(file.former_digest for file in other._images)
-            same |= np.isin(former, seen["inputs"])
+        if other.former_hashes is not None:
+            same |= np.isin(_short_digests(other.former_hashes), seen["inputs"])
         # In a table of a few coarse columns, different patients can have identical rows.
         if binom.sf(same.sum() - 1, len(same), seen["by_chance"].mean()) < 1e-3:
             findings.append(
@@ -100,5 +100,5 @@ def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarr
 
 def warn_of_shared(seen: Mapping[str, np.ndarray], other: Labels) -> str:
     if words := shared_with(seen, other)[1]:
-        warnings.warn(f"{words}, so its scores may flatter the model.", stacklevel=4)
+        warn(f"{words}, so its scores may flatter the model.")
     return words

@@ -1,21 +1,36 @@
-"""Predictions with their truth and patients: their scores, and intervals in bounded memory."""
+"""Predictions with their truth, patients and seed: the one source of scores and intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
-from wtools.grading._bootstrap import FEW, over_seeds, poisson_limit, resampled_in_parts
+from wtools._arrays import as_vector
+from wtools._cells import Missing
+from wtools._messages import warn_unused
+from wtools._scale import Grades, Scale
+from wtools.grading._bootstrap import FEW, RESAMPLES, over_seeds, poisson_limit, resampled_in_parts
+from wtools.grading._splits import groups_of
 from wtools.ordinal import (
+    OF_PROBABILITIES,
     SENSITIVITY,
+    OnScale,
+    Reader,
+    Reading,
     Referral,
     all_scores,
+    as_reading,
     calibration_noise,
     cut_scores,
+    gradings_on_scale,
+    predictions_on_scale,
     rater_scores,
 )
+from wtools.readers import Labels
 
 # With fewer, all can lie above the true threshold more than 2.5% of the time.
 POSITIVES_NEEDED = int(np.ceil(np.log(0.025) / np.log(SENSITIVITY)))
@@ -23,23 +38,98 @@ NO_INTERVAL = f"a 95% interval takes {POSITIVES_NEEDED} positive patients"
 NOISE = "calibration noise"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """One grader's answers for some `rows` of a set. Grades are ranks."""
+    """One grader's answers for a graded set, from `Model.predictions`.
 
-    grade_names: Sequence[str]
-    rows: np.ndarray
+    Attributes
+    ----------
+    scale : Scale
+    truth, predicted : ndarray of shape (n,)
+        The grades, as ranks from 0.
+    outputs : ndarray or None
+        Probabilities (n, N), a regression's outputs (n,), or None if there are only grades.
+    patients : ndarray of shape (n,)
+        A number for each case. The bootstrap draws the cases with one number together.
+    unit : str
+        What those numbers stand for, such as "patients" or "images".
+    names, votes : ndarray or None
+        As the graded set has them.
+    referral : Referral or None
+        A rule whose sensitivity and specificity are among the scores.
+    seed : int
+        Within a comparison, that of the run.
+    """
+
+    scale: Scale
     truth: np.ndarray
     predicted: np.ndarray
-    outputs: np.ndarray  # Probabilities, or one number for each case.
+    outputs: np.ndarray | None
     patients: np.ndarray
+    _: KW_ONLY
+    unit: str = "cases"
+    names: np.ndarray | None = None
     votes: np.ndarray | None = None
     referral: Referral | None = None
+    seed: int = 0
 
-    def scores(self, counts: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    @classmethod
+    def of(
+        cls,
+        data: Labels,
+        scale: Scale,
+        predicted: np.ndarray,
+        outputs: np.ndarray,
+        referral: Referral | None = None,
+    ) -> Self:
+        """With the truth, patients, names and votes of a set whose grades are ranks on `scale`."""
+        return cls(
+            scale,
+            data.grades,
+            predicted,
+            outputs,
+            groups_of(data),
+            unit=resampled_unit(data),
+            names=data.names,
+            votes=data.votes,
+            referral=referral,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Predictions for {len(self.truth):,} cases: see .scores() and .table()>"
+
+    @property
+    def probabilities(self) -> np.ndarray | None:
+        """The `outputs`, if they are probabilities."""
+        return self.outputs if np.ndim(self.outputs) == 2 else None
+
+    def scores(self, resamples: int = RESAMPLES) -> pd.DataFrame:
+        """The scores with their 95% confidence intervals, as `wtools.evaluate` gives them."""
+        draws = Draws([self], resamples)
+        lacking = OF_PROBABILITIES if self.probabilities is None else ()
+        rows = {score: draws.interval(score) for score in draws.values if score not in lacking}
+        table = pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
+        notes = draws.reasons[0] | dict.fromkeys(draws.unbounded, NO_INTERVAL)
+        table.attrs["notes"] = {score: notes[score] for score in rows if score in notes}
+        return table.rename_axis("score")
+
+    def table(self) -> pd.DataFrame:
+        """Each case's ``name``, true ``grade`` and ``predicted`` grade, in your own labels.
+
+        Then come ``refer``, if there is a `referral`, and the outputs, headed as in `Model.grade`.
+        """
+        columns = {} if self.names is None else {"name": self.names}
+        columns |= {"grade": self.scale.at(self.truth), "predicted": self.scale.at(self.predicted)}
+        if self.outputs is not None:
+            if self.referral is not None:
+                columns["refer"] = self.referral.refers(self.outputs)
+            columns |= columns_of(self.outputs, self.scale.headings)
+        return pd.DataFrame(columns)
+
+    def _scores_under(self, counts: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, str]]:
         """Each score under each row of `counts`, and the reasons for those that are undefined."""
         scores, reasons = all_scores(
-            self.truth, self.predicted, self.outputs, self.grade_names, counts
+            self.truth, self.predicted, self.outputs, self.scale.names, counts
         )
         if self.votes is not None:
             has_pairs = self.votes.sum(axis=1).max() > 1
@@ -47,7 +137,7 @@ class Predictions:
             of_raters = rater_scores(self.votes, self.predicted, counts)
             scores |= of_raters
             reasons |= {name: why for name, values in of_raters.items() if np.isnan(values[0])}
-        if self.referral is not None:
+        if self.referral is not None and self.outputs is not None:
             positive = self.truth >= self.referral.at_least
             is_right = self.referral.refers(self.outputs) == positive
             sides = ("sensitivity", "positive", positive), ("specificity", "negative", ~positive)
@@ -58,45 +148,54 @@ class Predictions:
                     reasons[name] = f"there is no {kind} case"
         return scores, reasons
 
-    def mistake(self, score: str) -> float:
+    def _mistake(self, score: str) -> float:
         """About how far one more patient who is misjudged would move a perfect score."""
         if score.startswith("tnr_"):
-            return 1 / self.n_patients(self.truth <= _cut(score))
+            return 1 / self._n_patients(self.truth <= _cut(score))
         if self.referral is not None and score in ("sensitivity", "specificity"):
             positive = self.truth >= self.referral.at_least
-            return 1 / self.n_patients(positive if score == "sensitivity" else ~positive)
+            return 1 / self._n_patients(positive if score == "sensitivity" else ~positive)
         if score == "auc":
-            n_grades = len(self.grade_names)
-            return 1 / (n_grades * min(self.n_patients(self.truth == k) for k in range(n_grades)))
-        share = 1 / self.n_patients(slice(None))
+            n_grades = len(self.scale)
+            return 1 / (n_grades * min(self._n_patients(self.truth == k) for k in range(n_grades)))
+        share = 1 / self._n_patients(slice(None))
         if score.startswith("qwk") and self.truth.var() > 0:
             return share / (2 * self.truth.var())
         return share
 
-    def lowest_tnr(self, cut: int) -> float:
+    def _lowest_tnr(self, cut: int) -> float:
         """The TNR at the threshold's lower confidence limit, an order statistic of the positives.
 
         The bootstrap misses it where few positives lie below the threshold. Elsewhere it is NaN.
         """
+        assert self.outputs is not None
         positive, scores = self.truth > cut, cut_scores(self.outputs, cut)
-        n = self.n_patients(positive)
+        n = self._n_patients(positive)
         place = stats.binom.ppf(0.025, n, 1 - SENSITIVITY)
         if not 0 < place < FEW or positive.all():
             return np.nan
         threshold = np.sort(scores[positive])[int((place - 1) / n * positive.sum())]
         return np.mean(scores[~positive] < threshold)
 
-    def n_patients(self, cases: np.ndarray | slice) -> int:
+    def _n_patients(self, cases: np.ndarray | slice) -> int:
         return max(1, len(np.unique(self.patients[cases])))
 
 
-class Draws:
-    """A grader's scores under the bootstrap of patients, which is alike for all graders of a set.
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
 
-    Each seed has a list of `Predictions`, whose scores are averaged.
+
+class Draws:
+    """A method's scores under the bootstrap of patients, which is alike for all methods on a set.
+
+    All of `predictions` are for the same cases. The scores of those with one seed are averaged.
 
     Attributes
     ----------
+    seeds : list of list of Predictions
+        The lowest seed first.
     values : dict
         Each score, as an array (seeds, resamples).
     reasons : list of dict
@@ -105,63 +204,69 @@ class Draws:
         The scores that have a value, but too few cases for an interval.
     """
 
-    def __init__(self, seeds: list[list[Predictions]], groups: np.ndarray, resamples: int) -> None:
-        self._all = [each for seed in seeds for each in seed]
-        scored = np.unique(np.concatenate([each.rows for each in self._all]))
+    def __init__(self, predictions: Sequence[Predictions], resamples: int) -> None:
+        seeds = sorted({each.seed for each in predictions})
+        self.seeds = [[each for each in predictions if each.seed == seed] for seed in seeds]
+        self._cases = cases = self.seeds[0][0]
         parts: list[np.ndarray] = []
-        for counts in resampled_in_parts(groups, scored, resamples):
-            tables, self.reasons = zip(*(_averaged(seed, counts) for seed in seeds), strict=True)
+        for counts in resampled_in_parts(cases.patients, resamples):
+            tables, self.reasons = zip(*(_averaged(s, counts) for s in self.seeds), strict=True)
             drawn = np.stack(tables)
             parts.append(drawn[:, 1:] if parts else drawn)
         self.values = dict(zip(tables[0], np.hstack(parts).transpose(2, 0, 1), strict=True))
         self._noise = self.values.pop(NOISE).mean(axis=0)
-        first = self._all[0]  # All of them hold the same cases.
         self.unbounded = [
             score
             for score, values in self.values.items()
             if score.startswith("tnr_")
             and not np.isnan(values[:, 0]).all()
-            and first.n_patients(first.truth > _cut(score)) < POSITIVES_NEEDED
+            and cases._n_patients(cases.truth > _cut(score)) < POSITIVES_NEEDED
         ]
 
-    def interval(self, score: str) -> tuple[float, float, float]:
+    def interval(self, score: str) -> Interval:
         """The mean over seeds, and the ends of its 95% confidence interval."""
-        values, (least, most) = self.values[score], _range(score)
+        values = self.values[score]
+        least = -1 if score.startswith("qwk") else 0
+        most = np.inf if score.startswith(("mae", "nll")) else 1
         if score == "ece":
             value, low, high = over_seeds(values, symmetric=True)
             # Sampling noise biases the estimate upwards.
             low = min(low, value - np.quantile(self._noise[1:], 0.975))
         else:
-            mistake = self._all[0].mistake(score)
+            mistake = self._cases._mistake(score)
             limits = []
             if least == 0:
                 limits.append(poisson_limit(values, mistake))
             if most == 1:
                 limits.append(1 - poisson_limit(1 - values, mistake))
             if score.startswith("tnr_"):
-                lowest = [each.lowest_tnr(_cut(score)) for each in self._all]
+                lowest = [each._lowest_tnr(_cut(score)) for seed in self.seeds for each in seed]
                 limits.append(float(np.mean(lowest)))
             value, low, high = over_seeds(values, holding=limits)
         if score in self.unbounded:
-            return value, np.nan, np.nan
-        return value, *np.clip([low, high], least, most)
+            return Interval(value, np.nan, np.nan)
+        return Interval(value, *np.clip([low, high], least, most))
 
-    def difference(self, baseline: "Draws", score: str) -> tuple[float, float, float]:
-        """The paired difference from a baseline, and the ends of its 95% confidence interval."""
-        differences = self.values[score] - baseline.values[score]
-        value, low, high = over_seeds(differences, symmetric=score == "ece")
-        return (value, np.nan, np.nan) if score in self.unbounded else (value, low, high)
+    def difference(self, other: "Draws", score: str, level: float = 0.95) -> Interval:
+        """This score less the `other`'s, paired, and the ends of its confidence interval."""
+        differences = self.values[score] - other.values[score]
+        value, low, high = over_seeds(differences, level, symmetric=score == "ece")
+        if score in self.unbounded:
+            return Interval(value, np.nan, np.nan)
+        return Interval(value, low, high)
 
 
 def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
+    """A column for each score, under `counts` of how often each patient is drawn."""
     tables = []
     reasons: dict[str, str] = {}
     for each in seed:
-        drawn = counts[:, each.rows].astype(float)
-        scores, why = each.scores(drawn)
-        has_probabilities = each.outputs.ndim == 2
-        noise = calibration_noise(each.truth, each.outputs, drawn) if has_probabilities else np.nan
-        tables.append(pd.DataFrame(scores | {NOISE: noise}))
+        drawn = counts[:, np.unique(each.patients, return_inverse=True)[1]].astype(float)
+        scores, why = each._scores_under(drawn)
+        scores[NOISE] = np.full(len(counts), np.nan)
+        if each.probabilities is not None:
+            scores[NOISE] = calibration_noise(each.truth, each.probabilities, drawn)
+        tables.append(pd.DataFrame(scores))
         reasons |= why
     return sum(tables[1:], tables[0]) / len(tables), reasons
 
@@ -170,5 +275,115 @@ def _cut(score: str) -> int:
     return int(score.removeprefix("tnr_"))
 
 
-def _range(score: str) -> tuple[float, float]:
-    return -1 if score.startswith("qwk") else 0, np.inf if score.startswith(("mae", "nll")) else 1
+def resampled_unit(data: Labels) -> str:
+    return f"{data.unit}s" if data.patients is None else "patients"
+
+
+def columns_of(outputs: np.ndarray, headings: Sequence[str] | None = None) -> dict[str, Any]:
+    if outputs.ndim == 1:
+        return {"output": outputs}
+    headings = headings or [f"p{rank}" for rank in range(outputs.shape[1])]
+    return dict(zip(headings, outputs.T, strict=True))
+
+
+def evaluate(
+    y_true: ArrayLike,
+    probabilities: ArrayLike,
+    patients: ArrayLike | None = None,
+    *,
+    grades: Grades | None = None,
+    missing: Missing = None,
+    reading: Reading = "mode",
+    predicted: ArrayLike | None = None,
+    votes: ArrayLike | None = None,
+    resamples: int = RESAMPLES,
+) -> pd.DataFrame:
+    r"""Score predictions from any source, with 95% bootstrap confidence intervals.
+
+    Beside accuracy, `qwk`, `mae`, `tnr_at_tpr` and the AUC, there are the log loss and the ranked
+    probability score. For probabilities :math:`s` with the CDF :math:`S`, and the true grade
+    :math:`y`, they are the means over cases of
+
+    .. math::
+
+        \mathrm{nll} = -\log s_y, \qquad
+        \mathrm{rps} = \frac{1}{N - 1} \sum_{k=0}^{N-2} (S_k - [y \le k])^2.
+
+    ``ece`` is the expected calibration error of the likeliest grade, over ten equal bins.
+
+    Parameters
+    ----------
+    y_true : array_like of shape (n,)
+        Whole numbers, an ordered categorical, or any labels that `grades` orders.
+    probabilities : array_like of shape (n, N), or (n,)
+        Each grade's probability, or else the predicted grades. A DataFrame's columns are matched
+        by their headings, and an array's run from the lowest grade up.
+    patients : array_like of shape (n,), optional
+        The bootstrap then draws whole patients.
+    grades : sequence, optional
+        The whole scale, lowest first, such as a classifier's ``grades_``. By default whole numbers
+        run from the lowest to the highest, so that 1, 3 and 5 lie on a scale of five.
+    missing : list, optional
+        Codes for an unknown grade, such as ``[99]``, whose cases are left out. With ``[]``, such
+        values are real.
+    reading : str, Cost, float or callable
+        The decision rule: "mode", "median", "mean", a cost, a quantile or a function.
+    predicted : array_like of shape (n,), optional
+        The grades that were given beside the probabilities, in place of those of `reading`.
+    votes : array_like of shape (n, N), optional
+        Counts of raters, which add their agreement with each other and with the predictions.
+    resamples : int
+
+    Returns
+    -------
+    DataFrame
+        Indexed by score, as in `Comparison.table`, with the columns ``value``, ``low`` and
+        ``high``. A score that is undefined is NaN, and ``attrs["notes"]`` says why. Predicted
+        grades give only the scores that need no probabilities.
+
+    References
+    ----------
+    Efron (1979). Bootstrap methods: another look at the jackknife.
+
+    Cohen (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or
+    partial credit.
+
+    Epstein (1969). A scoring system for probability forecasts of ranked categories.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> scores = wt.evaluate([0, 1, 2, 2] * 25, [0, 1, 1, 2] * 25)
+    >>> scores["value"].round(2).to_dict()
+    {'accuracy': 0.75, 'qwk': 0.8, 'mae': 0.25}
+    >>> scores.loc["accuracy", ["low", "high"]].round(1).tolist()
+    [0.7, 0.8]
+    """
+    if reading in ("thresholds", "tuned"):
+        raise ValueError(f"reading={reading!r} would be fitted to the very grades that it scores.")
+    if not as_vector(y_true).size:
+        raise ValueError("y_true is empty.")
+    if as_vector(probabilities).ndim == 1:
+        warn_unused("Given grades and no probabilities, evaluate", predicted=predicted is not None)
+        cases = gradings_on_scale(y_true, probabilities, grades, missing, votes=votes)
+        outputs, ranks = None, cases.predictions
+    else:
+        cases = predictions_on_scale(y_true, probabilities, grades, missing, name="y_true")
+        outputs = cases.predictions
+        if predicted is None:
+            ranks = Reader(as_reading(reading), 1.0, np.zeros(len(cases.scale) - 1)).grades(outputs)
+        else:
+            warn_unused("Given predicted=, evaluate", reading=reading != "mode")
+            ranks = cases.ranks(predicted, "predicted")
+    counts = None if votes is None else _checked_votes(votes, cases)
+    found = Predictions(
+        cases.scale, cases.truth, ranks, outputs, cases.patients(patients), votes=counts
+    )
+    return found.scores(resamples)
+
+
+def _checked_votes(votes: ArrayLike, cases: OnScale) -> np.ndarray:
+    counts, kept = as_vector(votes, float), cases.kept
+    if counts.ndim != 2 or len(counts) != len(kept) or not (counts[kept].sum(axis=1) > 0).all():
+        raise ValueError(f"votes must count raters of each case, in a ({len(kept)}, N) array.")
+    return cases.scale.in_order(votes)[kept]

@@ -22,6 +22,7 @@ from ._methods import head_class as head_class
 from ._methods import method as method
 from ._methods import method_names as method_names
 from ._methods import weights_in as weights_in
+from ._metrics import OF_PROBABILITIES as OF_PROBABILITIES
 from ._metrics import SENSITIVITY as SENSITIVITY
 from ._metrics import all_scores as all_scores
 from ._metrics import calibration_noise as calibration_noise
@@ -33,6 +34,7 @@ from ._metrics import rater_scores as rater_scores
 from ._metrics import tnr_at_tpr as tnr_at_tpr
 from ._on_scale import OnScale as OnScale
 from ._on_scale import asking_for_grade_names as asking_for_grade_names
+from ._on_scale import cut_on as cut_on
 from ._on_scale import gradings_on_scale as gradings_on_scale
 from ._on_scale import have_grades as have_grades
 from ._on_scale import listed_order as listed_order

@@ -20,6 +20,7 @@ from wtools.ordinal._on_scale import gradings_on_scale
 CALIBRATION_BINS = 10
 SENSITIVITY = 0.95
 SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
+OF_PROBABILITIES = ("auc", "nll", "rps", "ece")
 ONE_GRADE = "every true and predicted grade is the same, so no disagreement is expected by chance"
 
 
@@ -159,26 +160,27 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
 def all_scores(
     truth: np.ndarray,
     predicted: np.ndarray,
-    predictions: np.ndarray,
+    predictions: np.ndarray | None,
     grade_names: Sequence[str],
     counts: np.ndarray,
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Every score under each row of `counts`, and the reasons for those that are undefined.
 
-    `predictions` holds probabilities (n, n_grades), or the raw outputs (n,) of a regression.
+    `predictions` holds probabilities (n, n_grades), a regression's outputs (n,), or nothing.
     """
     scores, reasons, n_grades = {}, {}, len(grade_names)
-    for cut in range(n_grades - 1):
-        name, positive, above = f"tnr_{cut}", truth > cut, cut_scores(predictions, cut)
-        reasons[name] = _one_sided(positive) or _too_few(positive, SENSITIVITY)
-        scores[name] = np.full(len(counts), np.nan)
-        if not reasons[name]:
-            scores[name] = _specificity(positive, above, counts, SENSITIVITY)
+    if predictions is not None:
+        for cut in range(n_grades - 1):
+            name, positive, above = f"tnr_{cut}", truth > cut, cut_scores(predictions, cut)
+            reasons[name] = _one_sided(positive) or _too_few(positive, SENSITIVITY)
+            scores[name] = np.full(len(counts), np.nan)
+            if not reasons[name]:
+                scores[name] = _specificity(positive, above, counts, SENSITIVITY)
     scores["accuracy"] = _mean(truth == predicted, counts)
     scores["qwk"], reasons["qwk"] = kappa(truth, predicted, counts), ONE_GRADE
     scores["mae"] = _mean(np.abs(truth - predicted), counts)
-    if predictions.ndim == 1:
-        for name in ("auc", "nll", "rps", "ece"):
+    if predictions is None or predictions.ndim == 1:
+        for name in OF_PROBABILITIES:
             scores[name] = np.full(len(counts), np.nan)
             reasons[name] = "this head gives no probabilities"
     else:

@@ -1,7 +1,7 @@
 """True grades and predictions as users hold them, as ranks and columns on one `Scale`."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -12,8 +12,8 @@ import pandas as pd
 from wtools._arrays import as_vector
 from wtools._cells import Missing, codes_in
 from wtools._messages import some
-from wtools._scale import Grades, Scale, grade_in, headings_of, is_unknown, number_of
-from wtools.ordinal._predictions import checked_predictions
+from wtools._scale import Grades, Scale, grade_in, headings_of, is_unknown
+from wtools.ordinal._predictions import checked_predictions, patient_numbers
 
 CLEARLY = 4  # Standard errors.
 ENOUGH = 50  # Among fewer cases, a grade is often absent by chance.
@@ -31,17 +31,34 @@ class OnScale(NamedTuple):
 
     def cut(self, at_least: Any) -> int:
         """The rank of the lowest positive grade, which is spelt as the true grades were."""
-        scale, rank = self.scale, self.scale.rank(at_least)
-        is_wordy = self.takes_ranks and not any(map(number_of, scale.names))
-        if isinstance(at_least, Integral) and (self.came_as_ranks or (rank is None and is_wordy)):
-            rank = int(at_least)
-        if rank is None or not 0 < rank < len(scale):
-            choices = range(1, len(scale)) if self.came_as_ranks else scale.names[1:]
-            raise ValueError(
-                f"at_least must be a grade above the lowest ({some(choices, 20)}), got "
-                f"{at_least!r}; if the scale is longer, give it as grade_names="
-            )
+        advice = " If the scale is longer, give it as grade_names=."
+        return cut_on(self.scale, at_least, in_ranks=self.came_as_ranks, advice=advice)
+
+    def ranks(self, labels: Any, name: str) -> np.ndarray:
+        """The ranks of another grading of the cases that were given, for those that are kept."""
+        if as_vector(labels).shape != self.kept.shape:
+            raise ValueError(f"{name} must hold one grade for each of {len(self.kept)} cases")
+        return self.scale.ranks(as_vector(labels)[self.kept], name, or_ranks=self.takes_ranks)
+
+    def patients(self, ids: Any) -> np.ndarray:
+        """A number for the patient of each case that is kept."""
+        return patient_numbers(ids, len(self.kept))[self.kept]
+
+
+def cut_on(scale: Scale, at_least: Any, *, in_ranks: bool = False, advice: str = "") -> int:
+    """The rank of the lowest positive grade, which must not be the lowest of all.
+
+    A whole number is itself a rank if grades come `in_ranks`, or if no grade has a number.
+    """
+    rank = scale.rank(at_least)
+    if isinstance(at_least, Integral) and (in_ranks or _are_words(scale.labels)):
+        rank = int(at_least) if at_least in range(len(scale)) else None
+    if rank:
         return rank
+    names = list(map(str, range(len(scale)))) if in_ranks else scale.names
+    if rank is None:
+        raise ValueError(f"The grade {at_least!r} is not on the scale {some(names, 20)}.{advice}")
+    raise ValueError(f"Every case has at least the lowest grade, {names[0]}: give another.{advice}")
 
 
 @contextmanager
@@ -180,7 +197,7 @@ def _scale(
     return Scale(scale.labels, tuple(words))
 
 
-def _are_words(names: list[Any]) -> bool:
+def _are_words(names: Sequence[Any]) -> bool:
     return all(isinstance(name, str) and not re.search(r"\d", name) for name in names)
 
 

@@ -157,6 +157,11 @@ class GradedImages(Labels):
         """The `image_hashes`."""
         return self.image_hashes
 
+    @property
+    def former_hashes(self) -> list[str] | None:
+        """Those of the files that an earlier release decoded to other pixels."""
+        return None if self.native_size else [file.former_digest for file in self._images]
+
     @cached_property
     def image_hashes(self) -> np.ndarray:
         """A digest of each image's pixels, the same for identical images."""

@@ -90,6 +90,11 @@ class Labels:
         raise NotImplementedError
 
     @property
+    def former_hashes(self) -> list[str] | None:
+        """The `row_hashes` that an earlier release gave, and its models hold, if they differ."""
+        return None
+
+    @property
     def twins(self) -> np.ndarray:
         """A label for each row, shared by copies of one case, which must share a fold."""
         return self.row_hashes
