@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 import wtools as wt
-from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
-from wtools.ordinal import kappa
+from wtools.grading._bootstrap import RESAMPLES
+from wtools.grading._predictions import Draws, Predictions
 
 SEEDS, FOLDS = range(3), 3
 SHARED = {"device": "cpu", "threads": 1, "progress": False}
@@ -51,7 +51,7 @@ def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
         fitted = wt.Method("w2-fitted", wt.WassersteinLoss(wt.Power(2), smoothing=smoothing))
         this_fold = dataclasses.replace(data, split=np.where(scored, "test", "train"))
         predictions.append(held_out(wt.compare(this_fold, [fitted], seeds=[seed], **run)))
-    scores = scores_of(pd.concat(predictions), data.grades)
+    scores = scores_of(pd.concat(predictions), data)
     tables = {"scores": scores, "gaps": gaps, "smoothing": smoothings}
     return {
         name: pd.DataFrame({"data": data.name} | row for row in rows)
@@ -59,20 +59,21 @@ def study(data: wt.GradedImages, run: dict) -> dict[str, pd.DataFrame]:
     }
 
 
-def scores_of(predictions: pd.DataFrame, truth: np.ndarray) -> Iterator[dict]:
+def scores_of(predictions: pd.DataFrame, data: wt.GradedImages) -> Iterator[dict]:
     """Means over seeds, with the interval of `wt.compare` for the gain in QWK."""
-    images = np.arange(len(truth))
-    counts = resampled(images, RESAMPLES, np.random.default_rng(0)).astype(float)
-    kappas = {}
+    images, draws = np.arange(len(data)), {}
     for method, rows in predictions.groupby("method", sort=False):
-        read = rows.pivot(index="image", columns="seed", values="predicted").to_numpy()
-        kappas[method] = kappa(truth[:, None], read, counts).T
-        baseline = BASELINES.get(method, "ce")
-        gain, low, high = over_seeds(kappas[method] - kappas[baseline])
+        read = rows.pivot(index="image", columns="seed", values="predicted")
+        by_seed = [
+            Predictions(data.scale, data.grades, read[seed].to_numpy(), None, images, seed=seed)
+            for seed in SEEDS
+        ]
+        draws[method], baseline = Draws(by_seed, RESAMPLES), BASELINES.get(method, "ce")
+        gain, low, high = draws[method].difference(draws[baseline], "qwk")
         chances = rows.filter(regex=r"^p\d").to_numpy()[np.arange(len(rows)), rows["grade"]]
         yield {
             "method": method,
-            "qwk": kappas[method][:, 0].mean(),
+            "qwk": draws[method].interval("qwk").value,
             "mae": wt.mae(rows["grade"], rows["predicted"]),
             "nll": -np.log(chances.clip(1e-12)).mean(),
             "baseline": baseline,

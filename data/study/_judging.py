@@ -6,14 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from _plan import CLAIMS, HERE, Claim
-from numpy.random import default_rng
 
 import wtools as wt
 from wtools._cache import sole_writer
 from wtools._files import atomic_path, cache_folder
-from wtools.grading._bootstrap import RESAMPLES, over_seeds, resampled
+from wtools.grading._bootstrap import RESAMPLES, over_seeds
 from wtools.grading._reports import ERRORS, adjusted_level, verdict
-from wtools.ordinal import READINGS, kappa
+from wtools.ordinal import READINGS
 
 # By method, reading and score: a row for each seed or table, and a column for each resample.
 Draws = dict[tuple[str, str, str], np.ndarray]
@@ -29,31 +28,15 @@ def read_by(comparison: wt.Comparison, reading: str) -> wt.Comparison:
 
 
 def draws_of(comparison: wt.Comparison, resamples: int = RESAMPLES) -> Draws:
-    """Every method under every reading. Scores that sort the cases are slow, and taken once."""
-    n_grades = len(comparison.scale)
-    patients = np.unique(comparison._pooled(next(iter(comparison.settings["methods"])))[0].patients)
-    counts = resampled(patients, resamples, default_rng(0))
-    found = []
+    """Every method under every reading. What no reading changes is taken under the mode."""
+    found = {}
     for reading in READINGS:
-        for method in comparison.settings["methods"]:
-            for cases in read_by(comparison, reading)._pooled(method):
-                truth, read, chances = cases.truth, cases.predicted, cases.outputs
-                drawn = counts[:, patients.searchsorted(cases.patients)].astype(float)
-                by_case = {"mae": np.abs(truth - read), "accuracy": truth == read}
-                if reading == "tuned" and chances.ndim == 2:
-                    by_case["rps"] = ranked_probability_scores(chances, np.eye(n_grades)[truth])
-                scores = {name: drawn @ each / drawn.sum(1) for name, each in by_case.items()}
-                scores["qwk"] = kappa(truth, read, drawn)
-                if reading == "mode":
-                    scores = cases._scores_under(drawn)[0]
-                found.append({(method, reading, name): each for name, each in scores.items()})
-    return joined(found)
-
-
-def ranked_probability_scores(chances: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Each case's mean over its raters, whose votes have these `shares`."""
-    ours, theirs = chances.cumsum(1)[:, :-1], shares.cumsum(1)[:, :-1]
-    return (ours**2 - 2 * ours * theirs + theirs).mean(axis=1)
+        for method, draws in read_by(comparison, reading)._draws(resamples).items():
+            scores = list(draws.values) if reading == "mode" else ["mae", "accuracy", "qwk"]
+            if reading == "tuned" and not np.isnan(draws.values["rps"]).all():
+                scores.insert(2, "rps")
+            found |= {(method, reading, score): draws.values[score] for score in scores}
+    return found
 
 
 def joined(parts: Iterable[Draws]) -> Draws:

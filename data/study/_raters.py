@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from _judging import Draws, joined, judge, ranked_probability_scores, read_by, store
+from _judging import Draws, joined, judge, read_by, store
 from _plan import HERE, Claim, table_grid
 
 import wtools as wt
@@ -58,6 +58,12 @@ def agreement(data: wt.GradedFeatures) -> pd.DataFrame:
     settings = [{"measure": name, "value": getattr(whole, name)} for name in ("xi", "eta", "tau")]
     table = pd.concat([table, pd.DataFrame(settings).assign(source="fitted")])
     return table.astype({"apart": "Int64"})
+
+
+def ranked_probability_scores(chances: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each case's mean over its raters, whose votes have these `shares`."""
+    ours, theirs = chances.cumsum(1)[:, :-1], shares.cumsum(1)[:, :-1]
+    return (ours**2 - 2 * ours * theirs + theirs).mean(axis=1)
 
 
 def _trained(data: wt.GradedFeatures, size: int | None, seed: int, counts: np.ndarray) -> Draws:

@@ -14,10 +14,10 @@ from joblib import Parallel, delayed, effective_n_jobs
 from wtools._archive import key_of, read_archive, under
 from wtools._files import cache_folder, writing_to
 from wtools._messages import check_count, tqdm
-from wtools.grading._comparison import Comparison, Run
+from wtools.grading._comparison import Comparison, Run, comparison_of
 from wtools.grading._encoding import Encoding
 from wtools.grading._fit import Plan, fit_models
-from wtools.grading._model import Model, averaged
+from wtools.grading._model import Model, averaged, load_model
 from wtools.grading._outside import as_trained, check_graded, marks_of, warn_of_shared
 from wtools.grading._recipe import Recipe, candidates, stored_recipe
 from wtools.grading._setup import Graded, Setup, device_for
@@ -115,6 +115,7 @@ def compare(
     # Other machines' workers may have a device that this one lacks.
     device_kind = device_for(recipe, device, here=effective_n_jobs(n_jobs) == 1).type
     warn_of_findings(data)
+    overlap = ""
     if test is not None:
         check_graded(test, "test")
         columns = None
@@ -162,12 +163,16 @@ def compare(
         for count in Parallel(n_jobs, batch_size=1, return_as="generator_unordered")(jobs):
             bar.update(count)
 
-    comparison = _gathered(data, chosen, paths, official is not None, recipe)
+    runs, told = _gathered(paths, official is not None)
     if train_size is not None:
-        comparison.settings["train_size"] = int(train_size)
+        told["train_size"] = int(train_size)
+    module = None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
     if test is not None:
-        comparison = _with_test(comparison, setup, test, device, progress)
-        comparison.settings["test"] = _about(test) | {"shared": overlap}
+        by_name = {each.name: each for each in chosen}
+        models = (load_model(run.path, method=by_name[run.method], backbone=module) for run in runs)
+        graded = zip(runs, _outside(models, setup, test, device, progress), strict=True)
+        runs = [dataclasses.replace(run, outside=predictions) for run, predictions in graded]
+    comparison = comparison_of(data, chosen, runs, told, module=module, test=test, shared=overlap)
     if folder is not None and save:
         comparison.save(runs_folder.parent / "comparison.npz")
     return comparison
@@ -273,54 +278,31 @@ def _run(
     return len(methods) * len(plans)
 
 
-def _with_test(
-    comparison: Comparison, setup: Setup, test: Graded, device: str | None, progress: bool
-) -> Comparison:
+def _outside(
+    models: Iterable[Model], setup: Setup, test: Graded, device: str | None, progress: bool
+) -> Iterator[np.ndarray]:
     """The stored models grade the test set, so that adding one repeats no training."""
     data = setup.data
     preparation = data._preparation if isinstance(data, GradedImages) else None
-    outside, runs = Setup.prepare(test, setup.recipe, device, progress, preparation), []
-    for run in comparison._runs:
-        model = comparison.model(run.method, seed=run.seed, fold=run.fold)
+    outside = Setup.prepare(test, setup.recipe, device, progress, preparation)
+    for model in models:
         feed = outside.feed(device, model.settings["preparation"])
-        predictions = averaged(model.networks, feed, np.arange(len(test)))
-        runs.append(dataclasses.replace(run, outside=predictions))
-    labels = {f"test/{name}": each for name, each in _labels(test).items()}
-    return dataclasses.replace(comparison, _runs=runs, _images=comparison._images | labels)
-
-
-def _labels(data: Graded) -> dict[str, np.ndarray]:
-    labels = {"names": data.names, "grades": data.grades, "groups": groups_of(data)}
-    return labels | ({} if data.votes is None else {"votes": data.votes})
-
-
-def _about(data: Graded) -> dict[str, Any]:
-    resampled = f"{data.unit}s" if data.patients is None else "patients"
-    return {"data": data.name, "synthetic": data.synthetic, "bootstrap": resampled}
+        yield averaged(model.networks, feed, np.arange(len(test)))
 
 
 def _gathered(
-    data: Graded,
-    methods: list[Method],
-    paths: dict[tuple[str, int, int], Path],
-    official: bool,
-    recipe: Recipe,
-) -> Comparison:
+    paths: dict[tuple[str, int, int], Path], official: bool
+) -> tuple[list[Run], dict[str, Any]]:
     runs, hardware = [], set()
     for (name, seed, fold), path in paths.items():
         stored, arrays = read_archive(path, "model", "run/")
         runs.append(Run(name, seed, fold, path, **under("run/", arrays)))
         hardware.add(stored["hardware"])
-    settings = _about(data) | {
-        "grade_names": data.grade_names,
+    return runs, {
         "labels": stored["labels"],
         "scored": "the set's own split" if official else f"{runs[-1].fold + 1} folds",
         "recipe": stored["recipe"],
         "training_version": TRAINING_VERSION,
         "hardware": sorted(hardware),
         "versions": stored["versions"],
-        "methods": {each.name: describe(each) for each in methods},
     }
-    module = None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
-    by_name = {each.name: each for each in methods}
-    return Comparison(settings, _labels(data), runs, by_name, _module=module)

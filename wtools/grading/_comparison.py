@@ -15,9 +15,11 @@ from wtools._archive import read_archive, under, write_archive
 from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
 from wtools.grading._model import Model, load_model
-from wtools.grading._predictions import Draws, Predictions
+from wtools.grading._predictions import Draws, Predictions, resampled_unit
 from wtools.grading._reports import MARGINS, full_table, summary_table, verdict_table
-from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, weights_in
+from wtools.grading._splits import groups_of
+from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, describe, weights_in
+from wtools.readers import Labels
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
 
@@ -341,6 +343,35 @@ class Comparison:
 
     def _draws(self, resamples: int) -> dict[str, Draws]:
         return {name: Draws(self._pooled(name), resamples) for name in self.settings["methods"]}
+
+
+def comparison_of(
+    data: Labels,
+    methods: Sequence[Method],
+    runs: list[Run],
+    settings: dict[str, Any],
+    *,
+    module: nn.Module | None = None,
+    test: Labels | None = None,
+    shared: str = "",
+) -> Comparison:
+    """`settings` tell of the training, and `shared` of what `test` has in common with `data`."""
+    settings = _about(data) | {"grade_names": data.grade_names} | settings
+    settings["methods"] = {each.name: describe(each) for each in methods}
+    labels = _labels(data)
+    if test is not None:
+        settings["test"] = _about(test) | {"shared": shared}
+        labels |= {f"test/{name}": each for name, each in _labels(test).items()}
+    return Comparison(settings, labels, runs, {each.name: each for each in methods}, _module=module)
+
+
+def _about(data: Labels) -> dict[str, Any]:
+    return {"data": data.name, "synthetic": data.synthetic, "bootstrap": resampled_unit(data)}
+
+
+def _labels(data: Labels) -> dict[str, np.ndarray]:
+    labels = {"names": data.names, "grades": data.grades, "groups": groups_of(data)}
+    return labels | ({} if data.votes is None else {"votes": data.votes})
 
 
 def load_comparison(
