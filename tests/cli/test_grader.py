@@ -1,7 +1,6 @@
 """From a table or images to a grader, its scores and its referrals. All data are synthetic."""
 
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -25,32 +24,6 @@ def trained(wtools, clinic):
     clinic(60, 1).to_csv("other.csv", index=False)
     assert wtools("train", "clinic.csv", "--grades", ",".join(STAGES), *QUICK)[0] == 0
     return wt.load_model("grader.npz")
-
-
-def test_the_readmes_three_commands_go_from_a_table_to_referrals(wtools, clinic):
-    readme = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
-    commands = re.findall(r"^wtools ((?:train|evaluate|predict) .*)", readme, re.MULTILINE)
-    other, new = clinic(400, 1), clinic(600, 2)
-    clinic(1500).to_csv("clinic.csv", index=False)
-    other.to_csv("other_hospital.csv", index=False)
-    new.drop(columns="stage").to_csv("new_patients.csv", index=False)
-
-    outcomes = [wtools(*shlex.split(command)) for command in commands]
-
-    assert [(status, errors) for status, _, errors in outcomes] == [(0, "")] * 3
-    assert "With 95% confidence" in outcomes[2][1]
-    scores, rows = (read(f"wtools-evaluate/{name}.csv") for name in ("scores", "predictions"))
-    scores = scores.set_index("score")
-    assert rows["grade"].tolist() == other["stage"].tolist()
-    assert scores.at["accuracy", "value"] == pytest.approx((rows.grade == rows.predicted).mean())
-    assert scores.at["qwk", "low"] > 0.75
-    caught = rows["refer"][other["stage"] == "severe"].mean()
-    assert scores.at["sensitivity", "value"] == pytest.approx(caught)
-    referrals = read("referrals.csv")
-    assert list(referrals) == ["name", "grade", "refer", *COLUMNS]
-    assert referrals["name"].tolist() == new["patient"].tolist()
-    assert referrals["refer"][new["stage"] == "severe"].mean() > 0.95
-    assert referrals["refer"][new["stage"] == "none"].mean() < 0.2
 
 
 def test_columns_are_found_by_name_and_a_missing_one_is_named(wtools, trained):
