@@ -7,7 +7,6 @@ import IPython.display
 import pytest
 
 import wtools as wt
-from wtools._messages import tqdm
 
 
 @pytest.fixture
@@ -26,18 +25,21 @@ def outputs(monkeypatch):
     return shown
 
 
-def test_nested_bars_in_a_notebook_have_a_line_each(outputs, capsys):
-    for _ in tqdm(range(1), "Runs"):
-        for _ in tqdm(range(3), "Epochs", leave=False, disable=None):
-            assert [bundle["text/plain"][:4] for bundle in outputs] == ["Runs", "Epoc"]
-    assert outputs[0]["text/plain"].startswith("Runs: 100%")
-    assert outputs[1] == {}
+def compare(data):
+    wt.compare(data, ["ce"], preset="quick", epochs=1, seeds=1, folds=2)
+
+
+def test_nested_bars_in_a_notebook_have_a_line_each(outputs, shades, cache, capsys):
+    compare(shades)
+    lines = [bundle["text/plain"] for bundle in outputs if bundle]
+    assert len(lines) == 1 and lines[0].startswith("Runs: 100%")
+    assert len(outputs) >= 3  # Each run had a line of its own, which it has cleared.
     assert not capsys.readouterr().err
 
 
-def test_the_environment_hides_every_bar(outputs, monkeypatch):
+def test_the_environment_hides_every_bar(outputs, shades, cache, monkeypatch):
     monkeypatch.setenv("TQDM_DISABLE", "1")
-    assert list(tqdm(range(2), disable=False)) == [0, 1]
+    compare(shades)
     assert not outputs
 
 

@@ -1,8 +1,10 @@
+"""Synthetic inputs. "$a^$" is in their names because matplotlib chokes on it."""
+
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from wtools.cli import main
 
@@ -42,3 +44,29 @@ def study(tmp_path):
     reading = ["grade", "$a^$.csv", "scans", "--grades", "none,$x^$,2+"]
     training = "--preset quick --epochs 2 --folds 2 --seeds 1 --methods ce,w2 --threads 1 -q"
     return reading + training.split()
+
+
+@pytest.fixture
+def shapes(tmp_path):
+    (folder := tmp_path / "$a^$").mkdir()
+    for number in range(3):
+        disc, bar = Image.new("L", (48, 48), 255), Image.new("L", (48, 48))
+        ImageDraw.Draw(disc).circle((24, 24), 12 + 3 * number, fill=0)
+        ImageDraw.Draw(bar).rectangle((4, 20, 43, 24 + number), fill=255)
+        disc.save(folder / f"=disc_{number}.png")
+        bar.rotate(90 * number).save(folder / f"bar{number}.GIF")
+    return folder
+
+
+@pytest.fixture
+def towns(tmp_path):
+    """The name of a table with awkward places, one of which has no coordinates."""
+    rows = "=1+1;50,0;8,0;30\n<b>$a^$_</b>;50,2;8,0;10\nFar;52,0;13,0;40\nLost;;;7\n"
+    (tmp_path / "$a^$.csv").write_text("Place;Lat;Lon;Cases\n" + rows, "utf-8")
+    return "$a^$.csv"
+
+
+@pytest.fixture
+def written():
+    """The names of a folder's results."""
+    return lambda folder: {path.name for path in Path(folder).glob("[!.]*")}

@@ -224,3 +224,16 @@ def test_a_path_may_begin_with_a_tilde(wtools, tmp_path, monkeypatch):
         monkeypatch.setenv(variable, str(tmp_path))
     assert wtools(*SITES, "--out=~/plan")[0] == 0
     assert "the input" in wtools(*SITES, "--out=plan", "--candidates=~/plan/sites.csv")[2]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["lab", "fetch", "grade", "train", "evaluate", "predict", "cluster", "sites", "assign", "mark"],
+)
+def test_help_describes_every_option(wtools, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "1000")
+    status, usage, _ = wtools(command, "--help")
+    # A description follows its option after a gap, or on the next line.
+    entries = re.findall(r"^  \S.*(?:\n {4}.*)?", usage, re.M)
+    assert status == 0 and len(entries) > 2
+    assert [entry for entry in entries if not re.search(r"\S\s{2,}\S", entry)] == []

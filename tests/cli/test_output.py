@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import shutil
 import stat
 import sys
 import time
@@ -11,10 +12,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from matplotlib.figure import Figure
 
 import wtools as wt
-from wtools._output import Output
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes, links and fork")
 
@@ -193,12 +194,6 @@ def test_the_releases_stale_file_goes_if_its_run_wrote_it(wtools, table):
     assert Path("ev/predictions.csv").exists() == (table is None)
 
 
-def write(folder, names, text):
-    with Output(folder, names, "set") as output:
-        for name in names:
-            (output / name).write_text(text, "utf-8")
-
-
 def at_step(patch, step, happen):
     """Something happens just before, or just after, one of the changes to the disk."""
     steps = itertools.count()
@@ -217,55 +212,81 @@ def at_step(patch, step, happen):
         patch.setattr(os, name, watched(getattr(os, name)))
 
 
-SETS = [(["a", "gone", "last"], ["a", "new", "last"]), (["last"], ["last"])]
+SCORE_A_GRADER = ["evaluate", "grader.npz", "clinic.csv", "-o", "out"]
+SCORE_ROWS = ["evaluate", "rows.csv", "-o", "out"]
 
 
-@pytest.mark.parametrize(("old", "new"), SETS)
+@pytest.fixture(
+    params=[
+        (SCORE_A_GRADER, SCORE_ROWS, "settings.json"),
+        (SCORE_ROWS, SCORE_A_GRADER, "settings.json"),
+        ([*PREDICT, "-o", "out/p.csv"], [*PREDICT, "-o", "out/p.csv", "--coverage", 0.5], "p.csv"),
+    ],
+    ids=["a file goes", "a file comes", "a lone file"],
+)
+def rerun(request, wtools, monkeypatch):
+    """A command's results in old/; another that replaces them, with its own in new/; their last."""
+    first, second, last = request.param
+    Path("rows.csv").write_text("grade,predicted\n0,0\n1,1\n2,1\n", "utf-8")
+    assert wtools(*TRAIN, "--calibration", 0.3)[0] == 0
+    # These take no part in writing, and would take most of the time.
+    for name in "confusion", "roc", "reliability":
+        monkeypatch.setattr(wt.plots, name, lambda *_, **__: None)
+    monkeypatch.setattr(
+        Figure, "savefig", lambda f, path, **_: path.write_bytes(bytes(len(f.axes)))
+    )
+    for command, folder in (first, "old"), (second, "new"):
+        assert wtools(*command)[0] == 0
+        Path("out").rename(folder)
+    return second, last
+
+
+def put_back_the_old_results():
+    shutil.rmtree("out", ignore_errors=True)
+    shutil.copytree("old", "out")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
-def test_a_stop_at_any_step_leaves_the_old_set_whole(tmp_path, contents, old, new, error):
+def test_a_stop_at_any_step_leaves_the_old_set_whole(wtools, contents, rerun, error):
     def stop():
         stops.append(step)
         raise error
 
-    stops = []
+    stops, (command, _) = [], rerun
     for step in itertools.count():
-        write(out := tmp_path / str(step), old, "old")
-        before = contents(out)
+        put_back_the_old_results()
         with pytest.MonkeyPatch.context() as patch:
             at_step(patch, step, stop)
-            try:
-                write(out, new, "new")
-            except type(error):
-                assert contents(out) == before
-                continue
-        assert visible(out) == dict.fromkeys(new, b"new")
+            status = wtools(*command)[0]
+        assert contents("out") == contents("old" if status else "new")
         if step not in stops:
             break
-    assert len(stops) > 15
+    assert len(stops) > 15 and status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize(("old", "new"), SETS)
-def test_a_kill_at_any_step_mixes_nothing_and_is_undone(tmp_path, contents, old, new):
-    wholes = [dict.fromkeys(old, b"old"), dict.fromkeys(new, b"new")]
+def test_a_kill_at_any_step_mixes_nothing_and_is_undone(wtools, contents, rerun):
+    (command, last), wholes = rerun, [visible("old"), visible("new")]
+    assert not wholes[0].items() & wholes[1].items()
     for step in itertools.count():
-        write(out := tmp_path / str(step), old, "old")
-        before = contents(out)
+        put_back_the_old_results()
         if not (child := os.fork()):
             try:
+                torch.set_num_threads(1)  # A forked process has lost its pool of threads.
                 at_step(pytest.MonkeyPatch(), step, lambda: os._exit(1))
-                write(out, new, "new")
+                wtools(*command)
             finally:
                 os._exit(0)
         if not os.waitpid(child, 0)[1]:
             break
-        left = visible(out)
-        assert len(set(left.values())) <= 1
-        assert left in wholes or ("last" not in left and len(old) > 1)
-        with pytest.raises(ZeroDivisionError), Output(out, new, "set"):
-            raise ZeroDivisionError
-        assert contents(out) == before
-    assert step > 15 and visible(out) == wholes[1]
+        left = visible("out")
+        assert any(left.items() <= whole.items() for whole in wholes)
+        assert left in wholes or (last not in left and len(wholes[0]) > 1)
+        assert "no use for --sheet" in wtools(*command, "--sheet", "a")[2]
+        assert contents("out") == contents("old")
+    assert step > 15 and visible("out") == wholes[1]
 
 
 def test_a_full_disk_leaves_the_earlier_clustering(wtools, contents, monkeypatch):

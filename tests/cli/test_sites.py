@@ -1,4 +1,4 @@
-"""A table of waiting times, and a planner's three files."""
+"""``wtools sites``, on one table and on a planner's three files."""
 
 import json
 from pathlib import Path
@@ -7,46 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import wtools as wt
-
-TABLE = ["cluster", "$a^$.csv", "--by", "cluster", "-q", "-o", "out"]
 SITES = ["sites", "towns.csv", "-n", 2, "--candidates", "clinics.csv", "-q", "-o", "out"]
-
-
-@pytest.fixture
-def visits(tmp_path):
-    names = np.repeat(["=1+1", "007", "-1.5", "b", "c", "d"], 5)
-    waits = np.tile(range(5), 6) + np.repeat([0, 1, 2, 50, 51, 52], 5)
-    table = pd.DataFrame({"cluster": names, "$wait^$": waits, "price, net": 100 * waits})
-    table.to_csv(tmp_path / "$a^$.csv", index=False)
-
-
-def test_a_table_gives_labels_distances_centres_and_a_fit(wtools, visits):
-    assert wtools(*TABLE, "--values", "$wait^$", "-k", 2)[::2] == (0, "")
-    members = pd.read_csv("out/members.csv", dtype={"cluster (given)": str})
-    assert members["cluster (given)"].tolist() == ["-1.5", "007", "'=1+1", "b", "c", "d"]
-    assert members.distance.tolist() == pytest.approx([1, 0, 1, 1, 0, 1])
-    medians = pd.read_csv("out/centres.csv").query("level == 0.5")["$wait^$"]
-    assert sorted(medians) == pytest.approx([3, 53]) and Path("out/clusters.png").exists()
-    fit = wt.load_clustering("out/clustering.npz")
-    assert fit.predict({"new": wt.Measure([49, 55])})[0] == members.cluster[5] != members.cluster[0]
-
-
-def test_centres_come_back_in_the_tables_units(wtools, visits):
-    options = [*TABLE, "--values", "$wait^$", "price, net", "-k", 2]
-    assert "--scales" in wtools(*options)[2]
-    assert wtools(*options, "--scales", "1,100")[::2] == (0, "")
-    centres = pd.read_csv("out/centres.csv")
-    means = (centres.mass * centres["price, net"]).groupby(centres.cluster).sum()
-    assert sorted(means) == pytest.approx([300, 5300], rel=1e-3)
-
-
-def test_without_k_it_shows_the_choice(wtools, visits):
-    status, out, _ = wtools(*TABLE, "--values", "$wait^$", "--n-init", 2)
-    assert status == 0 and "highest at k = 2" in out and Path("out/choice.png").exists()
-    assert pd.read_csv("out/choice.csv").k.tolist() == [2, 3, 4, 5]
-    assert "has the columns 'cluster', '$wait^$'" in wtools(*TABLE)[2]
-    assert "--filled is for silhouettes" in wtools(*TABLE, "--filled")[2]
 
 
 @pytest.fixture
@@ -58,6 +19,35 @@ def planner(tmp_path):
     }
     for name, text in files.items():
         (tmp_path / f"{name}.csv").write_text(text, "utf-8")
+
+
+def test_sites(wtools, towns, written):
+    status, _, err = wtools("sites", towns, "-n", 2, "--capacity", "free", "-q")
+    assert status == 0
+    assert err == "wtools sites: warning: could not place 7 cases: Lost (7, no coordinates)\n"
+    sites = pd.read_csv("wtools-sites/sites.csv").sort_values("lat")
+    expected = [[50.05, 8, 0.5], [52, 13, 0.5]]
+    np.testing.assert_allclose(sites[["lat", "lon", "share"]], expected, atol=1e-6)
+    assert pd.read_csv("wtools-sites/journeys.csv")["place"][0] == "'=1+1"
+    assert "&lt;b&gt;$a^$_&lt;/b&gt;" in Path("wtools-sites/journeys.html").read_text("utf-8")
+    assert pd.read_csv("wtools-sites/left_out.csv").to_numpy().tolist() == [
+        ["Lost", 7, "no coordinates"]
+    ]
+    assert {"map.png", "map.pdf", "settings.json"} <= written("wtools-sites")
+
+
+def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtools):
+    Path("now.csv").write_text(
+        "place,lat,lon,Fälle\nA,40,-74,35\nB,42,-78,15\nC,41,-75,1\n", "utf-8"
+    )
+    Path("then.csv").write_text(
+        "place,lat,lon,Fälle\nA,40,-74,5\nB,42,-78,5\nC,41,-75,3\n", "utf-8"
+    )
+    options = "-n 2 --existing 40 -74.5 --capacity 3,1 --since then.csv --columns cases=Fälle"
+    assert wtools("sites", "now.csv", *options.split())[0] == 0
+    sites = pd.read_csv("wtools-sites/sites.csv", index_col="site")
+    np.testing.assert_allclose(sites, [[40, -74.5, 0.75], [42, -78, 0.25]], atol=1e-6)
+    assert pd.read_csv("wtools-sites/left_out.csv")["cases"].tolist() == [2]
 
 
 def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):

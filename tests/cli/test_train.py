@@ -117,15 +117,6 @@ def test_the_three_commands_take_images(wtools, study):
         assert f"no use for {option[0]}" in wtools("predict", "grader.npz", "scans", *option)[2]
 
 
-def test_grade_compares_methods_on_a_table(wtools, clinic):
-    clinic(120).to_csv("clinic.csv", index=False)
-    options = "--grades", ",".join(STAGES), "--methods", "ce,recommended", "--seeds", 1
-    assert wtools("grade", "clinic.csv", *options, *QUICK)[0] == 0
-    table = read("wtools-grade/table.csv")
-    assert table["method"].tolist() == ["ce", "recommended"]
-    assert (table["qwk"] > 0.6).all()
-
-
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -204,18 +195,3 @@ def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, tr
     assert "empty grade" in wtools("evaluate", "grader.npz", "gaps.csv", "--skip-bad")[1]
     for command in "evaluate", "predict":
         assert "'agee'" in wtools(command, "grader.npz", "other.csv", "--missing", "agee=9")[2]
-
-
-@pytest.mark.parametrize("scale", [["1", "2", "3"], ["1", "1.5", "2"], STAGES])
-def test_a_comparisons_predictions_have_the_users_grades_and_score_again(wtools, clinic, scale):
-    table = clinic(120).replace(dict(zip(STAGES, scale, strict=True)))
-    table.to_csv("clinic.csv", index=False)
-    options = "--grades", ",".join(scale), "--methods", "ce", "--seeds", 1, "--folds", 2
-    assert wtools("grade", "clinic.csv", *options, *QUICK)[0] == 0
-    rows = pd.read_csv("wtools-grade/predictions.csv", dtype=str)
-    assert sorted(rows["grade"]) == sorted(table["stage"])
-    assert list(rows)[-3:] == [f"p({name})" for name in scale]
-    assert wtools("evaluate", "wtools-grade/predictions.csv")[0] == 0
-    again = pd.read_csv("wtools-evaluate/scores.csv", index_col="score")["value"]
-    assert again["qwk"] == pytest.approx(read("wtools-grade/table.csv")["qwk"][0], abs=0.02)
-    assert f"tnr (>= {scale[2]})" in again
