@@ -97,16 +97,12 @@ members = pd.DataFrame({"group" if TABLE else "file": fit.names_, "cluster": fit
 members["distance"] = fit.transform(items).min(axis=1)
 
 # %% alt="A row for each cluster: its centre as a blue outline, and then its members in black."
+figure, centres = plt.figure(), fit.cluster_centers_
 if TABLE:
-    rows, names = -(-k // 4), [VALUES] if isinstance(VALUES, str) else VALUES
-    figure, axes = plt.subplots(rows, min(k, 4), figsize=(9, 0.4 + 2.4 * rows), sharey=True)
-    wt.plots.distribution_clusters(axes, items, fit.labels_, fit.cluster_centers_, values=names)
+    values = [VALUES] if isinstance(VALUES, str) else VALUES
+    wt.plots.clustered_distributions(figure, items, fit.labels_, centres, name=title, values=values)
 else:
-    figure, ax = plt.subplots(figsize=(9, 1 + 0.6 * k))
-    ordered = members.sort_values("distance")
-    masks = [items[file] for file in ordered["file"]]
-    wt.plots.shape_clusters(ax, masks, ordered["cluster"], fit.cluster_centers_)
-figure.suptitle(f"{title}: {k} clusters")
+    wt.plots.clustered_shapes(figure, items.values(), members, centres, name=title)
 plt.show()
 
 # %% [markdown]

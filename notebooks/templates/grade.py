@@ -119,24 +119,18 @@ summary
 # allows.
 
 # %% alt="Three panels with a dot and a confidence interval for each method: QWK, its difference from the baseline's, and MAE."
-scores, axes = plt.subplots(1, 3, figsize=(9, 1.4 + 0.3 * len(table)), sharey=True)
-for ax, score in zip(axes, ["qwk", "qwk_diff", "mae"], strict=True):
-    wt.plots.intervals(ax, table, score)
-scores.suptitle(f"{data.name}: means and 95% confidence intervals")
+scores = plt.figure()
+wt.plots.compared_scores(scores, table, data.name)
 plt.show()
 
 # %% [markdown]
 # A score can hide a grade that is never predicted. Look below for an empty column.
 
 # %% alt="A confusion matrix for each method, with true grades down the side and predicted grades along the bottom."
-names = data.grade_names
-side = 3.6 + 0.08 * max(map(len, names))
-confusion, axes = plt.subplots(1, len(table), figsize=(side * len(table), side), squeeze=False)
-for ax, method in zip(axes[0], table.index, strict=True):
-    rows = comparison.predictions(method)
-    wt.plots.confusion(ax, rows["grade"], rows["predicted"], grade_names=data.scale.labels)
-    ax.set_title(method)
-confusion.suptitle(f"{data.name}: counts, summed over seeds")
+confusion = plt.figure()
+wt.plots.compared_confusions(confusion, comparison)
+# Long names of grades need more room.
+confusion.set_size_inches(confusion.get_size_inches() * (1 + max(map(len, data.grade_names)) / 45))
 plt.show()
 
 # %% [markdown]
@@ -156,7 +150,7 @@ recipe = {option: value for option, value in TRAINING.items() if option not in o
 model = wt.train(replace(data, split=None), METHODS[-1], calibration=CALIBRATION, **recipe)
 settings["CALIBRATION"] = CALIBRATION
 
-headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(names)}
+headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(data.grade_names)}
 model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 
 # %% [markdown]

@@ -1,5 +1,6 @@
 """The templates, with their one cell edited as a user would. nbval runs them unedited."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import jupytext
@@ -10,9 +11,9 @@ import pytest
 from PIL import Image
 
 import wtools as wt
-from wtools.course._course import notebook_folder
 
 pytestmark = pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+TEMPLATES = Path(__file__).parents[2] / "notebooks/templates"
 SCALE = ["none", "mild", "severe"]
 
 
@@ -29,7 +30,7 @@ def home(tmp_path, monkeypatch):
 
 
 def code(name):
-    cells = jupytext.read(notebook_folder() / "templates" / f"{name}.py").cells
+    cells = jupytext.read(TEMPLATES / f"{name}.py").cells
     return [cell.source for cell in cells if cell.cell_type == "code"]
 
 
@@ -111,16 +112,17 @@ def test_the_last_cell_runs_alone_before_it_is_filled_in(name):
     ],
 )
 def test_the_names_of_grades_do_not_overlap(scale):
-    rows = pd.DataFrame({"grade": scale, "predicted": scale})
-    names = {
-        "data": SimpleNamespace(grade_names=scale, scale=SimpleNamespace(labels=scale), name=""),
-        "comparison": SimpleNamespace(predictions=lambda method: rows),
-        "table": pd.DataFrame(index=["ce"]),
-    }
+    comparison = SimpleNamespace(
+        predictions=lambda method: pd.DataFrame({"grade": scale, "predicted": scale}),
+        settings={"methods": ["ce"], "data": ""},
+        scale=SimpleNamespace(labels=scale),
+    )
+    names = {"data": SimpleNamespace(grade_names=scale), "comparison": comparison}
     with plt.rc_context():
         exec(code("grade")[0], names)
-        exec(next(source for source in code("grade") if "plots.confusion" in source), names)
-    figure, ax = names["confusion"], names["ax"]
+        exec(next(source for source in code("grade") if "compared_confusions" in source), names)
+    figure = names["confusion"]
+    (ax,) = figure.axes
     plt.close(figure)
     figure.draw_without_rendering()
     for labels in ax.get_xticklabels(), ax.get_yticklabels():

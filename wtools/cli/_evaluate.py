@@ -2,26 +2,38 @@
 
 import argparse
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wtools as wt
 from wtools.cli import _graded
 from wtools.cli._options import given, part_headings, refuse, table_options
-from wtools.cli._output import add_output, figures, output_folder, tables
+from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    import numpy as np
+    import pandas as pd
 
-    from wtools.grading import Predictions
+    from wtools._output import Output
 
 _OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
     *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
     *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
 )
+
+
+class _Cases(NamedTuple):
+    """What the figure shows, be it of a grader or of a table. Grades are ranks among `names`."""
+
+    names: Sequence[str]
+    truth: "np.ndarray"
+    predicted: "np.ndarray"
+    outputs: "np.ndarray | None"  # Probabilities, or one number for each case.
+    patients: "np.ndarray | None"
+    referral: "wt.Referral | None" = None
 
 
 def add_evaluate(commands: argparse._SubParsersAction) -> None:
@@ -57,28 +69,16 @@ def _evaluate(options: argparse.Namespace) -> None:
     if (options.source.suffix.lower() == ".npz") != (options.table is not None):
         raise ValueError("give a grader (.npz) and a graded set, or one table of predictions")
     with output_folder(options, "evaluate", _results) as out:
-        scored = _of_predictions(options) if options.table is None else _of_grader(options)
-        scores = scored.scores()
-        if notes := scores.attrs["notes"]:
-            scores["notes"] = [notes.get(score, "") for score in scores.index]
-        # tnr_k counts places on the scale, which are not the user's grades.
-        cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(scored.scale.names[1:])}
-        scores = scores.rename(cuts).rename_axis(columns=f"95% over {scored.unit}")
+        scores = (
+            _score_table(options, out) if options.table is None else _score_grader(options, out)
+        )
         wt.plots.save_table(scores, out / "scores")
-        wt.plots.save_figure(_figure(scored), out / "curves")
-        if scored.names is not None:
-            wt.plots.save_table(
-                _graded.spelt(scored.table(), scored.scale), out / "predictions.csv"
-            )
-    print(scores.reset_index().to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+    show(scores, na_rep="")
     print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
 
 
-def _of_predictions(options: argparse.Namespace) -> "Predictions":
-    from wtools._scale import Scale
-    from wtools.grading import Predictions
-    from wtools.ordinal import patient_numbers
-    from wtools.readers import read_predictions
+def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
+    import pandas as pd
 
     refuse(options, _OF_A_GRADER, "is not for predictions: such options need a grader and a set")
     settings = table_options(options) | given(options, "predicted", "patient", "grades", "skip_bad")
@@ -87,16 +87,21 @@ def _of_predictions(options: argparse.Namespace) -> "Predictions":
         settings["grade"], *others = options.grade
         if others:
             raise ValueError("several --grade columns need a grader and a set; give one")
-    read = read_predictions(options.source, **settings)
-    probabilities = read.predictions if read.predictions.ndim == 2 else None
+    read = wt.read_predictions(options.source, **settings)
+    scale, probabilities = read.scale, read.predictions if read.predictions.ndim == 2 else None
     predicted = read.predictions.argmax(axis=1) if read.predicted is None else read.predicted
-    groups = patient_numbers(read.patients, len(read.grades))
-    unit = "rows" if read.patients is None else "patients"
-    scale = Scale.named(read.grade_names)
-    return Predictions(scale, read.grades, predicted, probabilities, groups, unit=unit)
+    if probabilities is None:
+        scores = wt.evaluate(read.labels, scale.at(predicted), read.patients, grades=scale)
+    else:
+        headed = pd.DataFrame(probabilities, columns=scale.headings)
+        scores = wt.evaluate(
+            read.labels, headed, read.patients, grades=scale, predicted=scale.at(predicted)
+        )
+    _save_curves(_Cases(scale.names, read.grades, predicted, probabilities, read.patients), out)
+    return _annotated(scores, scale.names, "rows" if read.patients is None else "patients")
 
 
-def _of_grader(options: argparse.Namespace) -> "Predictions":
+def _score_grader(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     from wtools._archive import private_path
 
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
@@ -116,25 +121,35 @@ def _of_grader(options: argparse.Namespace) -> "Predictions":
             f"With no {private_path(options.source).name} from the same training beside the "
             "grader, this set was not checked for cases that it was trained on."
         )
-    return model.predictions(data, referral=rule, device=options.device)
+    found = model.predictions(data, referral=rule, device=options.device)
+    names = found.scale.names
+    wt.plots.save_table(_graded.spelt(found.table(), found.scale), out / "predictions.csv")
+    _save_curves(
+        _Cases(names, found.truth, found.predicted, found.outputs, found.patients, rule), out
+    )
+    return _annotated(found.scores(), names, found.unit)
 
 
-def _figure(scored: "Predictions") -> "Figure":
-    from matplotlib.figure import Figure
+def _annotated(scores: "pd.DataFrame", names: Sequence[str], unit: str) -> "pd.DataFrame":
+    """With their notes, the user's names for the cuts, and what the bootstrap drew."""
+    if notes := scores.attrs["notes"]:
+        scores["notes"] = [notes.get(score, "") for score in scores.index]
+    cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(names[1:])}
+    return scores.rename(cuts).rename_axis(columns=f"95% over {unit}")
 
-    names, predictions = scored.scale.names, scored.outputs
-    n_panels = 1 if predictions is None else 1 + predictions.ndim
-    figure = Figure((4.6 * n_panels, 4.6))
+
+def _save_curves(cases: _Cases, out: "Output") -> None:
+    names, outputs = cases.names, cases.outputs
+    n_panels = 1 if outputs is None else 1 + outputs.ndim
+    figure = new_figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
-    truth, predicted = ([names[k] for k in ranks] for ranks in (scored.truth, scored.predicted))
-    wt.plots.confusion(axes[0], truth, predicted, grade_names=names)
+    truth = [names[rank] for rank in cases.truth]
+    wt.plots.confusion(axes[0], truth, [names[rank] for rank in cases.predicted], grade_names=names)
     axes[0].set_title("Counts")
-    if predictions is not None:
-        wt.plots.roc(axes[1], truth, predictions, grade_names=names, referral=scored.referral)
+    if outputs is not None:
+        wt.plots.roc(axes[1], truth, outputs, grade_names=names, referral=cases.referral)
         axes[1].set_title("ROC curves")
-    if predictions is not None and predictions.ndim == 2:
-        wt.plots.reliability(
-            axes[2], truth, predictions, grade_names=names, patients=scored.patients
-        )
+    if outputs is not None and outputs.ndim == 2:
+        wt.plots.reliability(axes[2], truth, outputs, grade_names=names, patients=cases.patients)
         axes[2].set_title("Reliability")
-    return figure
+    wt.plots.save_figure(figure, out / "curves")
