@@ -1,12 +1,11 @@
 """Places on the Earth, and a warning for coordinates with a wrong sign or order."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wtools._messages import some
+from wtools._messages import some, warn
 
 EARTH_RADIUS_KM = 6371.0088
 
@@ -59,4 +58,4 @@ def warn_of_strays(names: Sequence[object], degrees: np.ndarray, others: np.ndar
         + list(slips)[mended[:, row].argmin()]
         for row in np.flatnonzero(is_stray).tolist()
     ]:
-        warnings.warn(some(strays, 5, "; "), stacklevel=3)
+        warn(some(strays, 5, "; "))
