@@ -77,7 +77,7 @@ def left_by_release(record: Path) -> tuple[Settings, list[str]]:
 
 # A pickle names each class and function by its module. These modules are gone.
 FORMER_MODULES = {
-    "clustering": "_site_plan _sites",
+    "clustering": "_outline _site_plan _sites _stored",
     "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes",
     "grading": "_evaluate",
     "ordinal": "_compare _comparison _model _networks _pretrained _recipe _train",

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score, train_test_split
 from sklearn.utils.validation import check_is_fitted
@@ -107,6 +108,30 @@ def test_a_stored_fit_that_read_its_columns_by_position_still_does():
     fit._bins = [0.0, 1.0, 10.0]
     del fit._positions  # Such a fit has the headings, and no positions.
     assert fit.score(table) == pytest.approx(-fit.inertia_)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "bins",
+    [[0, 1, 10], [-0.5, 0.5, 1.5, 18.5], pd.IntervalIndex.from_breaks([-0.5, 0.5, 1.5, 18.5])],
+)
+def test_bins_give_counts_their_positions(bins):
+    counts = pd.DataFrame([[4, 0, 0], [0, 7, 0], [0, 0, 2]], list("abc"), ["0", "1", "10"])
+    fit = wt.WassersteinKMeans(2, bins=bins, random_state=0).fit(counts)
+    assert sorted(centre.mean[0] for centre in fit.cluster_centers_) == pytest.approx([0.5, 10])
+    assert (fit.n_features_in_, list(fit.feature_names_in_)) == (3, ["0", "1", "10"])
+    distances = clone(fit).set_output(transform="pandas").fit_transform(counts)
+    assert list(distances.index) == fit.names_ == list("abc")
+    assert sorted(distances.loc["a"]) == pytest.approx([0.5, 10])
+
+
+def test_bins_that_do_not_fit():
+    with pytest.raises(ValueError, match="bins has 2 entries, and the histograms have 3"):
+        wt.WassersteinKMeans(2, bins=[0, 1]).fit(np.eye(3))
+    with pytest.raises(ValueError, match=r"X\[1\] is no histogram"):
+        wt.WassersteinKMeans(2, bins=[0, 1]).fit([[1, 2], [0, 0]])
+    with pytest.warns(UserWarning, match="ignores bins="):
+        wt.WassersteinKMeans(2, bins=[0, 1]).fit(MEASURES)
 
 
 def test_what_cannot_be_matched_is_refused():

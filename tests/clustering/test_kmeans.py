@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import ot
 import pandas as pd
 import pytest
 from sklearn.base import clone
@@ -10,7 +11,6 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV
 
 import wtools as wt
-from wtools.clustering import _plan_spaces
 
 METHODS = ["sliced", "exact", "sinkhorn", "euclidean"]
 KINDS = np.arange(12) % 3
@@ -86,16 +86,25 @@ def test_sliced_labels_and_inertia_come_from_the_real_centres(dim):
 def test_bounds_skip_solves_and_change_nothing(seed, monkeypatch):
     measures = clouds(seed, dim=2 + seed % 2)
     model = wt.WassersteinKMeans(5, method="exact", n_init=1, random_state=seed)
-    solve, solves = _plan_spaces.exact_with_potential, []
-    monkeypatch.setattr(
-        _plan_spaces, "exact_with_potential", lambda *pair: solves.append(1) or solve(*pair)
-    )
-    with_bounds, n_with_bounds = clone(model).fit(measures), len(solves)
-    monkeypatch.setattr(_plan_spaces.ExactSpace, "_is_beyond", lambda *_: False)
-    model.fit(measures)
-    assert np.array_equal(model.labels_, with_bounds.labels_)
-    assert model.history_ == pytest.approx(with_bounds.history_)
-    assert n_with_bounds < 0.7 * (len(solves) - n_with_bounds)
+    for n_steps in 1, 2, 100:
+        model.set_params(max_iter=n_steps).fit(measures)
+        costs = wt.pairwise_distances(measures, model.cluster_centers_) ** 2
+        assert np.array_equal(model.labels_, costs.argmin(axis=1))
+        assert model.history_[-1] == pytest.approx(costs.min(axis=1).sum())
+    solve, solves = ot.emd, []
+    monkeypatch.setattr(ot, "emd", lambda *a, **k: solves.append(1) or solve(*a, **k))
+    assert np.array_equal(model.predict(measures), model.labels_)
+    assert 0 < len(solves) < 0.7 * costs.size
+
+
+@pytest.mark.parametrize("n", [1, 2, 9, 40])
+def test_equal_masses_are_matched_exactly_from_the_last_steps_potentials(n):
+    points = np.random.default_rng(n).integers(4, size=(10, n, 2))
+    fit = wt.WassersteinKMeans(2, method="exact", random_state=0).fit(map(wt.Measure, points))
+    centres = [centre.points for centre in fit.cluster_centers_]
+    costs = np.array([[ot.emd2([], [], ot.dist(a, b)) for b in centres] for a in points])
+    assert fit.inertia_ == pytest.approx(costs.min(axis=1).sum(), abs=1e-9)
+    assert fit.transform(map(wt.Measure, points)) ** 2 == pytest.approx(costs, abs=1e-9)
 
 
 def test_the_euclidean_baseline_is_scikit_learns_kmeans():
@@ -169,6 +178,18 @@ def test_more_restarts_never_do_worse():
     model = wt.WassersteinKMeans(6, init="random", random_state=0)
     ends = [model.set_params(n_init=n).fit(clouds(0)).history_[-1] for n in (1, 3, 20)]
     assert ends[0] >= ends[1] >= ends[2] and ends[0] > ends[2]
+
+
+def test_wards_start_finds_many_small_clusters():
+    rng, kinds = np.random.default_rng(0), np.arange(120) % 40
+    points = [wt.Measure([x]) for x in kinds + rng.normal(0, 0.06, 120)]
+    scores = [
+        adjusted_rand_score(
+            kinds, wt.WassersteinKMeans(40, init=init, n_init=1, random_state=0).fit_predict(points)
+        )
+        for init in ("ward", "random")
+    ]
+    assert scores[0] == 1 > scores[1]
 
 
 def test_far_from_the_origin():

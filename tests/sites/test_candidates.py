@@ -3,16 +3,15 @@
 import json
 import subprocess
 import sys
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations, repeat
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog, minimize
+from scipy.optimize import OptimizeResult, linprog, milp, minimize
 from sklearn.metrics.pairwise import haversine_distances
 
 import wtools as wt
-from wtools.clustering import _candidates, _site_search
 
 OBJECTIVES = ["rms", "mean", "worst"]
 
@@ -83,7 +82,7 @@ def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
     cases, clinics, minutes = region(3, 30, 16)
     options = options | {"candidates": clinics, "cost": minutes, "objective": objective}
     best = wt.place_sites(cases, 4, random_state=0, **options)
-    monkeypatch.setattr(_candidates, "MAX_MILP_PAIRS", 0)
+    monkeypatch.setattr("scipy.optimize.milp", lambda *_, **__: OptimizeResult(x=None, status=1))
     found = wt.place_sites(cases, 4, random_state=0, **options)
     assert best.gap == 0 and found.bound <= best.value * (1 + 1e-9)
     assert found.gap == pytest.approx(1 - found.bound / found.value)
@@ -91,15 +90,37 @@ def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
     assert found.bound > (0.3 if objective == "worst" else 0.85) * best.value
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_milp_mends_a_search_that_does_nothing(seed, monkeypatch):
+@pytest.mark.parametrize("most", [None, 0.4])
+def test_milp_mends_a_search_that_had_no_time(most, monkeypatch):
     """What the bound rules out must never include the best choice."""
-    cases, clinics, minutes = region(seed, 25, 14)
-    monkeypatch.setattr(_candidates.Problem, "neighbours", lambda *_: iter(()))
-    options = {"capacity": "free", "objective": "mean", "n_init": 1, "random_state": 0}
-    plan = wt.place_sites(cases, 4, candidates=clinics, cost=minutes, **options)
-    means = [minutes[:, sites].min(axis=1) @ cases.cases for sites in combinations(range(14), 4)]
-    assert plan.value == pytest.approx(min(means) / cases.cases.sum())
+    n_variables = []
+
+    def counted(prices, **options):
+        n_variables.append(len(prices))
+        return milp(prices, **options)
+
+    monkeypatch.setattr("scipy.optimize.milp", counted)
+    for seed in range(12):
+        cases, clinics, minutes = region(seed, 15, 9)
+        n_fixed, demand = seed % 2, cases.cases / cases.cases.sum()
+        options = {"existing": clinics[:n_fixed], "max_load": most and most * cases.cases.sum()}
+        # Too late for any swap, but in time for 20 steps on the bound, and for milp.
+        clock = chain([0], repeat(400, 20), repeat(700))
+        with monkeypatch.context() as patch:
+            patch.setattr("time.monotonic", clock.__next__)
+            plan = wt.place_sites(
+                cases,
+                3,
+                candidates=clinics,
+                cost=minutes,
+                objective="mean",
+                time_limit=1000,
+                **options,
+            )
+        choices = [[*range(n_fixed), *new] for new in combinations(range(n_fixed, 9), 3 - n_fixed)]
+        best = min(by_lp(minutes[:, sites], demand, [most or 1] * 3, "mean") for sites in choices)
+        assert (plan.value, plan.gap) == pytest.approx((best, 0))
+    assert min(n_variables) < minutes.size, "the bound ruled out no route"
 
 
 def test_a_table_of_costs_is_matched_by_its_names():
@@ -241,21 +262,6 @@ def test_bad_input_names_its_cause(options, message):
         wt.place_sites(CASES, 3, **{"candidates": CLINICS} | options)
 
 
-@pytest.mark.parametrize("room", [None, np.full((1, 9), 0.4)])
-def test_the_bound_rules_out_no_route_of_a_better_choice(monkeypatch, room):
-    rng, n_ruled_out = np.random.default_rng(0), 0
-    for n_fixed in [0, 1] * 5:
-        parts = rng.random((15, 9)), rng.dirichlet(np.full(15, 5)), np.arange(n_fixed)
-        problem = _candidates.Problem(*parts, np.zeros(3, int), room)
-        others = combinations(range(n_fixed, 9), 3 - n_fixed)
-        ranked = sorted(problem.choice(np.r_[problem.fixed, new]) for new in others)
-        monkeypatch.setattr(_site_search, "swap_search", lambda *_, fifth=ranked[4]: fifth)
-        _, _, pairs = _site_search._relax(problem, ranked[4], np.inf)
-        assert all(pairs[:, each.sites][each.routes.plan > 0].all() for each in ranked[:5])
-        n_ruled_out += np.sum(~pairs)
-    assert n_ruled_out
-
-
 CODES = [214748364.7, 2147483647, 4294967295, 3.4e38, 1e300, 999_999, 99_999, 9999, 999]
 CODES += [1e9, 1e15, 1e5, 65535, 2147483647 / 60]
 
@@ -394,9 +400,8 @@ def test_of_candidates_that_cost_the_same_the_nearest_is_chosen():
 
 def test_importing_the_solver_uses_none_of_the_time_limit():
     script = """
-import sys, numpy as np, pandas as pd, wtools as wt
-from wtools.clustering import _site_search
-_site_search.monotonic = lambda: 1000.0 * ("ot" in sys.modules)  # Only that import takes time.
+import sys, time, numpy as np, pandas as pd, wtools as wt
+time.monotonic = lambda: 1000.0 * ("ot" in sys.modules)  # Only that import takes time.
 rng = np.random.default_rng(1)
 cases, cost = pd.DataFrame({"cases": rng.integers(1, 60, 12)}), rng.uniform(1, 90, (12, 6))
 print(wt.place_sites(cases, 3, cost=cost, capacity="equal", time_limit=60).gap)

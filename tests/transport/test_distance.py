@@ -7,7 +7,6 @@ from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
 import wtools as wt
-from wtools.transport import exact_with_potential
 
 METHODS = ["exact", "sinkhorn", "sliced"]
 
@@ -57,13 +56,11 @@ def test_exact_is_the_lp_and_sliced_is_below_it(dim):
         assert np.mean(gap**2) <= sliced + 1e-9 <= exact / dim + 2e-9
 
 
-@pytest.mark.parametrize("block", [1, 10**6])
-def test_equal_weights_take_a_shortcut_to_the_same_numbers(block, monkeypatch):
-    monkeypatch.setattr("wtools.transport._sliced.MAX_SHADOW_POINTS", block)
+def test_equal_weights_take_a_shortcut_to_the_same_numbers():
     rng, directions = np.random.default_rng(0), wt.slicing_directions(2, 5)
-    even = [wt.Measure(rng.normal(size=(n, 2))) for n in (1, 2, 7, 12, 40)]
-    # A point of no mass changes nothing but the path through the code.
-    uneven = [wt.Measure([*m.points, (9, 9)], [*m.weights, 0]) for m in even]
+    even = [wt.Measure(rng.normal(size=(n, 2))) for n in (2, 7, 12, 40)]
+    # The first point's mass is split between two copies, which changes only the path in the code.
+    uneven = [wt.Measure([m.points[0], *m.points], [1, 1] + [2] * (len(m) - 1)) for m in even]
     for a, b in zip(even, uneven, strict=True):
         assert wt.quantile_table(a, directions, 12) == pytest.approx(
             wt.quantile_table(b, directions, 12)
@@ -72,6 +69,16 @@ def test_equal_weights_take_a_shortcut_to_the_same_numbers(block, monkeypatch):
     for others in even, uneven:
         found = wt.pairwise_distances(even, others, method="sliced", directions=5)
         assert found**2 == pytest.approx(expected**2, abs=1e-12)
+
+
+def test_more_projections_than_are_held_at_once():
+    points, directions = (
+        np.random.default_rng(0).normal(size=(2, 20_000, 2)),
+        wt.slicing_directions(2, 128),
+    )
+    a, b = np.sort(directions @ points.mT)
+    found = wt.distance(*map(wt.Measure, points), method="sliced", directions=directions)
+    assert found**2 == pytest.approx(np.mean((a - b) ** 2), abs=1e-12)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -179,14 +186,3 @@ def test_all_distances_on_a_line_with_ties_weights_and_unequal_sizes():
     np.testing.assert_allclose(wt.pairwise_distances(measures) ** 2, expected, atol=1e-12)
     some = wt.pairwise_distances(measures[:7], measures[4:]) ** 2
     np.testing.assert_allclose(some, np.array(expected)[:7, 4:], atol=1e-12)
-
-
-@pytest.mark.parametrize("n", [1, 2, 9, 40])
-def test_a_guessed_potential_changes_no_cost(n):
-    rng = np.random.default_rng(n)
-    for _ in range(10):
-        a, b = (wt.Measure(rng.integers(4, size=(n, 2))) for _ in "ab")
-        cost, plan, v = exact_with_potential(a, b, rng.normal(0, 5, n))
-        assert cost == pytest.approx(ot.emd2([], [], ot.dist(a.points, b.points)), abs=1e-9)
-        reduced = ot.dist(a.points - a.mean, b.points - b.mean) - v
-        assert np.vdot(plan, reduced) == pytest.approx(reduced.min(axis=1).mean(), abs=1e-9)

@@ -22,6 +22,14 @@ def test_a_flat_list_is_points_on_a_line_and_is_copied():
     assert measure.points.tolist() == [[1], [2]]
 
 
+def test_a_quantile_is_the_least_point_with_that_share_at_or_below_it():
+    values, counts = [7, 99, 3, 5, -99], [2, 0, 1, 7, 0]
+    levels = np.arange(21) / 20
+    expected = np.quantile(np.repeat(values, counts), levels, method="inverted_cdf")
+    assert wt.Measure(values, counts).quantile(levels).tolist() == expected.tolist()
+    assert wt.Measure(range(10)).quantile(0.1 + 0.2) == 2
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -33,6 +41,8 @@ def test_a_flat_list_is_points_on_a_line_and_is_copied():
         (lambda: wt.Measure([]), "not be empty"),
         (lambda: wt.Measure.from_image(np.zeros((3, 3))), "all black"),
         (lambda: wt.Measure.from_image(np.ones((3, 3, 3))), "grey"),
+        (lambda: wt.Measure([[0, 0]]).quantile(0.5), "on a line"),
+        (lambda: wt.Measure([0, 1]).quantile([0.5, 90]), "between 0 and 1"),
     ],
 )
 def test_bad_input_is_named(make, message):

@@ -183,11 +183,9 @@ def _centres(centres: list["wt.Measure"], values: list[str]) -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
-    from wtools.transport import quantiles
-
     if centres[0].dim == 1:
         first, levels = "level", np.arange(1, 100) / 100
-        parts = [np.column_stack([levels, quantiles(centre, levels)]) for centre in centres]
+        parts = [np.column_stack([levels, centre.quantile(levels)]) for centre in centres]
     else:
         first = "mass"
         parts = [np.column_stack([centre.weights, centre.points]) for centre in centres]

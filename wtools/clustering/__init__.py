@@ -1,6 +1,12 @@
-"""K-means for distributions by Lloyd's algorithm, and its use on shapes.
+"""K-means for distributions, and its use on shapes.
 
-``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
+- `_lloyd`: the one loop. It takes a `Space`, which is a distance and a centre rule.
+- `_spaces`: the spaces of measures. `_poses`: the space of shapes.
+- `_estimator`: the restarts, scikit-learn's methods and the saved file.
+- `_kmeans` and `_shapes`: the two estimators, each of which reads its data and chooses a space.
+- `_choose_k`: scores for each number of clusters.
+
+``__init__.pyi`` lists what other folders may use. `sites` uses `Lloyd`, with a `Space` of its own.
 """
 
 import lazy_loader as _lazy

@@ -1,13 +1,13 @@
 from ._choose_k import choose_k as choose_k
 from ._kmeans import WassersteinKMeans as WassersteinKMeans
+from ._kmeans import load_clustering as load_clustering
+from ._lloyd import Lloyd as Lloyd
 from ._lloyd import Run as Run
 from ._lloyd import Space as Space
-from ._lloyd import lloyd as lloyd
 from ._lloyd import plus_plus as plus_plus
 from ._lloyd import progress_bar as progress_bar
-from ._outline import checked_mask as checked_mask
-from ._outline import shape_measure as shape_measure
 from ._shapes import ShapeKMeans as ShapeKMeans
+from ._shapes import checked_mask as checked_mask
 from ._shapes import cluster_shapes as cluster_shapes
 from ._shapes import shape_distances as shape_distances
-from ._stored import load_clustering as load_clustering
+from ._shapes import shape_measure as shape_measure

@@ -92,7 +92,7 @@ def choose_k(
         model.set_params(random_state=random_state)
     shows_progress, model.progress = model.progress, False
     model._check_options()
-    measures, rng = model._measures(X), check_random_state(model.random_state)
+    measures, rng = model._read(X), check_random_state(model.random_state)
     if max(ks) > len(measures):
         raise ValueError(
             f"cannot make {max(ks)} clusters of {len(measures)} items; lower the largest k"
@@ -111,6 +111,7 @@ def choose_k(
             with warnings.catch_warnings():  # A resample may hold too few distinct items.
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 fits = (model._fit([scored[i] for i in order[:size]]) for order in orders)
-                stability = np.mean([adjusted_rand_score(labels, f._predict(scored)) for f in fits])
+                predicted = [fit._shortlist(scored).argmin(axis=1) for fit in fits]
+            stability = np.mean([adjusted_rand_score(labels, each) for each in predicted])
         rows.append((inertia, silhouette, stability))
     return pd.DataFrame(rows, pd.Index(ks, name="k"), ["inertia", "silhouette", "stability"])

@@ -1,14 +1,16 @@
-"""What the k-means estimators share: restarts, scikit-learn's methods and saving."""
+"""What the two estimators share: the restarts, scikit-learn's methods and the saved file."""
 
+import datetime
 import inspect
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import (
     BaseEstimator,
@@ -20,26 +22,32 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from wtools._messages import check_choice, check_count, warn_unused
-from wtools.clustering._flat_spaces import split_and_merge
+from wtools._archive import key_of, private_path, read_archive, write_archive
+from wtools._messages import check_choice, check_count, warn, warn_unused
 from wtools.clustering._lloyd import (
-    MeasureSpace,
+    Lloyd,
     Run,
     Space,
-    lloyd,
     plus_plus,
     progress_bar,
+    split_and_merge,
     ward,
 )
-from wtools.clustering._plan_spaces import ExactSpace
+from wtools.clustering._spaces import MeasureSpace
 from wtools.transport import Measure, names_of
 
-PRIVATE_FITTED = ("_bins", "_positions", "_tables", "_means")
+# What a fit may set, and `save` stores under these names.
+_FITTED = (
+    *("cluster_centers_", "center_normals_", "labels_", "names_", "inertia_", "history_"),
+    *("n_iter_", "reg_", "n_features_in_", "feature_names_in_"),
+    *("_bins", "_positions", "_tables", "_means"),
+)
 
 
 class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
-    """Restarts and scikit-learn's methods. A subclass reads `X` and chooses the `Space`."""
+    """A subclass turns `X` into measures, in `_read` and `_read_more`, and chooses the `_space`."""
 
+    _kind: str  # Its name in a saved file.
     n_clusters: int
     init: Any
     n_init: Any
@@ -51,12 +59,24 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
     random_state: Any
     names_: list | None
 
+    def _read(self, X: Any) -> list[Measure]:
+        """The measures to fit, once the options that bear on them are checked."""
+        raise NotImplementedError
+
+    def _read_more(self, X: Any, dim: int) -> list[Measure]:
+        """Further measures, to compare with those that `_read` gave."""
+        raise NotImplementedError
+
+    def _space(self, measures: list[Measure], visitors: list[Measure]) -> MeasureSpace:
+        """The space of `measures`, in which `visitors` will serve as centres."""
+        raise NotImplementedError
+
     def fit(self, X: Any, y: None = None) -> Self:
         """Cluster `X`. The restart with the lowest objective wins; `y` is ignored."""
         self._forget()
         try:
             self._check_options()
-            self._fit(self._measures(X))
+            self._fit(self._read(X))
         except BaseException:
             self._forget()  # Or scikit-learn would take half a fit for a whole one.
             raise
@@ -67,6 +87,137 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         """Cluster `X`, and return its distances to the centres, as `transform` does."""
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X).transform(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The index of the nearest centre for each item of `X`."""
+        return self._shortlist(self._new_measures(X)).argmin(axis=1)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Distances (rooted) from each item of `X` to each centre, of shape (n, n_clusters)."""
+        space = self._space(self._new_measures(X), self.cluster_centers_)
+        return np.sqrt(space.costs(self._centres_in(space)))
+
+    def score(self, X: Any, y: None = None) -> float:
+        """Minus the sum of squared distances to the nearest centres, so that higher is better."""
+        return -float(self._shortlist(self._new_measures(X)).min(axis=1).sum())
+
+    def _check_options(self) -> None:
+        check_count("n_clusters", self.n_clusters, 1)
+        check_count("max_iter", self.max_iter, 0)
+        if self.n_init != "auto":
+            check_count("n_init", self.n_init, 1)
+        if not 0 <= self.tol < 1:
+            raise ValueError(f"tol must be at least 0 and below 1, got {self.tol!r}")
+        if isinstance(self.init, str):
+            check_choice("init", self.init, "k-means++", "random", "ward")
+        check_choice("algorithm", self.algorithm, "lloyd", "hartigan")
+
+    def _default(self, option: str) -> Any:
+        return inspect.signature(type(self)).parameters[option].default
+
+    def _forget(self) -> None:
+        for name in vars(self).keys() & _FITTED:
+            delattr(self, name)
+
+    def _fit(self, measures: list[Measure]) -> Self:
+        if self.n_clusters > len(measures):
+            raise ValueError(
+                f"cannot make {self.n_clusters} clusters of {len(measures)} measures; "
+                f"lower n_clusters= (-k) to at most {len(measures)}"
+            )
+        given = [] if isinstance(self.init, str) else self._read_more(self.init, measures[0].dim)
+        if given and len(given) != self.n_clusters:
+            raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
+        if given and self.n_init not in (1, "auto", self._default("n_init")):
+            warn_unused("A fit from given centres", n_init=True)
+        space = self._space(measures, given)
+        lloyd = Lloyd(self.max_iter, self.tol, self.algorithm == "hartigan", self.progress)
+        if given:
+            best = lloyd.run(space, [space.start(measure) for measure in given])
+        else:
+            best = self._search(space, lloyd)
+        final, centres = space.finish(best)
+        self._keep_centres(centres, final)
+        self.labels_, self.inertia_ = final.labels, final.objective
+        self.history_, self.n_iter_ = np.array([*best.earlier, best.objective]), len(best.earlier)
+        if (found := len(np.unique(self.labels_))) < self.n_clusters:
+            warn(
+                f"found only {found} distinct clusters for n_clusters={self.n_clusters}: "
+                "some measures are duplicates, so lower n_clusters",
+                ConvergenceWarning,
+            )
+        return self
+
+    def _search(self, space: MeasureSpace, lloyd: Lloyd) -> Run:
+        """The best restart. For large data they run on a sketch, and the winner on the whole."""
+        n_init = space.n_init if self.n_init == "auto" else self.n_init
+        sketch = space.sketch() if self.max_iter else None
+        if sketch is None:
+            return self._best_restart(space, lloyd, n_init)
+        best = self._best_restart(sketch, lloyd, n_init)
+        if n_init > 1:
+            quiet = replace(lloyd, progress=False)
+            best = split_and_merge(sketch, best, quiet)
+            best = replace(quiet, tol=self.tol / 100).run(sketch, best.centres)  # Steps are cheap.
+        return lloyd.run(space, space.update([space.seed(0)] * self.n_clusters, best.labels))
+
+    def _best_restart(self, space: Space, lloyd: Lloyd, n_init: int) -> Run:
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_init).tolist()
+        inits = [self.init] + ["k-means++" if self.init == "ward" else self.init] * (n_init - 1)
+        if n_init > 1:  # The bar is then over the restarts, and not over their steps.
+            lloyd = replace(lloyd, progress=False)
+        # The data is bound into the function. If it were an argument, joblib might keep its only
+        # copy on one Dask worker, and lose it if that worker died.
+        restart = partial(_single_run, space, lloyd, self.n_clusters)
+        runs = Parallel(self.n_jobs, return_as="generator")(map(delayed(restart), inits, seeds))
+        return min(progress_bar(runs, "k-means restarts", self.progress and n_init > 1, n_init))
+
+    def _keep_centres(self, centres: list[Measure], run: Run) -> None:
+        self.cluster_centers_ = centres
+
+    def _centres_in(self, space: MeasureSpace) -> list:
+        return [space.centre(centre) for centre in self.cluster_centers_]
+
+    def _new_measures(self, X: Any) -> list[Measure]:
+        check_is_fitted(self, "labels_")
+        return self._read_more(X, self.cluster_centers_[0].dim)
+
+    def _shortlist(self, measures: list[Measure]) -> np.ndarray:
+        space = self._space(measures, self.cluster_centers_)
+        return space.shortlist(self._centres_in(space))
+
+    def _distances(self, measures: list[Measure]) -> np.ndarray:
+        """The matrix of this estimator's distances between all the measures."""
+        costs = self._space(measures, []).seeding_costs(range(len(measures)))
+        np.fill_diagonal(costs, 0)
+        return np.sqrt((costs + costs.T) / 2)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def save(self, path: str | PathLike) -> None:
+        """Write the fit to a file that may be shared, for `load_clustering`.
+
+        The names, and any centres given as `init`, go into a second file, with ``.private`` added
+        to the name. A pickle leaves them out.
+        """
+        check_is_fitted(self, "labels_")
+        arrays: dict[str, np.ndarray] = {}
+        stand_ins = self._stand_ins()
+        shared = self.get_params() | vars(self) | stand_ins
+        identity = key_of(self.labels_, self.inertia_, list(stand_ins))
+        settings = {
+            "kind": self._kind,
+            "options": {name: _encoded(shared[name], arrays) for name in self.get_params()},
+            "fitted": {name: _encoded(shared[name], arrays) for name in _FITTED if name in shared},
+            "identity": identity,
+        }
+        write_archive(path, "clustering", settings, arrays)
+        if stand_ins:
+            arrays = {}
+            own = {name: _encoded(getattr(self, name), arrays) for name in stand_ins}
+            write_archive(private_path(path), "private", {"model": identity, "own": own}, arrays)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | self._stand_ins()  # A pickle may be shared.
@@ -85,148 +236,82 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
             stand_ins["init"] = self._default("init")
         return stand_ins
 
-    def _forget(self) -> None:
-        for name in list(vars(self)):
-            if name.endswith("_") or name in PRIVATE_FITTED:
-                delattr(self, name)
 
-    def _fit(self, measures: list[Measure]) -> Self:
-        if self.n_clusters > len(measures):
-            raise ValueError(
-                f"cannot make {self.n_clusters} clusters of {len(measures)} measures; "
-                f"lower n_clusters= (-k) to at most {len(measures)}"
-            )
-        given = [] if isinstance(self.init, str) else self._measures(self.init, measures[0].dim)
-        if given and len(given) != self.n_clusters:
-            raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
-        if given and self.n_init not in (1, "auto", self._default("n_init")):
-            warn_unused("A fit from given centres", n_init=True)
-        space = self._space(measures, given, fitting=True)
-        best = self._best_run(space, given)
-        final, real = best, [space.measure(centre) for centre in best.centres]
-        if space.approximates:
-            final = space.assign([space.centre(measure) for measure in real])
-            for cluster, index in final.refilled.items():
-                real[cluster] = measures[index]
-        self._keep_centres(real, final.centres)
-        self.labels_, self.inertia_ = final.labels, final.objective
-        self.history_, self.n_iter_ = np.array(best.history), len(best.history) - 1
-        if (found := len(np.unique(self.labels_))) < self.n_clusters:
-            warnings.warn(
-                f"found only {found} distinct clusters for n_clusters={self.n_clusters}: "
-                "some measures are duplicates, so lower n_clusters",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The index of the nearest centre for each item of `X`."""
-        return self._predict(self._new_measures(X))
-
-    def _predict(self, measures: list[Measure]) -> np.ndarray:
-        space, centres = self._with_centres(measures)
-        return space.shortlist(centres).argmin(axis=1)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """Distances (rooted) from each item of `X` to each centre, of shape (n, n_clusters)."""
-        space, centres = self._with_centres(self._new_measures(X))
-        return np.sqrt(space.costs(centres))
-
-    def score(self, X: Any, y: None = None) -> float:
-        """Minus the sum of squared distances to the nearest centres, so that higher is better."""
-        space, centres = self._with_centres(self._new_measures(X))
-        return -float(space.shortlist(centres).min(axis=1).sum())
-
-    def save(self, path: str | PathLike) -> None:
-        """Write the fit to a file that may be shared, for `load_clustering`.
-
-        The names, and any centres given as `init`, go into a second file, with ``.private`` added
-        to the name. A pickle leaves them out.
-        """
-        from wtools.clustering._stored import save_clustering
-
-        check_is_fitted(self, "labels_")
-        save_clustering(self, path)
-
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.cluster_centers_)
-
-    def _distances(self, measures: list[Measure]) -> np.ndarray:
-        """The matrix of this estimator's distances between all the measures."""
-        costs = self._space(measures, [], fitting=False).seeding_costs(range(len(measures)))
-        np.fill_diagonal(costs, 0)
-        return np.sqrt((costs + costs.T) / 2)
-
-    def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        raise NotImplementedError
-
-    def _space(
-        self, measures: list[Measure], centres: list[Measure], fitting: bool
-    ) -> MeasureSpace:
-        raise NotImplementedError
-
-    def _default(self, option: str) -> Any:
-        return inspect.signature(type(self)).parameters[option].default
-
-    def _keep_centres(self, centres: list[Measure], own: list) -> None:
-        self.cluster_centers_ = centres
-
-    def _centres(self) -> list[Measure]:
-        return self.cluster_centers_
-
-    def _new_measures(self, X: Any) -> list[Measure]:
-        check_is_fitted(self, "labels_")
-        return self._measures(X, self._centres()[0].dim)
-
-    def _with_centres(self, measures: list[Measure]) -> tuple[MeasureSpace, list]:
-        centres = self._centres()
-        space = self._space(measures, centres, fitting=False)
-        return space, [space.centre(centre) for centre in centres]
-
-    def _check_options(self) -> None:
-        check_count("n_clusters", self.n_clusters, 1)
-        check_count("max_iter", self.max_iter, 0)
-        if self.n_init != "auto":
-            check_count("n_init", self.n_init, 1)
-        if not 0 <= self.tol < 1:
-            raise ValueError(f"tol must be at least 0 and below 1, got {self.tol!r}")
-        if isinstance(self.init, str):
-            check_choice("init", self.init, "k-means++", "random", "ward")
-        check_choice("algorithm", self.algorithm, "lloyd", "hartigan")
-
-    def _best_run(self, space: MeasureSpace, given: list[Measure]) -> Run:
-        options: dict[str, Any] = {"max_iter": self.max_iter, "tol": self.tol}
-        options |= {"hartigan": self.algorithm == "hartigan", "progress": self.progress}
-        if given:
-            return lloyd(space, [space.start(measure) for measure in given], **options)
-        automatic = 3 if isinstance(space, ExactSpace) else 10
-        n_init = automatic if self.n_init == "auto" else self.n_init
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_init).tolist()
-        sketch = space.sketch() if self.max_iter else None
-        quiet = options | {"progress": self.progress and n_init == 1}
-        # The data is bound into the function. If it were an argument, joblib might keep its only
-        # copy on one Dask worker, and lose it if that worker died.
-        restart = partial(_restart, sketch or space, self.init, self.n_clusters, **quiet)
-        if self.init == "ward":
-            seeds[0] = None
-        runs = Parallel(self.n_jobs, return_as="generator")(map(delayed(restart), seeds))
-        shown = progress_bar(runs, "k-means restarts", self.progress and n_init > 1, n_init)
-        best = min(shown, key=lambda run: run.objective)
-        if sketch is None:
-            return best
-        if n_init > 1:
-            best = split_and_merge(sketch, best, **quiet)
-            quiet["tol"] /= 100  # Iterations on the sketch are cheap.
-            best = lloyd(sketch, best.centres, **quiet)
-        return lloyd(space, space.update([space.seed(0)] * self.n_clusters, best.labels), **options)
-
-
-def _restart(space: Space, init: str, k: int, seed: int | None, **options: Any) -> Run:
-    if seed is None:
-        return lloyd(space, ward(space, k), **options)
+def _single_run(space: Space, lloyd: Lloyd, k: int, init: str, seed: int) -> Run:
+    if init == "ward":
+        return lloyd.run(space, ward(space, k))
     rng = np.random.default_rng(seed)
-    is_greedy = init != "random"
-    chosen = plus_plus(space, k, rng) if is_greedy else rng.permutation(len(space))[:k].tolist()
-    return lloyd(space, [space.seed(index) for index in chosen], **options)
+    chosen = rng.permutation(len(space))[:k] if init == "random" else plus_plus(space, k, rng)
+    return lloyd.run(space, [space.seed(index) for index in chosen])
+
+
+def load(path: str | PathLike, *estimators: type[KMeansBase]) -> Any:
+    """What `save` wrote, as whichever of the `estimators` it was."""
+    settings, arrays = read_archive(path, "clustering")
+    options = {name: _decoded(value, arrays) for name, value in settings["options"].items()}
+    fit = {each._kind: each for each in estimators}[settings["kind"]](**options)
+    for name in settings["fitted"].keys() & _FITTED:
+        setattr(fit, name, _decoded(settings["fitted"][name], arrays))
+    if "identity" in settings and private_path(path).is_file():
+        private, arrays = read_archive(private_path(path), "private")
+        if private["model"] == settings["identity"]:
+            for name in private["own"].keys() & {"names_", "init"}:
+                setattr(fit, name, _decoded(private["own"][name], arrays))
+    return fit
+
+
+def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """A type that JSON lacks becomes a dictionary of one entry, whose key names the type."""
+
+    def each(items: Any) -> list:
+        return [_encoded(item, arrays) for item in items]
+
+    match value:
+        case np.generic():
+            return _encoded(value.item(), arrays)
+        case None | bool() | int() | float() | str():
+            return value
+        case list() | range():
+            return each(value)
+        case tuple():
+            return {"tuple": each(value)}
+        case Mapping():
+            return {"dict": each(value.items())}
+        case Measure():
+            return {"measure": each([value.points, value.weights])}
+        case np.random.RandomState():
+            return {"generator": each(value.get_state())}
+        case datetime.date():
+            return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
+    if not hasattr(value, "__array__"):
+        return str(value)
+    array = np.asarray(getattr(value, "mid", value))
+    if array.dtype == object:
+        return {"objects": each(array.tolist())}
+    arrays[name := str(len(arrays))] = array
+    return {"array": name}
+
+
+def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    makers: dict[str, Any] = {
+        "tuple": tuple,
+        "dict": dict,
+        "measure": lambda parts: Measure(*parts),
+        "generator": _generator,
+        "time": pd.Timestamp,
+        "date": datetime.date.fromisoformat,
+        "objects": lambda items: np.array(items, object),
+        "array": arrays.__getitem__,
+    }
+    return makers[kind](_decoded(content, arrays))
+
+
+def _generator(state: list) -> np.random.RandomState:
+    generator = np.random.RandomState()
+    generator.set_state(tuple(state))
+    return generator

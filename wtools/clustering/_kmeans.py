@@ -1,16 +1,23 @@
-"""K-means for measures, as a scikit-learn estimator."""
+"""K-means for measures, as a scikit-learn estimator, and opening a saved fit."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from os import PathLike
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._messages import check_choice, check_count, warn_unused
-from wtools.clustering._estimator import KMeansBase
-from wtools.clustering._flat_spaces import LineSpace, TableSpace, WeightSpace
-from wtools.clustering._lloyd import MeasureSpace
-from wtools.clustering._plan_spaces import ExactSpace, SinkhornSpace
+from wtools.clustering._estimator import KMeansBase, load
+from wtools.clustering._shapes import ShapeKMeans
+from wtools.clustering._spaces import (
+    ExactSpace,
+    LineSpace,
+    MeasureSpace,
+    SinkhornSpace,
+    TableSpace,
+    WeightSpace,
+)
 from wtools.transport import (
     Measure,
     are_histograms,
@@ -125,6 +132,7 @@ class WassersteinKMeans(KMeansBase):
     Long. Wasserstein barycenter applied to k-means clustering.
     """
 
+    _kind = "measures"
     bins: ArrayLike | None = None  # The default for old pickles, which lack this option.
     _bins: list | None = None  # The positions or headings of histograms, if fitted to those.
     _positions: list | None = None  # Those headings, if they were taken as the positions.
@@ -162,64 +170,107 @@ class WassersteinKMeans(KMeansBase):
         self.progress = progress
         self.random_state = random_state
 
-    def _measures(self, X: Any, dim: int | None = None) -> list[Measure]:
-        items, columns = items_of(X), None
-        if are_histograms(items):
-            columns = bins_of(X) if hasattr(X, "columns") else list(range(len(items[0])))
-        if dim is not None and columns and self._bins:
-            check_same_bins(columns, self._bins, "the fit")
-            measures = as_measures(items, self.bins, dim, self._positions)
-        else:
-            measures = as_measures(X if hasattr(X, "columns") else items, self.bins, dim)
-        if dim is None:
-            self._bins, self._positions = columns, heading_positions(X)
-            self.n_features_in_ = len(columns) if columns else measures[0].dim
-            if hasattr(X, "columns") and all(isinstance(heading, str) for heading in X.columns):
-                self.feature_names_in_ = np.array(X.columns, object)
+    def _read(self, X: Any) -> list[Measure]:
+        items = items_of(X)
+        self._bins, self._positions = _bins_of(X, items), heading_positions(X)
+        measures = as_measures(items, self.bins, headings=self._positions)
+        self.n_features_in_ = len(self._bins) if self._bins else measures[0].dim
+        if hasattr(X, "columns") and all(isinstance(heading, str) for heading in X.columns):
+            self.feature_names_in_ = np.array(X.columns, object)
+        self._check_method_options(self._method_for(measures))
         return list(map(with_mass, measures))
 
-    def _distances(self, measures: list[Measure]) -> np.ndarray:
-        if self.method != "euclidean" and (measures[0].dim == 1 or self.method == "exact"):
-            return pairwise_distances(measures)
-        if self.method == "sinkhorn":
-            return pairwise_distances(measures, method="sinkhorn", reg=self.reg)
-        return super()._distances(measures)
+    def _read_more(self, X: Any, dim: int) -> list[Measure]:
+        items, headings = items_of(X), heading_positions(X)
+        if self._bins and (bins := _bins_of(X, items)):
+            check_same_bins(bins, self._bins, "the fit")
+            headings = self._positions
+        return list(map(with_mass, as_measures(items, self.bins, dim, headings)))
 
-    def _check_unused(self, on_line: bool) -> None:
+    def _method_for(self, measures: list[Measure]) -> str:
+        check_choice("method", self.method, "sliced", "exact", "sinkhorn", "euclidean")
+        return "line" if measures[0].dim == 1 and self.method != "euclidean" else self.method
+
+    def _check_method_options(self, used: str) -> None:
         check_reg(self.reg)
-        check_count("n_quantiles", self.n_quantiles, 1)
-        check_count("n_directions", self.n_directions, 1)
-        method = "exact" if on_line and self.method != "euclidean" else self.method
+        check_count("n_quantiles", self.n_quantiles)
+        check_count("n_directions", self.n_directions)
+        user = f"method={self.method!r}"
+        if used == "line" and self.method != "exact":
+            user = "On a line transport is exact, so the fit"
         warn_unused(
-            "On a line transport is exact, so the fit"
-            if method != self.method
-            else f"method={method!r}",
-            stacklevel=5,
-            reg=self.reg is not None and method != "sinkhorn",
-            n_directions=self.n_directions != 32 and method != "sliced",
-            n_quantiles=self.n_quantiles != 32 and method != "sliced",
+            user,
+            reg=self.reg is not None and used != "sinkhorn",
+            n_directions=self.n_directions != self._default("n_directions") and used != "sliced",
+            n_quantiles=self.n_quantiles != self._default("n_quantiles") and used != "sliced",
         )
 
-    def _space(
-        self, measures: list[Measure], centres: list[Measure], fitting: bool
-    ) -> MeasureSpace:
-        check_choice("method", self.method, "sliced", "exact", "sinkhorn", "euclidean")
-        if fitting:
-            self._check_unused(on_line=measures[0].dim == 1)
-        if self.method == "euclidean":
-            return WeightSpace(measures, centres)
-        if measures[0].dim == 1:
-            return LineSpace(measures)
-        if self.method == "exact":
-            return ExactSpace(measures, centres)
-        if self.method == "sinkhorn":
-            if fitting:
-                self.reg_ = self.reg or default_reg(measures)
-            return SinkhornSpace(measures, centres, self.reg_)
+    def _fit(self, measures: list[Measure]) -> Self:
+        if self._method_for(measures) == "sinkhorn":
+            self.reg_ = self.reg or default_reg(measures)
+        return super()._fit(measures)
+
+    def _space(self, measures: list[Measure], visitors: list[Measure]) -> MeasureSpace:
+        match self._method_for(measures):
+            case "euclidean":
+                return WeightSpace(measures, visitors)
+            case "line":
+                return LineSpace(measures)
+            case "exact":
+                return ExactSpace(measures, visitors)
+            case "sinkhorn":
+                return SinkhornSpace(measures, visitors, self.reg_)
         directions = slicing_directions(measures[0].dim, self.n_directions)
         if (entries := len(measures) * len(directions) * self.n_quantiles) > MAX_TABLE_ENTRIES:
             raise ValueError(
                 f"the tables would hold {entries:,} numbers (the limit is {MAX_TABLE_ENTRIES:,}); "
                 "lower n_directions or n_quantiles, or fit a sample and predict the rest in parts"
             )
-        return TableSpace(measures, centres, directions, self.n_quantiles, self.progress)
+        return TableSpace(measures, visitors, directions, self.n_quantiles, self.progress)
+
+    def _distances(self, measures: list[Measure]) -> np.ndarray:
+        match self._method_for(measures):
+            case "line" | "exact":
+                return pairwise_distances(measures)
+            case "sinkhorn":
+                return pairwise_distances(measures, method="sinkhorn", reg=self.reg)
+        return super()._distances(measures)
+
+
+def _bins_of(X: Any, items: list) -> list | None:
+    """What histograms call their bins. Measures have none."""
+    if not are_histograms(items):
+        return None
+    return bins_of(X) if hasattr(X, "columns") else list(range(len(items[0])))
+
+
+def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
+    """Open what the `save` of a `WassersteinKMeans` or a `ShapeKMeans` wrote.
+
+    The file holds no pickle, so opening one runs no code. Names that are text, numbers, dates or
+    tuples of those come back as they were, and any others as their text.
+
+    Parameters
+    ----------
+    path : str or path
+        The saved file.
+
+    Returns
+    -------
+    WassersteinKMeans or ShapeKMeans
+        Fitted, with the options, labels and centres that were saved, and the names if the
+        ``.private`` file lies beside it.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> short, long = wt.Measure([1, 3]), wt.Measure([20, 30])
+    >>> wt.WassersteinKMeans(2, init=[short, long]).fit([short, long]).save("waits.npz")
+    >>> wt.load_clustering("waits.npz").predict([wt.Measure([18, 25])]).tolist()
+    [1]
+
+    References
+    ----------
+    Lloyd (1982). Least squares quantization in PCM.
+    """
+    return load(path, WassersteinKMeans, ShapeKMeans)

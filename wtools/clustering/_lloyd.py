@@ -1,25 +1,38 @@
-"""Lloyd's (1982) algorithm. A `Space` gives it distances and centres, for measures or sites."""
+"""Lloyd's (1982) algorithm, and its starts. A `Space` gives it a distance and a centre rule.
+
+Nothing here knows of measures. `VectorSpace`, which is ordinary k-means, is the simplest space.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.cluster.hierarchy import cut_tree, linkage
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import cdist, squareform
 
 from wtools._messages import tqdm
-from wtools.transport import Measure
-
-if TYPE_CHECKING:
-    from wtools.clustering._flat_spaces import VectorSpace
 
 MAX_WARD = 2000
 
 
+@dataclass(frozen=True)
+class Run:
+    """Centres, each item's nearest one, and the objective now and after each earlier step."""
+
+    centres: list
+    labels: np.ndarray
+    objective: float
+    earlier: tuple[float, ...] = ()
+
+    def __lt__(self, other: "Run") -> bool:
+        return self.objective < other.objective
+
+
 class Space(ABC):
-    """Items, a distance and a rule for updating centres. Each space has its own type of centre."""
+    """Items, a distance (`costs`) and a centre rule (`update`). Each has its own type of centre."""
 
     @abstractmethod
     def __len__(self) -> int:
@@ -45,66 +58,64 @@ class Space(ABC):
         """Squared distances to the given items, which k-means++ samples by; may be approximate."""
         return self.costs([self.seed(index) for index in indices])
 
-    def assign(self, centres: list, history: Iterable[float] = ()) -> "Run":
+    def assign(self, centres: list) -> Run:
         """Assign each item to its nearest centre. An empty cluster takes the costliest item."""
-        centres, refilled = list(centres), {}
+        centres = list(centres)
         for attempts_left in reversed(range(len(centres))):
             costs = self.shortlist(centres)
             labels, least = costs.argmin(axis=1), costs.min(axis=1)
             sizes = np.bincount(labels, minlength=len(centres))
             if sizes.all() or not least.any() or not attempts_left:
                 break
-            empty, worst = int(sizes.argmin()), int(least.argmax())
-            centres[empty], refilled[empty] = self.seed(worst), worst
-        return Run(centres, labels, [*history, float(least.sum())], refilled)
-
-
-class MeasureSpace(Space):
-    """A space whose items are measures, and whose centres represent measures."""
-
-    measures: list[Measure]
-    approximates = False  # If so, `measure` changes the centre, and items are assigned again.
-
-    def __len__(self) -> int:
-        return len(self.measures)
-
-    @abstractmethod
-    def centre(self, measure: Measure) -> Any:
-        """The centre that represents `measure`."""
-
-    @abstractmethod
-    def measure(self, centre: Any) -> Measure:
-        """The measure to report for a centre."""
-
-    def start(self, measure: Measure) -> Any:
-        """Like `centre`, for an initial centre that will be updated."""
-        return self.centre(measure)
-
-    def seed(self, index: int) -> Any:
-        return self.start(self.measures[index])
-
-    def sketch(self) -> "VectorSpace | None":
-        """A low-dimensional approximation of the items, if restarts would be slow without it."""
-        return None
+            centres[sizes.argmin()] = self.seed(int(least.argmax()))
+        return Run(centres, labels, float(least.sum()))
 
 
 @dataclass(frozen=True)
-class Run:
-    """Centres, each measure's nearest one, and the objective after every assignment so far."""
+class Lloyd:
+    """Alternate updates and assignments until the objective falls by less than `tol` of itself."""
 
-    centres: list
-    labels: np.ndarray
-    history: list[float]
-    refilled: dict[int, int] = field(default_factory=dict)  # cluster -> the measure that it took
+    max_iter: int
+    tol: float
+    hartigan: bool = False
+    progress: bool = False
 
-    @property
-    def objective(self) -> float:
-        return self.history[-1]
+    def run(self, space: Space, centres: list) -> Run:
+        def step(run: Run, labels: np.ndarray) -> Run:
+            following = space.assign(space.update(run.centres, labels))
+            return min(run, replace(following, earlier=(*run.earlier, run.objective)))
+
+        run = space.assign(centres)
+        for _ in progress_bar(range(self.max_iter), "k-means steps", self.progress):
+            enough = (1 - self.tol) * run.objective
+            following = step(run, run.labels)
+            if self.hartigan and following.objective >= enough:
+                moved = step(run, _single_moves(space.costs(run.centres), run.labels))
+                following = min(following, moved)
+            run = following
+            if run.objective >= enough:
+                break
+        return run
 
 
-def progress_bar(steps: Iterable, what: str, show: bool, total: int | None = None) -> Iterable:
-    """A bar that appears only once the work has taken two seconds."""
-    return tqdm(steps, desc=what, total=total, delay=2, leave=False) if show else steps
+def _single_moves(costs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Hartigan's (1975) rule: move an item if that lowers the objective once both means update.
+
+    An item pulls its own cluster's mean towards itself, so in a small cluster Lloyd's algorithm
+    can miss such a move. Each cluster takes part in one move at most, so that the gains add up.
+    """
+    rows, sizes = np.arange(len(labels)), np.bincount(labels, minlength=costs.shape[1])
+    pulls = np.divide(sizes, sizes - 1, out=np.zeros(len(sizes)), where=sizes > 1)
+    leaving = costs[rows, labels] * pulls[labels]
+    gains = leaving[:, None] - costs * sizes / (sizes + 1)
+    gains[rows, labels] = 0
+    moved = labels.copy()
+    while gains.max() > 0:
+        index, target = np.unravel_index(gains.argmax(), gains.shape)
+        touched = [labels[index], target]
+        gains[np.isin(labels, touched)] = gains[:, touched] = 0
+        moved[index] = target
+    return moved
 
 
 def plus_plus(
@@ -146,7 +157,7 @@ def ward(space: Space, k: int) -> list:
     if k > 1:
         tree = linkage(squareform(np.sqrt(costs + costs.T), checks=False), "ward")
         groups = cut_tree(tree, k)[:, 0]
-    within = (costs * (groups[:, None] == groups)).sum(axis=1)
+    within = np.where(groups[:, None] == groups, costs, 0).sum(axis=1)
     medoids = [np.where(groups == group, within, np.inf).argmin() for group in range(k)]
     centres = [space.seed(index) for index in sample[medoids]]
     labels = space.shortlist(centres).argmin(axis=1)
@@ -154,49 +165,93 @@ def ward(space: Space, k: int) -> list:
     return space.update(centres, labels)
 
 
-def lloyd(
-    space: Space,
-    centres: list,
-    *,
-    max_iter: int,
-    tol: float,
-    hartigan: bool = False,
-    progress: bool = False,
-) -> Run:
-    """Alternate updates and assignments until the objective falls by less than `tol` of itself."""
+class VectorSpace(Space):
+    """Ordinary k-means on `rows`, one for each item."""
 
-    def step(run: Run, labels: np.ndarray) -> Run:
-        following = space.assign(space.update(run.centres, labels), run.history)
-        return following if following.objective < run.objective else run
+    def __init__(self, rows: np.ndarray) -> None:
+        self.rows = rows
+        is_dense = isinstance(rows, np.ndarray)
+        self.norms = np.einsum("ij,ij->i", rows, rows) if is_dense else (rows * rows).sum(axis=1)
 
-    run = space.assign(centres)
-    for _ in progress_bar(range(max_iter), "k-means steps", progress):
-        enough = (1 - tol) * run.objective
-        following = step(run, run.labels)
-        if hartigan and following.objective >= enough:
-            moved = step(run, _single_moves(space.costs(run.centres), run.labels))
-            following = min(following, moved, key=lambda option: option.objective)
-        run = following
-        if run.objective >= enough:
+    def __len__(self) -> int:
+        return len(self.norms)
+
+    def seed(self, index: int) -> np.ndarray:
+        return _dense(self.rows[[index]])[0]
+
+    def costs(self, centres: list) -> np.ndarray:
+        stacked = np.array(centres)
+        products = (stacked @ self.rows.T).T  # BLAS is faster with the few centres on the left.
+        norms = np.square(stacked).sum(axis=1)
+        gaps = squared_gaps(self.norms, products, norms)
+        if isinstance(self.rows, np.ndarray):
+            # A gap that is small beside the norms has lost its digits, and is found directly.
+            for j in np.flatnonzero(gaps.min(axis=0) < 1e-7 * norms):
+                near = np.flatnonzero(gaps[:, j] < 1e-7 * norms[j])
+                direct = cdist(self.rows[near], stacked[[j]], "sqeuclidean")[:, 0]
+                gaps[near, j] = np.where(direct > 1e-26 * norms[j], direct, 0)
+        return gaps
+
+    def update(self, centres: list, labels: np.ndarray) -> list:
+        means = _dense(sharing(labels, len(centres)) @ self.rows)
+        sizes = np.bincount(labels, minlength=len(centres))
+        return [
+            mean if size else old for mean, size, old in zip(means, sizes, centres, strict=True)
+        ]
+
+
+def squared_gaps(norms: np.ndarray, products: np.ndarray, centre_norms: np.ndarray) -> np.ndarray:
+    """|x|² - 2 x.c + |c|², with what is only rounding error set to zero."""
+    # One row for each centre, because NumPy is faster when the long axis is last.
+    scale = centre_norms.reshape(-1, 1) + norms
+    gaps = scale - 2 * products.T
+    gaps[gaps <= 1e-13 * scale] = 0
+    return gaps.T
+
+
+def sharing(labels: np.ndarray, k: int) -> sparse.csc_array:
+    """The matrix that takes the mean row of each cluster."""
+    n, sizes = len(labels), np.bincount(labels, minlength=k)
+    return sparse.csc_array((1 / sizes[labels], labels, np.arange(n + 1)), (k, n))
+
+
+def _dense(rows: np.ndarray | sparse.sparray) -> np.ndarray:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+def split_and_merge(space: VectorSpace, run: Run, lloyd: Lloyd) -> Run:
+    """Merge the two nearest clusters and split another, for as long as the objective falls.
+
+    Lloyd's algorithm does not move a centre from a group that has two to a distant one with none.
+    """
+    while len(run.centres) > 2 and np.bincount(run.labels, minlength=len(run.centres)).all():
+        sizes, centres = np.bincount(run.labels), np.array(space.update(run.centres, run.labels))
+        merging = cdist(centres, centres, "sqeuclidean") / (1 / sizes[:, None] + 1 / sizes)
+        np.fill_diagonal(merging, np.inf)
+        pair = list(np.unravel_index(merging.argmin(), merging.shape))
+        halves = {
+            j: _halves(space.rows[run.labels == j]) for j in range(len(sizes)) if j not in pair
+        }
+        split = max(halves, key=lambda j: halves[j][0])
+        centres[pair[0]] = np.average(centres[pair], axis=0, weights=sizes[pair])
+        centres[[pair[1], split]] = halves[split][1]
+        trial = lloyd.run(space, list(centres))
+        if trial.objective >= (1 - 1e-4) * run.objective:
             break
+        run = trial
     return run
 
 
-def _single_moves(costs: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Hartigan's (1975) rule: move an item if that lowers the objective once both means update.
+def _halves(rows: np.ndarray) -> tuple[float, np.ndarray]:
+    """The gain from a split across the first principal axis, and the means of the two parts."""
+    offsets = rows - rows.mean(axis=0)
+    side = offsets @ np.linalg.eigh(offsets.T @ offsets)[1][:, -1] > 0
+    if side.all() or not side.any():
+        return 0.0, rows[[0, 0]]
+    means = np.array([rows[side].mean(axis=0), rows[~side].mean(axis=0)])
+    return len(rows) * side.var() * np.square(means[0] - means[1]).sum(), means
 
-    An item pulls its own cluster's mean towards itself, so in a small cluster Lloyd's algorithm
-    can miss such a move.
-    Each cluster takes part in one move at most, so that the gains add up.
-    """
-    rows, sizes = np.arange(len(labels)), np.bincount(labels, minlength=costs.shape[1])
-    leaving = costs[rows, labels] * (sizes / np.maximum(sizes - 1, 1) * (sizes > 1))[labels]
-    gains = leaving[:, None] - costs * sizes / (sizes + 1)
-    gains[rows, labels] = 0
-    moved = labels.copy()
-    while gains.max() > 0:
-        index, target = np.unravel_index(gains.argmax(), gains.shape)
-        touched = [labels[index], target]
-        gains[np.isin(labels, touched)] = gains[:, touched] = 0
-        moved[index] = target
-    return moved
+
+def progress_bar(steps: Iterable, what: str, show: bool, total: int | None = None) -> Iterable:
+    """A bar that appears only once the work has taken two seconds."""
+    return tqdm(steps, desc=what, total=total, delay=2, leave=False) if show else steps

@@ -67,7 +67,7 @@ def _on_line(a: Measure, b: Measure) -> Explorer:
 
 
 def _in_plane(a: Measure, b: Measure) -> Explorer:
-    plan = exact_transport(a, b)[1]
+    plan = exact_transport(a, b).plan
     i, j = plan.nonzero()
     masses, moves = plan[i, j], b.points[j] - a.points[i]
     length = np.sqrt(masses @ (moves**2).sum(axis=1))

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from wtools._drawing import CELL, COLOURS, PALETTE, Grid, are_pixels, in_unit_cell, thumbnail
-from wtools.transport import Measure, are_histograms, as_measures, items_of, quantiles
+from wtools.transport import Measure, are_histograms, as_measures, items_of
 
 _MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
 
@@ -163,11 +163,11 @@ def distribution_clusters(
         picks = np.linspace(0, len(group) - 1, min(len(group), max_members), dtype=int)
         members = [listed[index] for index in group[picks]]
         if is_line:
-            curves = [np.column_stack([quantiles(m, _LEVELS), _LEVELS]) for m in members]
+            curves = [np.column_stack([m.quantile(_LEVELS), _LEVELS]) for m in members]
             ax.add_collection(
                 LineCollection(curves, colors=grey, lw=0.6, alpha=0.6, label="members")
             )
-            ax.plot(quantiles(centre, _LEVELS), _LEVELS, color=blue, label="centre")
+            ax.plot(centre.quantile(_LEVELS), _LEVELS, color=blue, label="centre")
         else:
             dots = [_dots(member, _MAX_DOTS // len(members)) for member in members]
             x, y = np.vstack([np.empty((0, 2)), *dots]).T

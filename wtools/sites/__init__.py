@@ -1,6 +1,10 @@
 """Facility location: sites placed anywhere, or chosen among candidates.
 
-``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
+- `_place`: `place_sites` checks its arguments into a `_request`, searches, and returns a `_plan`.
+- `_objectives`: what is minimised. Each objective is a row of one table there.
+- `_anywhere` and `_candidates`: the two searches.
+
+``__init__.pyi`` lists what other folders may use.
 """
 
 import lazy_loader as _lazy

@@ -1,6 +1,7 @@
 """The barycenter of measures: checking the request and choosing the method."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from math import prod
 from typing import Any, Literal
 
@@ -9,12 +10,20 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
 from wtools._messages import check_choice, check_count, some, warn_unused
-from wtools.transport import _barycenter_entropic as entropic
 from wtools.transport import _barycenter_exact as exact
-from wtools.transport import _barycenter_free as free
-from wtools.transport._collections import as_measures, checked_measures, items_of, names_of
+from wtools.transport import _barycenter_iterative as iterative
+from wtools.transport._barycenter_exact import Mixture
 from wtools.transport._distance import MAX_PAIRS, check_reg, check_size, default_reg
-from wtools.transport._measure import Measure, with_mass
+from wtools.transport._measure import (
+    Measure,
+    as_measures,
+    checked_measures,
+    items_of,
+    names_of,
+    with_mass,
+    without_dust,
+)
+from wtools.transport._solvers import Stop
 
 Method = Literal["auto", "line", "lp", "entropic", "debiased", "convolutional", "free", "sliced"]
 
@@ -22,12 +31,13 @@ MAX_PIXELS = 50_000_000  # Over all the images. The iteration holds about eight 
 MAX_POINTS = 1_000_000
 _QUICK_PAIRS = 4_000_000  # The exact solver takes about a second over this many pairs of points.
 
-_ENTROPIC_OPTIONS = {"support", "init", "shape", "reg"}
+_DESCENT, _PROJECTIONS = Stop(100, 1e-5), Stop(5000, 1e-3)
+
 _OPTIONS = {
     "line": set(),
     "lp": {"support", "init", "shape"},
-    "entropic": _ENTROPIC_OPTIONS,
-    "debiased": _ENTROPIC_OPTIONS,
+    "entropic": {"support", "init", "shape", "reg"},
+    "debiased": {"support", "init", "shape", "reg"},
     "convolutional": {"shape", "reg"},
     "free": {"init", "n_points", "masses", "reg"},
     "sliced": {"init", "n_points"},
@@ -126,134 +136,168 @@ def barycenter(
     """
     listed = as_measures(measures, bins)
     shares = _checked_shares(weights, names_of(measures), len(listed))
-    options = {"support": support, "shape": shape, "init": init}
-    options |= {"n_points": n_points, "masses": masses, "reg": reg}
-    given = {name for name, value in options.items() if value is not None}
     check_choice("method", method, "auto", *_OPTIONS)
-    _check_values(shape, n_points, masses, max_iter)
-    check_reg(reg)
-    if tol is not None and not 0 <= tol < np.inf:
-        raise ValueError(f"tol must be 0 or more, got {tol!r}")
-    if support is not None:
-        init = Measure(support)
-    if init is not None:
-        checked_measures([init], dim=listed[0].dim)
-    shared = listed[0] if all(np.array_equal(m.points, listed[0].points) for m in listed) else None
-    listed = [
-        exact.without_dust(m.points, m.weights) for m, s in zip(listed, shares, strict=True) if s
-    ]
-    shares = shares[shares > 0]
-    stopping = {"max_iter": max_iter is not None, "tol": tol is not None}
+    fixed = None if support is None else Measure(support)
+    options = _Options(fixed, shape, init, n_points, masses, reg, max_iter, tol)
+    options.check_values(listed[0].dim)
+    held = [without_dust(listed[i].points, listed[i].weights) for i in np.flatnonzero(shares)]
+    mixture = Mixture(held, shares[shares > 0])
 
     if method == "auto":
-        if not given and (quick := _quick_barycenter(listed, shares)) is not None:
-            warn_unused('For these measures, method="auto"', **stopping)
+        if not options.given and (quick := _quick_barycenter(mixture)) is not None:
+            options.warn_of_stop('For these measures, method="auto"')
             return quick
-        method = _choose(listed, given)
-    _check_options(method, given)
-    if method in ("line", "lp"):
-        warn_unused(f"method={method!r} is exact, and", **stopping)
+        method = _choose(mixture, options.given)
+    options.check_use(method)
     if method == "line":
         if listed[0].dim != 1:
             raise ValueError(f'method="line" needs 1-D measures, got {listed[0].dim}-D; omit it')
-        return exact.on_line(listed, shares)
-    if method not in ("free", "sliced"):
-        fixed = None if shape or method == "convolutional" else init or shared
-        return _on_fixed_support(listed, shares, method, fixed, shape, reg, max_iter, tol)
+        return exact.on_line(mixture)
+    if method in ("free", "sliced"):
+        return _on_free_support(mixture, method, options, np.random.default_rng(random_state))
+    shared = listed[0] if all(np.array_equal(m.points, listed[0].points) for m in listed) else None
+    return _on_fixed_support(mixture, method, options, fixed or init or shared)
 
-    rng, init = np.random.default_rng(random_state), init and (init if masses else with_mass(init))
-    largest = max(map(len, listed))
-    n_points = len(init) if init else n_points or min(largest, 1000 if method == "free" else 2000)
-    if method == "free":
-        check_size(*[max(n_points, largest)] * 2 if reg else (n_points, largest))
-    if masses == "free":
-        exact.check_lp_size(listed, n_points)
-    guess = free.spread_guess if masses == "free" else free.first_guess
-    start = init or guess(listed, shares, n_points, rng)
-    if masses == "equal":
-        start = Measure(start.points)
-    max_iter, tol = max_iter or 100, 1e-5 if tol is None else tol
-    if method == "sliced":
-        return free.fit_projections(listed, shares, start, rng=rng, max_iter=max_iter, tol=tol)
-    if reg is None:
-        return free.move_points(
-            listed, shares, start, free_masses=masses == "free", max_iter=max_iter, tol=tol
+
+@dataclass(frozen=True)
+class _Options:
+    """The options of `barycenter` that depend on the method. None is not given."""
+
+    support: Measure | None
+    shape: tuple[int, int] | None
+    init: Measure | None
+    n_points: int | None
+    masses: str | None
+    reg: float | None
+    max_iter: int | None
+    tol: float | None
+
+    @property
+    def given(self) -> set[str]:
+        """The names of those that call for a method."""
+        names = {name for name, value in vars(self).items() if value is not None}
+        return names - {"max_iter", "tol"}
+
+    def stop(self, default: Stop) -> Stop:
+        return Stop(
+            self.max_iter or default.max_iter, default.tol if self.tol is None else self.tol
         )
-    if masses == "free":
-        raise ValueError('masses="free" is solved exactly, so it cannot be combined with reg')
-    return free.move_points_entropic(listed, shares, start, reg=reg, max_iter=max_iter, tol=tol)
+
+    def check_values(self, dim: int) -> None:
+        if self.masses is not None:
+            check_choice("masses", self.masses, "equal", "free")
+        shape = self.shape
+        if shape is not None and (np.shape(shape) != (2,) or np.asarray(shape).dtype.kind != "i"):
+            raise ValueError(f"shape must be two whole numbers, (rows, columns), got {shape!r}")
+        if self.n_points is not None:
+            check_count("n_points", self.n_points, 1, MAX_POINTS)
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter, 1, MAX_POINTS)
+        check_reg(self.reg)
+        if self.tol is not None and not 0 <= self.tol < np.inf:
+            raise ValueError(f"tol must be 0 or more, got {self.tol!r}")
+        if (points := self.support or self.init) is not None:
+            checked_measures([points], dim)
+
+    def check_use(self, method: str) -> None:
+        if unused := sorted(self.given - _OPTIONS[method]):
+            takers = [other for other, options in _OPTIONS.items() if unused[0] in options]
+            raise ValueError(f"method {method!r} does not use {unused[0]}=, which is for {takers}")
+        if len(rivals := sorted(self.given & {"support", "shape", "init", "n_points"})) > 1:
+            raise ValueError(f"{rivals[0]}= and {rivals[1]}= both set the points; give only one")
+        if method in ("line", "lp"):
+            self.warn_of_stop(f"method={method!r} is exact, and")
+
+    def warn_of_stop(self, user: str) -> None:
+        warn_unused(user, max_iter=self.max_iter is not None, tol=self.tol is not None)
 
 
-def _quick_barycenter(measures: list[Measure], weights: np.ndarray) -> Measure | None:
+def _quick_barycenter(mixture: Mixture) -> Measure | None:
     """The exact barycenter where that is cheap, or a close one with unrestricted masses."""
-    sizes = [len(m) for m in measures]
-    if len(measures) == 1:
-        return measures[0]
-    if measures[0].dim == 1:
-        return exact.on_line(measures, weights)
-    if len(measures) == 2:
-        affordable = _QUICK_PAIRS if _are_images(measures) else MAX_PAIRS
-        return exact.by_interpolation(measures, weights) if prod(sizes) <= affordable else None
-    if len(measures) <= 16 and prod(sizes) <= 30_000:
-        return exact.by_enumeration(measures, weights)
+    sizes = mixture.sizes
+    if len(sizes) == 1:
+        return mixture.measures[0]
+    if mixture.measures[0].dim == 1:
+        return exact.on_line(mixture)
+    if len(sizes) == 2:
+        affordable = _QUICK_PAIRS if _are_pixels(mixture.points) else MAX_PAIRS
+        return exact.by_interpolation(mixture) if prod(sizes) <= affordable else None
+    if len(sizes) <= 16 and prod(sizes) <= 30_000:
+        return exact.by_enumeration(mixture)
     if sum(sizes) ** 2 > _QUICK_PAIRS:
         return None
-    start = exact.by_interpolation(measures, weights)
-    return free.move_points(measures, weights, start, free_masses=False, max_iter=100, tol=1e-5)
+    return iterative.descend(mixture, exact.by_interpolation(mixture), _DESCENT)
 
 
-def _choose(measures: list[Measure], given: set[str]) -> Method:
+def _choose(mixture: Mixture, given: set[str]) -> Method:
     if given & {"init", "n_points", "masses"}:
         return "free"
     if "support" in given:
         return "debiased" if "reg" in given else "lp"
-    if "shape" in given or _are_images(measures):
+    if "shape" in given or _are_pixels(mixture.points):
         return "convolutional"
     if "reg" in given:
         return "debiased"
-    return "free" if 1000 * max(map(len, measures)) <= _QUICK_PAIRS else "sliced"
+    return "free" if 1000 * max(mixture.sizes) <= _QUICK_PAIRS else "sliced"
+
+
+def _on_free_support(
+    mixture: Mixture, method: Method, options: _Options, rng: np.random.Generator
+) -> Measure:
+    start, largest, has_free_masses = options.init, max(mixture.sizes), options.masses == "free"
+    if start and not options.masses:
+        start = with_mass(start)
+    most = 1000 if method == "free" else 2000
+    n_points = len(start) if start else options.n_points or min(largest, most)
+    if options.reg:  # Each measure, and the centre, is also sent to itself.
+        check_size(max(n_points, largest), max(n_points, largest))
+    elif method == "free":
+        check_size(n_points, largest)
+    if has_free_masses:
+        exact.check_lp_size(mixture, n_points)
+        if options.reg:
+            raise ValueError('masses="free" is solved exactly, so it cannot be combined with reg')
+    guess = iterative.spread_guess if has_free_masses else iterative.first_guess
+    start = start or guess(mixture, n_points, rng)
+    if options.masses == "equal":
+        start = Measure(start.points)
+    stop = options.stop(_DESCENT)
+    if method == "sliced":
+        return iterative.descend_sliced(mixture, start, stop, rng)
+    if options.reg:
+        return iterative.descend_entropic(mixture, start, stop, options.reg)
+    return iterative.descend(mixture, start, stop, has_free_masses)
 
 
 def _on_fixed_support(
-    measures: list[Measure],
-    weights: np.ndarray,
-    method: Method,
-    support: Measure | None,
-    shape: tuple[int, int] | None,
-    reg: float | None,
-    max_iter: int | None,
-    tol: float | None,
+    mixture: Mixture, method: Method, options: _Options, support: Measure | None
 ) -> Measure:
-    settings = method != "entropic", max_iter or 5000, 1e-3 if tol is None else tol
-    if support is not None:
-        points = support.points
-    elif shape or method == "convolutional" or _are_images(measures):
-        corner, images = _as_images(measures, shape)
+    debias, stop = method != "entropic", options.stop(_PROJECTIONS)
+    if options.shape or method == "convolutional" or (not support and _are_pixels(mixture.points)):
+        corner, images = _as_images(mixture, options.shape)
         points = corner + np.indices(images.shape[1:]).reshape(2, -1).T
         if method != "lp":
-            reg = reg or max((max(images.shape[1:]) / 64) ** 2, 0.5)
-            return Measure(points, entropic.on_pixels(images, weights, reg, *settings).ravel())
+            reg = options.reg or max((max(images.shape[1:]) / 64) ** 2, 0.5)
+            image = iterative.Bregman(mixture, reg, debias, stop).on_pixels(images)
+            return Measure(points, image.ravel())
     else:
-        points = barycenter(measures, weights).points
+        points = (support or barycenter(mixture.measures, mixture.weights)).points
     if method == "lp":
-        exact.check_lp_size(measures, len(points))
-        return Measure(points, exact.on_support(measures, weights, points))
-    reg = reg or default_reg(measures)
-    return Measure(points, entropic.on_points(measures, weights, points, reg, *settings))
+        exact.check_lp_size(mixture, len(points))
+        return Measure(points, exact.on_support(mixture, points))
+    reg = options.reg or default_reg(mixture.measures)
+    return Measure(points, iterative.Bregman(mixture, reg, debias, stop).on_points(points))
 
 
-def _are_images(measures: list[Measure]) -> bool:
+def _are_pixels(points: np.ndarray) -> bool:
     """Whether the points are whole pixels, and not very sparse in their bounding box."""
-    points = np.vstack([m.points for m in measures])
     box = np.prod(np.ptp(points, axis=0) + 1)
     return points.shape[1] == 2 and not (points % 1).any() and box <= max(100 * len(points), 4096)
 
 
-def _as_images(
-    measures: list[Measure], shape: tuple[int, int] | None
-) -> tuple[np.ndarray, np.ndarray]:
+def _as_images(mixture: Mixture, shape: tuple[int, int] | None) -> tuple[np.ndarray, np.ndarray]:
     """The (row, column) of the first pixel, and the measures as a stack of images."""
-    points = np.vstack([m.points for m in measures])
+    measures, points = mixture.measures, mixture.points
     if points.shape[1] != 2 or (points % 1).any():
         raise ValueError(
             'shape= and method="convolutional" need whole pixels, as Measure.from_image gives; '
@@ -288,23 +332,3 @@ def _checked_shares(weights: Any, names: list | None, n_measures: int) -> np.nda
             f"got {as_vector(weights).size} weights for {n_measures} measures; give one each"
         )
     return Measure(np.arange(n_measures), weights).weights
-
-
-def _check_values(
-    shape: tuple[int, int] | None, n_points: int | None, masses: str | None, max_iter: int | None
-) -> None:
-    if masses is not None:
-        check_choice("masses", masses, "equal", "free")
-    if shape is not None and (np.shape(shape) != (2,) or np.asarray(shape).dtype.kind != "i"):
-        raise ValueError(f"shape must be two whole numbers, (rows, columns), got {shape!r}")
-    for name, count in {"n_points": n_points, "max_iter": max_iter}.items():
-        if count is not None:
-            check_count(name, count, 1, MAX_POINTS)
-
-
-def _check_options(method: str, given: set[str]) -> None:
-    for name in sorted(given - _OPTIONS[method]):
-        takers = [other for other, options in _OPTIONS.items() if name in options]
-        raise ValueError(f"method {method!r} does not use {name}=, which is for {takers}")
-    if len(rivals := sorted(given & {"support", "shape", "init", "n_points"})) > 1:
-        raise ValueError(f"{rivals[0]}= and {rivals[1]}= both set the points; give only one")

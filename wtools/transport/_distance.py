@@ -1,29 +1,31 @@
 """The 2-Wasserstein distance between point clouds: exact, entropic and sliced."""
 
-import warnings
 from collections.abc import Iterable
 from itertools import combinations, product
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
-from wtools._messages import check_choice, warn_unused
-from wtools.transport._collections import (
+from wtools._messages import check_choice, warn, warn_unused
+from wtools.transport._measure import (
+    Measure,
+    are_equal,
     as_measures,
     bins_of,
     check_same_bins,
     checked_measures,
     heading_positions,
+    variance,
+    with_mass,
 )
-from wtools.transport._measure import Measure, with_mass
-from wtools.transport._scaling import Gibbs, annealing, scale
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
-from wtools.transport._solvers import exact_plan
+from wtools.transport._solvers import Gibbs, Stop, annealing, exact_plan, rescale
 
 Method = Literal["exact", "sinkhorn", "sliced"]
 
+N_DIRECTIONS = 64
 MAX_PAIRS = 64_000_000  # The network simplex holds about 40 bytes for each pair of points.
 
 
@@ -33,7 +35,7 @@ def distance(
     *,
     method: Method = "exact",
     reg: float | None = None,
-    directions: int | ArrayLike = 64,
+    directions: int | ArrayLike = N_DIRECTIONS,
     random_state: int | None = 0,
 ) -> float:
     r"""The 2-Wasserstein distance: rooted, and in the points' own units.
@@ -98,7 +100,7 @@ def pairwise_distances(
     bins: ArrayLike | None = None,
     method: Method = "exact",
     reg: float | None = None,
-    directions: int | ArrayLike = 64,
+    directions: int | ArrayLike = N_DIRECTIONS,
     random_state: int | None = 0,
 ) -> np.ndarray:
     r"""The matrix of `distance` between all `measures`, or from each of them to each of `others`.
@@ -144,29 +146,29 @@ def pairwise_distances(
         columns = list(map(with_mass, as_measures(others, bins, dim, shared)))
     check_choice("method", method, "exact", "sinkhorn", "sliced")
     check_reg(reg)
-    is_default = isinstance(directions, int | np.integer) and directions == 64
-    units = np.ones((1, 1))  # For "exact" on a line.
     if not isinstance(directions, int | np.integer):
         units = unit_directions(directions, dim)
-    elif method == "sliced" or not is_default:
+    elif method == "sliced" or directions != N_DIRECTIONS:
         units = slicing_directions(dim, int(directions), random_state=random_state)
     warn_unused(
         f"method={method!r}",
         reg=reg is not None and method != "sinkhorn",
-        directions=method != "sliced" and not is_default,
+        directions=method != "sliced" and not np.array_equal(directions, N_DIRECTIONS),
     )
-    if method == "sliced" or (method == "exact" and dim == 1):
+    if method == "exact" and dim == 1:  # A line is its own projection.
+        method, units = "sliced", np.ones((1, 1))
+    if method == "sliced":
         return np.sqrt(sliced_costs(rows, [] if others is None else columns, units))
     pairs = combinations(rows, 2) if others is None else product(rows, columns)
-    costs: ArrayLike
-    if method == "sinkhorn":
-        check_size(*[max(map(len, rows + columns))] * 2)
-        reg = reg or default_reg(rows + columns)
-        own = {m: entropic_transport(m, m, reg)[0] for m in {*rows, *columns}}
-        costs = [entropic_transport(a, b, reg)[0] - (own[a] + own[b]) / 2 for a, b in pairs]
-    else:
+    if method == "exact":
         check_size(max(map(len, rows)), max(map(len, columns)))
-        costs = [exact_transport(a, b)[0] for a, b in pairs]
+        costs = [exact_transport(a, b).cost for a, b in pairs]
+    else:
+        largest = max(map(len, rows + columns))
+        check_size(largest, largest)  # Each measure is also sent to itself.
+        reg = reg or default_reg(rows + columns)
+        own = {m: entropic_transport(m, m, reg).cost for m in {*rows, *columns}}
+        costs = [entropic_transport(a, b, reg).cost - (own[a] + own[b]) / 2 for a, b in pairs]
     distances = np.sqrt(np.maximum(costs, 0))
     return squareform(distances) if others is None else distances.reshape(len(rows), -1)
 
@@ -180,11 +182,6 @@ def check_size(n: int, m: int) -> None:
         )
 
 
-def variance(measure: Measure) -> float:
-    """The mean squared distance from the centre of mass."""
-    return float(measure.weights @ ((measure.points - measure.mean) ** 2).sum(axis=1))
-
-
 def check_reg(reg: float | None) -> None:
     if reg is not None and not 0 < reg < np.inf:
         raise ValueError(f"reg must be positive and finite, got {reg!r}")
@@ -195,33 +192,43 @@ def default_reg(measures: list[Measure]) -> float:
     return 0.02 * float(np.mean([variance(measure) for measure in measures])) or 1.0
 
 
-def exact_transport(a: Measure, b: Measure) -> tuple[float, np.ndarray]:
-    """The squared W2 distance and an optimal plan."""
-    return exact_with_potential(a, b)[:2]
+class Transport(NamedTuple):
+    """A plan that moves one measure onto `target`, and its squared cost."""
+
+    cost: float
+    plan: np.ndarray
+    potential: np.ndarray  # On the target's points, with both measures centred.
+    target: Measure
+
+    @property
+    def destinations(self) -> np.ndarray:
+        """The barycentric projection: for each point, the mean of where its mass goes."""
+        return self.plan @ self.target.points / self.plan.sum(axis=1, keepdims=True)
 
 
-def exact_with_potential(
-    a: Measure, b: Measure, guess: np.ndarray | None = None
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The same, and the dual potential on the points of `b`, with both measures centred.
-
-    Between equal numbers of equal masses, a `guess` at that potential speeds up the solve.
-    """
+def exact_transport(a: Measure, b: Measure, guess: np.ndarray | None = None) -> Transport:
+    """An optimal plan. Between as many equal masses, a `guess` at the potential speeds it up."""
     costs, shift = _centred_costs(a, b)
-    if guess is not None and len(a) == len(b) and not np.ptp(a.weights) + np.ptp(b.weights):
+    if guess is not None and len(a) == len(b) and are_equal(a.weights) and are_equal(b.weights):
         from wtools.transport._compiled import assignment
 
         plan, potential = np.zeros(costs.shape), guess.copy()
         plan[assignment(costs, potential), np.arange(len(b))] = b.weights
     else:
         plan, _, potential = exact_plan(a.weights, b.weights, costs)
-    return float(np.vdot(plan, costs)) + shift, plan, potential
+    return Transport(float(np.vdot(plan, costs)) + shift, plan, potential, b)
 
 
-def entropic_transport(
-    a: Measure, b: Measure, reg: float, *, tol: float = 1e-4, max_iter: int = 20_000
-) -> tuple[float, np.ndarray]:
-    """The least ``<plan, cost> + reg * KL(plan | a x b)``, and the plan that attains it.
+def dual_bound(a: Measure, b: Measure, potential: np.ndarray) -> float:
+    """By weak duality, any potential on the points of `b` gives a lower bound on W2²."""
+    costs, shift = _centred_costs(a, b)
+    f = (costs - potential).min(axis=1)
+    g = (costs - f[:, None]).min(axis=0)
+    return a.weights @ f + b.weights @ g + shift
+
+
+def entropic_transport(a: Measure, b: Measure, reg: float, tol: float = 1e-4) -> Transport:
+    """The plan of least ``<plan, cost> + reg * KL(plan | a x b)``, with that sum as its cost.
 
     The regularisation falls in stages, each of which starts from the potential of the last.
     """
@@ -237,20 +244,18 @@ def entropic_transport(
     for blur in annealing(costs.max(), reg, factor=4):
         to_rows = Gibbs(costs.T, blur)
         to_columns = to_rows if a is b else Gibbs(costs, blur)
-        goal = tol if blur == reg else 1e-2
-        options = {"max_iter": max_iter, "tol": goal, "momentum": a is not b}
-        end = scale(log_t + g / blur, arrive, lambda _: log_t, **options)  # type: ignore[arg-type]
+        stop = Stop(20_000, tol if blur == reg else 1e-2)
+        end = rescale(log_t + g / blur, arrive, lambda _: log_t, stop, momentum=a is not b)
         g = blur * (end.scalings - log_t)
     if end.error > tol:
-        warnings.warn(
+        warn(
             f"Sinkhorn did not converge at reg={reg:g} (marginal error {end.error:.1e}); "
             'raise reg or use method="exact"',
             RuntimeWarning,
-            stacklevel=2,
         )
     f = -reg * to_rows(end.scalings)
     plan = np.exp((log_s + f / reg)[:, None] - costs / reg + end.scalings)
-    return float(a.weights @ f + b.weights @ g) + shift, plan
+    return Transport(float(a.weights @ f + b.weights @ g) + shift, plan, g, b)
 
 
 def _centred_costs(a: Measure, b: Measure) -> tuple[np.ndarray, float]:

@@ -1,25 +1,53 @@
-"""The checks that every function of two histograms shares."""
+"""Checking histograms, and putting those that pandas has labelled in the order of their grades.
 
-from typing import Any
+``value_counts`` sorts by frequency and leaves out the grades that never occur, so its entries
+cannot be read by position. Other labels may be mere row numbers, and are never used to reorder.
+This file does not import pandas, which the closed forms would otherwise wait for.
+"""
+
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array, precision_of
-from wtools.transport._labelled import in_grade_order
+from wtools._messages import some, warn
 
-# One plan over this many grades takes 200 MB.
-MAX_PLAN_GRADES = 5000
-
-
-def sum_tolerance(eps: float) -> float:
-    """How far from 1 a sum may be: room for five printed decimals, or for the type's rounding."""
-    return max(1e-4, 2 * eps)
+MAX_PLAN_GRADES = 5000  # One plan over this many grades takes 200 MB.
 
 
 def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:
     """Return float64 histograms along the last axis, with the rounding in their sums removed."""
     return _normalised(in_grade_order(**{name: values})[0], name)
+
+
+def checked_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Check both histograms and broadcast them to one shape."""
+    s, t = in_grade_order(s=_flat(s), t=_flat(t))
+    s, t = _normalised(s, "s"), _normalised(t, "t")
+    if s.shape[-1] != t.shape[-1]:
+        raise ValueError(f"s has {s.shape[-1]} grades and t has {t.shape[-1]}")
+    try:
+        shape = np.broadcast_shapes(s.shape, t.shape)
+    except ValueError:
+        raise ValueError(f"batches of shapes {s.shape} and {t.shape} do not pair up") from None
+    return np.broadcast_to(s, shape), np.broadcast_to(t, shape)
+
+
+def check_plan_size(n: int) -> None:
+    """Refuse an (n, n) matrix that is too large, before it is allocated."""
+    if n > MAX_PLAN_GRADES:
+        raise ValueError(
+            f"{n} grades need a {n} x {n} matrix, and the limit is {MAX_PLAN_GRADES}; merge "
+            "grades, or use transport_cost with a linear, asymmetric, convex or step cost, which "
+            "needs none"
+        )
+
+
+def sum_tolerance(eps: float) -> float:
+    """How far from 1 a sum may be: room for five printed decimals, or for the type's rounding."""
+    return max(1e-4, 2 * eps)
 
 
 def _normalised(values: ArrayLike, name: str) -> np.ndarray:
@@ -43,19 +71,6 @@ def _normalised(values: ArrayLike, name: str) -> np.ndarray:
     return array / totals
 
 
-def checked_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Check both histograms and broadcast them to one shape."""
-    s, t = in_grade_order(s=_flat(s), t=_flat(t))
-    s, t = _normalised(s, "s"), _normalised(t, "t")
-    if s.shape[-1] != t.shape[-1]:
-        raise ValueError(f"s has {s.shape[-1]} grades and t has {t.shape[-1]}")
-    try:
-        shape = np.broadcast_shapes(s.shape, t.shape)
-    except ValueError:
-        raise ValueError(f"batches of shapes {s.shape} and {t.shape} do not pair up") from None
-    return np.broadcast_to(s, shape), np.broadcast_to(t, shape)
-
-
 def _flat(values: Any) -> Any:
     """A column that sums to 1 is one histogram, and not a batch of histograms of one grade."""
     array = as_array(values)
@@ -66,11 +81,138 @@ def _flat(values: Any) -> Any:
     return values.reshape(-1) if hasattr(values, "reshape") else array[:, 0]
 
 
-def check_plan_size(n: int) -> None:
-    """Refuse an (n, n) matrix that is too large, before it is allocated."""
-    if n > MAX_PLAN_GRADES:
-        raise ValueError(
-            f"{n} grades need a {n} x {n} matrix, and the limit is {MAX_PLAN_GRADES}; merge "
-            "grades, or use transport_cost with a linear, asymmetric, convex or step cost, which "
-            "needs none"
+def in_grade_order(**histograms: Any) -> list[Any]:
+    """The histograms, with those that pandas has labelled by grade sorted by grade.
+
+    Missing or mismatched grades are an error, and labels that leave room for doubt a warning.
+    """
+    found: list[_Labelled] = []
+
+    def visit(name: str, values: Any) -> Any:
+        if isinstance(values, list | tuple) and values and hasattr(values[0], "iloc"):
+            return [visit(f"{name}[{k}]", row) for k, row in enumerate(values)]
+        if not hasattr(values, "iloc") or not values.size:
+            return values
+        found.append(_sorted(name, values))
+        return found[-1].values
+
+    ordered = [visit(name, values) for name, values in histograms.items()]
+    if _are_slices_of_one_column(found):
+        found[1].doubt(f"share none with those of {found[0].name}")
+        return ordered
+    for each in found:
+        _check_same_grades(found[0], each)
+        _check_spacing(each)
+    if found and all(each.are_grades and not each.is_ordered for each in found):
+        _check_order_was_chosen(found[0], all(each.is_falling for each in found))
+    return ordered
+
+
+class _Labelled(NamedTuple):
+    name: str
+    values: Any
+    labels: list
+    are_grades: bool  # The labels come from value_counts, groupby or crosstab.
+    is_ordered: bool  # They are numbers, intervals or ordered categories.
+    is_falling: bool  # As given, before any sorting.
+
+    @property
+    def advice(self) -> str:
+        axis = "axis=1, " if self.values.ndim == 2 else ""
+        return (
+            f"list every grade from lowest to highest, as in {self.name}.reindex(grades, {axis}"
+            "fill_value=0).to_numpy(), which sorts them and fills missing ones"
         )
+
+    def doubt(self, reason: str) -> None:
+        warn(
+            f"{self.name} is read by position, and its labels {some(self.labels, 8)} {reason}. If "
+            f"that is right, pass {self.name}.to_numpy(); if not, {self.advice}"
+        )
+
+
+def _sorted(name: str, values: Any) -> _Labelled:
+    axis = values.axes[-1].get_level_values(-1)
+    are_grades = _is_counted(values) or axis.name is not None
+    is_falling = values.ndim == 1 and values.is_monotonic_decreasing
+    if are_grades and axis.hasnans:
+        raise ValueError(f"{name} has an entry for missing values, which are no grade; drop them")
+    if hasattr(axis, "mid"):
+        keys, labels = axis.mid, list(axis)
+    elif getattr(axis, "ordered", False):
+        keys, labels = axis.codes, list(axis)
+    else:
+        try:
+            keys = [float(label) for label in axis]
+        except (TypeError, ValueError):
+            return _Labelled(name, values, list(axis), are_grades, False, is_falling)
+        labels = [int(key) if key.is_integer() else key for key in keys]
+    if are_grades:
+        order = np.argsort(keys, kind="stable")
+        values, labels = values.take(order, axis=values.ndim - 1), [labels[k] for k in order]
+    elif (np.diff(keys) < 0).any():
+        _Labelled(name, values, labels, False, True, is_falling).doubt("are not sorted")
+    return _Labelled(name, values, labels, are_grades, True, is_falling)
+
+
+def _are_slices_of_one_column(found: list[_Labelled]) -> bool:
+    """Rows of a table's ``count`` column have value_counts' name, but not its falling order."""
+    labels = [label for each in found for label in each.labels]
+    return (
+        len(found) > 1
+        and all(each.values.ndim == 1 and each.are_grades for each in found)
+        and all(each.values.index.name is None and each.is_ordered for each in found)
+        and len(set(labels)) == len(labels) == len(found) * len(found[0].labels)
+        and not all(each.is_falling for each in found)
+    )
+
+
+def _check_same_grades(a: _Labelled, b: _Labelled) -> None:
+    if a.labels == b.labels:
+        return
+    places = {label: k for k, label in enumerate(a.labels)}
+    is_displaced = any(places.get(label, k) != k for k, label in enumerate(b.labels))
+    if (a.are_grades and b.are_grades) or (is_displaced and not a.is_ordered):
+        raise ValueError(
+            f"{a.name} has the grades {some(a.labels, 8)}, but {b.name} has {some(b.labels, 8)}; "
+            f"for both, {a.advice}"
+        )
+    if is_displaced and list(range(len(a.labels))) not in (a.labels, b.labels):
+        b.doubt(f"differ from those of {a.name}")
+
+
+def _check_spacing(found: _Labelled) -> None:
+    if not found.are_grades or not all(isinstance(label, int) for label in found.labels):
+        return
+    if hasattr(found.values.axes[-1], "categories") and found.values.axes[-1].ordered:
+        return
+    steps = np.diff(found.labels)
+    if (steps == 1).all():
+        return
+    is_even = len(steps) > 1 and steps.min() == steps.max() > 2  # Such as a scale of 10, 20, 30.
+    is_tally = _is_counted(found.values) or np.asarray(found.values).dtype.kind == "i"
+    # A user who made the index may have a cost matrix to match it.
+    if is_even or not is_tally:
+        found.doubt("count as one grade apart")
+    else:
+        raise ValueError(
+            f"{found.name} has the grades {some(found.labels, 8)}, which are not consecutive; "
+            + found.advice
+        )
+
+
+def _check_order_was_chosen(found: _Labelled, is_falling: bool) -> None:
+    """pandas orders words by the alphabet or by frequency, which need not be the scale's order."""
+    words = list(map(str, found.labels))
+    is_lettered = list(map(str.lower, words)) == list(ascii_lowercase[: len(words)])
+    if len(words) > 1 and not is_lettered and (is_falling or words == sorted(words)):
+        order = "alphabetical order" if words == sorted(words) else "order of frequency"
+        raise ValueError(
+            f"{found.name} has the grades {some(words, 8)}, in {order}. If that is lowest to "
+            f"highest, pass {found.name}.to_numpy(); if not, {found.advice}"
+        )
+
+
+def _is_counted(values: Any) -> bool:
+    """Whether it has the name that ``value_counts`` gives."""
+    return values.ndim == 1 and values.name in ("proportion", "count")

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from math import ceil
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
 from wtools._messages import check_count
-from wtools.transport._measure import Measure, with_mass
+from wtools.transport._measure import Measure, are_equal, quantile_steps, sorted_masses, with_mass
 
-MAX_SHADOW_POINTS = 4_000_000  # The most projected points held in memory at once.
+MAX_PROJECTED = 4_000_000  # The most projected points held in memory at once.
 _MAX_BINNING_ENTRIES = 16_384  # Up to this size, one matrix product is the fastest way to bin.
 
 
@@ -61,7 +62,8 @@ def slicing_directions(
     if dim == 2:
         angles = np.pi * np.arange(n_directions) / n_directions
         return np.column_stack([np.cos(angles), np.sin(angles)])
-    gaussians = np.random.default_rng(random_state).normal(size=(-(-n_directions // dim), dim, dim))
+    n_bases = ceil(n_directions / dim)
+    gaussians = np.random.default_rng(random_state).normal(size=(n_bases, dim, dim))
     return np.linalg.qr(gaussians).Q.transpose(0, 2, 1).reshape(-1, dim)
 
 
@@ -117,9 +119,9 @@ def unit_directions(directions: ArrayLike, dim: int) -> np.ndarray:
 
 def bin_means(projections: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     """For each row of positions, the means of `n_bins` consecutive bins of equal mass."""
-    if len(weights) * n_bins <= _MAX_BINNING_ENTRIES and _are_equal(weights):
+    if len(weights) * n_bins <= _MAX_BINNING_ENTRIES and are_equal(weights):
         return np.sort(projections, axis=1) @ _binning(len(weights), n_bins)
-    return _rebin(*_sorted(projections, weights), np.full(n_bins, 1 / n_bins))
+    return _rebin(*sorted_masses(projections, weights), np.full(n_bins, 1 / n_bins))
 
 
 @lru_cache(256)
@@ -127,23 +129,6 @@ def _binning(n_points: int, n_bins: int) -> np.ndarray:
     """The share of each bin (columns) that each of some equal masses, in order, fills."""
     filled = np.arange(n_points + 1)[:, None] * n_bins / n_points - np.arange(n_bins)
     return np.diff(filled.clip(0, 1), axis=0)
-
-
-def quantile_steps(projections: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's quantile function: the heights of its steps, and the levels where they end."""
-    values, masses = _sorted(projections, weights)
-    if masses.ndim == 1:  # Unlike cumsum, division gives equal levels in different measures.
-        ends = np.arange(1, len(masses) + 1) / len(masses)
-    else:
-        ends = masses.cumsum(axis=1)
-        ends /= ends[:, -1:]
-    return values, np.broadcast_to(ends, values.shape)
-
-
-def quantiles(measure: Measure, levels: np.ndarray) -> np.ndarray:
-    """For a measure on a line, the least value with at least each share at or below it."""
-    (values,), (ends,) = quantile_steps(measure.points.T, measure.weights)
-    return values[ends.searchsorted(levels - 1e-12)]
 
 
 def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.ndarray) -> np.ndarray:
@@ -154,7 +139,7 @@ def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.nda
     owners = np.repeat(np.arange(len(measures)), [len(measure) for measure in measures])
     by_rows = np.zeros((len(rows), len(columns or rows)))
     by_columns = np.zeros((len(columns), len(rows)))
-    block = max(MAX_SHADOW_POINTS // len(owners), 1)
+    block = max(MAX_PROJECTED // len(owners), 1)
     for some in np.split(directions, range(block, len(directions), block)):
         steps = [quantile_steps(some @ measure.points.T, measure.weights) for measure in measures]
         values, ends = (np.ascontiguousarray(np.hstack(part)) for part in zip(*steps, strict=True))
@@ -184,7 +169,7 @@ def fit_measure(
     for _ in range(max_iter + 1):
         projections = directions @ points.T
         order = projections.argsort(axis=1)
-        masses = weights if _are_equal(weights) else weights[order]
+        masses = weights if are_equal(weights) else weights[order]
         residual = table - _rebin(np.take_along_axis(projections, order, axis=1), masses, bins)
         error = np.mean(residual**2)
         if error >= best_error * (1 - tol):
@@ -193,18 +178,6 @@ def fit_measure(
         np.put_along_axis(projections, order, _rebin(residual, bins, masses), axis=1)
         points = points + constrain(start.dim / len(directions) * projections.T @ directions)
     return Measure(best, weights)
-
-
-def _are_equal(weights: np.ndarray) -> bool:
-    return weights.min() == weights.max()
-
-
-def _sorted(projections: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row in order, and its masses. Equal masses are one row for all, which is faster."""
-    if _are_equal(weights):
-        return np.sort(projections, axis=1), weights
-    order = projections.argsort(axis=1)
-    return np.take_along_axis(projections, order, axis=1), weights[order]
 
 
 def _rebin(values: np.ndarray, widths: np.ndarray, new_widths: np.ndarray) -> np.ndarray:

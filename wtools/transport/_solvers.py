@@ -1,18 +1,30 @@
-"""General solvers for two histograms. They share no code with the closed forms."""
+"""The two general solvers: the linear program, and Sinkhorn's iteration in the log domain.
 
-import warnings
+They share no code with the closed forms, so that each can check the other. POT's Sinkhorn solvers
+are not used because they need one support for all the measures, rescale each axis of an image to
+[0, 1], and start at the final regularisation, where they stall if it is small.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wtools._messages import warn
 from wtools.transport._costs import CostLike, as_cost, positive
 from wtools.transport._histograms import check_plan_size, checked_pair
-from wtools.transport._scaling import Gibbs, log_of, scale
 
 DUST = 1e-14  # A flow below this share of the mass is rounding error in the marginals.
+# Stands for log 0, so that differences of logarithms are never inf - inf.
+_LOG_ZERO = -1e30
+# Factors are clipped below at exp(-340), so that a product of two is not subnormal. The clipping is
+# negligible in a sum above exp(-300), and smaller sums are recomputed by log-sum-exp.
+_LOG_CUT, _SMALLEST_TRUSTED = -340.0, np.exp(-300.0)
+
+LogMap = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -70,8 +82,15 @@ def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
     >>> round(float(found.value), 3), round(float(found.u @ s + found.v @ t), 3)  # Primal and dual.
     (2.0, 2.0)
     """
-    s, t, matrix = _problem(s, t, cost)
-    return network_simplex(s, t, matrix)
+    return network_simplex(*_problem(s, t, cost))
+
+
+def _problem(
+    s: ArrayLike, t: ArrayLike, cost: CostLike
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    s, t = checked_pair(s, t)
+    check_plan_size(s.shape[-1])
+    return s, t, as_cost(cost).matrix(s.shape[-1])
 
 
 def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solution:
@@ -194,9 +213,8 @@ def sinkhorn(
     check_iteration(reg, max_iter, tol)
     log_s, log_t = log_of(s), log_of(t)
     to_columns, to_rows = Gibbs(matrix, reg), Gibbs(matrix.T, reg)
-    end = scale(
-        log_t, lambda v: to_columns(log_s - to_rows(v)), lambda _: log_t, max_iter=max_iter, tol=tol
-    )
+    stop = Stop(max_iter, tol)
+    end = rescale(log_t, lambda v: to_columns(log_s - to_rows(v)), lambda _: log_t, stop)
     if end.error > tol:
         warn_not_converged(end.n_iter, end.error, reg)
     log_u = np.where(s > 0, log_s - to_rows(end.scalings), -np.inf)
@@ -216,17 +234,97 @@ def check_iteration(reg: float, max_iter: int, tol: float) -> None:
 
 def warn_not_converged(n_iter: int, error: float, reg: float) -> None:
     """Say that an entropic solver stopped short, and by how much."""
-    warnings.warn(
+    warn(
         f"Sinkhorn did not converge in {n_iter} iterations at reg={reg:g}: the marginal error is "
         f"{error:.2g}. Raise max_iter or reg.",
         RuntimeWarning,
-        stacklevel=3,
     )
 
 
-def _problem(
-    s: ArrayLike, t: ArrayLike, cost: CostLike
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    s, t = checked_pair(s, t)
-    check_plan_size(s.shape[-1])
-    return s, t, as_cost(cost).matrix(s.shape[-1])
+class Gibbs:
+    """The map ``v -> log(exp(v) @ exp(-cost / reg))`` along the last axis, free of underflow."""
+
+    def __init__(self, cost: np.ndarray, reg: float) -> None:
+        self.lowest = cost.min() / reg  # A user's matrix may have negative costs.
+        self.log_columns = np.ascontiguousarray(self.lowest - cost.T / reg)
+        self.kernel = _cut_exp(self.log_columns.T)
+
+    def __call__(self, logs: np.ndarray) -> np.ndarray:
+        rows = np.ascontiguousarray(logs).reshape(-1, logs.shape[-1])
+        peaks = rows.max(axis=1, keepdims=True)
+        sums = _cut_exp(rows - peaks) @ self.kernel
+        result = np.log(sums) + peaks
+        if (lost := sums < _SMALLEST_TRUSTED).any():
+            from wtools.transport._compiled import redo_underflows
+
+            redo_underflows(result, lost, rows, self.log_columns)
+        return (result - self.lowest).reshape(*logs.shape[:-1], sums.shape[1])
+
+
+def _cut_exp(logs: np.ndarray) -> np.ndarray:
+    return np.exp(np.maximum(logs, _LOG_CUT))
+
+
+def log_of(masses: np.ndarray) -> np.ndarray:
+    return np.log(masses, out=np.full(masses.shape, _LOG_ZERO), where=masses > 0)
+
+
+def annealing(span: float, reg: float, factor: float = 2) -> np.ndarray:
+    """Regularisations that fall by `factor`, from the scale of the largest cost down to `reg`."""
+    return reg * factor ** np.arange(int(np.log(max(span / 20 / reg, 1)) / np.log(factor)), -1, -1)
+
+
+class Stop(NamedTuple):
+    """When an iteration ends: after so many steps, or once its error is this small."""
+
+    max_iter: int
+    tol: float
+
+
+class Scaled(NamedTuple):
+    """Where Sinkhorn's iteration stopped. All arrays are logarithms."""
+
+    scalings: np.ndarray
+    arrived: np.ndarray
+    wanted: np.ndarray
+    error: float
+    n_iter: int
+
+
+def rescale(
+    scalings: np.ndarray,
+    arrive: LogMap,
+    want: LogMap,
+    stop: Stop,
+    *,
+    momentum: bool = False,
+    weights: np.ndarray | None = None,
+) -> Scaled:
+    """Sinkhorn's iteration: rescale rows and columns in turn until the marginals are right.
+
+    Given the columns' `scalings`, `arrive` rescales the rows and returns the column sums before
+    those factors. Given these sums, `want` returns the right ones: a target, or a barycenter.
+    The error is a plan's total excess and shortfall: the worst one, or for the plans of a
+    barycenter, the mean by `weights`. Nesterov's `momentum` is restarted whenever it points
+    downhill on the dual objective.
+    """
+    previous, streak, n_iter = scalings, 0, 0
+    while True:
+        arrived, n_iter = arrive(scalings), n_iter + 1
+        wanted = want(arrived)
+        excess = np.exp(arrived + scalings) - np.exp(wanted)
+        if weights is None:
+            error = np.abs(excess).sum(axis=-1).max(initial=0)
+        else:
+            excess = (excess.T * weights).T
+            error = np.abs(excess).sum()
+        if error <= stop.tol or n_iter >= stop.max_iter:
+            return Scaled(scalings, arrived, wanted, float(error), n_iter)
+        scalings = wanted - arrived
+        if momentum:
+            step, previous = scalings - previous, scalings
+            if weights is not None:
+                # The dual constrains the scalings' weighted mean, so the step must not change it.
+                step -= np.tensordot(weights, step, axes=1)
+            streak = 0 if np.vdot(excess, step) > 0 else streak + 1
+            scalings = scalings + streak / (streak + 3) * step

@@ -103,6 +103,13 @@ def test_an_unused_option_is_a_warning(option, call):
         call()
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("method", ["sliced", "exact", "sinkhorn", "euclidean"])
+def test_a_fit_with_default_options_gives_no_warning(method):
+    for X in CLOUDS, ROWS:
+        fitted(X, method=method)
+
+
 def test_new_histograms_must_be_on_the_bins_of_the_fit():
     with pytest.raises(ValueError, match="have 9 bins, and those of the fit have 6"):
         fitted(ROWS).predict(np.full((2, 9), 1 / 9))
