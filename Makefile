@@ -15,7 +15,7 @@ LOCKED := yes
 NO_BUILD := wtools: if a locked version has no build for this system, try: make $(MAKECMDGOALS) LOCKED=
 OR_ADVISE := $(if $(LOCKED),|| { echo "$(NO_BUILD)" >&2; false; })
 
-.PHONY: lab test lint lessons student site bench lock install
+.PHONY: lab test quick lint lessons student site bench lock install
 
 # It opens a copy, because saving a paired notebook writes the reader's answers into its source.
 # Containers run as root, which JupyterLab refuses by default. It keeps to loopback and its token.
@@ -26,6 +26,9 @@ lab: install
 # Two workers of one thread each use two cores best.
 test: lint
 	OMP_NUM_THREADS=1 $(PY) -m pytest -n 2 tests notebooks
+
+quick: install
+	OMP_NUM_THREADS=1 $(PY) -m pytest -n 2 -m "not slow" tests
 
 lint: install
 	$(PY) -m ruff check .

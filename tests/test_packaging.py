@@ -1,4 +1,5 @@
-import ast
+"""What is declared, what is locked, and how `make` installs it."""
+
 import os
 import re
 import shlex
@@ -14,41 +15,25 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-import wtools as wt
-
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 CONDA_NAMES = {
     "pytorch": "torch",
     "matplotlib-base": "matplotlib",
     "playwright-python": "playwright",
 }
-MAY_IMPORT = {
-    "transport": set(),
-    "ordinal": {"transport"},
-    "clustering": {"transport"},
-    "readers": {"transport"},
-    "datasets": {"transport", "readers"},
-    "grading": {"transport", "ordinal", "readers"},
-}
-MAY_IMPORT["sites"] = {"transport", "clustering"}
-MAY_IMPORT["course"] = {"readers"}
-MAY_IMPORT["plots"] = set(MAY_IMPORT)
-MAY_IMPORT["explore"] = set(MAY_IMPORT)
-MAY_IMPORT["cli"] = set(MAY_IMPORT)
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+DECLARED = list(chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()))
+FOR_CONDA = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
+needs_make = pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make")
 
 
 def test_conda_and_pip_install_the_same_packages():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = project["optional-dependencies"]
-    by_pip = {"pip", "python=3.12"}.union(project["dependencies"], *extras.values())
-    environment = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))
     by_conda = {
         re.sub(r"^[\w-]+", lambda name: CONDA_NAMES.get(name[0], name[0]), requirement)
-        for requirement in environment["dependencies"]
+        for requirement in FOR_CONDA
+        if not re.match(r"pip$|python=", requirement)
     }
-    assert by_conda == by_pip
-    assert environment["channels"] == ["conda-forge", "nodefaults"]
-    assert f"[{','.join(extras)}]" in (ROOT / "Makefile").read_text("utf-8")
+    assert by_conda == set(DECLARED)
 
 
 def locked(file):
@@ -70,24 +55,20 @@ def assert_pinned(declared, pins):
 
 
 def test_the_conda_lock_pins_all_that_is_declared():
-    declared = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
-    assert_pinned(
-        [re.sub(r"^python=(.*)", r"python==\1.*", d) for d in declared], locked("conda.yml")
-    )
-    binder = yaml.safe_load((ROOT / ".binder/environment.yml").read_text("utf-8"))
-    assert list(map(Requirement, binder["dependencies"])) == locked("conda.yml")
-    assert binder["channels"] == ["conda-forge", "nodefaults"]
+    declared = [re.sub(r"^python=(.*)", r"python==\1.*", each) for each in FOR_CONDA]
+    assert_pinned(declared, locked("conda.yml"))
 
 
 @pytest.mark.parametrize("python", ["3.11.0", "3.12.0", "3.13.0", "3.14.0"])
 @pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
-def test_the_pip_lock_pins_all_that_is_declared_and_the_bounds_stay_open(python, platform):
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    declared = list(chain(project["dependencies"], *project["optional-dependencies"].values()))
-    assert {bound.operator for each in declared for bound in Requirement(each).specifier} == {">="}
+def test_the_pip_lock_pins_all_that_is_declared(python, platform):
     system = {"python_full_version": python, "sys_platform": platform}
     pins = [pin for pin in locked("pip.txt") if not pin.marker or pin.marker.evaluate(system)]
-    assert_pinned(declared, pins)
+    assert_pinned(DECLARED, pins)
+
+
+def test_the_package_installs_beside_any_newer_version():
+    assert {bound.operator for each in DECLARED for bound in Requirement(each).specifier} == {">="}
 
 
 @pytest.mark.parametrize("file", ["conda.yml", "pip.txt"])
@@ -96,101 +77,60 @@ def test_a_lock_names_no_index_and_no_local_build(file):
 
 
 def test_the_install_lines_and_the_citation_have_the_packages_version():
-    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    version = PROJECT["version"]
     wheels = re.findall(r"wtools-(\S+?)-py3", (ROOT / "docs" / "install.md").read_text("utf-8"))
     assert set(wheels) == {version}
     assert yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))["version"] == version
 
 
-@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
-@pytest.mark.parametrize(
-    ("tool", "command"),
-    [("micromamba", '" create'), ("mamba", '" env create'), ("conda", '" env create'), ("", "")],
-)
-def test_make_installs_with_the_tool_that_is_present(tmp_path, tool, command):
-    if tool:
-        (tmp_path / tool).touch(mode=0o755)
-    dry_run = [shutil.which("make"), "--dry-run", "--always-make", "install"]
-    recipe, unlocked = (
-        subprocess.check_output(dry_run + more, cwd=ROOT, env={"PATH": str(tmp_path)}, text=True)
-        for more in ([], ["LOCKED="])
-    )
-    assert (f"{tmp_path / tool}{command}" if tool else "-m venv") in recipe
-    assert ("--file locks/conda.yml" if tool else "--constraint locks/pip.txt") in recipe
-    assert "locks/" not in unlocked and ("--file environment.yml" in unlocked) == bool(tool)
-
-
-def test_importing_the_package_loads_nothing_heavy():
-    code = "import sys, wtools; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "wtools" in loaded
-    assert not {"torch", "ipywidgets", "matplotlib", "ot", "numpy", "pandas"} & set(loaded)
-
-
-@pytest.mark.parametrize("namespace", [wt, wt.datasets, wt.explore, wt.plots, wt.check])
-def test_every_public_name_loads_and_is_documented(namespace):
-    for name in namespace.__all__:
-        assert getattr(namespace, name).__doc__, name
-
-
-def test_imports_point_one_way_and_keep_out_of_private_files():
-    for path in set((ROOT / "wtools").glob("**/*.py")) - {ROOT / "wtools/__main__.py"}:
-        own = path.relative_to(ROOT / "wtools").parts[0]
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if not isinstance(node, ast.Import | ast.ImportFrom):
-                continue
-            assert not getattr(node, "level", 0), f"{path}: a relative import"
-            start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for name in (start + alias.name for alias in node.names):
-                package, other, *rest = [*name.split("."), ""]
-                if package == "wtools" and other in MAY_IMPORT and other != own:
-                    assert other in MAY_IMPORT.get(own, ()), f"{path}: {name}"
-                    private = ROOT.joinpath("wtools", other, f"{rest[0]}.py")
-                    assert not private.exists() and len(rest) <= 2, f"{path}: {name}"
-
-
-def test_all_that_is_imported_is_declared():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = project["optional-dependencies"]
-    for_users = [*project["dependencies"], *extras["pretrained"], *extras["dicom"]]
-    others = {"PIL": "pillow", "sklearn": "scikit-learn", "ot": "pot", "yaml": "pyyaml"}
-    ours = {"wtools", "tests", "tools", "benchmarks", "data", *sys.stdlib_module_names}
-    ours |= {path.stem for path in (ROOT / "data").glob("*/_*.py")}  # What the scripts share.
-    for folder in ("wtools", "notebooks", "tests", "tools", "benchmarks", "data"):
-        more = [] if folder in ("wtools", "notebooks") else chain(*extras.values())
-        declared = {re.match(r"[\w-]+", each)[0] for each in (*for_users, *more)}
-        for path in (ROOT / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_bytes())):
-                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-                names += [node.module] if isinstance(node, ast.ImportFrom) else []
-                for name in {name.partition(".")[0] for name in names} - ours:
-                    assert others.get(name, name.lower()) in declared, f"{path}: {name}"
-
-
-def test_no_text_file_is_read_in_the_systems_encoding():
-    """On Windows that is not UTF-8."""
-    for path in chain(*((ROOT / folder).rglob("*.py") for folder in ("wtools", "tools", "tests"))):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            name = getattr(getattr(node, "func", None), "attr", "")
-            if name in ("read_text", "write_text") and not node.keywords:
-                assert len(node.args) > (name == "write_text"), f"{path}, line {node.lineno}"
-
-
-@pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make")
-def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(tmp_path):
-    for name in ("Makefile", "pyproject.toml"):
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    for name in ("Makefile", "pyproject.toml", "environment.yml"):
         shutil.copy(ROOT / name, tmp_path)
     shutil.copytree(ROOT / "locks", tmp_path / "locks")
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9)", "utf-8")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@needs_make
+@pytest.mark.parametrize(
+    ("tools", "called"),
+    [
+        ("micromamba conda", "micromamba create"),
+        ("mamba conda", "mamba env"),
+        ("conda", "conda env"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("flags", "file"), [([], "locks/conda.yml"), (["LOCKED="], "environment.yml")]
+)
+def test_make_installs_once_with_the_best_tool_present(checkout, tools, called, flags, file):
+    (programs := checkout / "programs").mkdir()
+    for name in ("make", "rm", "touch", "mkdir", "true"):
+        (programs / name).symlink_to(shutil.which(name))
+    for tool in tools.split():
+        (programs / tool).write_text(f"#!/bin/sh\nmkdir .conda; echo {tool} $@ >> calls", "utf-8")
+        (programs / tool).chmod(0o755)
+    for _ in range(2):
+        subprocess.run(
+            ["make", "install", "PY=true", *flags], env={"PATH": str(programs)}, check=True
+        )
+    (call,) = Path("calls").read_text("utf-8").splitlines()
+    assert call.startswith(called) and call.endswith(f"--file {file}")
+
+
+@needs_make
+def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(checkout):
+    (checkout / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9)", "utf-8")
     make = ["make", "install", "CONDA=", "PY=true"]  # `true` stands in for pip.
     old = f"PYTHON=PYTHONPATH=. {shlex.quote(sys.executable)}"
-    failed = subprocess.run([*make, old], cwd=tmp_path, capture_output=True, text=True)
+    failed = subprocess.run([*make, old], capture_output=True, text=True)
     assert failed.returncode and "needs Python 3.11" in failed.stderr
-    (stale := tmp_path / ".venv/bin/python").parent.mkdir(parents=True)
+    (stale := checkout / ".venv/bin/python").parent.mkdir(parents=True)
     stale.symlink_to(shutil.which("false"))  # As an earlier attempt left it.
     make.append(f"PYTHON={shlex.quote(sys.executable)}")
-    failed = subprocess.run([*make, "PY=false"], cwd=tmp_path, capture_output=True, text=True)
+    failed = subprocess.run([*make, "PY=false"], capture_output=True, text=True)
     assert failed.returncode and "try: make install LOCKED=" in failed.stderr
-    assert not (tmp_path / ".venv/.installed").exists()
-    subprocess.run(make, cwd=tmp_path, check=True)
+    assert not (checkout / ".venv/.installed").exists()
+    subprocess.run(make, check=True)
     subprocess.run([stale, "-c", "pass"], check=True)

@@ -1,5 +1,6 @@
 """Every top-level name has an example and a reference, and every doctest in the package runs."""
 
+import ast
 import doctest
 import importlib
 import inspect
@@ -38,6 +39,15 @@ def run(test):
     report = []
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE)
     assert not runner.run(test, out=report.append).failed, "".join(report)
+
+
+@pytest.mark.parametrize("namespace", [wt, wt.datasets, wt.explore, wt.plots, wt.check])
+def test_every_public_function_and_class_has_a_docstring_of_its_own(namespace):
+    for name in namespace.__all__:
+        if callable(thing := getattr(namespace, name)):
+            # Read from the source, since a dataclass makes one up.
+            definition = ast.parse(inspect.getsource(thing)).body[0]
+            assert ast.get_docstring(definition), name
 
 
 @pytest.mark.parametrize("name", NAMES)

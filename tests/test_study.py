@@ -3,6 +3,7 @@
 import importlib
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,8 @@ import pytest
 from scipy import stats
 
 import wtools as wt
-from wtools._files import course_folder
-from wtools.grading._reports import verdict
 
-STUDY = course_folder() / "data" / "study"
+STUDY = Path(__file__).parents[1] / "data" / "study"
 
 
 @pytest.fixture
@@ -52,13 +51,18 @@ def test_a_part_replaces_its_own_rows_alone(study, tmp_path):
     assert pd.read_csv(path).to_numpy().tolist() == [["a", 1, 2], ["b", 1, 4], ["b", 2, 3]]
 
 
-def test_raters_who_follow_lius_table_are_found_to(study):
+@pytest.mark.parametrize("eta", [wt.Smoothing().eta, 0.5])
+def test_the_raters_are_found_near_lius_table_only_if_they_follow_it(study, eta):
     rng = np.random.default_rng(0)
-    votes = rng.multinomial(9, wt.Smoothing().table(5)[rng.integers(5, size=400)])
+    votes = rng.multinomial(9, wt.Smoothing(eta=eta).table(5)[rng.integers(5, size=400)])
     with warnings.catch_warnings(action="ignore"):
         table = study("_raters").agreement(wt.GradedFeatures(rng.random((400, 1)), votes=votes))
     shares = table.dropna().pivot(index=["measure", "apart"], columns="source", values="value")
-    assert np.ptp(shares.to_numpy(), axis=1).max() < 0.03
+    gap = (shares["radiologists"] - shares["Liu et al."]).abs().max()
+    if eta == wt.Smoothing().eta:
+        assert gap < 0.03 and np.ptp(shares.to_numpy(), axis=1).max() < 0.03
+    else:
+        assert gap > 0.3
 
 
 def test_the_code_has_the_plans_claims_and_margins(study):
@@ -73,11 +77,38 @@ def test_the_code_has_the_plans_claims_and_margins(study):
     }
 
 
-def test_each_stored_verdict_follows_from_its_interval():
-    claims = wt.datasets.results("study/claims")
+def test_each_stored_verdict_follows_from_its_interval_by_the_plans_rule():
     # Stored bounds are rounded, so one that sits on a boundary could have been on either side.
-    clear = claims.query("low != 0 and high != 0 and high != margin")
-    assert len(clear) > 1000
-    assert [verdict(*row) for row in clear[["low", "high", "margin"]].to_numpy()] == list(
-        clear["verdict"]
+    claims = wt.datasets.results("study/claims").query("low != 0 and high != 0 and high != margin")
+    assert len(claims) > 1000
+    said = claims["verdict"]
+    assert (said == "a gain").equals(claims["low"] > 0)
+    assert (said == "a loss").equals(claims["high"] < 0)
+    is_small = (claims["low"] < 0) & claims["high"].between(0, claims["margin"])
+    assert (said == "no gain beyond " + claims["margin"].map("{:g}".format)).equals(is_small)
+
+
+def test_the_stored_gains_are_the_differences_of_the_stored_scores():
+    keys = ["data", "size", "reading"]
+    qwk = wt.datasets.results("study/scores").set_index([*keys, "method"])["qwk"]
+    claims = wt.datasets.results("study/claims").query("score == 'qwk'")
+    ours, theirs = (
+        qwk[pd.MultiIndex.from_frame(claims[[*keys, side]])].to_numpy()
+        for side in ("method", "baseline")
     )
+    np.testing.assert_allclose(claims["gain"], ours - theirs, atol=1.5e-4)  # Three roundings.
+
+
+def test_the_results_page_has_the_stored_claims():
+    page = (STUDY.parents[1] / "docs" / "grading-results.md").read_text("utf-8").replace("−", "-")
+    claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score == 'qwk'")
+    marks = {"a gain": "↑", "a loss": "↓", "cannot be told": "?"}
+    cells = 0
+    for claim, rows in claims.groupby("claim"):
+        for line in re.findall(rf"^\| {claim} \|.*", page.replace("`", ""), re.M):
+            for *numbers, mark in re.findall(r"(\S+) \[(\S+), (\S+)\] (\S)", line):
+                off = (1000 * rows[["gain", "low", "high"]] - np.array(numbers, float)).abs()
+                same = rows["verdict"][off.max(axis=1) <= 0.56]
+                assert mark in [marks.get(each, "=") for each in same], (claim, numbers)
+                cells += 1
+    assert cells == page.partition("## The decision rule")[0].count("] ")

@@ -14,7 +14,7 @@ from nbclient import NotebookClient
 from wtools.cli import main
 from wtools.course._course import has_tag, sources
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 
 
 def solutions(path):
