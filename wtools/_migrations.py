@@ -80,7 +80,10 @@ FORMER_MODULES = {
     "clustering": "_outline _site_plan _sites _stored",
     "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes",
     "grading": "_evaluate",
-    "ordinal": "_compare _comparison _model _networks _pretrained _recipe _train",
+    "ordinal": (
+        "_baselines _compare _comparison _conformal _energy _learned _model _networks _pretrained "
+        "_recipe _referral _train"
+    ),
     "readers": "",
     "transport": "",
 }
@@ -90,6 +93,7 @@ NEW_HOMES = {
     "grading._networks": "MeanAndPeak Network Normalisation ResidualBlock Standardise",
     "grading._pretrained": "Pretrained",
     "grading._stored_preparations": "FirstPreparation",
+    "ordinal._heads": "SmoothedCrossEntropy corn_loss multi_task_loss squared_error",
     "readers._audit": "Audit",
     "readers._graded": "ImageFile",
     "readers._picture": "Intensity",

@@ -8,7 +8,6 @@ import torch
 
 import wtools as wt
 from tests.transport.test_line import awkward_pairs
-from wtools.ordinal import _exact
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -78,15 +77,11 @@ def test_values_match_the_lp(cost):
 def test_the_compiled_merge_and_the_plain_torch_form_agree():
     rng = np.random.default_rng(1)
     for n in [3, 5, 40, 200]:
-        f = torch.tensor(wt.Power(2.5)(np.arange(n)))
         compiled = wt.WassersteinLoss(wt.Power(2.5), reduction="none")
-
-        def plain(logits, t, f=f):
-            return _exact.convex_cost(logits.softmax(1), t, f)
-
+        plain = torch.func.vmap(compiled)  # As on a GPU, the loop cannot run under a transform.
         s, t = torch.tensor(awkward_pairs(n, rng))
         torch.testing.assert_close(
-            compiled(s.log(), t), plain(s.log(), t), rtol=0, atol=1e-9 * f[-1]
+            compiled(s.log(), t), plain(s.log(), t), rtol=0, atol=1e-9 * (n - 1) ** 2.5
         )
         arguments = random_logits(6, n), random_logits(6, n, seed=1).softmax(1).detach()
         torch.testing.assert_close(

@@ -1,5 +1,6 @@
 """What a loss needs to stand in for cross-entropy: shapes, checks, weights and reductions."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,17 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from wtools._messages import check_choice
-from wtools.ordinal._constants import SOURCES, constant
+from wtools.ordinal._on_device import (
+    SOURCES,
+    Build,
+    as_table,
+    checked_labels,
+    checked_soft_targets,
+    is_transformed,
+    kept_result,
+    kept_tensor,
+)
 from wtools.ordinal._smoothing import Smoothing
-from wtools.ordinal._target_checks import checked_labels, checked_soft_targets
 from wtools.transport import Cost, CostLike, Linear, as_cost, check_plan_size
 
 
@@ -61,7 +70,7 @@ class HistogramLoss(nn.Module):
     def _loss(self, logits: Tensor, target: Tensor) -> Tensor:
         item_shape = self._checked_shape(logits, target)
         # Half precision ends at 65,504 and has three digits, so the loss is float32 at least.
-        z = _rows(logits if logits.element_size() >= 4 else logits.float())
+        z = as_rows(logits if logits.element_size() >= 4 else logits.float())
         loss = (
             self._soft_loss(z, target)
             if target.is_floating_point()
@@ -81,7 +90,7 @@ class HistogramLoss(nn.Module):
         return self._reduce(losses, weights.sum())
 
     def _soft_loss(self, z: Tensor, target: Tensor) -> Tensor:
-        t = checked_soft_targets(_rows(target), z.dtype)
+        t = checked_soft_targets(as_rows(target), z.dtype)
         weights = 1 if self.weight is None else (t * self.weight.to(z)).sum(1)
         if self.smoothing is not None:
             with torch.autocast("cpu" if t.is_meta else t.device.type, enabled=False):
@@ -152,6 +161,28 @@ class CostLoss(HistogramLoss):
         """Refuse a cost that this loss cannot use."""
 
 
+def constant(
+    build: Build, source: Hashable, n: int, device: torch.device, dtype: torch.dtype
+) -> Tensor:
+    """``build(source, n)`` as a tensor, made and sent to the device once."""
+    if torch.compiler.is_compiling():
+        from wtools.ordinal._graph import table
+
+        return table(build, source, n, device, dtype)
+    if is_transformed():  # A tensor made under torch.func must not outlive the call.
+        return as_table(kept_result(build, source, n), device, dtype)
+    return kept_tensor(build, source, n, device, dtype)
+
+
+def fact(build: Build, source: Hashable, n: int) -> str:
+    """``build(source, n)``, a string that compiled code may branch on."""
+    if torch.compiler.is_compiling():
+        from wtools.ordinal._graph import word
+
+        return word(build, source, n)
+    return kept_result(build, source, n)
+
+
 def cost_matrix(cost: Cost, n: int) -> np.ndarray:
     check_plan_size(n)
     return cost.matrix(n)
@@ -162,7 +193,7 @@ def _target_table(smoothing: Smoothing | None, n: int) -> np.ndarray:
     return np.eye(n) if smoothing is None else smoothing.table(n)
 
 
-def _rows(values: Tensor) -> Tensor:
+def as_rows(values: Tensor) -> Tensor:
     """One row an item, with the grades along the columns."""
     if values.ndim == 2:
         return values

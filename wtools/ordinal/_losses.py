@@ -1,22 +1,22 @@
 """Transport losses that take the arguments of ``torch.nn.CrossEntropyLoss``."""
 
 import numpy as np
+import scipy  # Its submodules are slow to import, and load on first use.
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor
+from torch import Tensor, nn
 
-from wtools.ordinal import _exact
-from wtools.ordinal._constants import constant, fact
-from wtools.ordinal._entropic import entropic_cost
-from wtools.ordinal._loss_base import CostLoss, HistogramLoss, cost_matrix
+from wtools._messages import check_count, warn
+from wtools.ordinal import _solvers
+from wtools.ordinal._loss_base import CostLoss, HistogramLoss, as_rows, constant, cost_matrix, fact
+from wtools.ordinal._on_device import is_transformed, kept_result
 from wtools.ordinal._smoothing import Smoothing
-from wtools.ordinal._target_checks import is_transformed
-from wtools.transport import Asymmetric, Cost, CostLike, check_iteration
+from wtools.transport import Asymmetric, Cost, CostLike, check_iteration, positive
 
 _CLOSED_FORMS = {
-    "linear": _exact.linear_cost,
-    "convex": _exact.convex_cost,
-    "step": _exact.step_cost,
+    "linear": _solvers.linear_cost,
+    "convex": _solvers.convex_cost,
+    "step": _solvers.step_cost,
 }
 
 
@@ -91,11 +91,11 @@ class WassersteinLoss(CostLoss):
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
         if isinstance(self.cost, Asymmetric):
-            return _exact.asymmetric_cost(z.softmax(1), t, self.cost.under, self.cost.over)
+            return _solvers.asymmetric_cost(z.softmax(1), t, self.cost.under, self.cost.over)
         if self._can_merge(z) and not t.requires_grad:
             return self._merged(z, t, torch.arange(len(t), device=t.device), mean=False)
         if closed_form := _CLOSED_FORMS.get(self._shape(z.shape[1])):
-            if z.is_cpu and closed_form is _exact.convex_cost:
+            if z.is_cpu and closed_form is _solvers.convex_cost:
                 # In float32, rounding error in the totals would be charged the highest cost.
                 s, t = z.double().softmax(1), t.double()
                 return closed_form(s, t / t.sum(1, keepdim=True), self._prices(s)).to(z.dtype)
@@ -106,7 +106,7 @@ class WassersteinLoss(CostLoss):
                 "cannot follow the linear program; use loss.backward(), integer grades without "
                 "smoothing, or a linear, asymmetric, convex or step cost"
             )
-        return _exact.LinearProgramCost.apply(z.softmax(1), t, cost_matrix(self.cost, z.shape[1]))
+        return _solvers.LinearProgramCost.apply(z.softmax(1), t, cost_matrix(self.cost, z.shape[1]))
 
     def _shape(self, n: int) -> str:
         return fact(_shape, self.cost, n)
@@ -118,9 +118,9 @@ class WassersteinLoss(CostLoss):
     def _merged(self, z: Tensor, targets: Tensor, chosen: Tensor, *, mean: bool) -> Tensor:
         constants = targets.contiguous(), chosen.contiguous(), self._prices(z)
         if torch.compiler.is_compiling():
-            values, _ = _exact.merge_operator(z.contiguous(), *constants)
+            values, _ = _solvers.merge_operator(z.contiguous(), *constants)
             return values.mean() if mean else values
-        return _exact.CompiledConvexCost.apply(z.contiguous(), constants, mean)
+        return _solvers.CompiledConvexCost.apply(z.contiguous(), constants, mean)
 
     def _prices(self, z: Tensor) -> Tensor:
         return constant(Cost._profile, self.cost, z.shape[1], z.device, z.dtype)
@@ -198,7 +198,9 @@ class SinkhornLoss(WassersteinLoss):
         s = z.softmax(1)
         device = torch.device("cpu") if s.device.type == "mps" else s.device
         matrix = constant(cost_matrix, self.cost, s.shape[1], device, torch.float64)
-        value = entropic_cost(s, t, matrix, reg=self.reg, max_iter=self.max_iter, tol=self.tol)
+        value = _solvers.entropic_cost(
+            s, t, matrix, reg=self.reg, max_iter=self.max_iter, tol=self.tol
+        )
         return value.to(s.dtype).to(s.device)
 
 
@@ -230,9 +232,230 @@ class CramerLoss(HistogramLoss):
         return (z.softmax(1) - t).cumsum(1)[:, :-1].square().sum(1)
 
 
+class EnergyLoss(CostLoss):
+    """The energy score of ``s = softmax(logits)`` against the target `t`, for a cost matrix `C`.
+
+    .. math:: s^T C t - s^T C s / 2 - t^T C t / 2 = -(s - t)^T C (s - t) / 2
+
+    For a one-hot target the first term is `WassersteinLoss`, which is minimised by a point
+    mass. The second term rewards spread, so that the best prediction is the true probabilities if
+    the cost `is_proper`. If it is not, a call warns. The step cost gives half the Brier score, and
+    the linear cost `CramerLoss`. Call it as `WassersteinLoss`.
+
+    Parameters
+    ----------
+    cost : Cost, function of the distance, or symmetric matrix; linear if left out
+    smoothing : Smoothing, optional
+        The best prediction is then the true probabilities, smoothed.
+    weight, reduction, ignore_index
+        As for `WassersteinLoss`.
+
+    References
+    ----------
+    Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation. Section
+    5.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> logits = torch.tensor([[0.5, 0.2, 0.1, 0.1, 0.1]]).log()
+    >>> round(wt.EnergyLoss()(logits, torch.tensor([3])).item(), 2)
+    1.39
+    >>> wt.EnergyLoss(wt.Power(3)).is_proper(5)
+    False
+    """
+
+    def _check_cost(self) -> None:
+        if isinstance(self.cost, Asymmetric):
+            _symmetric_matrix(self.cost, 2)
+        elif not callable(self.cost._definition):
+            _symmetric_matrix(self.cost, len(self.cost._definition))
+
+    def eigenvalue(self, n_grades: int) -> float:
+        """The largest ``v @ C @ v`` over unit vectors `v` that sum to 0. Rounding counts as 0."""
+        check_count("n_grades", n_grades, 2)
+        return kept_result(_eigenvalue, self.cost, n_grades)
+
+    def is_proper(self, n_grades: int, *, strictly: bool = False) -> bool:
+        """Whether no prediction has a lower expected loss than the true probabilities.
+
+        It is so when `eigenvalue` is at most 0. With `strictly`, whether every other prediction
+        has a higher one, which is so when `eigenvalue` is below 0.
+        """
+        return self.eigenvalue(n_grades) < 0 if strictly else self.eigenvalue(n_grades) <= 0
+
+    def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
+        if torch.compiler.is_compiling():
+            fact(_warn_if_improper, self.cost, z.shape[1])  # A graph cannot hold a warning.
+        else:
+            _warn_if_improper(self.cost, z.shape[1])
+        matrix = constant(_symmetric_matrix, self.cost, z.shape[1], z.device, z.dtype)
+        error = z.softmax(1) - t
+        with torch.autocast("cpu" if z.is_meta else z.device.type, enabled=False):
+            return (error @ matrix * error).sum(1) / -2
+
+
+class LearnedMetricLoss(HistogramLoss):
+    r"""The exact transport cost between grades whose spacing is learned.
+
+    With gaps :math:`g_k` between neighbouring grades, the ground cost is
+
+    .. math:: C_{ij} = |x_i - x_j|^p, \qquad x_i = \sum_{k < i} g_k.
+
+    Minimising a transport loss over its own metric closes the gaps where mistakes are made. So
+    the gaps are measured instead. In training mode, each call updates every grade's running mean
+    of the score :math:`\sum_k (k - (N-1)/2) z_k` of the logits :math:`z`. The gaps are the steps
+    between these means, scaled to average 1. If the grades' mean features lie on a line, and the
+    logits are linear in the features, this recovers their spacing along it. Train with a
+    ``mixture``: alone, the loss hardly penalises confusing grades that look alike.
+
+    Call it as `WassersteinLoss`, and call ``eval()`` before validation, as for batch
+    normalisation. `train` and `compare` do so, and keep the result in ``model.losses``.
+
+    Parameters
+    ----------
+    n_grades : int
+    power : float
+        The exponent :math:`p`, at least 1.
+    min_gap : float
+        No gap is smaller, so the grades stay apart and in order. 1 keeps them evenly spaced.
+    memory : float
+        The running means follow about this many of the latest images.
+    smoothing, weight, reduction, ignore_index
+        As for `WassersteinLoss`.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/learning-the-metric`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import torch
+    >>> features = torch.tensor([0.0, 1.0, 4.0])  # Grades 0 and 1 look alike.
+    >>> logits = features[:, None] * torch.arange(3)
+    >>> loss = wt.LearnedMetricLoss(3)
+    >>> value = loss(logits, torch.arange(3))
+    >>> loss.gaps.round(2)
+    array([0.5, 1.5])
+    >>> learned = wt.Method("learned", wt.LearnedMetricLoss(3), mixture=0.5)  # For `train`.
+    """
+
+    counts: Tensor
+    score_sums: Tensor
+
+    def __init__(
+        self,
+        n_grades: int,
+        *,
+        power: float = 2.0,
+        min_gap: float = 0.1,
+        memory: float = 2000,
+        smoothing: Smoothing | None = None,
+        weight: ArrayLike | Tensor | None = None,
+        reduction: str = "mean",
+        ignore_index: int = -100,
+    ) -> None:
+        super().__init__(
+            smoothing=smoothing, weight=weight, reduction=reduction, ignore_index=ignore_index
+        )
+        check_count("n_grades", n_grades, 2)
+        if not 1 <= power < np.inf:
+            raise ValueError(f"power must be at least 1, for a convex cost; got {power}")
+        if not 0 < min_gap <= 1:
+            raise ValueError(f"min_gap must be above 0 and at most 1, got {min_gap}")
+        positive("memory", memory)
+        self.n_grades, self.power, self.min_gap, self.memory = n_grades, power, min_gap, memory
+        self.register_buffer("counts", torch.zeros(n_grades))
+        self.register_buffer("score_sums", torch.zeros(n_grades))
+
+    def extra_repr(self) -> str:
+        options = f"power={self.power}, min_gap={self.min_gap}, memory={self.memory}"
+        return f"{self.n_grades}, {options}, {super().extra_repr()}"
+
+    @property
+    def gaps(self) -> np.ndarray:
+        """The N - 1 gaps between neighbouring grades. Beside a grade never seen, the gap is 1."""
+        return self._gaps().cpu().double().numpy()
+
+    @property
+    def cost(self) -> Cost:
+        """The metric as it stands, as a fixed cost for any other loss or solver."""
+        positions = np.append(0, self.gaps.cumsum())
+        return Cost(np.abs(positions[:, None] - positions) ** self.power)
+
+    def _gaps(self) -> Tensor:
+        seen = self.counts > 1e-6
+        known = seen[1:] & seen[:-1]
+        steps = (self.score_sums / self.counts).diff().where(known, 0)
+        excess = (steps * known.sum() / steps.sum() - self.min_gap).clamp(min=0).where(known, 0)
+        gaps = self.min_gap + (1 - self.min_gap) * excess * known.sum() / excess.sum()
+        # Means with no trend along the scale say nothing about the gaps.
+        return gaps.where(known & gaps.isfinite().all(), 1)
+
+    def _loss(self, logits: Tensor, target: Tensor) -> Tensor:
+        loss = super()._loss(logits, target)
+        if self.training:
+            self._measure(as_rows(logits), target)
+        return loss
+
+    @torch.no_grad()
+    def _measure(self, logits: Tensor, target: Tensor) -> None:
+        grades = torch.arange(self.n_grades, device=logits.device)
+        if target.is_floating_point():
+            shares = as_rows(target)
+        else:
+            shares = (target.reshape(-1, 1) == grades) & (grades != self.ignore_index)
+        scores = (logits * (grades - (self.n_grades - 1) / 2)).sum(1, keepdim=True)
+        usable = scores.isfinite()  # One overflow must not spoil the means for ever.
+        shares = (shares * usable).to(scores)
+        kept = torch.exp(-shares.sum() / self.memory).to(self.counts)
+        self.counts.mul_(kept).add_(shares.sum(0).to(self.counts))
+        self.score_sums.mul_(kept).add_((shares * scores.where(usable, 0)).sum(0).to(self.counts))
+
+    def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
+        s, n = z.softmax(1), z.shape[1]
+        if n != self.n_grades:
+            raise ValueError(f"this loss was made for {self.n_grades} grades, but got {n} logits")
+        positions = nn.functional.pad(self._gaps().to(s).cumsum(0), (1, 0))
+        masses, is_of_s = _solvers.monotone_plan(s, t)
+        trips = positions[is_of_s.cumsum(1)] - positions[(~is_of_s).cumsum(1)]
+        return (masses * trips.abs() ** self.power).sum(1)
+
+
 def _shape(cost: Cost, n: int) -> str:
     return cost.shape(n)
 
 
 def _prices_by_target(cost: Cost, n: int) -> np.ndarray:
     return cost_matrix(cost, n).T
+
+
+def _symmetric_matrix(cost: Cost, n: int) -> np.ndarray:
+    matrix = cost_matrix(cost, n)
+    if len(uneven := np.argwhere(~np.isclose(matrix, matrix.T, rtol=1e-9, atol=0))):
+        i, j = uneven[0]
+        raise ValueError(
+            f"the energy score needs a symmetric cost, but {i} to {j} costs {matrix[i, j]:g} and "
+            f"{j} to {i} costs {matrix[j, i]:g}; train with a symmetric one, and give this one as "
+            "the method's reading="
+        )
+    return matrix
+
+
+def _eigenvalue(cost: Cost, n: int) -> float:
+    matrix = _symmetric_matrix(cost, n)
+    basis = scipy.linalg.helmert(n)  # The rows are a basis of sum(v) = 0.
+    largest = float(np.linalg.eigvalsh(basis @ matrix @ basis.T)[-1])
+    return largest if abs(largest) > 8 * n * np.finfo(float).eps * np.abs(matrix).max() else 0.0
+
+
+def _warn_if_improper(cost: Cost, n: int) -> str:
+    if n > 1 and (largest := kept_result(_eigenvalue, cost, n)) > 0:
+        warn(
+            f"The energy score of {cost!r} on {n} grades is not proper (its eigenvalue is "
+            f"{largest:+.3g}), so some wrong probabilities score better than the true ones. "
+            "Linear(), Step() and Power(p) with p below 2 are strictly proper."
+        )
+    return ""

@@ -11,12 +11,17 @@ import torch
 from torch import Tensor, nn
 
 from wtools._messages import warn_unused
-from wtools.ordinal import _baselines
-from wtools.ordinal._baselines import Loss
-from wtools.ordinal._energy import EnergyLoss
-from wtools.ordinal._heads import HEADS, Head
+from wtools.ordinal._heads import (
+    HEADS,
+    Head,
+    Loss,
+    SmoothedCrossEntropy,
+    corn_loss,
+    multi_task_loss,
+    squared_error,
+)
 from wtools.ordinal._loss_base import HistogramLoss
-from wtools.ordinal._losses import CramerLoss, SinkhornLoss, WassersteinLoss
+from wtools.ordinal._losses import CramerLoss, EnergyLoss, SinkhornLoss, WassersteinLoss
 from wtools.ordinal._reading import Reading, as_reading
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Huber, Linear, Power, Step
@@ -112,12 +117,12 @@ def _built_in() -> dict[str, Method]:
     mixed_and_tuned: dict[str, Any] = {"mixture": 0.5, "reading": "tuned", "temperature": True}
     methods = [
         Method("ce", cross_entropy),
-        Method("rg", _baselines.squared_error, head="regression", reading="mean"),
+        Method("rg", squared_error, head="regression", reading="mean"),
         Method("poisson", cross_entropy, head="poisson"),
-        Method("mt", _baselines.multi_task_loss, head="multi-task"),
+        Method("mt", multi_task_loss, head="multi-task"),
         Method("sb", cross_entropy, head="stick-breaking"),
         *(Method(name, WassersteinLoss(cost)) for name, cost in costs.items()),
-        Method("ce-smooth", _baselines.SmoothedCrossEntropy(Smoothing())),
+        Method("ce-smooth", SmoothedCrossEntropy(Smoothing())),
         *(
             Method(f"{name}-sinkhorn", SinkhornLoss(cost, reg=0.1, smoothing=Smoothing()))
             for name, cost in costs.items()
@@ -128,7 +133,7 @@ def _built_in() -> dict[str, Method]:
         ),
         Method("step", WassersteinLoss(Step(), smoothing=Smoothing())),
         Method("cramer", CramerLoss()),
-        Method("corn", _baselines.corn_loss, head="corn"),
+        Method("corn", corn_loss, head="corn"),
         Method("energy", EnergyLoss()),
         Method("cumulative-link", cross_entropy, head="cumulative-link"),
         *(

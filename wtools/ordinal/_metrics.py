@@ -5,7 +5,6 @@ drawn, so that one formula serves both a plain score (a row of ones) and its boo
 """
 
 import math
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,13 +12,13 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
 from wtools._cells import Missing
-from wtools._messages import some
+from wtools._messages import some, warn
 from wtools._scale import Grades
 from wtools.ordinal._on_scale import gradings_on_scale
+from wtools.ordinal._smoothing import SMALLEST_PROBABILITY
 
 CALIBRATION_BINS = 10
 SENSITIVITY = 0.95
-SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
 OF_PROBABILITIES = ("auc", "nll", "rps", "ece")
 ONE_GRADE = "every true and predicted grade is the same, so no disagreement is expected by chance"
 
@@ -153,7 +152,7 @@ def tnr_at_tpr(is_positive: ArrayLike, scores: ArrayLike, tpr: float = 0.95) -> 
     if reason := _one_sided(positive):
         return _undefined("TNR", reason)
     if reason := _too_few(positive, tpr):
-        warnings.warn(f"This TNR is that at the lowest positive case: {reason}.", stacklevel=2)
+        warn(f"This TNR is that at the lowest positive case: {reason}.")
     return float(_specificity(positive, values, np.ones((1, len(values))), tpr)[0])
 
 
@@ -307,5 +306,5 @@ def _one_sided(positive: np.ndarray) -> str:
 
 
 def _undefined(name: str, reason: str) -> float:
-    warnings.warn(f"{name} is undefined: {reason}.", RuntimeWarning, stacklevel=3)
+    warn(f"{name} is undefined: {reason}.", RuntimeWarning)
     return float("nan")

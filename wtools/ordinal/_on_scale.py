@@ -13,7 +13,7 @@ from wtools._arrays import as_vector
 from wtools._cells import Missing, codes_in
 from wtools._messages import some
 from wtools._scale import Grades, Scale, grade_in, headings_of, is_unknown
-from wtools.ordinal._predictions import checked_predictions, patient_numbers
+from wtools.transport import checked_histograms
 
 CLEARLY = 4  # Standard errors.
 ENOUGH = 50  # Among fewer cases, a grade is often absent by chance.
@@ -141,18 +141,45 @@ def gradings_on_scale(
 def new_predictions(scale: Scale, given: Any, has_columns: bool, source: str) -> np.ndarray:
     """Those of new cases, which must be of the kind that a decision was fixed on."""
     is_headed = has_columns and headings_of(given)
-    new = _in_order(scale, given) if is_headed else checked_predictions(given, "probabilities")
+    new = _in_order(scale, given) if is_headed else _checked(given)
     if new.shape[1:] != ((len(scale),) if has_columns else ()):
         kind = f"probabilities of {len(scale)} grades" if has_columns else "a regression's outputs"
         raise ValueError(f"{source} {kind}, but probabilities has the shape {new.shape}")
     return new
 
 
+def patient_numbers(patients: Any, n: int) -> np.ndarray:
+    if patients is None:
+        return np.arange(n)
+    ids = as_vector(patients, object)  # Fixed-width text would give every id the longest's size.
+    if ids.shape != (n,):
+        raise ValueError(f"patients must hold one id for each of {n} cases, got {ids.shape}")
+    names = pd.Series(list(map(str, ids)), dtype=object)
+    missing = names.isin(("nan", "None", "<NA>", "NaT", ""))
+    if missing.any():
+        raise ValueError(f"patients has no id for case {missing.argmax()}")
+    return pd.factorize(names, sort=True)[0]
+
+
+def _checked(values: Any) -> np.ndarray:
+    array = as_vector(values, float)
+    if array.ndim == 2:
+        return checked_histograms(values, "probabilities")
+    if array.ndim != 1:
+        raise ValueError(
+            f"probabilities must have the shape (n, N), or (n,) for a regression, got {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        row = np.isfinite(array).argmin()
+        raise ValueError(f"probabilities must be finite, but probabilities[{row}] = {array[row]}")
+    return array
+
+
 def _in_order(scale: Scale, predictions: Any) -> np.ndarray:
     """Checked probabilities, with a column for each grade, lowest first; or outputs."""
     if not headings_of(predictions):
-        return scale.in_order(checked_predictions(predictions, "probabilities"))
-    checked = checked_predictions(predictions.to_numpy(), "probabilities")
+        return scale.in_order(_checked(predictions))
+    checked = _checked(predictions.to_numpy())
     return scale.in_order(pd.DataFrame(checked, columns=headings_of(predictions)))
 
 

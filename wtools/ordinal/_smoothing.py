@@ -1,12 +1,18 @@
-"""Label smoothing: targets that allow for a rater's mistakes."""
+"""Label smoothing: targets that allow for a rater's mistakes, and their fit to real ones."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
+import scipy  # Its submodules are slow to import, and load on first use.
+from numpy.typing import ArrayLike
 
+from wtools._arrays import as_vector
 from wtools._messages import check_choice
-from wtools.transport import distances, positive
+from wtools.transport import checked_histograms, distances, positive
+
+NARROWEST_PEAK = 0.25  # At a smaller tau, p is nearly one-hot and xi cannot be estimated.
+SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
 
 
 @dataclass(frozen=True)
@@ -73,3 +79,86 @@ class Smoothing:
         peak /= peak.sum(1, keepdims=True)
         kept = max(1 - self.xi - self.eta, 0)
         return kept * np.eye(n_grades) + self.xi * peak + self.eta / n_grades
+
+
+def fit_smoothing(
+    reference: ArrayLike, labels: ArrayLike, n_grades: int, *, tau: float | None = None
+) -> Smoothing:
+    r"""The maximum-likelihood `Smoothing`, if `labels` are noisy copies of `reference`.
+
+    With :math:`r_{ny}` the probability that case :math:`n` has the true grade :math:`y`,
+    :math:`l_n` its label, and :math:`M` the smoothing's table, it maximises
+
+    .. math:: \sum_n \log \sum_y r_{ny} \, M_{y, l_n}(\xi, \eta, \tau).
+
+    One label an image cannot tell noise from a hard image, so a second opinion is needed. With
+    adjudicated grades, the fit estimates the label noise. With a model's grades of images that it
+    did not train on, it counts the model's mistakes too. The table is better determined than the
+    three parameters: ``xi`` and ``eta`` trade against each other, above all with under four grades.
+
+    Parameters
+    ----------
+    reference : array of shape (n,) or (n, n_grades)
+        Each image's trusted grade, or the probabilities of its true grade.
+    labels : array of shape (n,)
+        The noisy grades.
+    n_grades : int
+    tau : float, optional
+        A fixed width. By default it is fitted, between 0.25 and `n_grades`.
+
+    References
+    ----------
+    Liu et al. (2019). Unimodal-uniform constrained Wasserstein training for medical diagnosis.
+    Section 3.2 has the noise model.
+
+    The manual's page :doc:`/docs/learning-the-metric`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> import numpy as np
+    >>> counts = (2000 * wt.Smoothing(xi=0.3, eta=0.1).table(5)).round().astype(int)
+    >>> truth, labels = np.indices((5, 5)).reshape(2, -1).repeat(counts.ravel(), axis=1)
+    >>> fitted = wt.fit_smoothing(truth, labels, 5, tau=1.0)
+    >>> round(fitted.xi, 2), round(fitted.eta, 2)
+    (0.3, 0.1)
+    """
+    given, soft = checked_grades(labels, n_grades, "labels"), as_vector(reference).ndim == 2
+    if soft:
+        trusted = checked_histograms(reference, "reference")
+    else:
+        trusted = checked_grades(reference, n_grades, "reference")
+    if trusted.shape not in (given.shape, (len(given), n_grades)):
+        raise ValueError(
+            f"reference must have a grade or {n_grades} probabilities for each of the "
+            f"{len(given)} labels, got the shape {trusted.shape}"
+        )
+    if tau is not None:
+        positive("tau", tau)
+
+    def smoothing(point: np.ndarray) -> Smoothing:
+        noise, near, log_tau = point.tolist()
+        return Smoothing(noise * near, noise * (1 - near), tau or float(np.exp(log_tau)))
+
+    def log_loss(point: np.ndarray) -> float:
+        table = smoothing(point).table(n_grades)
+        chances = (trusted * table.T[given]).sum(1) if soft else table[trusted, given]
+        return -np.log(chances + SMALLEST_PROBABILITY).mean()
+
+    bounds = [(0, 1), (0, 1), (np.log(NARROWEST_PEAK), np.log(n_grades))]
+    fits = [
+        scipy.optimize.minimize(
+            log_loss, [0.5, 0.5, tried], method="SLSQP", bounds=bounds, tol=1e-12
+        )
+        for tried in np.linspace(*bounds[2], 3)
+    ]
+    return smoothing(min(fits, key=lambda fit: fit.fun).x)
+
+
+def checked_grades(grades: ArrayLike, n_grades: int, name: str) -> np.ndarray:
+    values = as_vector(grades)
+    if values.ndim != 1 or not len(values):
+        raise ValueError(f"{name} must hold one grade an image, got the shape {values.shape}")
+    if len(odd := values[~np.isin(values, range(n_grades))]):
+        raise ValueError(f"{name} holds {odd[0]}; grades are integers from 0 to {n_grades - 1}")
+    return values.astype(int)

@@ -1,10 +1,13 @@
-"""Checks of a loss's target, which name the fault and never wait for an accelerator.
+"""What keeps a loss from waiting for an accelerator: tables sent once, and checks made there.
 
 Neither ``torch.compile`` nor ``torch.func`` lets Python read a tensor's values. Under them each
-check is an operator, which they call with the real tensor.
+check of a target is an operator, which they call with the real tensor.
 """
 
+from collections.abc import Callable, Hashable
+from functools import lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -12,10 +15,33 @@ from torch import Tensor
 
 from wtools.transport import checked_histograms, sum_tolerance
 
+Build = Callable[[Any, int], Any]  # From a cost or a smoothing, and the number of grades.
+
+# Every loss's cost and smoothing by `id`, which is how a compiled graph finds a user's own.
+SOURCES: WeakValueDictionary[int, Hashable] = WeakValueDictionary()
+
 
 def is_transformed() -> bool:
     """Whether this call is inside a transform of ``torch.func``."""
     return torch._C._are_functorch_transforms_active()
+
+
+@lru_cache(maxsize=64)
+def kept_result(build: Build, source: Hashable, n: int) -> Any:
+    return build(source, n)
+
+
+@lru_cache(maxsize=64)
+def kept_tensor(
+    build: Build, source: Hashable, n: int, device: torch.device, dtype: torch.dtype
+) -> Tensor:
+    with torch.inference_mode(False):  # Autograd refuses a tensor cached in inference mode.
+        return as_table(build(source, n), device, dtype)
+
+
+def as_table(values: np.ndarray, device: torch.device, dtype: torch.dtype) -> Tensor:
+    table = torch.tensor(np.ascontiguousarray(values), dtype=dtype, device="cpu")
+    return table.to(device, non_blocking=device.type == "cuda")
 
 
 def checked_labels(grades: Tensor, n: int, ignore_index: int) -> tuple[Tensor, Tensor | None]:

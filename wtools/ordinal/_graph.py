@@ -1,7 +1,7 @@
-"""The tables of `_constants` inside ``torch.compile``, which must not trace the NumPy behind them.
+"""A loss's tables inside ``torch.compile``, which must not trace the NumPy behind them.
 
 A graph can hold a name but no Python object. So each table gets a name while the compiler traces,
-and an operator looks it up when the graph runs.
+and an operator looks it up when the graph runs. This file loads the compiler, so import it late.
 """
 
 import inspect
@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from wtools.ordinal._constants import SOURCES, Build, kept_result, kept_tensor
+from wtools.ordinal._on_device import SOURCES, Build, kept_result, kept_tensor
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Asymmetric, Huber, Linear, Power, Step
 
