@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import wtools as wt
+from wtools.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -16,6 +17,21 @@ def shades():
     return wt.GradedImages.from_arrays(
         images, grades, grade_names=names, patients=np.arange(60) // 2, synthetic=True
     )
+
+
+@pytest.fixture
+def wtools(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path`, and gives its exit status, output and error output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 from nbclient import NotebookClient
 
+from tools.lessons import SOURCES, has_tag
 from wtools.cli import main
-from wtools.course._course import has_tag, sources
 
 ROOT = Path(__file__).parents[1]
 
@@ -34,7 +34,7 @@ def test_an_installed_wheel_copies_the_course_and_runs_a_students_lesson(tmp_pat
     subprocess.run(command, check=True, cwd=tmp_path, env=environment)
 
     copies = list(course.rglob("*.ipynb"))
-    assert len(copies) == len(sources())
+    assert len(copies) == len(SOURCES)
     assert not any(solutions(copy) for copy in copies)
     lesson = jupytext.read(course / "01_linear_program.ipynb")
     tables = [p.relative_to(ROOT / "data").as_posix()[:-4] for p in ROOT.glob("data/**/*.csv")]

@@ -19,11 +19,18 @@ from nbformat import NotebookNode
 from PIL import Image
 
 from wtools._files import atomic_path
-from wtools.course._course import has_tag, sources, stored
+from wtools.course._lessons import has_tag, sources
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 GUARDS = Path(__file__).parents[1] / "tests" / "kernel_guards.py"
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+SOURCES = sources(NOTEBOOKS)
+
+
+def stored(source: Path) -> NotebookNode:
+    """The executed notebook that lies beside `source`."""
+    return jupytext.read(source.with_suffix(".ipynb"))
 
 
 def build(source: Path) -> NotebookNode:
@@ -128,7 +135,7 @@ def main() -> None:
     parser.add_argument("sources", nargs="*", type=Path, help="default: every lesson")
     parser.add_argument("--show", action="store_true", help="print each cell's text output")
     arguments = parser.parse_args()
-    for source in arguments.sources or sources():
+    for source in arguments.sources or SOURCES:
         start = time.perf_counter()
         notebook = build(source)
         sheet = Path("build", "figures", f"{source.stem}.png")

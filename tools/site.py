@@ -16,10 +16,9 @@ from nbformat import NotebookNode
 from sphinx.cmd.build import build_main
 
 import wtools as wt
-from tools.lessons import for_readers
+from tools.lessons import SOURCES, for_readers, has_tag
 from tools.site_explorers import SWEEPS, explorer_cell, precompute
 from tools.slides import deck
-from wtools.course._course import has_tag, sources
 
 ROOT = Path(__file__).parents[1]
 NAMESPACES = {
@@ -44,7 +43,7 @@ def stage(folder: Path, static: Path, *, draft: bool) -> None:
     shutil.copytree(ROOT / "data", folder / "data", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / "CHANGELOG.md", folder)
     lessons = {}
-    for source in sources():
+    for source in SOURCES:
         lessons[source.stem[:2]] = notebook = _for_the_site(source, static, draft=draft)
         page = folder / source.relative_to(ROOT).with_suffix(".ipynb")
         page.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ import numpy as np
 from nbformat import NotebookNode
 from PIL import Image
 
-from wtools.course._course import has_tag
+from tools.lessons import has_tag
 from wtools.explore._explorer import Explorer, number_text
 
 # The controls that move in each lesson's first explorer, with their values or how many to spread

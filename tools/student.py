@@ -3,18 +3,19 @@
 import shutil
 from pathlib import Path
 
-from tools.lessons import for_readers
-from wtools.course._course import copy_course, sources
+from tools.lessons import NOTEBOOKS, for_readers
+from wtools.course._lessons import sources, write_copy
 
 FOLDER = Path(__file__).parents[1] / "build" / "student"
 
 
-def build(folder: Path) -> None:
+def build(folder: Path, notebooks: Path = NOTEBOOKS) -> None:
     """Replace what is in `folder`, once every lesson is known to be fit to hand out."""
-    notebooks = {source: for_readers(source) for source in sources()}
+    lessons = {source.relative_to(notebooks): for_readers(source) for source in sources(notebooks)}
     if folder.exists():
         shutil.rmtree(folder)
-    copy_course(folder, student=True, read=notebooks.__getitem__)
+    for name, lesson in lessons.items():
+        write_copy(lesson, folder / name.with_suffix(".ipynb"), student=True)
 
 
 if __name__ == "__main__":

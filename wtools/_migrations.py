@@ -78,7 +78,8 @@ def left_by_release(record: Path) -> tuple[Settings, list[str]]:
 # A pickle names each class and function by its module. These modules are gone.
 FORMER_MODULES = {
     "clustering": "_outline _site_plan _sites _stored",
-    "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes",
+    "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes "
+    "_lungs _nodules _ordinal_tables _results _sources _synthetic_scans _synthetic_shapes _weather",
     "grading": "_evaluate",
     "ordinal": (
         "_baselines _compare _comparison _conformal _energy _learned _model _networks _pretrained "
@@ -89,6 +90,10 @@ FORMER_MODULES = {
 }
 # Where what they held is now, unless it is a public name.
 NEW_HOMES = {
+    "datasets": "DataNotFound Slices covid_ct jhu_report lidc ordinal_table results weather "
+    "synthetic_knees synthetic_lungs synthetic_retinas synthetic_shapes synthetic_table "
+    "synthetic_weather",
+    "datasets._downloads": "GetByHand",
     "grading._comparison": "Run",
     "grading._networks": "MeanAndPeak Network Normalisation ResidualBlock Standardise",
     "grading._pretrained": "Pretrained",

@@ -19,7 +19,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 
 import wtools as wt
-from wtools.datasets._ordinal_tables import CHECKSUMS
+from wtools.datasets._tables import ORDINAL_CHECKSUMS
 from wtools.grading._encoding import Encoding
 from wtools.grading._splits import deal
 
@@ -146,7 +146,7 @@ def summary(runs: pd.DataFrame) -> pd.DataFrame:
 if __name__ == "__main__":
     stored = Path(__file__).with_name("tables.csv")
     runs = pd.read_csv(stored).set_index(KEYS).to_dict("index") if stored.exists() else {}
-    for key in itertools.product(MODELS, CHECKSUMS, SIZES, range(DRAWS)):
+    for key in itertools.product(MODELS, ORDINAL_CHECKSUMS, SIZES, range(DRAWS)):
         if key not in runs:
             train, test = parts(*key[1:])
             probabilities = MODELS[key[0]](train, test, key[3])

@@ -7,7 +7,7 @@ from _plan import CLAIMS, Claim, table_grid
 from _tables import divided
 
 import wtools as wt
-from wtools.datasets._ordinal_tables import CHECKSUMS
+from wtools.datasets._tables import ORDINAL_CHECKSUMS
 
 SIZE, SEED = 400, 0
 NOISES = {"inlier": wt.Smoothing(xi=0.8, eta=0), "outlier": wt.Smoothing(xi=0, eta=0.4)}
@@ -26,7 +26,9 @@ def _corrected(table: np.ndarray) -> wt.Method:
 
 def noise() -> None:
     """Train, tune and fit the reading on damaged labels. Score against the published ones."""
-    sets = [data for data in map(divided, CHECKSUMS) if np.sum(data.split == "train") >= SIZE]
+    sets = [
+        data for data in map(divided, ORDINAL_CHECKSUMS) if np.sum(data.split == "train") >= SIZE
+    ]
     claims = [CLAIMS[0], *(claim for claim in CLAIMS if claim.claim.startswith("smoothing"))]
     claims.append(Claim("correction beats cross-entropy", "ce-corrected", "ce"))
     others = [*OTHERS, ("thresholds", "qwk")]

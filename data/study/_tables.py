@@ -8,7 +8,7 @@ from _judging import OTHERS, Draws, as_one_unit, draws_of, joined, judge, store
 from _plan import HERE, LIU, NATURAL, OURS, SINKHORN, table_grid
 
 import wtools as wt
-from wtools.datasets._ordinal_tables import CHECKSUMS
+from wtools.datasets._tables import ORDINAL_CHECKSUMS
 
 SIZES, SEEDS = (100, 400, 1600), 3
 POOL = 6000  # Training sets are drawn from so many rows at most, which saves encoding the rest.
@@ -22,7 +22,7 @@ def divided(name: str) -> wt.GradedFeatures:
 
 
 def tables() -> None:
-    sets = {name: divided(name) for name in CHECKSUMS}
+    sets = {name: divided(name) for name in ORDINAL_CHECKSUMS}
     rows = {name: np.sum(data.split == "train") for name, data in sets.items()}
     for size in SIZES:
         methods, found = [*LIU, *OURS, *[SINKHORN[1]] * (size == 100)], {}

@@ -6,23 +6,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from wtools.cli import main
-
-
-@pytest.fixture
-def wtools(tmp_path, monkeypatch, capsys):
-    """Runs a command in `tmp_path`, and gives its exit status, output and error output."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
-
 
 @pytest.fixture
 def contents():

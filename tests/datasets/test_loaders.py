@@ -11,7 +11,6 @@ from PIL import Image
 from scipy.stats import spearmanr
 
 import wtools as wt
-from wtools.datasets import _nodules
 
 
 def test_retinamnist(real_data):
@@ -81,7 +80,10 @@ def test_lidc_links_annotations_that_lie_close_in_one_scan(tmp_path, cache, monk
     annotations = pd.DataFrame(readings, columns=["scan_id", "x0", "malignancy"]).reset_index(
         names="id"
     )
-    annotations = annotations.assign(**dict.fromkeys(_nodules.RATINGS, annotations["id"]))
+    ratings = "subtlety internalStructure calcification sphericity margin lobulation spiculation"
+    annotations = annotations.assign(
+        **dict.fromkeys([*ratings.split(), "texture"], annotations["id"])
+    )
     contours = [
         (
             row.id,
@@ -156,3 +158,23 @@ def test_synthetic_lungs_differ_by_their_haze():
     haze = ((slices.images > 0.3) & (slices.images < 0.6)).mean(axis=(1, 2))
     assert slices.synthetic
     assert haze[slices.labels == 1].min() > haze[slices.labels == 0].max()
+
+
+def test_generated_shapes_are_labelled_so_seeded_and_whole():
+    shapes = wt.datasets.synthetic_shapes(12, 3, size=64, occlusion=0)
+    assert shapes.synthetic and "synthetic" in shapes.name
+    assert np.bincount(shapes.labels).tolist() == [3] * 12 and len(set(shapes.names)) == 36
+    for mask in shapes.masks:
+        assert mask.dtype == bool and mask[1:-1, 1:-1].sum() > 0.97 * mask.sum() > 50
+    again, other = (
+        wt.datasets.synthetic_shapes(12, 3, size=64, occlusion=0, random_state=seed)
+        for seed in (0, 1)
+    )
+    assert np.array_equal(shapes.masks, again.masks)
+    assert not np.array_equal(shapes.masks, other.masks)
+
+
+@pytest.mark.parametrize("options", [{"n_classes": 13}, {"size": 10**6}, {"occlusion": 2}])
+def test_bad_options_for_generated_shapes(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        wt.datasets.synthetic_shapes(**options)

@@ -8,9 +8,9 @@ import symtable
 import jupytext
 import pytest
 
-from wtools.course._course import has_tag, notebook_folder
+from tools.lessons import NOTEBOOKS, has_tag
 
-LESSONS = sorted(notebook_folder().glob("[0-9][0-9]_*.py"))
+LESSONS = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.py"))
 every_lesson = pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
 
 

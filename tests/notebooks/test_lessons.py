@@ -11,10 +11,10 @@ import jupytext
 import pytest
 from nbformat.sign import NotebookNotary
 
-from wtools.course._course import has_tag, notebook_folder, sources
+from tools.lessons import NOTEBOOKS, SOURCES, has_tag
 
-every_notebook = pytest.mark.parametrize("source", sources(), ids=lambda path: path.stem)
-LESSONS = [path for path in sources() if path.stem[:2].isdigit()]
+every_notebook = pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.stem)
+LESSONS = [path for path in SOURCES if path.stem[:2].isdigit()]
 every_lesson = pytest.mark.parametrize("source", LESSONS, ids=lambda path: path.stem)
 
 
@@ -48,7 +48,7 @@ def test_the_pair_agrees(source):
 @every_notebook
 def test_jupyterlab_opens_a_notebook_that_is_newer_than_its_source(source, tmp_path):
     """As it is after `make lessons`, or a pull. Jupytext refuses if it sees any difference."""
-    for path in source, source.with_suffix(".ipynb"), notebook_folder() / "jupytext.toml":
+    for path in source, source.with_suffix(".ipynb"), NOTEBOOKS / "jupytext.toml":
         shutil.copy(path, tmp_path)
     os.utime(tmp_path / source.name, (1e9, 1e9))
     manager = jupytext.TextFileContentsManager(root_dir=str(tmp_path))
@@ -57,8 +57,8 @@ def test_jupyterlab_opens_a_notebook_that_is_newer_than_its_source(source, tmp_p
 
 
 def test_every_notebook_has_a_source():
-    notebooks = {*notebook_folder().glob("*.ipynb"), *notebook_folder().glob("templates/*.ipynb")}
-    assert notebooks == {source.with_suffix(".ipynb") for source in sources()}
+    notebooks = {*NOTEBOOKS.glob("*.ipynb"), *NOTEBOOKS.glob("templates/*.ipynb")}
+    assert notebooks == {source.with_suffix(".ipynb") for source in SOURCES}
 
 
 @pytest.mark.parametrize("side", [".py", ".ipynb"])

@@ -8,14 +8,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import jupytext
 import nbformat
 import pytest
-import requests
 
 from tools import lessons, student
-from wtools.course import _course
 
 ROOT = Path(__file__).parents[2]
 LESSON = """\
@@ -33,9 +33,8 @@ solution = 6 * 7
 
 
 @pytest.fixture
-def source(tmp_path, monkeypatch):
+def source(tmp_path):
     """The only lesson of a course, freshly built."""
-    monkeypatch.setattr(_course, "course_folder", lambda: tmp_path)
     path = tmp_path / "notebooks" / "01_lesson.py"
     path.parent.mkdir()
     path.write_text(LESSON, "utf-8")
@@ -44,28 +43,28 @@ def source(tmp_path, monkeypatch):
     return path
 
 
-@pytest.mark.parametrize("source", _course.sources(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", lessons.SOURCES, ids=lambda path: path.stem)
 def test_a_stored_notebook_is_what_its_source_built(source):
     assert lessons.is_current(source), "run `make lessons`"
 
 
 def test_a_saved_notebook_is_handed_out_as_its_source_builds_it(source, tmp_path):
-    saved, notebook = source.with_suffix(".ipynb"), _course.stored(source)
+    saved, notebook = source.with_suffix(".ipynb"), lessons.stored(source)
     built = json.dumps(notebook.cells[:2], sort_keys=True)
     notebook.cells[0].outputs = [nbformat.v4.new_output("stream", text="a lung slice")]
     notebook.cells[1].source = "answer = 42"
     nbformat.write(notebook, saved)
-    student.build(tmp_path / "handout")
+    student.build(tmp_path / "handout", source.parent)
     handout = jupytext.read(tmp_path / "handout" / saved.name)
     assert json.dumps(handout.cells, sort_keys=True) == built
-    assert _course.stored(source).cells[1].source == "answer = 42"
+    assert lessons.stored(source).cells[1].source == "answer = 42"
 
 
 def test_an_answer_saved_into_a_source_stops_the_handout_and_keeps_the_last_one(source, tmp_path):
-    student.build(tmp_path / "handout")
+    student.build(tmp_path / "handout", source.parent)
     source.write_text(LESSON.replace("answer = None", "answer = 42"), "utf-8")
     with pytest.raises(SystemExit, match=r"01_lesson\.py holds an answer"):
-        student.build(tmp_path / "handout")
+        student.build(tmp_path / "handout", source.parent)
     assert "answer = None" in (tmp_path / "handout" / "01_lesson.ipynb").read_text("utf-8")
 
 
@@ -87,10 +86,11 @@ def test_make_lab_serves_a_copy_of_the_tour_behind_a_token(tmp_path):
             server = json.loads((tmp_path / f"jpserver-{lab.pid}.json").read_text("utf-8"))
             assert server["hostname"] == "localhost"
             assert Path(server["root_dir"]).samefile(tmp_path / "wtools-course")
-            with requests.Session() as local:
-                local.trust_env = False  # No proxy.
-                tour = f"{server['url']}api/contents/00_tour.ipynb"
-                assert local.get(tour).status_code == 403
-                assert local.get(tour, params={"token": server["token"]}).json()["content"]["cells"]
+            local = build_opener(ProxyHandler({}))
+            tour = f"{server['url']}api/contents/00_tour.ipynb"
+            with pytest.raises(HTTPError, match="403"):
+                local.open(tour)
+            with local.open(f"{tour}?token={server['token']}") as reply:
+                assert json.load(reply)["content"]["cells"]
         finally:
             lab.terminate()

@@ -18,9 +18,9 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import wtools as wt
+from tools.lessons import SOURCES
 from tools.site_explorers import SWEEPS, positions
 from tools.slides import deck
-from wtools.course._course import sources
 
 FORMULA = re.compile(r'class="math notranslate nohighlight"[^>]*>\s*\\[(\[](.*?)\\[)\]]\s*</', re.S)
 
@@ -68,8 +68,8 @@ def open_typeset(tab, path):
 
 def test_the_site_has_whole_links_and_described_figures(site):
     pages = {path.resolve(): Page(path) for path in site.rglob("*.html")}
-    assert len(list(site.glob("notebooks/**/*.html"))) == len(sources())
-    assert sum(len(page.alts) for page in pages.values()) > len(sources())
+    assert len(list(site.glob("notebooks/**/*.html"))) == len(SOURCES)
+    assert sum(len(page.alts) for page in pages.values()) > len(SOURCES)
     for path, page in pages.items():
         assert all(" " in alt for alt in page.alts), f"{path.name}: a figure has no description"
         for link in (parts for parts in map(urlsplit, page.links) if not parts.scheme):

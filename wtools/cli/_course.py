@@ -1,7 +1,6 @@
 """The course's commands: ``wtools lab``, ``fetch``, ``assign`` and ``mark``."""
 
 import argparse
-import math
 import sys
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def add_fetch(commands: argparse._SubParsersAction) -> None:
 
 
 def _fetch(options: argparse.Namespace) -> int:
-    from wtools.datasets import _availability
+    from wtools.datasets import fetch
 
     if unknown := [name for name in options.names if name not in _DATA_SETS]:
         raise ValueError(
@@ -71,7 +70,7 @@ def _fetch(options: argparse.Namespace) -> int:
         )
     failed = False
     for name in options.names or _DATA_SETS:
-        state, detail = _availability(name, download=not options.check)
+        state, detail = fetch(name, download=not options.check)
         print(f"{name:12} {state:11} {detail}", flush=True)
         failed |= state == "missing" or (state == "by hand" and name in options.names)
     return int(failed)
@@ -100,19 +99,12 @@ def _add_problem_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--key",
         required=True,
-        type=_key,
         help="a phrase that seeds the numbers: the same to assign and to mark; keep it secret",
     )
     parser.add_argument("--class-list", type=Path, metavar="TABLE", help="with a column of IDs")
     parser.add_argument("--id", metavar="HEADING", help="that column, if its heading is unusual")
     parser.add_argument("--encoding", help="of the class list (utf-8)")
     parser.add_argument("--sheet", help="of the class list, in a workbook")
-
-
-def _key(text: str) -> str:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("the key is empty")
-    return text
 
 
 def _listed_students(options: argparse.Namespace) -> list[str]:
@@ -125,36 +117,19 @@ def _listed_students(options: argparse.Namespace) -> list[str]:
 
 
 def _assign(options: argparse.Namespace) -> None:
-    import nbformat
-
-    from wtools._files import atomic_path
-    from wtools._output import Output
-    from wtools.course import EVERYONE, Copy, checked_id
+    from wtools.course import assign
 
     if options.student is not None and options.class_list:
         raise ValueError("give --student or --class-list, not both")
-    students = _listed_students(options) or [EVERYONE]
+    students = _listed_students(options)
     if options.student is not None:
-        students = [checked_id(options.student, "--student")]
-    name = options.source.stem
-    out = options.out or Path(f"{name}-{'solutions' if options.solutions else 'handouts'}")
-    new = {}
-    for student in students:
-        copy = Copy(options.source, options.key, student)
-        words = [name] if student == EVERYONE else [name, student]
-        path = out / f"{'-'.join([*words, 'solutions'] if options.solutions else words)}.ipynb"
-        if not path.exists():
-            new[path.name] = copy.notebook(solutions=options.solutions)
-        elif copy.stamp.encode() not in path.read_bytes():
-            raise ValueError(
-                f"{path} is there already, made with another --key or other numbers; "
-                "give that key, or another --out"
-            )
-    with Output(out, list(new)) as output:
-        for file, notebook in new.items():
-            with atomic_path(output / file) as partial:
-                nbformat.write(notebook, partial)
-    print(f"{out}: {len(new)} written, {len(students) - len(new)} already there and left alone")
+        students = [options.student]
+    kind = "solutions" if options.solutions else "handouts"
+    out = options.out or Path(f"{options.source.stem}-{kind}")
+    written, kept = assign(
+        options.source, out, key=options.key, students=students, solutions=options.solutions
+    )
+    print(f"{out}: {len(written)} written, {len(kept)} already there and left alone")
 
 
 def add_mark(commands: argparse._SubParsersAction) -> None:
@@ -180,17 +155,19 @@ def add_mark(commands: argparse._SubParsersAction) -> None:
 def _mark(options: argparse.Namespace) -> None:
     from wtools._files import csv_text, write_text
     from wtools._output import Output
-    from wtools.course import mark_folder
+    from wtools.course import mark
 
     out = options.out or Path(f"{options.source.stem}-marks.csv")
-    if not 0 < options.time_limit < math.inf:
-        raise ValueError(f"--time-limit must be above 0 seconds, not {options.time_limit:g}")
     students = _listed_students(options)
     # With no list nothing is replaced, since a table may hold marks that were entered by hand.
     with Output(out.parent, [out.name], shares_folder=True) as output:
         print(_NO_SANDBOX, file=sys.stderr, flush=True)
-        table = mark_folder(
-            options.source, options.folder, options.key, students, options.time_limit
+        table = mark(
+            options.source,
+            options.folder,
+            key=options.key,
+            students=students,
+            time_limit=options.time_limit,
         )
         write_text(output / out.name, csv_text(table))
     marked, missing = (table["total"] != "").sum(), (table["file"] == "").sum()

@@ -1,4 +1,9 @@
-"""Exercise checkers, a copy of the course, and the handing out and marking of problem sets."""
+"""For an instructor: a copy of the course, and the handing out and marking of problem sets.
+
+`check` has the exercises' checkers, and `_lessons` copies the lessons. `_problem_set` makes one
+student's copy of a set and judges an answer to it. `_assigning` hands a set out, and `_marking`
+tabulates what comes back, which `_kernel` runs and `_probe` questions from inside.
+"""
 
 import lazy_loader as _lazy
 

@@ -16,18 +16,11 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbclient.util import run_sync
 from nbformat.v4 import new_code_cell, new_notebook
 
-from wtools.course._problem_set import Copy, Part, literal
+from wtools.course._problem_set import Copy, Part
 
 _PROBE = "__import__('importlib').import_module('wtools.course._probe')"
 _MOST_KERNELS = 20
 _SECONDS_TO_STOP = 2  # A kernel that takes longer to heed an interrupt is replaced.
-
-
-def arguments_of(part: Part) -> list[str] | None:
-    """The hidden inputs as text, so that each call gets arrays of its own."""
-    if part.cases is None:
-        return None
-    return [f"({', '.join(map(literal, case))},)" for case in part.cases]
 
 
 class _Clock:
@@ -99,7 +92,7 @@ def collect(copy: Copy, cells: Mapping[str, str], seconds: float) -> dict[str, l
 
 
 def _ask(part: Part, report: Path) -> str:
-    arguments = f"{part.name!r}, {arguments_of(part)}, {str(report)!r}"
+    arguments = f"{part.name!r}, {part.arguments}, {str(report)!r}"
     return f"{_PROBE}.report(get_ipython().user_ns, {arguments})"
 
 

@@ -1,85 +1,90 @@
 """A folder of notebooks as a table of marks. Answers are judged here, outside their kernel."""
 
 import json
+import math
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from wtools._messages import some, tqdm
-from wtools.course._kernel import arguments_of, collect
-from wtools.course._probe import answer
-from wtools.course._problem_set import EVERYONE, STAMP, Copy, Part
+from wtools._messages import some, tqdm, warn
+from wtools.course._assigning import checked_ids
+from wtools.course._kernel import collect
+from wtools.course._problem_set import EVERYONE, STAMP, Copy
 
 
-def fault(copy: Copy, part: Part, values: list | str) -> str | None:
-    """Why the values do not earn the part's points, or None if they do."""
-    if isinstance(values, str):
-        return values
-    expected = answer(copy.values, str(part.name), arguments_of(part))
-    if isinstance(expected, str):
-        raise ValueError(f"the solution of {part.name} in {copy.name} is unfit: {expected}")
-    for number, (given, right) in enumerate(zip(values, expected, strict=True), 1):
-        where = f" on hidden input {number}" if part.cases else ""
-        if np.shape(given) != np.shape(right):
-            return f"has the shape {np.shape(given)}, not {np.shape(right)}{where}"
-        if not np.isfinite(given).all():
-            return f"not finite{where}"
-        if part.conditions:
-            for condition, holds in part.conditions(np.array(given)):
-                if not holds:
-                    return f"fails the condition: {condition}"
-        elif not np.allclose(given, right, 1e-6, _last_place(given) if part.cases else 1e-4):
-            return f"wrong{where}"
-    return None
+@dataclass
+class _Row:
+    student: str
+    file: str = ""
+    marks: Counter[str] = field(default_factory=Counter)  # By heading. Empty if it was not marked.
+    reasons: list[str] = field(default_factory=list)
 
 
-def _last_place(result: list | float) -> float:
-    """The handout allows four decimal places. A result that is not rounded must be exact."""
-    for places in range(4, 8):
-        if np.allclose(result, np.round(result, places), rtol=1e-7, atol=1e-12):  # float32 too.
-            return 10.0**-places
-    return 1e-8
-
-
-def mark_folder(
-    source: Path, folder: Path, key: str, students: Sequence[str], seconds: float
+def mark(
+    source: str | Path,
+    folder: str | Path,
+    *,
+    key: str,
+    students: Sequence[str] = (),
+    time_limit: float = 120,
 ) -> pd.DataFrame:
-    """A row for each notebook, and for each of `students` who has none."""
-    common = Copy(source, key)
-    columns = _columns(common)
+    """Run each notebook in `folder` and its subfolders, and judge its answers.
+
+    **The students' code runs with your rights. This is no sandbox.**
+
+    Parameters
+    ----------
+    source, key
+        As they were given to `assign`.
+    folder : str or Path
+    students : list of str, optional
+        The class's IDs.
+    time_limit : float
+        Seconds for each notebook. A cell or a call is interrupted after a quarter of them, and
+        later cells that call the same function get a tenth as long. After three quarters no new
+        cell is run, and the answers so far are marked. A cell that kills the kernel, or ignores
+        the interrupt, is left out of a fresh run, in 20 kernels at most.
+
+    Returns
+    -------
+    DataFrame
+        A row for each notebook, and for each of `students` who has none: the student, the file,
+        each problem's points, the total, the points still to mark by hand, and the reasons.
+    """
+    if not 0 < time_limit < math.inf:
+        raise ValueError(f"time_limit= (--time-limit) must be above 0 seconds, not {time_limit:g}")
+    source, folder = Path(source).expanduser(), Path(folder).expanduser()
+    students, columns = checked_ids(students), _columns(Copy(source, key))
     rows = []
     for path in tqdm(_notebooks(folder), unit="notebook"):
         file = path.relative_to(folder).as_posix()
-        row: dict[str, Any] = {
-            "student": _student_in(file, students),
-            "file": _printable(file),
-            "reasons": [],
-        }
+        row = _Row(_student_in(file, students), _printable(file))
         try:
             copy, cells = _opened(path, source, key, row)
-            row |= _marks(copy, collect(copy, cells, seconds), columns, row["reasons"])
+            row.marks = _marks(copy, collect(copy, cells, time_limit), columns, row.reasons)
         except Exception as error:  # Whatever one notebook does, the others are marked.
-            row["reasons"].append(f"not marked: {error}")
+            row.reasons.append(f"not marked: {error}")
         rows.append(row)
-    files = Counter(row["student"] for row in rows)
+    return _table(rows, students, [*dict.fromkeys(columns.values()), "total", "still to mark"])
+
+
+def _table(rows: list[_Row], students: list[str], headings: list[str]) -> pd.DataFrame:
+    files = Counter(row.student for row in rows)
     for row in rows:
-        if row["student"] and files[row["student"]] > 1:
-            row["reasons"].insert(0, f"one of {files[row['student']]} files from this student")
-        if students and row["student"] not in students:
-            row["reasons"].insert(0, "not on the class list")
-    rows += [{"student": each, "reasons": ["no file"]} for each in students if each not in files]
-    headings = ["student", "file", *dict.fromkeys(columns.values()), "total", "still to mark"]
-    rows.sort(key=lambda row: row["student"])
-    cells_of = [[row.get(each, "") for each in headings] for row in rows]
-    return pd.DataFrame(cells_of, columns=headings).assign(
-        reasons=[_printable("; ".join(row["reasons"])) for row in rows]
-    )
+        if row.student and files[row.student] > 1:
+            row.reasons.insert(0, f"one of {files[row.student]} files from this student")
+        if students and row.student not in students:
+            row.reasons.insert(0, "not on the class list")
+    absent = [_Row(student, reasons=["no file"]) for student in students if student not in files]
+    lines = []
+    for row in sorted(rows + absent, key=lambda row: row.student):
+        points = [row.marks.get(heading, "") for heading in headings]
+        lines.append([row.student, row.file, *points, _printable("; ".join(row.reasons))])
+    return pd.DataFrame(lines, columns=["student", "file", *headings, "reasons"])
 
 
 def _printable(text: str) -> str:
@@ -98,7 +103,7 @@ def _notebooks(folder: Path) -> list[Path]:
     # Browsers and course-management systems add endings, as in week1.ipynb.json.
     notebooks = [path for path in files if ".ipynb" in path.name.lower()]
     if others := [path.name for path in files if path not in notebooks]:
-        warnings.warn(f"not notebooks, and left out: {some(others)}", stacklevel=2)
+        warn(f"not notebooks, and left out: {some(others)}")
     if not notebooks:
         raise ValueError(f"there is no .ipynb file in {folder}")
     return notebooks
@@ -112,15 +117,15 @@ def _student_in(file: str, students: Sequence[str]) -> str:
     return found[0] if len(found) == 1 else ""
 
 
-def _opened(path: Path, source: Path, key: str, row: dict[str, Any]) -> tuple[Copy, dict[str, str]]:
+def _opened(path: Path, source: Path, key: str, row: _Row) -> tuple[Copy, dict[str, str]]:
     """The copy that a file was made from, and its code by cell. The row learns whose it is."""
     content = path.read_bytes()
     # In the raw text, so that even half a file has an owner.
     stamp = STAMP.search(content.decode("utf-8", "replace"))
     if stamp and stamp[2] != EVERYONE:
-        if row["student"] not in ("", stamp[2]):
-            row["reasons"].append(f"the file's name is that of {row['student']}")
-        row["student"] = stamp[2]
+        if row.student not in ("", stamp[2]):
+            row.reasons.append(f"the file's name is that of {row.student}")
+        row.student = stamp[2]
     try:
         cells = {
             f"cell {number}": "".join(cell["source"])
@@ -156,14 +161,15 @@ def _columns(copy: Copy) -> dict[str, str]:
 
 def _marks(
     copy: Copy, found: dict[str, list | str], columns: dict[str, str], reasons: list[str]
-) -> dict[str, int]:
+) -> Counter[str]:
     reasons += [f"{step}: {reason}" for step, reason in found.items() if step not in copy.parts]
     marks: Counter[str] = Counter({"still to mark": 0})
     for label, part in copy.parts.items():
         if not part.name:
             marks["still to mark"] += part.points
             continue
-        if reason := fault(copy, part, found[label]):
+        if reason := copy.fault(part, found[label]):
             reasons.append(f"{label}: {reason}")
-        marks.update(dict.fromkeys((columns[label], "total"), 0 if reason else part.points))
+        earned = 0 if reason else part.points
+        marks.update({columns[label]: earned, "total": earned})
     return marks

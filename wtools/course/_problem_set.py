@@ -4,6 +4,7 @@ import ast
 import hashlib
 import pprint
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,8 @@ import jupytext
 import numpy as np
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from wtools.course._probe import answer
 
 EVERYONE = "(everyone)"  # The student of the common copy. No ID has brackets.
 STAMP = re.compile(r"Problem set `([^`]+)` for `([\w.@()-]+)`, copy `(\w+)`")
@@ -40,6 +43,17 @@ class Part:
     cases: Sequence[tuple] | None = None  # A function's arguments.
     conditions: Callable[[np.ndarray], Iterable[tuple[str, bool]]] | None = None
 
+    @property
+    def arguments(self) -> list[str] | None:
+        """The hidden inputs as text, so that each call gets arrays of its own."""
+        if self.cases is None:
+            return None
+        return [f"({', '.join(map(_literal, case))},)" for case in self.cases]
+
+    def answer_in(self, names: dict[str, Any]) -> list | str:
+        """The values that a notebook's variables give, or the reason why there are none."""
+        return answer(names, str(self.name), self.arguments)
+
 
 def _role(cell: NotebookNode) -> str:
     tags = cell.metadata.get("tags") or ["text"]
@@ -52,23 +66,27 @@ def _role(cell: NotebookNode) -> str:
     return tags[0]
 
 
-def literal(value: Any) -> str:
+def _literal(value: Any) -> str:
     """Python for a value, with an array's rows one to a line."""
     if not isinstance(value, np.ndarray):
         return repr(np.asarray(value).tolist())
     width = 80 if value.ndim == 1 else 2 + max(len(repr(row)) for row in value.tolist())
     text = pprint.pformat(value.tolist(), width=width, compact=value.ndim == 1)
-    return (
-        "np.array(\n    " + text.replace("\n", "\n    ") + "\n)"
-        if "\n" in text
-        else f"np.array({text})"
-    )
+    if "\n" not in text:
+        return f"np.array({text})"
+    return f"np.array(\n{textwrap.indent(text, '    ')}\n)"
 
 
 class Copy:
-    """A problem set run with one student's numbers, which follow from the key and the ID."""
+    """A problem set run with one student's numbers, which follow from the key and the ID.
+
+    `assign` and `mark` make one for each student. With one of your own you can try a new set:
+    ``copy.fault(part, part.answer_in(variables))`` judges an answer to one of its `parts`.
+    """
 
     def __init__(self, source: Path, key: str, student: str = EVERYONE) -> None:
+        if not key.strip():
+            raise ValueError("the key is empty")
         if source.suffix != ".py" or not source.is_file():
             raise ValueError(f"{source} is not a problem set's source, as problem_sets/week1.py is")
         self.name, self.student = source.stem, student
@@ -93,7 +111,7 @@ class Copy:
         assignments = [line for line in ast.parse(code).body if isinstance(line, ast.Assign)]
         targets = [node for line in assignments for node in ast.walk(line.targets[0])]
         names = [node.id for node in targets if isinstance(node, ast.Name)]
-        return "\n".join(f"{name} = {literal(self.values[name])}" for name in names)
+        return "\n".join(f"{name} = {_literal(self.values[name])}" for name in names)
 
     def notebook(self, *, solutions: bool = False) -> NotebookNode:
         """The handout, or the same with worked solutions in place of the blanks."""
@@ -121,3 +139,32 @@ class Copy:
             if part.name and part.cases is None
         ]
         return "\n".join(["**Worked solutions.** With these numbers, the answers are:\n", *lines])
+
+    def fault(self, part: Part, values: list | str) -> str | None:
+        """Why the values do not earn the part's points, or None if they do."""
+        if isinstance(values, str):
+            return values
+        expected = part.answer_in(self.values)
+        if isinstance(expected, str):
+            raise ValueError(f"the solution of {part.name} in {self.name} is unfit: {expected}")
+        for number, (given, right) in enumerate(zip(values, expected, strict=True), 1):
+            where = f" on hidden input {number}" if part.cases else ""
+            if np.shape(given) != np.shape(right):
+                return f"has the shape {np.shape(given)}, not {np.shape(right)}{where}"
+            if not np.isfinite(given).all():
+                return f"not finite{where}"
+            if part.conditions:
+                for condition, holds in part.conditions(np.array(given)):
+                    if not holds:
+                        return f"fails the condition: {condition}"
+            elif not np.allclose(given, right, 1e-6, _last_place(given) if part.cases else 1e-4):
+                return f"wrong{where}"
+        return None
+
+
+def _last_place(result: list | float) -> float:
+    """The handout allows four decimal places. A result that is not rounded must be exact."""
+    for places in range(4, 8):
+        if np.allclose(result, np.round(result, places), rtol=1e-7, atol=1e-12):  # float32 too.
+            return 10.0**-places
+    return 1e-8

@@ -1,6 +1,10 @@
-"""Data sets, generated stand-ins and the course's stored results."""
+"""Data sets, generated stand-ins and the course's stored results.
+
+`_downloads` finds a set's files. `_medical`, `_shapes` and `_tables` load the sets through the
+readers, and generate stand-ins for them. `_outlines` has the US counties, and `_fetch` gets whole
+sets ahead of a class.
+"""
 
 import lazy_loader as _lazy
 
 __getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
-__all__ = [name for name in __all__ if not name.startswith("_")]  # The rest is for `wtools.cli`.

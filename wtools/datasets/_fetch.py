@@ -3,35 +3,52 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from wtools.datasets import _lungs, _medical, _nodules, _ordinal_tables, _shapes, _sources, _weather
-from wtools.datasets._sources import DataNotFound, GetByHand, no_downloads
+from wtools._messages import check_choice
+from wtools.datasets import _medical, _shapes, _tables
+from wtools.datasets._downloads import DataNotFound, GetByHand, no_downloads
 
 # For each set, a call that gets all of it and returns its folder.
 _FINDERS: dict[str, Callable[[], Path]] = {
     "retinamnist": lambda: _medical.retinamnist_file().parent,
     "kimia99": _shapes.kimia99_folder,
-    "jhu": lambda: [_sources.jhu_report(date) for date in _sources.JHU_CHECKSUMS][-1].parent,
+    "jhu": _tables.jhu_folder,
     "breast_usg": lambda: _medical.breast_usg_files()[1].parent,
     "idrid": lambda: _medical.idrid_folder().parent,
-    "covid_ct": lambda: _lungs.covid_ct_folders()[0].parent,
-    "tables": lambda: [*map(_ordinal_tables.table_file, _ordinal_tables.CHECKSUMS)][-1].parent,
+    "covid_ct": lambda: _medical.covid_ct_folders()[0].parent,
+    "tables": _tables.ordinal_tables_folder,
     "knees": _medical.knees_folder,
-    "lidc": lambda: _nodules.lidc_file().parent,
-    "weather": lambda: _weather.weather_file().parent,
+    "lidc": lambda: _tables.lidc_file().parent,
+    "weather": lambda: _tables.weather_file().parent,
 }
 
 
-def _availability(name: str, *, download: bool) -> tuple[str, Path | Exception]:
-    """A set's state, with its folder or the reason that it has none."""
+def fetch(name: str, *, download: bool = True) -> tuple[str, str]:
+    """Get a whole data set ahead of its use, as ``wtools fetch`` does, without loading it.
+
+    Parameters
+    ----------
+    name : str
+        "retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct", "tables" (those of
+        `ordinal_table`), "knees", "lidc" or "weather".
+    download : bool
+        If False, only look.
+
+    Returns
+    -------
+    state : {"present", "downloaded", "missing", "by hand"}
+    detail : str
+        The set's folder, or what to do to get it.
+    """
+    check_choice("name", name, *_FINDERS)
     try:
         try:
             with no_downloads():
-                return "present", _FINDERS[name]()
+                return "present", str(_FINDERS[name]())
         except GetByHand as error:
-            return "by hand", error
+            return "by hand", str(error)
         except DataNotFound:
             if not download:
                 raise
-        return "downloaded", _FINDERS[name]()
+        return "downloaded", str(_FINDERS[name]())
     except (DataNotFound, ValueError) as error:
-        return "missing", error
+        return "missing", str(error)

@@ -1,7 +1,6 @@
 """Finding data: in ``WTOOLS_DATA``, then in the cache, and last by a checked download."""
 
 import os
-import re
 import shutil
 import tempfile
 import zipfile
@@ -16,17 +15,6 @@ from pooch.hashes import hash_matches
 from wtools._cache import digest, file_digest, sole_writer
 from wtools._files import PARTIAL, atomic_path, cache_folder
 from wtools._messages import tqdm
-
-JHU_URL = (
-    "https://raw.githubusercontent.com/CSSEGISandData/COVID-19/"
-    "b12e93007eff221f99dbc308fa853389f630745c/csse_covid_19_data/csse_covid_19_daily_reports/"
-)
-JHU_CHECKSUMS = {
-    "03-01-2020": "8ac550911fc5c2ea436d630cb32a6fedffc45e6fcde3c9dd9bba12969a27bd15",
-    "03-22-2020": "e9a26d38d51f73165b645391fe306c5ed75ab14d5fa956bbc3ddaadec79b245e",
-    "04-01-2020": "9d8503f3f9bb8b050915c2ab1d0a46070dec51ab6acbfe8955890c0d28076c54",
-    "06-01-2020": "c544469249254c8f25411cab56c25104fdc90a108a3af7242819e7f239bd1767",
-}
 
 RETRIES = 1  # pooch waits a second before it, also where there is no network.
 _MAY_DOWNLOAD = ContextVar("may_download", default=True)
@@ -72,8 +60,6 @@ def _check_online(name: str, url: str) -> None:
 def _download(
     name: str, url: str, target: Path, checksum: str | None = None, *, progress: bool = True
 ) -> None:
-    import requests
-
     # The folder's name tells the next writer to clear away what a killed download left.
     with (
         atomic_path(target) as partial,
@@ -92,7 +78,9 @@ def _download(
         try:
             # A copy, since pooch's own file is readable by its owner alone.
             shutil.copyfile(source.fetch("file", downloader=download), partial)
-        except requests.RequestException as error:
+        except OSError as error:
+            if not hasattr(error, "response"):  # The network's errors have one, and the disk's not.
+                raise
             cause = getattr(error.response, "status_code", type(error).__name__)
             raise DataNotFound(_advice(name, url, f"the download failed ({cause})")) from error
         except ValueError as error:
@@ -181,19 +169,3 @@ def _unpack(packed: Path, folder: Path, wrapper: str) -> None:
                 archive.extract(member, folder)
     except zipfile.BadZipFile as error:
         raise ValueError(f"{packed} is damaged ({error}); download it again") from error
-
-
-def jhu_report(date: str = "04-01-2020") -> Path:
-    """The path of one of Johns Hopkins University's daily COVID-19 reports, for `read_cases`.
-
-    Reports were revised, so all come from one commit of the CSSE repository (Dong et al.,
-    2020; CC BY 4.0). The four that the course uses have checksums.
-
-    Parameters
-    ----------
-    date : str
-        Month first, as the files are named: ``"04-01-2020"`` is 1 April.
-    """
-    if not re.fullmatch(r"(0[1-9]|1[0-2])-[0-3]\d-20\d\d", date):
-        raise ValueError(f"date must be MM-DD-YYYY, such as 04-01-2020, not {date!r}")
-    return find_file(f"jhu/{date}.csv", f"{JHU_URL}{date}.csv", JHU_CHECKSUMS.get(date))

@@ -16,7 +16,7 @@ import pytest
 from filelock import FileLock
 from nbformat.v4 import new_code_cell
 
-from wtools.course import Copy, mark_folder, read_class_list
+from wtools.course import Copy, assign, mark, read_class_list
 
 ROOT = Path(__file__).parents[2]
 WEEK = ROOT / "problem_sets/week1.py"
@@ -88,6 +88,22 @@ def test_from_a_class_list_to_marks(wtools):
     assert before == (Path("week1-marks.csv").read_bytes(), (handouts / names[0]).read_bytes())
 
 
+def test_assigning_from_python(tmp_path):
+    handouts = [tmp_path / f"week1-{student}.ipynb" for student in ("007", "7")]
+    assert assign(str(WEEK), str(tmp_path), key="a key", students=["7"]) == (handouts[1:], [])
+    written, kept = assign(WEEK, tmp_path, key="a key", students=pd.Series(["007", "7"]))
+    assert (written, kept) == (handouts[:1], handouts[1:])
+    assert Copy(WEEK, "a key", "007").stamp in handouts[0].read_text("utf-8")
+
+
+@pytest.mark.parametrize("call", [assign, mark])
+@pytest.mark.parametrize("students", ["007", [7]])
+def test_students_are_a_list_of_texts(tmp_path, call, students):
+    with pytest.raises(TypeError, match="a list of IDs, each of them text"):
+        call(WEEK, tmp_path, key="a key", students=students)
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("week", ["week2", "week3", "week4"])
 def test_the_common_copys_solutions_earn_everything(wtools, week):
     source = WEEK.with_stem(week)
@@ -140,7 +156,7 @@ def marks(class_folder):
     (folder / "notes.pdf").touch()
     listed = "slips loop dead odd moved copied week key absent pdf list".split()  # noqa: SIM905
     with pytest.warns(UserWarning, match="left out: notes.pdf"):
-        table = mark_folder(WEEK, folder, "a key", listed, 12)
+        table = mark(WEEK, folder, key="a key", students=listed, time_limit=12)
     assert len(table) == 13
     return table.set_index("file")
 
@@ -232,7 +248,7 @@ CALL = "print(circular_cost(s1, t1))"
 )
 def test_an_endless_loop_costs_only_its_own_points(tmp_path, first, last, total):
     hand_in(tmp_path / "a.ipynb", "007", first=first, last=last)
-    (row,) = mark_folder(WEEK, tmp_path, "a key", [], 20).to_dict("records")
+    (row,) = mark(WEEK, tmp_path, key="a key", time_limit=20).to_dict("records")
     assert row["total"] == total, row["reasons"]
 
 
@@ -241,7 +257,7 @@ def test_an_import_is_no_call(tmp_path):
     imports += ["def circular_cost(s, t):\n    import pandas, scipy.stats\n    return right(s, t)"]
     imports += ["def loss_gradient(z, *_):\n    from scipy.special import softmax\n    softmax(z)"]
     hand_in(tmp_path / "a.ipynb", "007", last=imports)
-    (row,) = mark_folder(WEEK, tmp_path, "a key", [], 120).to_dict("records")
+    (row,) = mark(WEEK, tmp_path, key="a key").to_dict("records")
     assert (row["total"], row["reasons"]) == (17, "3a: loss_gradient calls SciPy")
 
 
@@ -314,7 +330,7 @@ def test_a_bad_class_list_writes_nothing(wtools, text, cause):
     [
         (["assign", "week9.py", *KEY], "week9.py is not a problem set's source"),
         (["assign", WEEK, "--key", " "], "the key is empty"),
-        (["assign", WEEK, *KEY, "--student", "a b"], "--student: the ID 'a b'"),
+        (["assign", WEEK, *KEY, "--student", "a b"], "(--student): the ID 'a b'"),
         (["assign", WEEK, *KEY, "--student", "1", "--class-list", "c.csv"], "not both"),
         (["mark", WEEK, "all.zip", *KEY], "all.zip is not a folder"),
         (["mark", WEEK, ".", *KEY], "there is no .ipynb file"),

@@ -1,8 +1,9 @@
-"""The four sets, judged in this process. tests/cli/test_marking.py runs them in kernels."""
+"""The four sets, judged in this process. test_marking.py runs them in kernels."""
 
 import ast
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -14,9 +15,6 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from wtools.course import Copy
-from wtools.course._kernel import arguments_of
-from wtools.course._marking import fault
-from wtools.course._probe import answer
 
 ROOT = Path(__file__).parents[2]
 WEEKS = ["week1", "week2", "week3", "week4"]
@@ -88,7 +86,7 @@ def faults(copy, code):
     with np.errstate(all="ignore"):
         exec(code, names)
         return {
-            label: fault(copy, part, answer(names, part.name, arguments_of(part)))
+            label: copy.fault(part, part.answer_in(names))
             for label, part in copy.parts.items()
             if part.name
         }
@@ -115,20 +113,20 @@ def test_answers_to_four_decimal_places_are_enough(week):
         copy = copy_of(week, str(student))
         for (label, part), places in product(copy.parts.items(), (4, 5, 6)):
             if part.name:
-                exact = answer(copy.values, part.name, arguments_of(part))
+                exact = part.answer_in(copy.values)
                 rounded = [np.round(value, places).tolist() for value in exact]
-                assert fault(copy, part, rounded) is None, (student, label, places)
+                assert copy.fault(part, rounded) is None, (student, label, places)
                 single = [np.float32(value).tolist() for value in rounded]
-                assert fault(copy, part, single) is None, (student, label, places)
+                assert copy.fault(part, single) is None, (student, label, places)
 
 
 @each_week
 def test_a_function_that_is_only_nearly_right_earns_nothing(week):
     copy = copy_of(week)
     part = copy.parts["3a"]
-    exact = answer(copy.values, part.name, arguments_of(part))
+    exact = part.answer_in(copy.values)
     for nearly in (lambda value: np.add(value, 5e-5), lambda value: np.round(value, 4) + 2e-4):
-        assert "wrong" in fault(copy, part, [nearly(value).tolist() for value in exact])
+        assert "wrong" in copy.fault(part, [nearly(value).tolist() for value in exact])
 
 
 @pytest.mark.parametrize(
@@ -140,8 +138,9 @@ def test_a_function_that_is_only_nearly_right_earns_nothing(week):
     ],
 )
 def test_a_function_may_import_but_not_call_a_solver(body, verdict):
-    exec(f"import contextlib\ndef f():\n    {body}\n    return 1", names := {})
-    assert answer(names, "f", ["()"]) == verdict
+    exec(f"import contextlib\ndef f(_):\n    {body}\n    return 1", names := {})
+    part = replace(copy_of("week1").parts["3a"], name="f", cases=[(0,)])
+    assert part.answer_in(names) == verdict
 
 
 @pytest.mark.parametrize(("week", "digest"), list(zip(WEEKS, DIGESTS, strict=True)))
