@@ -1,7 +1,11 @@
 """The slides of the 90-minute plan: ``docs/slides.md`` is an outline that quotes the lessons.
 
-A line such as ``@04 text some words`` stands for the one part of lesson 4 that has those words:
-with ``text`` a paragraph, with ``output`` what a cell shows, and with ``code`` the cell as well.
+A ``##`` heading starts a slide, and any Markdown may follow. A line such as ``@04 text some words``
+stands for the one part of lesson 4 that has those words:
+
+- ``text``: that paragraph, with any displayed formula that ends it;
+- ``output``: the output of the cell whose code or alternative text has them;
+- ``code``: that cell's code and output.
 """
 
 import copy

@@ -93,7 +93,8 @@ def idrid() -> GradedImages:
     """IDRiD: 516 fundus photographs with five grades of diabetic retinopathy.
 
     From Porwal et al. (2018; CC BY 4.0), in its split of 413 and 103 images. It has no patient
-    ids, and must be downloaded by hand. Some images occur twice: see ``audit()``.
+    ids, and must be downloaded by hand. Our copy has six pairs of identical images, of which three
+    disagree on the grade and one spans the split: see ``audit()``.
     """
     folder, parts = idrid_folder(), []
     for letter, part in (("a", "Training"), ("b", "Testing")):
