@@ -79,13 +79,9 @@ choices = {"candidates": candidates, "cost": cost, "objective": OBJECTIVE, "max_
 plan = wt.place_sites(
     cases, N_SITES, capacity=CAPACITY, existing=EXISTING, random_state=0, **choices
 )
-source = ", ".join(filter(None, [cases.attrs["state"], Path(FILE).stem]))
 
-figure, ax = plt.subplots(figsize=(6, 5.5))
-wt.plots.site_map(ax, cases, plan, candidates=candidates)
-ax.set_title(
-    f"{source}\n{N_SITES} sites, mean journey {plan.costs['mean']:.1f}{'' if COST else ' km'}"
-)
+figure, unit = plt.figure(), f"({Path(COST).name})" if COST else "km"
+wt.plots.placed_sites(figure, cases, plan, name=Path(FILE).stem, unit=unit, candidates=candidates)
 plt.show()
 
 # %%

@@ -23,7 +23,6 @@ from wtools.cli._output import add_output, figures, new_figure, output_folder, t
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.figure import Figure
 
 _TABLES = ("sites", "journeys", "assignments", "summary", "left_out")
 _RESULTS = [*tables(*_TABLES), *figures("map"), "plan.geojson"]
@@ -115,7 +114,11 @@ def _sites(options: argparse.Namespace) -> None:
         for name, table in zip(_TABLES, found, strict=True):
             wt.plots.save_table(table, out / name)
         plan.to_geojson(out / "plan.geojson")
-        wt.plots.save_figure(_map(options, cases, plan, choices.get("candidates")), out / "map")
+        name = options.file.stem + (f" minus {options.since.stem}" if options.since else "")
+        unit = f"({options.cost.name})" if options.cost else "km"
+        figure, candidates = new_figure(), choices.get("candidates")
+        wt.plots.placed_sites(figure, cases, plan, name=name, unit=unit, candidates=candidates)
+        wt.plots.save_figure(figure, out / "map")
     print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
     for table in (plan.sites.reset_index(), summary):
         print(table.round(3).to_string(index=False))
@@ -259,17 +262,3 @@ def _left_out(cases: "pd.DataFrame") -> "pd.DataFrame":
 
     falls = [fall | {"reason": "the count fell by this"} for fall in cases.attrs["falls"]]
     return pd.DataFrame(cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"])
-
-
-def _map(
-    options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan", candidates: Any
-) -> "Figure":
-    figure = new_figure((7, 6.5))
-    wt.plots.site_map(figure.subplots(), cases, plan, candidates=candidates)
-    source = ", ".join(filter(None, [cases.attrs["state"], options.file.stem]))
-    since = f" minus {options.since.stem}" if options.since else ""
-    sites = f"{options.n_sites} sites" if options.n_sites > 1 else "1 site"
-    kind = "worst" if options.objective == "worst" else "mean"
-    unit = f"({options.cost.name})" if options.cost else "km"
-    figure.suptitle(f"{source}{since}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
-    return figure

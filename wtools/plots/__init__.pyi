@@ -14,6 +14,7 @@ from ._results import clustered_distributions as clustered_distributions
 from ._results import clustered_shapes as clustered_shapes
 from ._results import compared_confusions as compared_confusions
 from ._results import compared_scores as compared_scores
+from ._results import placed_sites as placed_sites
 from ._save import save_figure as save_figure
 from ._save import save_table as save_table
 from ._style import COLOURS as COLOURS

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from wtools.plots._clusters import distribution_clusters, shape_clusters
 from wtools.plots._grading import confusion, intervals
+from wtools.plots._maps import site_map
+from wtools.sites import SitePlan
 from wtools.transport import Measure
 
 _MOST_CLUSTERS, _MOST_SHAPES = 40, 20
@@ -78,6 +80,24 @@ def clustered_shapes(
     shape_clusters(figure.subplots(), nearest, drawn["cluster"], shown, max_members=_MOST_SHAPES)
     order = f"the {_MOST_SHAPES} nearest" if largest > _MOST_SHAPES else "nearest first"
     figure.suptitle(f"{name}\n{_counted(centres)}, with their members, {order}")
+
+
+def placed_sites(
+    figure: Figure,
+    cases: pd.DataFrame,
+    plan: SitePlan,
+    *,
+    name: str,
+    unit: str = "km",
+    candidates: pd.DataFrame | None = None,
+) -> None:
+    """Draw `site_map` under the `name` of the cases, with the mean or worst journey in `unit`."""
+    figure.set_size_inches(7, 6.5)
+    site_map(figure.subplots(), cases, plan, candidates=candidates)
+    source = f"{cases.attrs['state']}, {name}" if cases.attrs.get("state") else name
+    sites = f"{len(plan.sites)} sites" if len(plan.sites) > 1 else "1 site"
+    kind = "worst" if plan.objective == "worst" else "mean"
+    figure.suptitle(f"{source}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
 
 
 def _counted(centres: Sequence[Measure]) -> str:
