@@ -15,8 +15,9 @@ import numpy as np
 import torch
 
 from benchmarks._harness import Row, duration
-from wtools.grading._features import Features, has_native_bfloat16
-from wtools.grading._pretrained import Pretrained
+from wtools.grading._backbones import Pretrained
+from wtools.grading._network import Architecture, has_native_bfloat16
+from wtools.grading.inputs._frozen import Features
 
 N_IMAGES, SIZE, BATCH, ROUNDS = 32, 224, 32, 6
 CPU = torch.device("cpu")
@@ -37,9 +38,9 @@ def run() -> list[Row]:
 
 def _rows(backbone: Pretrained) -> list[Row]:
     pixels = np.random.default_rng(0).integers(0, 256, (N_IMAGES, SIZE, SIZE, 3), np.uint8)
-    ours = {"float32": Features(backbone, "none", CPU)}
+    ours = {"float32": Features(backbone, Architecture(), CPU)}
     if has_native_bfloat16(CPU):
-        ours["bfloat16"] = Features(backbone, "none", CPU, bfloat16=True)
+        ours["bfloat16"] = Features(backbone, Architecture(bfloat16=True), CPU)
 
     @torch.inference_mode()
     def plain() -> None:

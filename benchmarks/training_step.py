@@ -7,7 +7,8 @@ import torch
 
 import wtools as wt
 from benchmarks._harness import Row, duration
-from wtools.grading._loop import Feed, Trainer
+from wtools.grading._feed import Setup
+from wtools.grading._loop import Lane, Trainer
 
 TARGET = 1.05
 EXACT = ("w1", "w2", "huber", "w1-smooth", "w2-smooth", "huber-smooth")
@@ -16,10 +17,10 @@ EXACT = ("w1", "w2", "huber", "w1-smooth", "w2-smooth", "huber-smooth")
 def _rows(preset: str, names: tuple[str, ...], rounds: int, **changes: int) -> list[Row]:
     data = wt.datasets.synthetic_retinas(128)
     recipe = wt.Recipe.preset(preset, data, **changes)
-    feed = Feed(data.pixels(recipe.size), recipe, torch.device("cpu"))
-    rows = np.arange(recipe.batch_size)
+    setup, rows = Setup.prepare(data, recipe, "cpu"), np.arange(recipe.batch_size)
+    feed, rate, warm = setup.feed(rows), np.array([1e-5]), np.array([False])
     grades = torch.from_numpy(data.grades[rows])
-    trainer = Trainer(wt.method("ce"), feed, data.n_grades, 1e-4)
+    trainer = Trainer(setup, wt.method("ce"), Lane(feed, rows, rows, seed=0, member=0))
     # "mc" is cross-entropy again: its ratio shows the noise.
     losses = {name: wt.method(name).loss for name in ("ce", "mc", *names)}
     seconds: dict[str, list[float]] = {name: [] for name in losses}
@@ -30,7 +31,7 @@ def _rows(preset: str, names: tuple[str, ...], rounds: int, **changes: int) -> l
         for name in rng.permutation(list(losses)).tolist():
             trainer.loss = losses[name]
             start = time.perf_counter()
-            trainer.step(next(feed.batches([rows])), grades, rate=1e-5)
+            trainer.step((feed.read(rows), grades), rate, warm)
             seconds[name].append(time.perf_counter() - start)
     ratios = {name: np.median(np.divide(seconds[name], seconds["ce"])) for name in losses}
     slowest = max(names, key=lambda name: ratios[name])

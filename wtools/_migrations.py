@@ -80,7 +80,7 @@ FORMER_MODULES = {
     "clustering": "_outline _site_plan _sites _stored",
     "datasets": "_audit _cases _graded _picture _preparation _read_graded _read_shapes "
     "_lungs _nodules _ordinal_tables _results _sources _synthetic_scans _synthetic_shapes _weather",
-    "grading": "_evaluate",
+    "grading": "_evaluate _module _networks _pretrained _train",
     "ordinal": (
         "_baselines _compare _comparison _conformal _energy _learned _model _networks _pretrained "
         "_recipe _referral _train"
@@ -95,9 +95,9 @@ NEW_HOMES = {
     "synthetic_weather",
     "datasets._downloads": "GetByHand",
     "grading._comparison": "Run",
-    "grading._networks": "MeanAndPeak Network Normalisation ResidualBlock Standardise",
-    "grading._pretrained": "Pretrained",
-    "grading._stored_preparations": "FirstPreparation",
+    "grading._backbones": "Pretrained UserBackbone",
+    "grading._former": "FirstPreparation Network",
+    "grading._network": "MeanAndPeak Normalisation ResidualBlock Standardise",
     "ordinal._heads": "SmoothedCrossEntropy corn_loss multi_task_loss squared_error",
     "readers._audit": "Audit",
     "readers._graded": "ImageFile",

@@ -20,8 +20,8 @@ from sklearn.linear_model import LogisticRegression
 
 import wtools as wt
 from wtools.datasets._tables import ORDINAL_CHECKSUMS
-from wtools.grading._encoding import Encoding
 from wtools.grading._splits import deal
+from wtools.grading.inputs._encoding import Encoding
 
 SIZES, DRAWS = (100, 400), 3
 NATURAL = ("affairs", "auto_riskness", "skill", "winequality-red", "winequality-white")

@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from wtools.grading._module import UserBackbone
+from wtools.grading._pretrained import Pretrained
 
 import wtools as wt
 from tools.pin_release import write_backbones
 from wtools._archive import read_archive
 from wtools._migrations import FORMAT_VERSIONS
 from wtools.grading import _features
-from wtools.grading._module import UserBackbone
-from wtools.grading._pretrained import Pretrained
 
 OPTIONS = {"size": 8, "members": 1, "epochs": 5, "device": "cpu", "progress": False}
 

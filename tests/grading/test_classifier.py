@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
 import wtools as wt
-from wtools.grading._encoding import Encoding
+from wtools.grading.inputs._encoding import Encoding
 
 STAGES = ["none", "mild", "severe"]
 QUICK = {"epochs": 15, "weight_decay": 0.01, "random_state": 0}

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from wtools.grading._setup import Setup
 
 import wtools as wt
 from wtools.grading import _fit, _stack
-from wtools.grading._setup import Setup
 from wtools.grading._splits import deal, groups_of
 
 SOFTMAX = [

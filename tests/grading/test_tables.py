@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 import wtools as wt
-from wtools.grading._encoding import Encoding
+from wtools.grading.inputs._encoding import Encoding
 
 QUICK = {"preset": "quick", "epochs": 30, "progress": False}
 

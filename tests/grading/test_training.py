@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from wtools.grading._networks import Network, ResidualBlock, layout
 
 import wtools as wt
 from wtools.grading import _loop, _schedule, _views
-from wtools.grading._networks import Network, ResidualBlock, layout
 
 QUICK = {"preset": "quick", "epochs": 2, "progress": False}
 FULL = {"preset": "quick", "epochs": 12, "batch_size": 16, "learning_rate": 0.01, "progress": False}

@@ -71,15 +71,14 @@ def _check(options: argparse.Namespace) -> None:
     """A rehearsal: the options for training are checked against the data too."""
     from joblib import effective_n_jobs
 
-    from wtools.grading import device_for, planned
-
     data = _graded.read_training_set(options)
     _graded.advise(options, data)
     settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
-    of_runs = {name: value for name, value in settings.items() if name not in ("device", "n_jobs")}
-    methods, recipe, *_ = planned(data, options.methods, **of_runs)
+    of_runs = {name: value for name, value in settings.items() if name != "n_jobs"}
+    # Without n_jobs the device must be on this machine, as the command's workers all are.
+    design = wt.Comparison.plan(data, options.methods, **of_runs)
+    methods, recipe = design.methods, design.recipe
     effective_n_jobs(options.n_jobs)
-    device_for(recipe, options.device)  # The command's workers are all on this machine.
     _save_audit(options, data.audit().table())
     print(data.audit())
     plan = {"backbone": recipe.backbone, "epochs": recipe.epochs, "members": recipe.members}

@@ -148,11 +148,9 @@ def describe(data: Graded) -> None:
 
 def advise(options: argparse.Namespace, data: Graded) -> None:
     """Suggest a better recipe to a user who chose none."""
-    if options.preset in (None, "auto") and not options.backbone and not options.size:
-        from wtools.grading import fine_tuning_advice
-
-        if advice := fine_tuning_advice(data, options.device):
-            print(advice, flush=True)
+    has_chosen = options.preset not in (None, "auto") or options.backbone or options.size
+    if not has_chosen and (advice := wt.Recipe.advice(data, options.device)):
+        print(advice, flush=True)
 
 
 def referral_of(model: "wt.Model", options: argparse.Namespace) -> "wt.Referral | None":

@@ -85,19 +85,9 @@ def add_predict(commands: argparse._SubParsersAction) -> None:
     _graded.add_case(add_table_options(parser))
 
 
-def _check_cases(model: "wt.Model", options: argparse.Namespace) -> None:
-    if model.settings["kind"] != "table":
-        for path in options.cases:
-            if {".csv", ".tsv", ".xlsx"} & set(map(str.lower, path.suffixes[-2:])):
-                raise ValueError(f"{options.model} grades images: give their folder, not {path}")
-    elif len(options.cases) > 1 or options.cases[0].is_dir():
-        raise ValueError(f"{options.model} grades the rows of a table: give one CSV, TSV or xlsx")
-
-
 def _predict(options: argparse.Namespace) -> None:
     with output_file(options, ".csv") as path:
         model = wt.load_model(options.model)
-        _check_cases(model, options)
         settings = table_options(options) | given(options, "case", "coverage", "device")
         rule = _graded.referral_of(model, options)
         cases = options.cases if len(options.cases) > 1 else options.cases[0]

@@ -1,15 +1,10 @@
-from ._advice import fine_tuning_advice as fine_tuning_advice
 from ._classifier import OrdinalClassifier as OrdinalClassifier
 from ._compare import compare as compare
-from ._compare import planned as planned
+from ._compare import train as train
 from ._comparison import Comparison as Comparison
 from ._comparison import load_comparison as load_comparison
 from ._model import Model as Model
 from ._model import load_model as load_model
-from ._new_rows import with_trainings as with_trainings
 from ._predictions import Predictions as Predictions
 from ._predictions import evaluate as evaluate
 from ._recipe import Recipe as Recipe
-from ._setup import Graded as Graded
-from ._setup import device_for as device_for
-from ._train import train as train

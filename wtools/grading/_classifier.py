@@ -17,12 +17,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from wtools._arrays import as_array, as_vector
 from wtools._cells import Missing, codes_in, heading_key
 from wtools._scale import Grades, Scale
-from wtools.grading._fit import Plan, fit_model, stored_labels
+from wtools.grading._design import method_for
+from wtools.grading._feed import Setup
+from wtools.grading._fit import fit_model, stored_labels
 from wtools.grading._model import Model, as_probabilities
 from wtools.grading._recipe import Recipe
-from wtools.grading._setup import Setup
-from wtools.grading._splits import INNER_FOLDS, deal, groups_of
-from wtools.grading._train import held_for_calibration, method_for
+from wtools.grading._splits import INNER_FOLDS, Plan, deal, groups_of, held_for_calibration
 from wtools.ordinal import Method, Reading, as_method, behaviour, have_grades, listed_order
 from wtools.readers import GradedFeatures
 
@@ -273,10 +273,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             groups = np.arange(len(data))
         n_folds = min(INNER_FOLDS, len(set(groups[rows])))
         recipe = Recipe.preset("table", data.subset(rows), members=n_folds, **changes)
-        plan = Plan(
-            deal(rows, data.grades, groups, n_folds, seed), seed, held if len(held) else None
-        )
-        return fit_model(Setup(data, recipe, weights=weights), method, plan)
+        plan = Plan(deal(rows, data.grades, groups, n_folds, seed), seed, held)
+        return fit_model(Setup.prepare(data, recipe, weights=weights), method, plan)
 
 
 def _checked_weights(sample_weight: ArrayLike | None, n: int) -> np.ndarray:

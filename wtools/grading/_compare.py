@@ -1,6 +1,5 @@
-"""Running methods over folds and seeds, with each finished run kept on disk."""
+"""The two ways in: `train` makes one model, and `compare` many, each kept on disk as it ends."""
 
-import copy
 import dataclasses
 import importlib.metadata
 from collections.abc import Hashable, Iterable, Iterator
@@ -13,22 +12,86 @@ from joblib import Parallel, delayed, effective_n_jobs
 
 from wtools._archive import key_of, read_archive, under
 from wtools._files import cache_folder, writing_to
-from wtools._messages import check_count, tqdm
+from wtools._messages import tqdm
 from wtools.grading._comparison import Comparison, Run, comparison_of
-from wtools.grading._encoding import Encoding
-from wtools.grading._fit import Plan, fit_models
-from wtools.grading._model import Model, averaged, load_model
-from wtools.grading._outside import as_trained, check_graded, marks_of, warn_of_shared
-from wtools.grading._recipe import Recipe, candidates, stored_recipe
-from wtools.grading._setup import Graded, Setup, device_for
-from wtools.grading._splits import deal, drawn, groups_of, inner_splits, official_split
+from wtools.grading._design import (
+    Design,
+    method_for,
+    method_key,
+    plan,
+    plan_for_use,
+    warn_of_findings,
+)
+from wtools.grading._feed import Feed, Graded, Setup
+from wtools.grading._fit import fit_model, fit_models
+from wtools.grading._model import Model, load_model
+from wtools.grading._outside import as_trained, marks_of, warn_of_shared
+from wtools.grading._recipe import Recipe, candidates, own_module, stored_recipe
+from wtools.grading._splits import Plan
 from wtools.grading._stack import family
-from wtools.grading._train import method_for, warn_of_findings
-from wtools.ordinal import Method, behaviour, describe
-from wtools.readers import GradedImages
+from wtools.grading.inputs import check_graded, inputs_for
+from wtools.ordinal import Method
 
 TRAINING_VERSION = 3  # Raise it when training changes, so that no old run is reused.
 BATCH_WORK = 2**26  # Rows times features and outputs: about a minute of training.
+
+Files = dict[tuple[str, Plan], Path]  # Each run's, by its method's name and its plan.
+
+
+def train(
+    data: Graded,
+    method: str | Method = "recommended",
+    *,
+    preset: str | Recipe = "auto",
+    calibration: float | str = "auto",
+    seed: int = 0,
+    device: str | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Model:
+    """Train one method, and return a model that grades new images or rows.
+
+    Parameters
+    ----------
+    data : GradedImages or GradedFeatures
+        Its test split, if it has one, is not used. With `votes`, their histogram is the target.
+    method : str or Method
+        See `method_names`.
+    preset : str or Recipe
+        See `Recipe.preset`.
+    calibration : float or "auto"
+        The share of the patients that neither training nor tuning sees, on which `Model.referral`
+        and intervals of grades are fixed. "auto" is a fifth, if there are 100 or more. With 0,
+        all the cases train the model.
+    seed : int
+    device : str, optional
+        By default CUDA (with mixed precision), else MPS, else the CPU. For a table, the CPU.
+    progress : bool
+        Show a progress bar.
+    **settings
+        Changes to the preset, such as ``epochs=5``: any parameter of `Recipe`.
+
+    References
+    ----------
+    The manual's page :doc:`/docs/grading`.
+
+    Examples
+    --------
+    >>> import wtools as wt
+    >>> data, new = (wt.datasets.synthetic_table(80, seed=seed) for seed in (0, 1))
+    >>> model = wt.train(data, "cumulative-link", preset="quick", progress=False)
+    >>> wt.qwk(new.labels, model.predict(new)) > 0.4  # Chance is 0.
+    True
+    """
+    check_graded(data, "data")
+    chosen, recipe = method_for(data, method), Recipe.preset(preset, data, **settings)
+    # A faulty loss or a missing GPU fails before the images are decoded.
+    method_key(data, chosen)
+    inputs_for(recipe, asked_device=device).device()
+    warn_of_findings(data)
+    rows = plan_for_use(data, recipe.members, calibration, seed)
+    setup = Setup.prepare(data, recipe, device, progress)
+    return fit_model(setup, chosen, rows, progress=progress)
 
 
 def compare(
@@ -108,130 +171,101 @@ def compare(
     >>> (table["qwk_low"] > 0).to_dict()  # Both confidence intervals lie above chance.
     {'ce': True, 'cramer': True}
     """
-    chosen, recipe, plans, official = planned(
-        data, methods, preset, seeds, folds, train_size, threads, **settings
+    # The labels, and the splits.
+    design = plan(
+        data,
+        methods,
+        preset=preset,
+        seeds=seeds,
+        folds=folds,
+        train_size=train_size,
+        n_jobs=n_jobs,
+        threads=threads,
+        device=device,
+        **settings,
     )
-    identities = {each.name: _identity(each, data) for each in chosen}
-    # Other machines' workers may have a device that this one lacks.
-    device_kind = device_for(recipe, device, here=effective_n_jobs(n_jobs) == 1).type
     warn_of_findings(data)
-    overlap = ""
+    shared = ""
     if test is not None:
-        check_graded(test, "test")
-        columns = None
-        if not isinstance(data, GradedImages):
-            columns = Encoding.fit(data.features, data.has_headings)
-        test = as_trained(test, data.grade_names, columns)
-        overlap = warn_of_shared(marks_of(data.subset(official[0]) if official else data), test)
+        test, shared = _checked_test(test, data, design)
+    home = _home(folder)
 
-    runs_folder = (
-        Path(cache_folder() if folder is None else folder).expanduser().absolute() / "runs"
-    )
-    with writing_to(runs_folder):
-        runs_folder.mkdir(parents=True, exist_ok=True)
-    setup = Setup.prepare(data, recipe, device, progress)
-    recipe = setup.recipe  # With the precision that this CPU gives.
-    shared = key_of(
-        *(TRAINING_VERSION, importlib.metadata.version("wtools"), device_kind),
-        *(data.fingerprint, data.grade_names, stored_recipe(recipe), setup.backbone_digest),
-        None if isinstance(data, GradedImages) else data.read_with,
-    )
-    paths = {}
-    for (seed, fold), plan in plans.items():
-        rows_key = key_of((plan.splits, plan.scored))
-        for each in chosen:
-            name = key_of(shared, identities[each.name], seed, rows_key)
-            paths[each.name, seed, fold] = runs_folder / f"{name}.npz"
+    # The inputs, and the training.
+    setup = Setup.prepare(data, design.recipe, device, progress)
+    files = _run_files(setup, design, home / "runs")
+    _train_missing(setup, design, files, n_jobs, threads, progress)
 
-    options = {"device": device, "threads": threads}
-    options["progress"] = progress and effective_n_jobs(n_jobs) == 1
-    places = {plan: place for place, plan in plans.items()}
-    pending = {
-        plan: [each for each in chosen if not _finished(paths[each.name, *place])]
-        for plan, place in places.items()
-    }
-    jobs = [
-        delayed(_run)(
-            [[paths[each.name, *places[plan]] for each in alike] for plan in batch],
-            *(setup, alike, batch),
-            **options,
-        )
-        for alike, batch in _batches(setup, pending, effective_n_jobs(n_jobs))
-    ]
-    done = len(paths) - sum(map(len, pending.values()))
-    with tqdm(None, "Runs", len(paths), initial=done, unit="run", disable=not progress) as bar:
-        for count in Parallel(n_jobs, batch_size=1, return_as="generator_unordered")(jobs):
-            bar.update(count)
-
-    runs, told = _gathered(paths, official is not None)
+    # The predictions.
+    module = own_module(design.recipe)
+    runs, told = _read_runs(setup, design, files, test)
     if train_size is not None:
         told["train_size"] = int(train_size)
-    module = None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
-    if test is not None:
-        by_name = {each.name: each for each in chosen}
-        models = (load_model(run.path, method=by_name[run.method], backbone=module) for run in runs)
-        graded = zip(runs, _outside(models, setup, test, device, progress), strict=True)
-        runs = [dataclasses.replace(run, outside=predictions) for run, predictions in graded]
-    comparison = comparison_of(data, chosen, runs, told, module=module, test=test, shared=overlap)
+    comparison = comparison_of(
+        data, design.methods, runs, told, module=module, test=test, shared=shared
+    )
     if folder is not None and save:
-        comparison.save(runs_folder.parent / "comparison.npz")
+        comparison.save(home / "comparison.npz")
     return comparison
 
 
-def planned(
-    data: Graded,
-    methods: Iterable[str | Method],
-    preset: str | Recipe = "auto",
-    seeds: int | Iterable[int] = 3,
-    folds: int | None = None,
-    train_size: int | None = None,
-    threads: int | None = None,
-    **settings: Any,
-) -> tuple[list[Method], Recipe, dict[tuple[int, int], Plan], tuple[np.ndarray, ...] | None]:
-    """The checked methods and recipe, each seed's and fold's rows, and the set's own split."""
-    check_graded(data, "data")
-    chosen, seed_list = _checked_methods(methods, data), _checked_seeds(seeds)
-    if train_size is not None:
-        check_count("train_size", train_size)
-    sized = data if train_size is None else data.subset(slice(train_size))  # Presets use the size.
-    recipe, groups = Recipe.preset(preset, sized, **settings), groups_of(data)
-    if threads is not None:
-        check_count("threads", threads)
-    official = None
-    if folds is None:
-        official = official_split(data, groups, "test") or official_split(data, groups, "val")
-        folds = 10 if preset == "paper" and data.kind == "fundus" else 5
-    check_count("folds", folds, 2)
-    plans = {}
-    for seed in seed_list:
-        rows = np.arange(len(data))
-        outer = [official] if official else deal(rows, data.grades, groups, folds, seed)
-        for fold, (rows, scored) in enumerate(outer):
-            is_whole = bool(official) and train_size is None
-            rows = rows if train_size is None else drawn(rows, groups, train_size, seed)
-            inner = inner_splits(data, groups, rows, recipe.members, seed, official=is_whole)
-            plans[seed, fold] = Plan(inner, seed, scored)
-    return chosen, recipe, plans, official
+def _checked_test(test: Graded, data: Graded, design: Design) -> tuple[Graded, str]:
+    """The test set, made like the training set, and in words what the two share."""
+    inputs = inputs_for(design.recipe).fit(data, np.arange(len(data)))
+    test = as_trained(test, "test", inputs, data.grade_names)
+    seen = marks_of(data.subset(design.official[0]) if design.official else data)
+    return test, warn_of_shared(seen, test)
 
 
-def _checked_methods(methods: Iterable[str | Method], data: Graded) -> list[Method]:
-    listed = [methods] if isinstance(methods, str | Method) else methods
-    chosen = [method_for(data, each) for each in listed]
-    names = [each.name for each in chosen]
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"methods must hold at least one method, and no name twice, got {names}.")
-    return chosen
+def _home(folder: str | PathLike | None) -> Path:
+    """Where the runs go. A folder that cannot be written fails before the images are decoded."""
+    home = Path(cache_folder() if folder is None else folder).expanduser().absolute()
+    with writing_to(home / "runs"):
+        (home / "runs").mkdir(parents=True, exist_ok=True)
+    return home
 
 
-def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:
-    listed = list(seeds if isinstance(seeds, Iterable) else range(seeds))
-    if not listed or len(set(listed)) < len(listed) or any(s < 0 or s != int(s) for s in listed):
-        raise ValueError(f"seeds must be a count, or distinct integers from 0, got {seeds!r}.")
-    return [int(seed) for seed in listed]
+def _run_files(setup: Setup, design: Design, folder: Path) -> Files:
+    """A run's name is a key of all that it depends on, so a file that exists can be used again."""
+    data, of_inputs = setup.data, setup.inputs.settings
+    shared = key_of(
+        TRAINING_VERSION,
+        importlib.metadata.version("wtools"),
+        design.device.type,
+        data.fingerprint,
+        data.grade_names,
+        stored_recipe(setup.recipe),
+        of_inputs["backbone_digest"],
+        of_inputs["table_options"] or None,
+    )
+    files = {}
+    for rows in design.plans.values():
+        rows_key = key_of((rows.splits, rows.scored))
+        for name, key in design.method_keys.items():
+            files[name, rows] = folder / f"{key_of(shared, key, rows.seed, rows_key)}.npz"
+    return files
 
 
-def _identity(method: Method, data: Graded) -> str:
-    return key_of(describe(method), behaviour(method, data.n_grades, votes=data.votes is not None))
+def _train_missing(
+    setup: Setup,
+    design: Design,
+    files: Files,
+    n_jobs: int | None,
+    threads: int | None,
+    progress: bool,
+) -> None:
+    pending = {
+        rows: [method for method in design.methods if not _finished(files[method.name, rows])]
+        for rows in design.plans.values()
+    }
+    n_workers, jobs = effective_n_jobs(n_jobs), []
+    for methods, plans in _batches(setup, pending, n_workers):
+        paths = [[files[method.name, rows] for method in methods] for rows in plans]
+        shows_epochs = progress and n_workers == 1
+        jobs.append(delayed(_run)(setup, methods, plans, paths, threads, shows_epochs))
+    done = len(files) - sum(map(len, pending.values()))
+    with tqdm(None, "Runs", len(files), initial=done, unit="run", disable=not progress) as bar:
+        for count in Parallel(n_jobs, batch_size=1, return_as="generator_unordered")(jobs):
+            bar.update(count)
 
 
 def _finished(path: Path) -> bool:
@@ -248,61 +282,67 @@ def _batches(
 ) -> Iterator[tuple[list[Method], list[Plan]]]:
     """Runs that train together. Each batch is short enough that an interruption loses little."""
     together: dict[tuple[str, ...], tuple[list[Method], list[Plan]]] = {}
-    for plan, methods in pending.items():
+    for rows, methods in pending.items():
         families: dict[Hashable, list[Method]] = {}
         for method in methods:
-            if key := family(method, setup.recipe):
+            if key := family(setup, method):
                 families.setdefault(key, []).append(method)
             else:
-                yield [method], [plan]
+                yield [method], [rows]
         for alike in families.values():
-            together.setdefault(tuple(each.name for each in alike), (alike, []))[1].append(plan)
+            together.setdefault(tuple(each.name for each in alike), (alike, []))[1].append(rows)
+    width = setup.inputs.settings["n_features"]
     for alike, plans in together.values():
-        per_row = setup.width() + 50 * len(alike) * len(candidates(setup.recipe))
+        per_row = width + 50 * len(alike) * len(candidates(setup.recipe))
         size = BATCH_WORK // (len(setup.data) * setup.recipe.members * per_row)
         size = max(1, min(size, len(plans) // n_workers))
         yield from ((alike, plans[start : start + size]) for start in range(0, len(plans), size))
 
 
 def _run(
-    paths: list[list[Path]], setup: Setup, methods: list[Method], plans: list[Plan], **options: Any
+    setup: Setup,
+    methods: list[Method],
+    plans: list[Plan],
+    paths: list[list[Path]],
+    threads: int | None,
+    progress: bool,
 ) -> int:
     """The worker writes the files itself, so the runs outlive whoever asked for them."""
     names = [each.name for each in methods]
 
-    def keep(method: Method, plan: Plan, model: Model) -> None:
-        model._write(paths[plans.index(plan)][names.index(method.name)], model._private)
+    def keep(method: Method, rows: Plan, model: Model) -> None:
+        model._write(paths[plans.index(rows)][names.index(method.name)], model._private)
 
     if not all(_finished(path) for of_plan in paths for path in of_plan):
-        fit_models(setup, methods, plans, keep, **options)
+        fit_models(setup, methods, plans, keep, threads=threads, progress=progress)
     return len(methods) * len(plans)
 
 
-def _outside(
-    models: Iterable[Model], setup: Setup, test: Graded, device: str | None, progress: bool
-) -> Iterator[np.ndarray]:
-    """The stored models grade the test set, so that adding one repeats no training."""
-    data = setup.data
-    preparation = data._preparation if isinstance(data, GradedImages) else None
-    outside = Setup.prepare(test, setup.recipe, device, progress, preparation)
-    for model in models:
-        feed = outside.feed(device, model.settings["preparation"])
-        yield averaged(model.networks, feed, np.arange(len(test)))
-
-
-def _gathered(
-    paths: dict[tuple[str, int, int], Path], official: bool
+def _read_runs(
+    setup: Setup, design: Design, files: Files, test: Graded | None
 ) -> tuple[list[Run], dict[str, Any]]:
+    """Each run's predictions, and what the files tell of the training."""
     runs, hardware = [], set()
-    for (name, seed, fold), path in paths.items():
-        stored, arrays = read_archive(path, "model", "run/")
-        runs.append(Run(name, seed, fold, path, **under("run/", arrays)))
-        hardware.add(stored["hardware"])
+    for (seed, fold), rows in design.plans.items():
+        for method in design.methods:
+            path = files[method.name, rows]
+            stored, arrays = read_archive(path, "model", "run/")
+            if test is not None:
+                arrays["run/outside"] = _graded_by(path, method, setup, test)
+            runs.append(Run(method.name, seed, fold, path, **under("run/", arrays)))
+            hardware.add(stored["hardware"])
     return runs, {
         "labels": stored["labels"],
-        "scored": "the set's own split" if official else f"{runs[-1].fold + 1} folds",
+        "scored": "the set's own split" if design.official else f"{runs[-1].fold + 1} folds",
         "recipe": stored["recipe"],
         "training_version": TRAINING_VERSION,
         "hardware": sorted(hardware),
         "versions": stored["versions"],
     }
+
+
+def _graded_by(path: Path, method: Method, setup: Setup, test: Graded) -> np.ndarray:
+    """A stored model grades the test set, so that adding one repeats no training."""
+    model = load_model(path, method=method, backbone=own_module(setup.recipe))
+    inputs = dataclasses.replace(setup.inputs, settings=model.settings)
+    return Feed(inputs.transform(test), inputs, setup.recipe.batch_size).averaged(model.networks)

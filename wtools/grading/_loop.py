@@ -1,260 +1,294 @@
-"""Training one network, and running it over many images in bounded memory.
-
-Results go into tensors that are made once. Keeping a small tensor from each batch would fragment
-the heap, and memory would then grow with every batch.
-"""
+"""The epoch loop, and the single network that it trains. `_stack` has many heads for it."""
 
 import copy
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wtools.grading._module import UserBackbone
-from wtools.grading._networks import Network, Standardise, layout
-from wtools.grading._recipe import Recipe, on_features
-from wtools.grading._schedule import Stopping, cosine, draw, grade_weights, in_proportion
-from wtools.grading._splits import Split
-from wtools.grading._views import N_VIEWS, augment, prepare, view
+from wtools.grading._feed import Feed, Setup
+from wtools.grading._network import Network
+from wtools.grading._recipe import Recipe, candidates
 from wtools.ordinal import Loss, Method, fresh_loss, head_class, kappa, nearest_grade
 
 HISTORY = ["member", "epoch", "learning_rate", "loss", "val_loss", "val_qwk"]
+PLATEAU_EPOCHS = 5  # Without a better loss, or without a better QWK, before the rate is divided.
+PATIENCE = 15  # Epochs without a better loss before early stopping gives up.
+REPEATS = 10  # Of a row of the mean weight.
+
+Advance = Callable[[int], object]  # Of a progress bar, by so many networks' epochs.
+Batch = TypeVar("Batch")
+Place = tuple[int, int, int]  # A lane, a method and a candidate.
 
 
-def choose_device(device: str | torch.device | None, *, here: bool = True) -> torch.device:
-    """The device asked for, which must be `here` if that is true, or else the best present."""
-    counts = {"cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0}
-    counts |= {"mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if device is None:
-        return torch.device(next(filter(counts.get, counts)))
-    way_out = f"Set device= (--device) to {' or '.join(filter(counts.get, counts))}, or omit it."
-    try:
-        chosen = torch.device(device)
-    except RuntimeError:
-        raise ValueError(f"There is no device called {device!r}. {way_out}") from None
-    if here and chosen.type != "cpu":
-        backend = getattr(torch, chosen.type, None)
-        found = counts.get(chosen.type, getattr(backend, "device_count", int)())
-        if (chosen.index or 0) >= found:
-            cause = f"only {found}, numbered from 0" if found else "none: this machine has no such"
-            cause += "" if found else " GPU, or this build of torch cannot use it"
-            raise ValueError(
-                f"The device {str(chosen)!r} is a GPU, and torch finds {cause}. {way_out}"
-            )
-    return chosen
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """One member's rows and random draws."""
 
-
-@dataclass(frozen=True)
-class Feed:
-    """Reads batches of pixels, or of features, from an array that may be on disk."""
-
-    array: np.ndarray
-    recipe: Recipe
-    device: torch.device
+    feed: Feed
+    training: np.ndarray
+    validation: np.ndarray
+    seed: int
+    member: int
 
     @property
-    def dtype(self) -> torch.dtype:
-        """What the network computes in."""
-        return torch.float64 if self.array.dtype == np.float64 else torch.float32
+    def n_batches(self) -> int:
+        return math.ceil(len(self.training) / self.feed.batch_size)
 
-    def batches(self, rows: Sequence[np.ndarray]) -> Iterator[Tensor]:
-        for batch in self._read_ahead(rows) if self.device.type == "cuda" else map(self.read, rows):
-            batch = batch.to(self.device, non_blocking=batch.is_pinned())
-            yield batch if on_features(self.recipe) else prepare(batch, self.recipe.contrast)
-
-    def read(self, rows: np.ndarray) -> Tensor:
-        batch = torch.from_numpy(self.array[rows])
-        return batch.pin_memory() if self.device.type == "cuda" else batch
-
-    def _read_ahead(self, rows: Sequence[np.ndarray]) -> Iterator[Tensor]:
-        """Threads read the next batches from disk while the GPU works on this one."""
-        with ThreadPoolExecutor(4) as pool:
-            waiting = [pool.submit(self.read, each) for each in rows[:4]]
-            for each in rows[4:]:
-                waiting.append(pool.submit(self.read, each))
-                yield waiting.pop(0).result()
-            yield from (each.result() for each in waiting)
-
-    def sample(self, rows: np.ndarray) -> Tensor:
-        """Enough of the rows to standardise features by."""
-        return self.read(rows[:: math.ceil(len(rows) / 4096)]).to(self.device)
-
-    def divide(self, rows: np.ndarray) -> list[np.ndarray]:
-        """Batches of nearly equal size: a last batch of one would upset batch normalisation."""
-        return np.array_split(rows, math.ceil(len(rows) / self.recipe.batch_size))
+    def new_network(self, method: Method, n_grades: int) -> Network:
+        """Every method starts from the same weights, which sharpens paired differences."""
+        torch.manual_seed(np.random.SeedSequence([self.seed, self.member]).generate_state(1)[0])
+        network = self.feed.inputs.network(head_class(method), n_grades).to(self.feed.device)
+        self.feed.inputs.start(network, self.feed.array, self.training)
+        return network
 
 
-@torch.no_grad()
-def outputs_of(network: Network, feed: Feed, rows: np.ndarray, n_views: int = 1) -> Tensor:
-    """The head's outputs, of shape (views, images, ...)."""
-    network.eval()
-    outputs, done = torch.empty(0), 0
-    for batch in feed.batches(feed.divide(rows)):
-        views = torch.stack([network(view(batch, k) if k else batch) for k in range(n_views)])
-        if not done:
-            outputs = views.new_empty(n_views, len(rows), *views.shape[2:])
-        outputs[:, done : done + len(batch)] = views
-        done += len(batch)
-    return outputs
+class Member(NamedTuple):
+    network: Network
+    loss: Loss
+    history: np.ndarray  # The columns of HISTORY, without the member.
 
 
-@torch.no_grad()
-def predictions_of(network: Network, feed: Feed, rows: np.ndarray) -> np.ndarray:
-    """The head's predictions, averaged over the views that the network was trained on."""
-    n_views = 1 if on_features(feed.recipe) else N_VIEWS[feed.recipe.augment]
-    views = outputs_of(network, feed, rows, n_views)
-    predictions = np.stack([network.head.predict(each).cpu().numpy() for each in views])
-    if network.grade_weights is not None and predictions.ndim == 3:
-        # By Bayes' rule, a grade that was drawn twice as often has had its odds doubled.
-        predictions = predictions / network.grade_weights
-        predictions /= predictions.sum(axis=2, keepdims=True)
-    return predictions.mean(axis=0, dtype=float)
+class Learner(ABC, Generic[Batch]):
+    """Networks that train in step. Its arrays have the axes (lanes, methods, candidates).
+
+    A candidate is one of the recipe's pairs of a learning rate and a weight decay.
+    """
+
+    def __init__(self, setup: Setup, methods: Sequence[Method], lanes: Sequence[Lane]) -> None:
+        self.setup, self.recipe, self.methods, self.lanes = setup, setup.recipe, methods, lanes
+        self.device, self.dtype = lanes[0].feed.device, lanes[0].feed.dtype
+        self.rates, self.decays = np.transpose(candidates(self.recipe))
+        self.shape = len(lanes), len(methods), len(self.rates)
+        self.targets = targets_of(setup, self.dtype)
+        self.stopping = Stopping(self.recipe, self.shape)
+        self.records: list[np.ndarray] = []
+
+    def fit(self, advance: Advance) -> None:
+        """Train, and validate after each epoch. Raises FloatingPointError if a loss diverges."""
+        recipe, stopping, n_batches = self.recipe, self.stopping, self.lanes[0].n_batches
+        warm_epochs = np.array([int(each.warm_start * recipe.epochs) for each in self.methods])
+        # The losses stay on the device, so that a GPU is never waited for.
+        losses = torch.empty(n_batches, *self.shape, dtype=self.dtype, device=self.device)
+        for epoch in range(recipe.epochs):
+            warm = epoch < warm_epochs
+            for number, batch in enumerate(self.batches()):
+                rates = self.rates * stopping.factor
+                if recipe.schedule == "cosine":
+                    rates = rates * cosine((epoch + (number + 0.5) / n_batches) / recipe.epochs)
+                losses[number] = self.step(batch, rates, warm)
+            loss, (val_loss, val_qwk) = self.mean(losses), self.validate()
+            if (diverged := stopping.running & ~np.isfinite(loss + val_loss)).any():
+                name = self.methods[np.argwhere(diverged)[0, 1]].name
+                raise FloatingPointError(
+                    f"The loss of {name!r} turned NaN or infinite in epoch {epoch + 1}. "
+                    "Lower learning_rate, or check the loss."
+                )
+            record = np.stack([np.full(self.shape, epoch + 1), rates, loss, val_loss, val_qwk], -1)
+            self.records.append(np.where(stopping.running[..., None], record, np.nan))
+            is_best = stopping.keeps(val_loss, val_qwk, warm[:, None])
+            if recipe.early_stopping and is_best.any():
+                self.keep(is_best)
+            advance(math.prod(self.shape))
+            if not stopping.running.any():
+                break
+        advance(math.prod(self.shape) * (recipe.epochs - len(self.records)))
+
+    def history(self, place: Place) -> np.ndarray:
+        records = np.array([record[place] for record in self.records])
+        return records[~np.isnan(records[:, 0])]
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """An epoch's batches, newly drawn."""
+
+    @abstractmethod
+    def step(self, batch: Batch, rates: np.ndarray, warm: np.ndarray) -> Tensor:
+        """One update, and its losses. The methods that are `warm` train by cross-entropy."""
+
+    @abstractmethod
+    def mean(self, losses: Tensor) -> np.ndarray:
+        """The mean of an epoch's losses over its batches."""
+
+    @abstractmethod
+    def validate(self) -> tuple[np.ndarray, np.ndarray]:
+        """The validation loss, and the QWK of the rounded mean."""
+
+    @abstractmethod
+    def keep(self, is_best: np.ndarray) -> None:
+        """Remember these networks' weights, for early stopping."""
+
+    @abstractmethod
+    def member(self, place: Place) -> Member:
+        """One network, with the weights that were kept."""
 
 
-def targets_of(grades: np.ndarray, votes: np.ndarray | None, feed: Feed) -> Tensor:
-    """What a loss is given: grades, or the histograms of the raters' votes."""
-    if votes is None:
-        return torch.tensor(grades)
-    return torch.tensor(votes / votes.sum(axis=1, keepdims=True), dtype=feed.dtype)
+class Trainer(Learner[tuple[Tensor, Tensor]]):
+    """One network with any backbone, head and loss. The recipe has one candidate.
 
+    A loss gives only a batch's mean, so rows are weighted by how often they come.
+    """
 
-class Trainer:
-    """One network with its loss and optimiser. The recipe has one learning rate."""
-
-    def __init__(
-        self,
-        method: Method,
-        feed: Feed,
-        n_grades: int,
-        weight_decay: float,
-        votes: np.ndarray | None = None,
-    ) -> None:
-        self.method, self.feed, self.n_grades, self.votes = method, feed, n_grades, votes
-        self.rate = float(np.squeeze(feed.recipe.learning_rate))
-        self.network = Network(feed.recipe, head_class(method), n_grades, feed.array.shape[1])
-        if not isinstance(self.network.backbone, UserBackbone):  # It may need contiguous input.
-            self.network.to(memory_format=layout(feed.device))  # type: ignore[call-overload]
-        self.loss: Loss = fresh_loss(method)
+    def __init__(self, setup: Setup, method: Method, lane: Lane) -> None:
+        super().__init__(setup, [method], [lane])
+        self.method, self.lane, self.feed = method, lane, lane.feed
+        self.network, self.loss = lane.new_network(method, setup.data.n_grades), fresh_loss(method)
         own = self.loss if isinstance(self.loss, nn.Module) else nn.Identity()
-        self.modules = nn.ModuleDict({"network": self.network, "loss": own}).to(feed.device)
-        if feed.dtype == torch.float64:
+        self.modules = nn.ModuleDict({"network": self.network, "loss": own}).to(self.device)
+        if self.dtype == torch.float64:
             own.double()
-        weights = list(self.network.parameters())
+        weights, decay = list(self.network.parameters()), self.decays.item()
         groups: list[dict[str, Any]] = [
-            {"params": [each for each in weights if each.ndim > 1], "weight_decay": weight_decay},
+            {"params": [each for each in weights if each.ndim > 1], "weight_decay": decay},
             {"params": [*(each for each in weights if each.ndim <= 1), *own.parameters()]},
         ]
-        fused = feed.device.type in ("cpu", "cuda") or None
-        self.optimiser = torch.optim.Adam(groups, self.rate, fused=fused)
-        self.scaler = torch.amp.GradScaler("cuda", enabled=feed.device.type == "cuda")
-        self.history: list[tuple[float, ...]] = []  # The columns of HISTORY, without the member.
-        self.stopping = Stopping(feed.recipe)
+        fused = self.device.type in ("cpu", "cuda") or None
+        self.optimiser = torch.optim.Adam(groups, self.rates.item(), fused=fused)
+        self.scaler = torch.amp.GradScaler("cuda", enabled=self.device.type == "cuda")
+        self.best: dict[str, Any] | None = None
+        row_weights = setup.row_weights
+        self.by_grade = grade_weights(setup, lane.training, method)
+        self.chances = self.by_grade[setup.data.grades[lane.training]] * row_weights[lane.training]
+        self.validation = lane.validation[in_proportion(row_weights[lane.validation])]
 
-    def objective(self, outputs: Tensor, grades: Tensor, warm: bool = False) -> Tensor:
-        share = 1 if warm else self.method.mixture
-        if share == 0:
-            return self.loss(outputs, grades)
-        cross_entropy = nn.functional.cross_entropy(outputs, grades)
-        return (
-            cross_entropy if warm else torch.lerp(self.loss(outputs, grades), cross_entropy, share)
-        )
+    def batches(self) -> Iterator[tuple[Tensor, Tensor]]:
+        is_weighted = bool(self.method.class_weights or np.ptp(self.chances))
+        rows = self.lane.training[draw(self.chances, is_weighted)]
+        parts = self.feed.divide(rows)
+        targets = self.targets[rows].to(self.device).split(list(map(len, parts)))
+        self.modules.train()
+        return zip(self.feed.batches(parts), targets, strict=True)
 
-    def step(self, batch: Tensor, grades: Tensor, rate: float, warm: bool = False) -> Tensor:
-        """One update. The loss stays on the device, so that a GPU is never waited for."""
+    def step(self, batch: tuple[Tensor, Tensor], rates: np.ndarray, warm: np.ndarray) -> Tensor:
         for group in self.optimiser.param_groups:
-            group["lr"] = rate
-        if not on_features(self.feed.recipe):
-            batch = augment(batch, self.feed.recipe.augment)
+            group["lr"] = rates.item()
+        inputs, targets = batch
         self.optimiser.zero_grad()
-        value = self.objective(self.network(batch), grades, warm)
-        self.scaler.scale(value).backward()
+        outputs = self.network(self.feed.inputs.augmented(inputs))
+        if warm.item():
+            loss = nn.functional.cross_entropy(outputs, targets)
+        else:
+            loss = self._objective(outputs, targets)
+        self.scaler.scale(loss).backward()
         self.scaler.step(self.optimiser)
         self.scaler.update()
-        return value.detach()
+        return loss.detach()
 
-    def fit(
-        self,
-        grades: np.ndarray,
-        row_weights: np.ndarray,
-        split: Split,
-        advance: Callable[[int], object],
-    ) -> None:
-        """Train on the first rows of `split`, validating on the second after each epoch.
-
-        A loss gives only a batch's mean, so rows are weighted by how often they come.
-        """
-        recipe, (training, validation) = self.feed.recipe, split
-        validation = validation[in_proportion(row_weights[validation])]
-        if isinstance(self.network.backbone, Standardise):
-            self.network.backbone.fit(self.feed.sample(training))
-        power = self.method.class_weights
-        weights = grade_weights(grades[training], row_weights[training], self.n_grades, power)
-        chances = weights[grades[training]] * row_weights[training]
-        is_weighted = bool(power or np.ptp(chances))
-        targets = targets_of(grades, self.votes, self.feed)
-        warm_epochs = int(self.method.warm_start * recipe.epochs)
-        stopping, best = self.stopping, None
-        for epoch in range(recipe.epochs):
-            rows = training[draw(chances, is_weighted)]
-            rate, loss = self._epoch(rows, targets[rows], epoch, warm=epoch < warm_epochs)
-            scores = self._validate(validation, grades, targets, weights, epoch)
-            self.history.append((epoch + 1, rate, loss, *scores))
-            advance(1)
-            if stopping.keeps(*scores, epoch < warm_epochs) and recipe.early_stopping:
-                best = copy.deepcopy(self.modules.state_dict())
-            if not stopping.running:
-                break
-        advance(recipe.epochs - len(self.history))
-        if best is not None:
-            self.modules.load_state_dict(best)
-
-    def _epoch(
-        self, rows: np.ndarray, targets: Tensor, epoch: int, *, warm: bool
-    ) -> tuple[float, float]:
-        """The last learning rate, and the mean loss."""
-        recipe, parts = self.feed.recipe, self.feed.divide(rows)
-        factor = float(self.stopping.factor)
-        by_part = targets.to(self.feed.device).split(list(map(len, parts)))
-        self.modules.train()
-        losses = torch.empty(len(parts), dtype=self.feed.dtype, device=self.feed.device)
-        for number, (batch, target) in enumerate(
-            zip(self.feed.batches(parts), by_part, strict=True)
-        ):
-            if recipe.schedule == "cosine":
-                factor = cosine((epoch + (number + 0.5) / len(parts)) / recipe.epochs)
-            losses[number] = self.step(batch, target, self.rate * factor, warm)
-        return self.rate * factor, self._finite(losses.mean(), epoch)
+    def mean(self, losses: Tensor) -> np.ndarray:
+        return np.full(self.shape, losses.mean().item())
 
     @torch.no_grad()
-    def _validate(
-        self, rows: np.ndarray, grades: np.ndarray, targets: Tensor, weights: np.ndarray, epoch: int
-    ) -> tuple[float, float]:
+    def validate(self) -> tuple[np.ndarray, np.ndarray]:
         self.modules.eval()
-        outputs = outputs_of(self.network, self.feed, rows)[0]
-        self._finite(outputs.sum(), epoch)
-        grades, targets = grades[rows], targets[rows].to(outputs.device)
+        data, rows = self.setup.data, self.validation
+        outputs = self.feed.outputs(self.network, rows, most_views=1)[0]
+        if not outputs.sum().isfinite():  # A loss may refuse them.
+            return np.full(self.shape, np.nan), np.full(self.shape, np.nan)
+        grades, targets = data.grades[rows], self.targets[rows].to(self.device)
         if self.method.class_weights:
-            shares = np.bincount(grades, weights[grades]) / weights[grades].sum()
-            by_grade = [
-                shares[grade] * self.objective(outputs[grades == grade], targets[grades == grade])
+            shares = np.bincount(grades, self.by_grade[grades]) / self.by_grade[grades].sum()
+            terms = [
+                shares[grade] * self._objective(outputs[grades == grade], targets[grades == grade])
                 for grade in np.unique(grades).tolist()
             ]
-            loss = torch.stack(by_grade).sum()
+            loss = torch.stack(terms).sum()
         else:
-            loss = self.objective(outputs, targets)
-        predicted = nearest_grade(self.network.head.predict(outputs).cpu().numpy(), self.n_grades)
+            loss = self._objective(outputs, targets)
+        predicted = nearest_grade(self.network.head.predict(outputs).cpu().numpy(), data.n_grades)
         agreement = kappa(grades, predicted, np.ones((1, len(rows))))[0]
-        return self._finite(loss, epoch), float(agreement)
+        return np.full(self.shape, loss.item()), np.full(self.shape, agreement)
 
-    def _finite(self, value: Tensor, epoch: int) -> float:
-        if not value.isfinite():
-            raise FloatingPointError(
-                f"The loss of {self.method.name!r} turned NaN or infinite in epoch {epoch + 1}. "
-                "Lower learning_rate, or check the loss."
-            )
-        return value.item()
+    def keep(self, is_best: np.ndarray) -> None:
+        self.best = copy.deepcopy(self.modules.state_dict())
+
+    def member(self, place: Place = (0, 0, 0)) -> Member:
+        if self.best is not None:
+            self.modules.load_state_dict(self.best)
+        return Member(self.network, self.loss, self.history(place))
+
+    def _objective(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        if not self.method.mixture:
+            return self.loss(outputs, targets)
+        cross_entropy = nn.functional.cross_entropy(outputs, targets)
+        return torch.lerp(self.loss(outputs, targets), cross_entropy, self.method.mixture)
+
+
+class Stopping:
+    """Early stopping and the plateau schedule, for an array of networks of this `shape`."""
+
+    def __init__(self, recipe: Recipe, shape: tuple[int, ...]) -> None:
+        self.recipe, self.running = recipe, np.full(shape, True)
+        self.kept_loss, self.since_kept = np.full(shape, np.inf), np.zeros(shape)
+        self.kept_agreement = np.zeros(shape)
+        self.factor = np.ones(shape)  # Of the learning rate.
+        self.best, self.waited = np.full((2, *shape), np.inf), np.zeros((2, *shape))
+
+    def keeps(self, loss: np.ndarray, agreement: np.ndarray, warm: np.ndarray) -> np.ndarray:
+        """Take an epoch's validation scores, and say whose weights to keep."""
+        counted = self.running & ~warm
+        if self.recipe.schedule == "plateau":
+            self._watch(np.where(counted, np.stack([loss, -agreement]), np.nan))
+        kept = counted & ((loss < self.kept_loss) | (not self.recipe.early_stopping))
+        self.kept_loss = np.where(kept, loss, self.kept_loss)
+        self.kept_agreement = np.where(kept, np.nan_to_num(agreement), self.kept_agreement)
+        self.since_kept = np.where(kept, 0, self.since_kept + counted)
+        self.running = self.since_kept < PATIENCE
+        return kept
+
+    def demerit(self) -> np.ndarray:
+        """What tuning minimises, for the weights that are kept."""
+        return self.kept_loss if self.recipe.tune_by == "loss" else -self.kept_agreement
+
+    def _watch(self, scores: np.ndarray) -> None:
+        """Divide the rate by ten when either score stalls. An undefined score is ignored."""
+        self.waited = np.where(scores >= self.best, self.waited + 1, 0)
+        self.best = np.fmin(self.best, scores)
+        stalled = self.waited.max(axis=0) >= PLATEAU_EPOCHS
+        self.factor = np.where(stalled, self.factor / 10, self.factor)
+        self.waited = np.where(stalled, 0, self.waited)
+
+
+def targets_of(setup: Setup, dtype: torch.dtype) -> Tensor:
+    """What a loss is given: grades, or the histograms of the raters' votes."""
+    if (votes := setup.data.votes) is None:
+        return torch.tensor(setup.data.grades)
+    return torch.tensor(votes / votes.sum(axis=1, keepdims=True), dtype=dtype)
+
+
+def grade_weights(setup: Setup, rows: np.ndarray, method: Method) -> np.ndarray:
+    """Each grade's weight, as the method's ``class_weights`` make it on these rows."""
+    weights = setup.row_weights[rows]
+    counts = np.bincount(setup.data.grades[rows], weights / weights.mean(), setup.data.n_grades)
+    return np.where(counts, counts, 1) ** -float(method.class_weights)
+
+
+def in_proportion(weights: np.ndarray) -> np.ndarray:
+    """Places, each repeated as its weight asks, for code that takes no weights."""
+    places = np.arange(len(weights))
+    if np.ptp(weights) == 0:
+        return places
+    reached = np.cumsum(REPEATS * weights / weights.mean()).round().astype(int)
+    return places.repeat(np.diff(reached, prepend=0))
+
+
+def draw(
+    weights: np.ndarray, weighted: bool, generator: torch.Generator | None = None
+) -> np.ndarray:
+    """An epoch's order. Each row comes its weighted number of times, rounded up or down."""
+    order = torch.randperm(len(weights), generator=generator).numpy()
+    if not weighted:
+        return order
+    edges = np.cumsum(weights[order] / weights.mean())[:-1]
+    offset = torch.rand((), generator=generator).item()
+    drawn = order[np.searchsorted(edges, np.arange(len(order)) + offset)]
+    return drawn[torch.randperm(len(drawn), generator=generator).numpy()]
+
+
+def cosine(done: float) -> float:
+    """The share of the highest rate, after a linear warm-up over the first tenth."""
+    return min(1, 10 * done) * (1 + math.cos(math.pi * done)) / 2

@@ -1,11 +1,8 @@
 """A trained grader, which saves, loads and grades new cases."""
 
 import copy
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from inspect import signature
-from itertools import islice
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -17,29 +14,25 @@ import torch
 from torch import nn
 
 from wtools._archive import key_of, private_path, read_archive, under, write_archive
-from wtools._messages import warn, warn_unused
+from wtools._messages import warn
 from wtools._migrations import migrated
 from wtools._scale import Scale
-from wtools.grading._encoding import Encoding
-from wtools.grading._features import Features
-from wtools.grading._loop import HISTORY, Feed, predictions_of
-from wtools.grading._module import UserBackbone
-from wtools.grading._networks import Network, outside_backbone
-from wtools.grading._new_images import prepared
-from wtools.grading._new_rows import Part, encoded, with_trainings
-from wtools.grading._outside import as_trained, check_graded, shared_with, warn_of_shared
+from wtools.grading._feed import Feed, Graded
+from wtools.grading._loop import HISTORY
+from wtools.grading._network import Network, load_arrays
+from wtools.grading._outside import as_trained, shared_with, warn_of_shared
 from wtools.grading._predictions import Predictions, columns_of
-from wtools.grading._pretrained import Pretrained, library_version
-from wtools.grading._recipe import MODULE, Recipe
-from wtools.grading._setup import Graded, device_for
+from wtools.grading._recipe import MODULE, restored_recipe
 from wtools.grading._splits import groups_of
-from wtools.grading._stored_preparations import restored_preparation
 from wtools.grading._tallies import scores_for_referral, tallies_of
+from wtools.grading.inputs import Inputs, Part, inputs_for
 from wtools.ordinal import (
     HEADS,
+    Head,
     Loss,
     Method,
     Reader,
+    Reading,
     Referral,
     cut_on,
     fresh_loss,
@@ -47,13 +40,10 @@ from wtools.ordinal import (
     intervals_within,
     referral_scores,
 )
-from wtools.readers import Table, read_graded_images, read_graded_table
+from wtools.readers import open_table
 
-IMAGES_AT_ONCE = 256
 GRADE_ROLES = {"grade", "raters", "rater"}
-FINE_TUNED = "backbone.model."  # In a network, the weights that transformers names.
 PRIVATE = ("seen/", "run/", "calibration/")  # The arrays that are about single patients.
-TABLE_OPTIONS = ("case", "encoding", "sheet", "decimal", "missing", "replace")
 
 
 @dataclass(eq=False, repr=False)
@@ -132,8 +122,7 @@ class Model:
     @property
     def columns(self) -> tuple[str, ...]:
         """The headings that a new table must have. A model of images has none."""
-        encoding = self._encoding()
-        return tuple(encoding.kinds) if encoding else ()
+        return self._inputs().columns
 
     @property
     def n_calibration(self) -> int:
@@ -203,7 +192,21 @@ class Model:
         **options: Any,
     ) -> Iterator[pd.DataFrame]:
         """The table of `grade`, a part at a time, for more cases than memory holds."""
-        return self._tables(images, referral, coverage, device, **options)
+        scale = self.scale
+        headings = None if self._answers_in_ranks else scale.headings
+        for names, predictions, is_case in self._parts(images, device, options):
+            columns = {"grade": scale.at(self._reader.grades(predictions))}
+            if referral is not None:
+                columns["refer"] = referral.refers(predictions)
+            if coverage is not None:
+                columns["low"], columns["high"] = scale.at(self._intervals(predictions, coverage).T)
+            decisions = pd.DataFrame(columns)
+            if not is_case.all():  # Whole numbers and truth values need types that can be empty.
+                decisions = decisions.convert_dtypes(convert_string=False)
+            table = decisions.join(pd.DataFrame(columns_of(predictions, headings)))
+            table = table[is_case].reindex(table.index)
+            table.insert(0, "name", names)
+            yield table
 
     def read_graded(
         self, table: str | PathLike, folder: str | PathLike | None = None, **options: Any
@@ -215,32 +218,8 @@ class Model:
         ``wtools train`` keep their roles, if this table has them.
         """
         options = {"grades": self.scale} | self._remembered(Path(table), options) | options
-        encoding = self._encoding()
-        known = signature(read_graded_table if encoding else read_graded_images).parameters
-        warn_unused("This grader", **{name: name not in known for name in options})
-        options = {name: value for name, value in options.items() if name in known}
-        if encoding is None:
-            options["kind"] = self.settings["kind"]
-            return self._as_trained(read_graded_images(Path(table), folder, **options))
-        if folder is not None:
-            raise ValueError("FOLDER is not for a table of features; leave it out")
-        options = with_trainings(options, self.settings["table_options"])
-        return self._as_trained(read_graded_table(Path(table), kinds=encoding.kinds, **options))
-
-    def _remembered(self, path: Path, given: dict[str, Any]) -> dict[str, Any]:
-        """The options that ``wtools train`` was given, as far as they suit this table."""
-        remembered, kept = self.settings.get("read_with", {}), {}
-        if path.is_file():
-            reading = {name: given[name] for name in ("encoding", "sheet") if name in given}
-            table = Table(path, [*self.columns, *remembered.get("grade", ())], **reading)
-            for role, columns in remembered.items():
-                if all(map(table.find, [columns] if isinstance(columns, str) else columns or [])):
-                    kept[role] = columns
-        if "patient_pattern" in remembered and "patient" not in given:
-            kept["patient_pattern"] = remembered["patient_pattern"]
-        if given.keys() & GRADE_ROLES:
-            return {role: columns for role, columns in kept.items() if role not in GRADE_ROLES}
-        return kept
+        paths = Path(table), None if folder is None else Path(folder)
+        return self._as_trained(self._inputs().read_graded(*paths, options))
 
     def referral(
         self,
@@ -271,8 +250,9 @@ class Model:
             tallies = self._tallies()
             scores, shape = scores_for_referral(tallies, rank), tallies["shape"].tolist()
         else:
-            predictions, grades, groups = self._on(on, device)
-            scores = list(referral_scores(predictions, grades, groups, rank))
+            data = self._unseen(on)
+            predictions = self._predictions(data, device)
+            scores = list(referral_scores(predictions, data.grades, groups_of(data), rank))
             shape = predictions.shape[1:]
         return Referral._of_scores(scores, rank, self.grade_names, shape, sensitivity, confidence)
 
@@ -311,16 +291,11 @@ class Model:
         arrays["thresholds"] = self._reader.thresholds
         if self._reader.mode_weights is not None:
             arrays["mode_weights"] = self._reader.mode_weights
+        inputs = self._inputs()
         for member, network in enumerate(self.networks):
-            weights = state_arrays("", network)
-            if isinstance(backbone := network.backbone, Pretrained):
-                weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
-                weights |= {FINE_TUNED + k: v for k, v in backbone.checkpoint().items()}
+            arrays |= inputs.stored(network, member)
             if network.grade_weights is not None:
                 arrays[f"grade_weights/{member}"] = network.grade_weights
-            if isinstance(backbone, Pretrained | UserBackbone):
-                arrays[f"probe/{member}"] = backbone.probe(self.settings["recipe"]["size"])
-            arrays |= {f"network/{member}/{name}": array for name, array in weights.items()}
         settings = self.settings | {"temperature": self._reader.temperature}
         settings["reading"] = None if callable(self._reader.reading) else self._reader.reading
         write_archive(path, "model", settings, arrays)
@@ -354,9 +329,23 @@ class Model:
             )
         return cut_on(self.scale, grade, in_ranks=in_ranks)
 
+    def _remembered(self, path: Path, given: dict[str, Any]) -> dict[str, Any]:
+        """The options that ``wtools train`` was given, as far as they suit this table."""
+        remembered, kept = self.settings.get("read_with", {}), {}
+        if path.is_file():
+            opening = {name: given[name] for name in ("encoding", "sheet") if name in given}
+            table = open_table(path, [*self.columns, *remembered.get("grade", ())], **opening)
+            for role, columns in remembered.items():
+                if all(map(table.find, [columns] if isinstance(columns, str) else columns or [])):
+                    kept[role] = columns
+        if "patient_pattern" in remembered and "patient" not in given:
+            kept["patient_pattern"] = remembered["patient_pattern"]
+        if given.keys() & GRADE_ROLES:
+            return {role: columns for role, columns in kept.items() if role not in GRADE_ROLES}
+        return kept
+
     def _as_trained(self, data: Graded) -> Graded:
-        check_graded(data, "A graded set")
-        return as_trained(data, self.grade_names, self._encoding())
+        return as_trained(data, "A graded set", self._inputs(), self.grade_names)
 
     def _tallies(self) -> dict[str, np.ndarray]:
         if not (tallies := under("tallies/", self._arrays)):
@@ -366,106 +355,46 @@ class Model:
             )
         return tallies
 
-    def _on(self, data: Graded, device: str | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _unseen(self, data: Graded) -> Graded:
         data = self._as_trained(data)
         shared, words = shared_with(under("seen/", self._private), data)
         if shared.all():
             raise ValueError(f"{words}. A guarantee needs cases that training never saw.")
         if shared.any():
-            warnings.warn(f"{words}. They are left out.", stacklevel=3)
-            data = data.subset(~shared)
-        return self._predictions(data, device), data.grades, groups_of(data)
+            warn(f"{words}. They are left out.")
+            return data.subset(~shared)
+        return data
 
     def _intervals(self, predictions: np.ndarray, coverage: float) -> np.ndarray:
         (scores, weights), read = self._tallies()["intervals"], self._reader.grades(predictions)
         return intervals_within(scores, weights, predictions, read, len(self.grade_names), coverage)
 
-    def _tables(
-        self,
-        cases: Any,
-        referral: Referral | None,
-        coverage: float | None,
-        device: str | None,
-        **options: Any,
-    ) -> Iterator[pd.DataFrame]:
-        scale = self.scale
-        headings = None if self._answers_in_ranks else scale.headings
-        for names, predictions, is_case in self._chunks(cases, device, **_checked(options)):
-            columns = {"grade": scale.at(self._reader.grades(predictions))}
-            if referral is not None:
-                columns["refer"] = referral.refers(predictions)
-            if coverage is not None:
-                columns["low"], columns["high"] = scale.at(self._intervals(predictions, coverage).T)
-            decisions = pd.DataFrame(columns)
-            if not is_case.all():  # Whole numbers and truth values need types that can be empty.
-                decisions = decisions.convert_dtypes(convert_string=False)
-            table = decisions.join(pd.DataFrame(columns_of(predictions, headings)))
-            table = table[is_case].reindex(table.index)
-            table.insert(0, "name", names)
-            yield table
+    def _inputs(self, device: str | None = None) -> Inputs:
+        recipe = restored_recipe(self.settings["recipe"], self._module)
+        return inputs_for(recipe, settings=self.settings, arrays=self._arrays, asked_device=device)
 
-    def _predictions(self, cases: Any, device: str | None = None) -> np.ndarray:
-        """For cases that have their grades beside them, so that no row is a total."""
-        return np.concatenate([part[1] for part in self._chunks(cases, device, every_row=True)])
+    def _parts(
+        self, cases: Any, device: str | None, options: dict[str, Any], *, every_row: bool = False
+    ) -> Iterator[Part]:
+        """Calibrated predictions, in parts, so that memory does not grow with `cases`."""
+        inputs = self._inputs(device)
+        inputs.device()  # A missing GPU fails before anything is read.
+        for part in inputs.parts(cases, options, every_row=every_row):
+            feed = Feed(part.array, inputs, self.settings["recipe"]["batch_size"])
+            yield part._replace(array=self._reader.calibrated(feed.averaged(self.networks)))
 
     def _all(
         self, cases: Any, device: str | None, options: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Every row's prediction, and whether it is a case."""
-        parts = [part[1:] for part in self._chunks(cases, device, **_checked(options))]
+        parts = [(part.array, part.is_case) for part in self._parts(cases, device, options)]
         predictions, is_case = map(np.concatenate, zip(*parts, strict=True))
         return predictions, is_case
 
-    def _chunks(self, cases: Any, device: str | None, **options: Any) -> Iterator[Part]:
-        """Calibrated predictions, in parts, so that memory does not grow with `cases`."""
-        recipe = _recipe(self.settings, self._module)
-        where = device_for(recipe, device)
-        if encoding := self._encoding():
-            parts = encoded(cases, encoding, self.settings["table_options"], **options)
-        else:
-            warn_unused("A grader of images", **{name: name in options for name in TABLE_OPTIONS})
-            parts = self._images(cases, recipe, where)
-        for names, inputs, is_case in parts:
-            feed = Feed(inputs, recipe, where)
-            predictions = averaged(self.networks, feed, np.arange(len(names)))
-            yield names, self._reader.calibrated(predictions), is_case
-
-    def _images(self, cases: Any, recipe: Recipe, device: torch.device) -> Iterator[Part]:
-        names, squares = prepared(cases, restored_preparation(self.settings), recipe.size)
-        frozen = None
-        if recipe.frozen:
-            options = {"bfloat16": self.settings["grades_in_bfloat16"], "crop": recipe.crop}
-            frozen = Features(self._backbone(recipe), recipe.contrast, device, **options)
-        # Being strict, it runs `squares` to its end, where that gives its warnings.
-        named = zip(names, squares, strict=True)
-        while part := list(islice(named, IMAGES_AT_ONCE)):
-            pixels = np.stack([square for _, square in part])
-            inputs = frozen.of(pixels) if frozen else pixels
-            yield [name for name, _ in part], inputs, np.ones(len(part), bool)
-
-    def _encoding(self) -> Encoding | None:
-        is_table = self.settings["kind"] == "table"
-        return Encoding(**self.settings["preparation"]) if is_table else None
-
-    def _backbone(self, recipe: Recipe) -> Pretrained | UserBackbone:
-        """A frozen backbone is not stored, so it must be shown to be the one that was used."""
-        with torch.random.fork_rng(devices=[]):
-            backbone = outside_backbone(recipe)
-        if "probe/frozen" in self._arrays:
-            _check_probe(backbone, self._arrays["probe/frozen"], self.settings)
-        elif isinstance(backbone, Pretrained):
-            _check_digest(backbone, self.settings)
-        return backbone
-
-
-def _recipe(settings: dict[str, Any], module: nn.Module | None) -> Recipe:
-    return Recipe(**settings["recipe"] | ({} if module is None else {"backbone": module}))
-
-
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    if unknown := options.keys() - TABLE_OPTIONS:
-        raise TypeError(f"Unknown option {min(unknown)!r}. A table has {TABLE_OPTIONS}.")
-    return {name: value for name, value in options.items() if value is not None}
+    def _predictions(self, cases: Any, device: str | None = None) -> np.ndarray:
+        """For cases that have their grades beside them, so that no row is a total."""
+        parts = self._parts(cases, device, {}, every_row=True)
+        return np.concatenate([part.array for part in parts])
 
 
 def as_probabilities(predictions: np.ndarray) -> np.ndarray:
@@ -478,50 +407,6 @@ def _parted(arrays: dict[str, np.ndarray]) -> tuple[dict[str, np.ndarray], dict[
     """The arrays that may be shared, and those about single patients."""
     private = {name: array for name, array in arrays.items() if name.startswith(PRIVATE)}
     return {name: array for name, array in arrays.items() if name not in private}, private
-
-
-def _check_probe(
-    backbone: Pretrained | UserBackbone, probe: np.ndarray, settings: dict[str, Any]
-) -> None:
-    if backbone.behaves_as(probe, settings["recipe"]["size"]):
-        return
-    way_out = "Give the module with the same code and weights,"
-    if isinstance(backbone, Pretrained):
-        then, now = settings["versions"].get("transformers"), library_version()
-        way_out = "Restore its earlier files,"
-        way_out += f" install the transformers that trained it ({then}, not {now})," * (then != now)
-    raise ValueError(
-        f"The features that {settings['recipe']['backbone']} gives have changed since this "
-        f"training. {way_out} or train again."
-    )
-
-
-def _check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
-    """Format 1 has no probe, only a digest that depends on the order of the weights."""
-    name, is_same = settings["recipe"]["backbone"], backbone.digest() == settings["backbone_digest"]
-    if not is_same and backbone.has_lasting_digest():
-        raise ValueError(
-            f"The weights of {name} have changed since this training. "
-            "Restore the earlier ones, or train again."
-        )
-    had_final_norm = backbone.once_had_final_norm()
-    if had_final_norm or not is_same:
-        warnings.warn(
-            f"This model, of format 1, cannot check that {name} gives the features that it was "
-            "trained on. They differ if its weights have changed"
-            f"{', or if it was trained under transformers 4.57.1 or earlier' * had_final_norm}. "
-            "Train it again to be sure.",
-            stacklevel=8,
-        )
-
-
-def averaged(networks: list[Network], feed: Feed, rows: np.ndarray) -> np.ndarray:
-    return np.mean([predictions_of(each.to(feed.device), feed, rows) for each in networks], axis=0)
-
-
-def state_arrays(prefix: str, module: Loss) -> dict[str, np.ndarray]:
-    state = module.state_dict() if isinstance(module, nn.Module) else {}
-    return {prefix + name: tensor.cpu().numpy() for name, tensor in state.items()}
 
 
 def load_model(
@@ -556,48 +441,27 @@ def load_model(
     if (name := settings["recipe"]["backbone"]).startswith(MODULE) != (backbone is not None):
         way_out = "Give that module as backbone=" if backbone is None else "Leave out backbone="
         raise ValueError(f"{path} has the backbone {name!r}. {way_out}.")
-    stored, recipe = settings["method"], _recipe(settings, backbone)
-    wanted = f"{path} was trained by the method {stored['name']!r}, version {stored['version']}"
-    if method is None:
-        if stored["head"] not in HEADS or settings["reading"] is None:
-            raise ValueError(f"{wanted}, which has code of its own. Give it as method=.")
-        head, reading = HEADS[stored["head"]], settings["reading"]
-    elif (method.name, method.version) != (stored["name"], stored["version"]):
-        raise ValueError(f"{wanted}, not by {method.name!r}, version {method.version}.")
-    else:
-        # A built-in name such as "recommended" may have had another head when this was stored.
-        head = HEADS.get(stored["head"]) or head_class(method)
-        reading = settings["reading"] or method.reading
-    networks, losses = [], []
-    for member in range(recipe.members):
-        with torch.random.fork_rng(devices=[]):
-            network = Network(recipe, head, len(settings["grade_names"]), settings["n_features"])
-            weights = under(f"network/{member}/", arrays)
-            if isinstance(trained := network.backbone, UserBackbone):
-                try:
-                    _restored(trained.model, under(FINE_TUNED, weights))
-                except RuntimeError as error:
-                    raise ValueError(f"The weights of {path} do not fit: {error}") from error
-                _check_probe(trained, arrays[f"probe/{member}"], settings)
-            elif isinstance(trained, Pretrained):
-                trained.restore(under(FINE_TUNED, weights))
-                if (probe := arrays.get(f"probe/{member}")) is not None:
-                    _check_probe(trained, probe, settings)
-                weights = {k: v for k, v in weights.items() if not k.startswith(FINE_TUNED)}
-                weights |= state_arrays(FINE_TUNED, trained.model)
-        network.grade_weights = arrays.get(f"grade_weights/{member}")
-        networks.append(_restored(network, weights))
-        if method is not None:
-            losses.append(_restored(fresh_loss(method), under(f"loss/{member}/", arrays)))
+    head, reading = _head_and_rule(path, settings, method)
     history = pd.DataFrame(arrays["history"], columns=HISTORY).astype({"member": int, "epoch": int})
     reader = Reader(
         reading, settings["temperature"], arrays["thresholds"], arrays.get("mode_weights")
     )
     others = {name: array for name, array in arrays.items() if not name.startswith("network/")}
     shared, private = _parted(others)
-    model = Model(
-        settings, history, networks, losses, reader, shared, copy.deepcopy(backbone), private
-    )
+    model = Model(settings, history, [], [], reader, shared, copy.deepcopy(backbone), private)
+    inputs = model._inputs()
+    for member in range(settings["recipe"]["members"]):
+        with torch.random.fork_rng(devices=[]):
+            network = inputs.network(head, len(model.grade_names))
+            try:
+                inputs.restore(network, member, arrays)
+            except RuntimeError as error:
+                raise ValueError(f"The weights of {path} do not fit: {error}") from error
+        network.grade_weights = arrays.get(f"grade_weights/{member}")
+        model.networks.append(network)
+        if method is not None:
+            model.losses.append(fresh_loss(method))
+            load_arrays(model.losses[-1], under(f"loss/{member}/", arrays))
     model._adopt(reader)
     if private_path(path).is_file():
         owner, seen = read_archive(private_path(path), "private")
@@ -606,7 +470,16 @@ def load_model(
     return model
 
 
-def _restored(module: Any, state: dict[str, np.ndarray]) -> Any:
-    if isinstance(module, nn.Module):
-        module.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
-    return module
+def _head_and_rule(
+    path: str | PathLike, settings: dict[str, Any], method: Method | None
+) -> tuple[type[Head], Reading]:
+    stored = settings["method"]
+    wanted = f"{path} was trained by the method {stored['name']!r}, version {stored['version']}"
+    if method is None:
+        if stored["head"] not in HEADS or settings["reading"] is None:
+            raise ValueError(f"{wanted}, which has code of its own. Give it as method=.")
+        return HEADS[stored["head"]], settings["reading"]
+    if (method.name, method.version) != (stored["name"], stored["version"]):
+        raise ValueError(f"{wanted}, not by {method.name!r}, version {method.version}.")
+    # A built-in name such as "recommended" may have had another head when this was stored.
+    return HEADS.get(stored["head"]) or head_class(method), settings["reading"] or method.reading

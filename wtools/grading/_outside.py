@@ -11,38 +11,17 @@ from scipy.stats import binom
 
 from wtools._messages import some, warn
 from wtools._scale import Scale
-from wtools.grading._encoding import Encoding
-from wtools.grading._new_rows import columns_as_trained
-from wtools.grading._setup import Graded
-from wtools.grading._units import UnitCheck
-from wtools.readers import GradedFeatures, GradedImages, Labels
+from wtools.grading._feed import Graded
+from wtools.grading.inputs import Inputs, check_graded
+from wtools.readers import Labels
 
 AnySet = TypeVar("AnySet", bound=Labels)
 
 
-def check_graded(data: object, role: str) -> None:
-    if not isinstance(data, Labels):
-        raise TypeError(
-            f"{role} must be a wt.GradedImages or a wt.GradedFeatures, not a "
-            f"{type(data).__name__}. Read files with wt.read_graded_images or wt.read_graded_table."
-        )
-    if not len(data):
-        raise ValueError(f"{data.name} has no {data.unit}s.")
-
-
-def as_trained(other: Graded, grade_names: Sequence[str], encoding: Encoding | None) -> Graded:
-    """`other` on a model's scale, and with its columns if it is a model of a table."""
-    if isinstance(other, GradedImages) == (encoding is not None):
-        wanted = "images" if encoding is None else "a table"
-        raise ValueError(f"The training set is {wanted}, but {other.name} holds {other.unit}s.")
-    if isinstance(other, GradedFeatures) and encoding is not None:
-        columns = columns_as_trained(other, encoding)
-        units = UnitCheck(encoding.gap_shares, encoding.extents)
-        units.add(columns)
-        units.finish()
-        encoding.warn_of_unseen(columns)
-        other = dataclasses.replace(other, X=columns, _has_headings=encoding.has_headings)
-    return on_scale(other, grade_names)
+def as_trained(other: Labels, role: str, inputs: Inputs, grade_names: Sequence[str]) -> Graded:
+    """`other` like the set that `inputs` were fitted on, and on its scale."""
+    check_graded(other, role)
+    return on_scale(inputs.conformed(other), grade_names)
 
 
 def on_scale(other: AnySet, grade_names: Sequence[str]) -> AnySet:

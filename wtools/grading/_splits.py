@@ -1,15 +1,32 @@
-"""Folds that keep a patient's cases together, and copies of one case too."""
+"""Which cases train, tune and score. A patient's cases stay together, and so do copies of one."""
 
-import warnings
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from wtools._messages import warn
 from wtools.readers import Labels
 
 Split = tuple[np.ndarray, np.ndarray]  # The rows to learn from, and the rows held out.
 INNER_FOLDS = 5
+CALIBRATION_SHARE = 0.2
+CALIBRATION_FROM = 100  # Patients. With fewer, a fifth is too few for a useful guarantee.
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The rows of one model: a split for each member, and rows that are only predicted."""
+
+    splits: list[Split]
+    seed: int
+    scored: np.ndarray
+
+    def rows(self) -> np.ndarray:
+        """All that train or tune it."""
+        return np.unique(np.concatenate([part for split in self.splits for part in split]))
 
 
 def groups_of(data: Labels) -> np.ndarray:
@@ -60,12 +77,27 @@ def official_split(data: Labels, groups: np.ndarray, scored: str) -> Split | Non
     held_out = data.split == scored
     leaks = ~held_out & np.isin(groups, groups[held_out])
     if leaks.any():
-        warnings.warn(
+        warn(
             f"Left out of training, as the {scored} split has the same patient or inputs: "
-            f"{leaks.sum()} of {len(data)} {data.unit}s, such as {data.names[leaks][0]}.",
-            stacklevel=4,
+            f"{leaks.sum()} of {len(data)} {data.unit}s, such as {data.names[leaks][0]}."
         )
     return np.flatnonzero(~held_out & ~leaks), np.flatnonzero(held_out)
+
+
+def held_for_calibration(
+    data: Labels, groups: np.ndarray, rows: np.ndarray, share: float | str, seed: int
+) -> Split:
+    """Hold out whole patients, drawn independently of their grades, as the guarantees require."""
+    present = np.unique(groups[rows])
+    if share == "auto":
+        share = CALIBRATION_SHARE if len(present) >= CALIBRATION_FROM else 0
+    elif not isinstance(share, Real) or not 0 <= float(share) < 1:
+        raise ValueError(f'calibration must be "auto", or a share from 0 to below 1: {share!r}.')
+    if data.split is not None:
+        present = np.setdiff1d(present, groups[data.split == "val"])
+    held = np.random.default_rng(seed).permutation(present)[: round(float(share) * len(present))]
+    is_held = np.isin(groups[rows], held)
+    return rows[~is_held], rows[is_held]
 
 
 def inner_splits(

@@ -38,6 +38,11 @@ def centre(images: Tensor, crop: tuple[int, int] | None) -> Tensor:
     return images[..., top : top + crop[0], left : left + crop[1]]
 
 
+def centred(images: Tensor, crop: tuple[int, int] | None) -> Tensor:
+    """What every backbone takes: the `crop`, with values about 0."""
+    return 4 * (centre(images, crop) - 0.5)
+
+
 def view(images: Tensor, number: int) -> Tensor:
     """One of the square's eight symmetries: 0 is the identity and 1 the left-right mirror."""
     flipped = images.flip([axis for bit, axis in ((1, 3), (2, 2)) if number & bit])
@@ -67,10 +72,10 @@ def _moved(images: Tensor, angle: Tensor, zoom: Tensor, x: Tensor, y: Tensor) ->
     cos, sin = zoom * angle.cos(), zoom * angle.sin()
     matrices = torch.stack([cos, -sin, x, sin, cos, y], dim=1).view(-1, 2, 3)
     grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
-    return sample_within(images, grid)
+    return _sample_within(images, grid)
 
 
-def sample_within(images: Tensor, grid: Tensor) -> Tensor:
+def _sample_within(images: Tensor, grid: Tensor) -> Tensor:
     """`grid_sample` with border padding, which MPS lacks in older versions of torch."""
     edge = 1 - 1 / images.shape[-1]  # The centre of the outermost pixel.
     return functional.grid_sample(images, grid.clamp(-edge, edge), align_corners=False)

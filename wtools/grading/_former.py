@@ -1,4 +1,4 @@
-"""A model's preparation of images, with those of earlier formats, which answer as they did."""
+"""The migrations that need torch or images: what keeps earlier models answering as they did."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,8 +6,64 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
+from torch import nn
 
+from wtools._messages import warn
+from wtools.grading import _network
+from wtools.grading._backbones import Pretrained
 from wtools.readers import Intensity, Picture, Preparation, Source, on_black, open_picture
+
+# Before transformers 4.57.2, the last hidden state of these had passed their final layer norm.
+HAD_FINAL_NORM = (
+    "deit",
+    "dinov3_vit",
+    "ijepa",
+    "siglip_vision_model",
+    "vit",
+    "vit_mae",
+    "vit_msn",
+    "yolos",
+)
+
+
+class Network(nn.Module):
+    """What a pickle of a release holds, in which one class took images and rows of features."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"grade_weights": None} | state)
+        if not hasattr(self, "hidden"):
+            self.hidden = None
+        takes_rows = isinstance(self.backbone, nn.Identity | _network.Standardise)
+        self.__class__ = _network.Network if takes_rows else _network.ImageNetwork  # type: ignore[assignment]
+
+
+def check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:
+    """Format 1 has no probe, only a digest that depends on the order of the weights."""
+    name, is_same = settings["recipe"]["backbone"], backbone.digest() == settings["backbone_digest"]
+    if not is_same and _has_lasting_digest(backbone):
+        raise ValueError(
+            f"The weights of {name} have changed since this training. "
+            "Restore the earlier ones, or train again."
+        )
+    cause = "its weights have changed"
+    if backbone.model.config.model_type in HAD_FINAL_NORM:
+        cause += ", or if it was trained under transformers 4.57.1 or earlier"
+    elif is_same:
+        return
+    warn(
+        f"This model, of format 1, cannot check that {name} gives the features that it was "
+        f"trained on. They differ if {cause}. Train it again to be sure."
+    )
+
+
+def _has_lasting_digest(backbone: Pretrained) -> bool:
+    """Whether it survives versions of transformers that reorder the weights."""
+    config = backbone.model.config
+    if backbone.untrained:  # Format 1 hashed these random weights too.
+        return False
+    if config.model_type == "dinov2":  # Renamed, but in the same order.
+        return not config.use_swiglu_ffn
+    return backbone.checkpoint().keys() == backbone.model.state_dict().keys()
 
 
 def restored_preparation(settings: dict[str, Any]) -> Preparation:

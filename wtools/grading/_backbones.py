@@ -1,11 +1,15 @@
-"""Backbones from a model hub or a folder, loadable across versions of transformers."""
+"""Backbones from outside: a Hugging Face model, or the user's own module.
 
+Both take images centred as ``4 * (image - 0.5)``. A stored model only names its backbone, and
+recognises it by a probe: its features for a fixed pattern.
+"""
+
+import copy
 import hashlib
 import importlib.metadata
 import inspect
 import re
 import tempfile
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,26 +20,17 @@ import torch
 from torch import Tensor, nn
 
 from wtools._files import writing_to
-from wtools._messages import some
-from wtools.grading._recipe import OWN_BACKBONES
+from wtools._messages import some, warn
+from wtools.grading._network import OWN_BACKBONES, Architecture, load_arrays, state_arrays
+from wtools.grading._views import centre
 
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
 # Before transformers 4.57.2, some models' last hidden state had passed their final layer norm.
 FINAL_NORM = re.compile(r"(vision_model\.)?(layernorm|norm|post_layernorm)\.weight")
-KNOWN_TO_HAVE_HAD_FINAL_NORM = (
-    "deit",
-    "dinov3_vit",
-    "ijepa",
-    "siglip_vision_model",
-    "vit",
-    "vit_mae",
-    "vit_msn",
-    "yolos",
-)
 
 
 class Pretrained(nn.Module):
-    """A Hugging Face vision model, which takes images centred as ``4 * (image - 0.5)``."""
+    """A Hugging Face vision model, whose stored weights load under any later transformers."""
 
     mean: Tensor
     spread: Tensor
@@ -59,8 +54,11 @@ class Pretrained(nn.Module):
         self.options = {"interpolate_pos_encoding": True} if resizable else {}
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1))
         self.register_buffer("spread", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1))
-        if self.untrained:
-            self._check_unused(name)
+        if needed := sorted(each for each in self.untrained if "pooler" not in each):
+            warn(
+                f"The backbone {name!r} has no weights for {some(needed)}, so they are random. "
+                "If its features depend on them, a stored model will refuse to grade."
+            )
 
     def layers(self, centred: Tensor) -> list[Tensor]:
         """The tokens (n, places, width) of each layer. A feature map's places count as tokens."""
@@ -93,22 +91,10 @@ class Pretrained(nn.Module):
                 hashed.update(tensor.cpu().contiguous().numpy())
         return hashed.hexdigest()[:32]
 
-    def has_lasting_digest(self) -> bool:
-        """Whether format 1's digest survives versions of transformers that reorder the weights."""
-        config = self.model.config
-        if self.untrained:  # Format 1 hashed these random weights too.
-            return False
-        if config.model_type == "dinov2":  # Renamed, but in the same order.
-            return not config.use_swiglu_ffn
-        return self.checkpoint().keys() == self.model.state_dict().keys()
-
-    def once_had_final_norm(self) -> bool:
-        return self.model.config.model_type in KNOWN_TO_HAVE_HAD_FINAL_NORM
-
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
         """The features of a fixed pattern, on the CPU, by which to recognise this backbone."""
-        return self.cpu().eval().statistics(probe_pattern(size))[0].numpy()
+        return self.cpu().eval().statistics(_probe_pattern(size))[0].numpy()
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:
         """Whether it gives a stored `probe`. It is left with the `final_norm` that does."""
@@ -149,16 +135,89 @@ class Pretrained(nn.Module):
             del model
         return None if missing - self.untrained else converted
 
-    def _check_unused(self, name: str) -> None:
-        if needed := sorted(each for each in self.untrained if "pooler" not in each):
-            warnings.warn(
-                f"The backbone {name!r} has no weights for {some(needed)}, so they are random. "
-                "If its features depend on them, a stored model will refuse to grade.",
-                stacklevel=2,
+
+class UserBackbone(nn.Module):
+    """A copy of the user's module."""
+
+    final_norm = False
+
+    def __init__(self, module: nn.Module, sides: tuple[int, int]) -> None:
+        super().__init__()
+        self.model, self.sides = copy.deepcopy(module).cpu().float(), sides
+        try:
+            self.probe(max(sides))
+        except (RuntimeError, TypeError, AssertionError) as error:
+            raise ValueError(
+                f"The backbone {type(module).__name__} fails on images of the shape "
+                f"(n, 3, {sides[0]}, {sides[1]}): {error}. If it needs another side, set size=."
+            ) from error
+
+    def forward(self, centred: Tensor) -> Tensor:
+        features = self.model((centred / 4 + 0.5).contiguous())
+        if not isinstance(features, Tensor):
+            raise ValueError(f"A backbone must return a tensor, not a {type(features).__name__}.")
+        if features.ndim < 2 or features.shape[:2].numel() != features.numel():
+            raise ValueError(
+                f"A backbone must return the shape (n, features), not {tuple(features.shape)}. "
+                "End it with nn.AdaptiveAvgPool2d(1) or nn.Flatten()."
             )
+        return features.flatten(1).float()
+
+    def statistics(self, centred: Tensor) -> Tensor:
+        return self(centred)
+
+    @torch.no_grad()
+    def probe(self, size: int) -> np.ndarray:
+        return self.cpu().eval()(centre(_probe_pattern(size), self.sides))[0].numpy()
+
+    def behaves_as(self, probe: np.ndarray, size: int) -> bool:
+        found, tolerance = self.probe(size), PROBE_TOLERANCE * np.abs(probe).max()
+        return found.shape == probe.shape and np.allclose(found, probe, 0, tolerance)
+
+    def digest(self) -> str:
+        """A hash of its layers, its weights, which of them are trainable, and its output."""
+        learns = [weight.requires_grad for weight in self.model.parameters()]
+        layers = [(type(each).__name__, each.extra_repr()) for each in self.model.modules()]
+        hashed = hashlib.sha256(
+            f"{layers}{learns}".encode() + self.probe(max(self.sides)).tobytes()
+        )
+        for tensor in self.model.state_dict().values():
+            hashed.update(tensor.contiguous().numpy())
+        return hashed.hexdigest()[:32]
+
+    def checkpoint(self) -> dict[str, np.ndarray]:
+        return state_arrays(self.model)
+
+    def restore(self, stored: dict[str, np.ndarray]) -> None:
+        load_arrays(self.model, stored)
 
 
-def probe_pattern(size: int) -> Tensor:
+Backbone = Pretrained | UserBackbone
+
+
+def outside_backbone(architecture: Architecture) -> Backbone:
+    if isinstance(architecture.backbone, nn.Module):
+        return UserBackbone(architecture.backbone, architecture.sides)
+    return Pretrained(architecture.backbone)
+
+
+def check_probe(backbone: Backbone, probe: np.ndarray, settings: dict[str, Any]) -> None:
+    """Refuse a backbone that does not behave as it did for the model with these `settings`."""
+    if backbone.behaves_as(probe, settings["recipe"]["size"]):
+        return
+    way_out = "Give the module with the same code and weights,"
+    if isinstance(backbone, Pretrained):
+        then, now = settings["versions"].get("transformers"), library_version()
+        way_out = "Restore its earlier files,"
+        if then != now:
+            way_out += f" install the transformers that trained it ({then}, not {now}),"
+    raise ValueError(
+        f"The features that {settings['recipe']['backbone']} gives have changed since this "
+        f"training. {way_out} or train again."
+    )
+
+
+def _probe_pattern(size: int) -> Tensor:
     pattern = 2 * np.sin(np.arange(3.0 * size * size) ** 1.5 / size).reshape(1, 3, size, size)
     return torch.from_numpy(pattern).float()
 

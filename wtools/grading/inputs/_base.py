@@ -1,0 +1,196 @@
+"""The interface behind which every kind of input stands."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from inspect import signature
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wtools._archive import under
+from wtools._messages import warn_unused
+from wtools.grading._network import Architecture, Network, choose_device, load_arrays, state_arrays
+from wtools.ordinal import Head, Method, as_method
+from wtools.readers import Labels
+
+TABLE_OPTIONS = ("case", "encoding", "sheet", "decimal", "missing", "replace")
+# Every model's file has these, whether or not its kind of input has a use for them.
+BLANK_SETTINGS: dict[str, Any] = {
+    "preparation": None,
+    "table_options": {},
+    "grades_in_bfloat16": False,
+    "backbone_digest": None,
+    "n_features": 0,
+    "versions": {},
+}
+
+Data = TypeVar("Data", bound=Labels)
+
+
+class Part(NamedTuple):
+    """Some new cases, with a row of inputs for each. A row of totals, say, is no case."""
+
+    names: list[str]
+    array: np.ndarray
+    is_case: np.ndarray
+
+
+@dataclass(frozen=True)
+class Inputs(ABC, Generic[Data]):
+    """How cases become a network's inputs. A kind must write only the abstract methods.
+
+    All that it learns from training is in `settings` (JSON) and `arrays`. A model stores those,
+    and makes its `Inputs` from them again.
+    """
+
+    takes: ClassVar[type[Labels]]  # The class of graded sets.
+    called: ClassVar[str]  # What messages call such a set.
+    default_device: ClassVar[str | None] = None  # With None, the best that is present.
+    # Whether a case is one row that no weights precede, so that many heads can train as a stack.
+    are_features: ClassVar[bool] = False
+
+    architecture: Architecture
+    settings: dict[str, Any] = field(default_factory=BLANK_SETTINGS.copy)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    asked_device: str | None = None
+    progress: bool = False
+
+    # Choosing a recipe.
+
+    @staticmethod
+    @abstractmethod
+    def suits(backbone: object, frozen: bool) -> bool:
+        """Whether a recipe with these settings is for this kind."""
+
+    @staticmethod
+    @abstractmethod
+    def preset(name: str, data: Data, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """A preset's settings for `data`. The user's `changes` will be laid over them."""
+
+    @staticmethod
+    def advice(data: Data, device: str | None) -> str:
+        """Which preset may do better than the default, if any."""
+        return ""
+
+    @staticmethod
+    def method(name: str | Method) -> Method:
+        return as_method(name)
+
+    @classmethod
+    def check_takes(cls, data: Labels) -> None:
+        if not isinstance(data, cls.takes):
+            raise ValueError(f"This backbone takes {cls.called}, and {data.name} has {data.unit}s.")
+
+    @property
+    def is_pretrained(self) -> bool:
+        return False
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the whole model is linear, so that a likelihood can be fitted to convergence."""
+        return False
+
+    def device(self, *, here: bool = True) -> torch.device:
+        """It is chosen at each call, since a worker may have a GPU that its caller lacks."""
+        return choose_device(self.asked_device or self.default_device, here=here)
+
+    # Fitting, and transforming cases.
+
+    def prepare(self, data: Data) -> Self:
+        """Do once what all runs on `data` share. The result is cheap to send to a worker."""
+        return self
+
+    @abstractmethod
+    def fit(self, data: Data, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        """A copy that has learned from these rows alone: see `with_settings`."""
+
+    def with_settings(self, **learned: Any) -> Self:
+        return dataclasses.replace(self, settings=self.settings | learned)
+
+    @abstractmethod
+    def transform(self, data: Data) -> np.ndarray:
+        """The inputs of a whole graded set, in an array that may be on disk."""
+
+    @abstractmethod
+    def parts(self, cases: Any, options: dict[str, Any], *, every_row: bool) -> Iterator[Part]:
+        """New cases in any form, a part at a time, with nothing written to disk.
+
+        With `every_row`, as for cases that have their grades beside them, all rows are cases.
+        """
+
+    def conformed(self, other: Labels) -> Data:
+        """Another graded set, checked against the training set, and made like it."""
+        if not isinstance(other, self.takes):
+            raise ValueError(
+                f"The training set is {self.called}, but {other.name} holds {other.unit}s."
+            )
+        return other  # type: ignore[return-value]
+
+    def read_graded(self, table: Path, folder: Path | None, options: dict[str, Any]) -> Data:
+        """Read another graded set as the training set was read."""
+        raise ValueError(f"There is no reader of files for {self.called}.")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()
+
+    # The network, and its batches.
+
+    @abstractmethod
+    def network(self, head: type[Head], n_grades: int) -> Network:
+        """A new network for these inputs, on the CPU."""
+
+    def start(self, network: Network, array: np.ndarray, rows: np.ndarray) -> None:
+        """Make a new network ready to train on these rows of `array`."""
+        return None
+
+    def batch(self, rows: Tensor) -> Tensor:
+        """Rows of the array, which are on the device, as the network takes them."""
+        return rows
+
+    def augmented(self, batch: Tensor) -> Tensor:
+        return batch
+
+    def views(self, batch: Tensor) -> Iterator[Tensor]:
+        """The batch itself, and any other views of it over which a prediction is averaged."""
+        yield batch
+
+    def stored(self, network: Network, member: int) -> dict[str, np.ndarray]:
+        """A network's arrays in a model's file."""
+        return state_arrays(network, f"network/{member}/")
+
+    def restore(self, network: Network, member: int, arrays: dict[str, np.ndarray]) -> None:
+        load_arrays(network, under(f"network/{member}/", arrays))
+
+
+def table_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that were given a value."""
+    if unknown := options.keys() - TABLE_OPTIONS:
+        raise TypeError(f"Unknown option {min(unknown)!r}. A table has {TABLE_OPTIONS}.")
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def options_for(reader: Callable[..., Labels], options: dict[str, Any]) -> dict[str, Any]:
+    """Those that `reader` takes, with a warning of the others."""
+    known = signature(reader).parameters
+    warn_unused("This grader", **{name: name not in known for name in options})
+    return {name: value for name, value in options.items() if name in known}
+
+
+def n_batches(n_rows: int) -> int:
+    """Under `head_settings`. A member learns from four fifths of the rows."""
+    return math.ceil(max(n_rows, 1) / 640)
+
+
+def head_settings(n_rows: int, most_epochs: int, priors: tuple[float, ...]) -> dict[str, Any]:
+    """What the presets that train only a small head share."""
+    # A fixed prior on the weights is a penalty that falls as one over the number of rows.
+    decays = tuple(prior / max(n_rows, 1) for prior in priors)
+    epochs = max(5, round(most_epochs / n_batches(n_rows) ** 0.5))
+    return {"batch_size": 512, "epochs": epochs, "weight_decay": decays}
