@@ -101,7 +101,7 @@ class Predictions:
     @property
     def probabilities(self) -> np.ndarray | None:
         """The `outputs`, if they are probabilities."""
-        return self.outputs if np.ndim(self.outputs) == 2 else None
+        return None if self.outputs is None or self.outputs.ndim == 1 else self.outputs
 
     def scores(self, resamples: int = RESAMPLES) -> pd.DataFrame:
         """The scores with their 95% confidence intervals, as `wtools.evaluate` gives them."""

@@ -17,7 +17,8 @@ SUMMARISED = ("accuracy", "qwk", "mae", "auc", "nll", "qwk_with_raters", "qwk_be
 def full_table(methods: Mapping[str, Draws], baseline: str, unit: str) -> pd.DataFrame:
     rows = []
     for draws in methods.values():
-        means, details = {}, {}
+        means: dict[str, float] = {}
+        details: dict[str, float] = {}
         for score, values in draws.values.items():
             interval, difference = draws.interval(score), draws.difference(methods[baseline], score)
             means[score] = interval.value

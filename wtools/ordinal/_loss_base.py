@@ -166,7 +166,7 @@ def constant(
 ) -> Tensor:
     """``build(source, n)`` as a tensor, made and sent to the device once."""
     if torch.compiler.is_compiling():
-        from wtools.ordinal._graph import table
+        from wtools.ordinal._graph import table  # Late: it loads the compiler.
 
         return table(build, source, n, device, dtype)
     if is_transformed():  # A tensor made under torch.func must not outlive the call.

@@ -198,9 +198,7 @@ class SinkhornLoss(WassersteinLoss):
         s = z.softmax(1)
         device = torch.device("cpu") if s.device.type == "mps" else s.device
         matrix = constant(cost_matrix, self.cost, s.shape[1], device, torch.float64)
-        value = _solvers.entropic_cost(
-            s, t, matrix, reg=self.reg, max_iter=self.max_iter, tol=self.tol
-        )
+        value = _solvers.entropic_cost(s, t, matrix, self.reg, self.max_iter, self.tol)
         return value.to(s.dtype).to(s.device)
 
 

@@ -146,11 +146,10 @@ def fit_smoothing(
         return -np.log(chances + SMALLEST_PROBABILITY).mean()
 
     bounds = [(0, 1), (0, 1), (np.log(NARROWEST_PEAK), np.log(n_grades))]
+    starts = [[0.5, 0.5, width] for width in np.linspace(*bounds[2], 3)]
     fits = [
-        scipy.optimize.minimize(
-            log_loss, [0.5, 0.5, tried], method="SLSQP", bounds=bounds, tol=1e-12
-        )
-        for tried in np.linspace(*bounds[2], 3)
+        scipy.optimize.minimize(log_loss, start, method="SLSQP", bounds=bounds, tol=1e-12)
+        for start in starts
     ]
     return smoothing(min(fits, key=lambda fit: fit.fun).x)
 

@@ -66,9 +66,10 @@ def _cost_and_gradient(
 def _compiled_loops() -> tuple[Callable, Callable]:
     import numba  # Late: it is slow to import, and only a CPU needs it.
 
-    options: dict[str, Any] = {"cache": True, "nogil": True}
-    fast = {"error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-    return numba.njit(_shifted, **options), numba.njit(_merge, **options, **fast)
+    shifted = numba.njit(_shifted, cache=True, nogil=True)
+    fastmath = {"reassoc", "contract"}
+    merge = numba.njit(_merge, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+    return shifted, merge
 
 
 def _shifted(logits: np.ndarray) -> np.ndarray:
@@ -203,7 +204,7 @@ class LinearProgramCost(torch.autograd.Function):
 
 
 def entropic_cost(
-    s: Tensor, t: Tensor, matrix: Tensor, *, reg: float, max_iter: int, tol: float
+    s: Tensor, t: Tensor, matrix: Tensor, reg: float, max_iter: int, tol: float
 ) -> Tensor:
     """Return <plan, matrix> for each row, computed in float64.
 
