@@ -14,18 +14,8 @@ Missing = Iterable[Any] | Mapping[str, Any] | float | None
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _BLANK = re.compile(r"|\?|#?n/a|na|<na>|nan|null")
-_NO_NUMBER = {
-    "none",
-    "unknown",
-    "missing",
-    "not available",
-    "not applicable",
-    ".",
-    "-",
-    "--",
-    "–",
-    "—",
-}
+_NO_NUMBER = re.compile(r"none|unknown|missing|not available|not applicable|--|[.\-–—]")
+_INFINITIES = {"inf", "infinity", "∞"}
 _SPREADSHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
 # With the kin that surveys use, such as 98 for "refused".
 _RUN = re.compile(r"-?(8+(\.8+)?|9+(\.9+)?|9+[678]|777+)")
@@ -40,7 +30,7 @@ def heading_key(heading: object) -> str:
 def is_missing(cell: object) -> bool:
     """Whether a cell where a number or an id belongs says that there is none."""
     text = str(cell).strip().casefold()
-    return text in _NO_NUMBER or bool(_BLANK.fullmatch(text))
+    return bool(_BLANK.fullmatch(text) or _NO_NUMBER.fullmatch(text))
 
 
 def number(text: str, decimal: str | None = None) -> float | None:
@@ -59,6 +49,17 @@ def number(text: str, decimal: str | None = None) -> float | None:
     return float(text.replace(",", "."))
 
 
+def value_of(cell: str, decimal: str | None = None) -> float | None:
+    """A cell's number, NaN if it says that there is none, or None if the cell is text."""
+    for mark in decimal or ".,":
+        if (found := number(cell, mark)) is not None:
+            return found
+    if is_missing(cell):
+        return np.nan
+    word = cell.casefold()
+    return np.inf if word.lstrip("+-") in _INFINITIES else TRUTHS.get(word)
+
+
 def category(value: object) -> str | None:
     """One spelling for " Male" and "male", and for 1, "1.0" and True; None for a blank.
 
@@ -73,6 +74,18 @@ def category(value: object) -> str | None:
     return text if found is None else f"{found + 0.0:.15g}"
 
 
+def cell_key(cell: object) -> str:
+    """The spelling by which ``missing=`` and ``replace=`` know a cell, even a blank such as NA."""
+    return category(cell) or str(cell).strip().casefold()
+
+
+def as_text(cell: object, decimal: str | None) -> str:
+    """A cell that may be a number already, written with the table's decimal mark."""
+    if isinstance(cell, float | np.floating):
+        return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal or ".")
+    return "" if cell is None else str(cell).strip()
+
+
 def codes_in(missing: Missing, heading: object = None) -> list[str] | None:
     """What `missing` lists for a column, as text; None if it says nothing of that column."""
     if isinstance(missing, Mapping):
@@ -80,8 +93,9 @@ def codes_in(missing: Missing, heading: object = None) -> list[str] | None:
         missing = by_key.get(heading_key(heading))
     if missing is None:
         return None
-    is_one = isinstance(missing, str) or not isinstance(missing, Iterable)
-    return [str(code).strip() for code in ([missing] if is_one else missing)]  # type: ignore[union-attr]
+    if isinstance(missing, str) or not isinstance(missing, Iterable):
+        missing = [missing]
+    return [str(code).strip() for code in missing]
 
 
 def refuse_codes(

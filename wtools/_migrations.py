@@ -85,7 +85,7 @@ FORMER_MODULES = {
         "_baselines _compare _comparison _conformal _energy _learned _model _networks _pretrained "
         "_recipe _referral _train"
     ),
-    "readers": "",
+    "readers": "_audit _cases _picture",
     "transport": "",
 }
 # Where what they held is now, unless it is a public name.
@@ -99,9 +99,9 @@ NEW_HOMES = {
     "grading._former": "FirstPreparation Network",
     "grading._network": "MeanAndPeak Normalisation ResidualBlock Standardise",
     "ordinal._heads": "SmoothedCrossEntropy corn_loss multi_task_loss squared_error",
-    "readers._audit": "Audit",
+    "readers._labels": "Audit",
     "readers._graded": "ImageFile",
-    "readers._picture": "Intensity",
+    "readers._images": "Intensity",
     "readers._preparation": "Preparation",
 }
 

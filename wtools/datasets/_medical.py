@@ -13,13 +13,14 @@ from wtools.datasets._downloads import find_file, find_folder
 from wtools.readers import (
     SPLITS,
     GradedImages,
+    GradedRows,
     assemble,
     check_size,
     image_files,
     map_images,
     on_black,
     open_picture,
-    rows_of_table,
+    open_table,
     unknown_patients,
 )
 
@@ -85,6 +86,13 @@ def _with_no_patient_ids(data: GradedImages) -> GradedImages:
     return replace(data, _skipped=skipped, _patients_waived=True)
 
 
+def _columns(path: Path, **headings: str) -> pd.DataFrame:
+    """A table's columns by their roles, indexed by where each row is."""
+    table = open_table(path, headings.values())
+    columns = {role: table.cells[table.named(role, name)[0]] for role, name in headings.items()}
+    return pd.DataFrame(columns).rename(table.where)
+
+
 def idrid_folder() -> Path:
     return find_folder("idrid/B. Disease Grading", IDRID_URL)
 
@@ -99,13 +107,13 @@ def idrid() -> GradedImages:
     folder, parts = idrid_folder(), []
     for letter, part in (("a", "Training"), ("b", "Testing")):
         table = folder / "2. Groundtruths" / f"{letter}. IDRiD_Disease Grading_{part} Labels.csv"
-        rows, _ = rows_of_table(table, {"image": None, "grade": None})
+        rows = _columns(table, image="Image name", grade="Retinopathy grade")
         # Both parts number their images from IDRiD_001.
         parts.append(rows.assign(image=f"{letter}. {part} Set/" + rows["image"], split=part))
-    data = assemble(pd.concat(parts), folder / "1. Original Images", range(5), "fundus")
+    data = assemble(GradedRows(pd.concat(parts)), folder / "1. Original Images", range(5))
     assert data.split is not None
     names = [f"{part}/{Path(name).name}" for part, name in zip(data.split, data.names, strict=True)]
-    data = replace(data, names=np.array(names), grade_names=DR_GRADES, name="IDRiD")
+    data = replace(data, names=np.array(names), grade_names=DR_GRADES, name="IDRiD", kind="fundus")
     return _with_no_patient_ids(data)
 
 
@@ -134,9 +142,9 @@ def breast_usg() -> GradedImages:
     which leaves six levels. It has no official split.
     """
     workbook, folder = breast_usg_files()
-    rows, _ = rows_of_table(workbook, {"image": None, "grade": "BIRADS", "patient": "CaseID"})
-    data = assemble(rows, folder, [["1", "2"], "3", "4a", "4b", "4c", "5"], "ultrasound")
-    return replace(data, name="BrEaST")
+    rows = _columns(workbook, image="Image_filename", grade="BIRADS", patient="CaseID")
+    data = assemble(GradedRows(rows), folder, [["1", "2"], "3", "4a", "4b", "4c", "5"])
+    return replace(data, name="BrEaST", kind="ultrasound")
 
 
 def knees_folder() -> Path:
@@ -156,7 +164,9 @@ def knees() -> GradedImages:
         raise ValueError(f"{folder} must hold train, val and test, each with the folders 0 to 4")
     cells = [("/".join(f.parts[-3:]), f.parts[-2], f.name[:7], f.parts[-3]) for f in files]
     rows = pd.DataFrame(cells, [str(folder)] * len(files), ["image", "grade", "patient", "split"])
-    return replace(assemble(rows, folder, range(5), "plain"), grade_names=KL_GRADES, name="knees")
+    return replace(
+        assemble(GradedRows(rows), folder, range(5)), grade_names=KL_GRADES, name="knees"
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

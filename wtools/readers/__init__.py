@@ -1,6 +1,17 @@
-"""Users' files: tables, images, DICOM, cases and shapes.
+"""Users' files: a table and an image, and on them one file for each public reader.
 
-``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
+Tables
+    ``_layout`` finds a header and the columns' kinds, ``_table_files`` splits text and workbooks,
+    and ``_table`` turns their cells into values. ``_roles`` says which column is which, and
+    ``_totals`` which rows only add up others.
+Images
+    ``_images`` decodes one, and ``_preparation`` makes it a network's square.
+Graded sets
+    ``_labels`` is what every set has, with its audit, and ``_rows`` ranks a table's labels.
+    ``_graded`` adds images, which ``_image_names`` finds. ``_graded_features`` adds columns, which
+    ``_suspects`` screens for ids and leaks.
+Readers
+    Each ``_read_*`` is a list of roles over those. ``_case_changes`` serves ``_read_cases``.
 """
 
 import lazy_loader as _lazy

@@ -6,29 +6,32 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import number
-from wtools._messages import some
-from wtools.readers._case_rows import REPEAT
+from wtools._messages import some, warn
+from wtools.readers._roles import Roles
+from wtools.readers._table import Table
 
+REPEAT = "repeats another row"
 SAME_PLACE = 0.25  # Degrees by which a place's coordinates may be revised.
 FEW_CASES, SMALL_SHARE = 10, 0.002  # Counts are corrected by less than this all the time.
 
-_CHOOSE_DATE = (
-    'if these are running totals, choose a date with date= (--date), such as "last"; '
-    'if they are new cases to be added up, give repeats="sum" (--repeats sum)'
-)
 
-
-def on_date(rows: pd.DataFrame, date: str) -> pd.DataFrame:
+def on_date(rows: pd.DataFrame, date: str, table: Table) -> pd.DataFrame:
     """The rows of one date. A place with no row then is listed, with its count unknown."""
     if "date" not in rows:
         raise ValueError(
-            "there is no date column; name it with columns={'date': ...} (--columns date=...)"
+            f"{table.name}: there is no date column; name it with columns={{'date': ...}} "
+            "(--columns date=...)"
         )
     days = rows.date.str.replace(r"[ T]\d\d?:\d\d.*", "", regex=True)
     known = [day for day in days.unique() if day]
     wanted = _last(known) if date == "last" else date.removesuffix(" 00:00:00")
+    if wanted is None:
+        raise ValueError(
+            f"{table.name}: cannot tell which of {some(known, 8)} is the last; write it out as "
+            "date= (--date)"
+        )
     if wanted not in known:
-        raise ValueError(f"no row has the date {date!r}; there are {some(known, 8)}")
+        raise ValueError(f"{table.name}: no row has the date {date!r}; there are {some(known, 8)}")
     chosen, places = days == wanted, _places(rows)
     absent = ~places.isin(places[chosen]) & ~places.duplicated()
     rows = rows.copy()
@@ -36,7 +39,8 @@ def on_date(rows: pd.DataFrame, date: str) -> pd.DataFrame:
     return rows[chosen | absent]
 
 
-def _last(days: list[str]) -> str:
+def _last(days: list[str]) -> str | None:
+    """None if that depends on whether the day or the month comes first."""
     if all(number(day) is not None for day in days):
         return max(days, key=lambda day: number(day) or 0)
     if all(day[:4].isdecimal() and len(day) == len(days[0]) for day in days):
@@ -47,23 +51,17 @@ def _last(days: list[str]) -> str:
             dates = pd.to_datetime(pd.Series(days), dayfirst=day_first, errors="coerce")
         if dates.notna().all():
             lasts.add(days[int(dates.argmax())])
-    if len(lasts) != 1:
-        raise ValueError(
-            f"cannot tell which of {some(days, 8)} is the last; write it out as date= (--date)"
-        )
-    return lasts.pop()
+    return lasts.pop() if len(lasts) == 1 else None
 
 
-def once_each(
-    rows: pd.DataFrame, table: pd.DataFrame, repeats: str | None, notes: list[str]
-) -> pd.DataFrame:
+def once_each(rows: pd.DataFrame, roles: Roles, repeats: str | None) -> pd.DataFrame:
     """One usable row for each place. Rows are added up only if they cannot be running totals."""
-    rows = rows.copy()
+    rows, table = rows.copy(), roles.table
     if repeats is None:
-        is_copy = table.loc[rows.index].duplicated() & (rows.reason == "")
+        is_copy = table.cells.loc[rows.index].duplicated() & (rows.reason == "")
         rows.loc[is_copy, "reason"] = REPEAT
         if is_copy.any():
-            notes.append(
+            table.notes.append(
                 f"{is_copy.sum():,} rows are copies of others, and count once; "
                 'to add them up, give repeats="sum" (--repeats sum)'
             )
@@ -76,17 +74,18 @@ def once_each(
     which = f"{by_place.ngroups:,} places have several rows ({some(twice.place.unique())})"
     if repeats is None:
         if "date" in twice and (by_place.date.nunique() > 1).any():
-            heading = rows.attrs["columns"]["date"]
             raise ValueError(
-                f"{which}, with different dates in the column {heading!r}; {_CHOOSE_DATE}"
+                f"{table.name}: {which}, with different dates in the column {roles['date']!r}; if "
+                'these are running totals, choose a date with date= (--date), such as "last"; if '
+                'they are new cases to be added up, give repeats="sum" (--repeats sum)'
             )
         steps = by_place.cases.diff().dropna()
         if (steps >= 0).all() or (steps <= 0).all():
             raise ValueError(
-                f"{which}, which could be running totals or the same cases twice; give "
-                'repeats="sum" (--repeats sum) to add them up, or "last" to keep the last row'
+                f"{table.name}: {which}, which could be running totals or the same cases twice; "
+                'give repeats="sum" (--repeats sum) to add them up, or "last" to keep the last row'
             )
-        notes.append(
+        table.notes.append(
             f'{which}, which were added up; to confirm this, give repeats="sum" (--repeats sum), '
             'or "last" to keep only the last row'
         )
@@ -115,7 +114,7 @@ def _places(rows: pd.DataFrame) -> pd.Series:
 
 
 def subtract(
-    rows: pd.DataFrame, earlier: pd.DataFrame, falls: str | None, notes: list[str]
+    rows: pd.DataFrame, earlier: pd.DataFrame, falls: str | None
 ) -> tuple[pd.DataFrame, list[dict]]:
     """The rows with their new cases, and the falls, largest first."""
     now, then = (_counted(table) for table in (rows, earlier))
@@ -135,16 +134,14 @@ def subtract(
     appeared = (before == 0) & (new > 0)
     if falls is None:
         _refuse_if_moved(lost, new, now.place[appeared], new[appeared].sum())
-    elif falls == "moved" and new.sum():
+    elif falls == "moved" and new.sum() and len(lost):
         takers = appeared if new[appeared].sum() >= lost.cases.sum() else new > 0
         new[takers] *= max(0, 1 - lost.cases.sum() / new[takers].sum())
-        new = new.round(9)
-        if len(lost):
-            notes.append(
-                f"the {lost.cases.sum():,.10g} cases that moved were taken off {takers.sum():,} "
-                "places, in proportion to their rises, so only the sum of those is known well"
-            )
-    rows.loc[new.index, "cases"] = new
+        warn(
+            f"the {lost.cases.sum():,.10g} cases that moved were taken off {takers.sum():,} "
+            "places, in proportion to their rises, so only the sum of those is known well"
+        )
+    rows.loc[new.index, "cases"] = new.round(9) if falls == "moved" else new
     rows.loc[rows.cases.isna() & (rows.reason == ""), "reason"] = "no earlier count"
     return rows, lost[["place", "cases"]].to_dict("records")
 

@@ -1,8 +1,9 @@
-"""Images with grades on an ordered scale."""
+"""Images with grades on an ordered scale, and what is remembered of their files."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,15 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
-from wtools._cache import cached_array, digest, file_digest
+from wtools._cache import cached_array, digest, file_digest, sole_writer
 from wtools._cells import Missing
+from wtools._files import atomic_path, cache_folder
 from wtools.readers import _images
-from wtools.readers._audit import Audit, unknown_patients
-from wtools.readers._labels import Labels, label_fields
-from wtools.readers._picture import Intensity, Picture, on_black
-from wtools.readers._preparation import Preparation, Source, check_kind
+from wtools.readers._images import Intensity, Picture, on_black
+from wtools.readers._labels import Audit, Labels, label_fields, unknown_patients
+from wtools.readers._preparation import Preparation, Source, check_kind, check_size, map_images
 
 PIXELS_VERSION = 2  # Raise it when `Preparation` changes, so that no old cache is used.
+FEW_SHADES = 8
 
 
 def pixel_digest(pixels: np.ndarray) -> str:
@@ -37,6 +39,52 @@ class ImageFile:
     is_tagged: bool = False
     few_shades: bool = False  # A sign of a segmentation mask.
     former_digest: str = ""  # Of `Picture.former`, if its pixels are others.
+
+
+def inspect_files(folder: Path, paths: list[Path]) -> list[ImageFile | str]:
+    """Each file with its digests, or why it is unreadable. The same bytes are decoded once."""
+    key = digest(PIXELS_VERSION, [each.name for each in fields(ImageFile)], str(folder.resolve()))
+    record = cache_folder() / "checked" / f"{key}.json"
+    known, new = _read_record(record), {}
+
+    def inspect(path: Path) -> ImageFile | str:
+        try:
+            byte_digest = file_digest(path)
+            if not (facts := known.get(byte_digest)):
+                facts = new[byte_digest] = _facts(_images.open_picture(path, at_least=512))
+        except _images.UnreadableImage as error:
+            return error.reason
+        except OSError as error:
+            return str(error.strerror)
+        pixels, extent, *flags = facts
+        return ImageFile(
+            path.absolute(), byte_digest, pixels, extent and Intensity(*extent), *flags
+        )
+
+    files = list(map_images(inspect, paths, "Checking"))
+    if new:
+        with sole_writer(record.parent), atomic_path(record) as partial:
+            entries = known | new
+            partial.write_text(json.dumps([digest(entries), entries]), encoding="utf-8")
+    return files
+
+
+def _facts(picture: Picture) -> list[Any]:
+    """The last five fields of an `ImageFile`, as JSON holds them."""
+    extent, image = picture.extent(), on_black(picture.shades())
+    pixels = pixel_digest(picture.samples if extent else np.asarray(image))
+    few_shades = image.getcolors(FEW_SHADES) is not None
+    former = _facts(picture.former)[0] if picture.former and not picture.former.tagged else ""
+    return [pixels, extent and astuple(extent), bool(picture.tagged), few_shades, former]
+
+
+def _read_record(path: Path) -> dict[str, list[Any]]:
+    """A record that is damaged counts as empty, and is made again."""
+    try:
+        checksum, entries = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+    return entries if checksum == digest(entries) else {}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -188,7 +236,7 @@ class GradedImages(Labels):
         Each keeps its proportions, and is padded with black. They are decoded and resized once,
         into a file in the cache; the array maps that file, so it may be larger than memory.
         """
-        _images.check_size(size)
+        check_size(size)
         shape = (len(self), int(size), int(size), 3)
         if self._images.shape == shape and self._preparation.keeps(size, size):
             view = self._images.view()

@@ -13,14 +13,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._archive import as_json
+from wtools._arrays import as_array
 from wtools._cache import digest
 from wtools._cells import Missing
-from wtools.readers._audit import Audit
-from wtools.readers._features import TEXT, as_frame, features_of, kinds_of
-from wtools.readers._labels import Labels, label_fields, warn_of_audit
-from wtools.readers._roles import Roles
-from wtools.readers._suspects import RECODED, giveaways, id_columns, patients_among
+from wtools._messages import some
+from wtools.readers._labels import Audit, Labels, label_fields, warn_of_audit
+from wtools.readers._suspects import RECODED, giveaways, id_columns, patients_among, patients_from
 from wtools.readers._table import Replace, Table, TableOptions
+
+Kinds = Mapping[str, str]  # "number" or "text", by heading.
+
+# In a frame's `attrs`: its columns of text, so that codes stay text when it comes back to us.
+TEXT = "wtools.text"
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -122,11 +126,11 @@ class GradedFeatures(Labels):
             _skipped=Audit(),
             _patients_waived=is_waived,
             _has_headings=has_headings,
-            _options=options_of(table),
+            _options=stored(table.options),
         )
         self._check_labels(len(frame))
         graded = self.subset(self.grades >= 0) if self.grades.min() < 0 else self
-        vars(self).update(vars(graded._screened(Roles(table, {"keep": keep}).of("keep"))))
+        vars(self).update(vars(graded._screened(table.named("keep", keep))))
         if self._aside is not None:
             warn_of_audit(name, self, len(frame))
 
@@ -231,6 +235,41 @@ class GradedFeatures(Labels):
         return labels.astype(str)
 
 
+def as_frame(X: Any) -> tuple[pd.DataFrame, bool]:
+    """`X` as a DataFrame with str headings, and whether they are its own."""
+    if hasattr(X, "toarray"):
+        raise TypeError("sparse input is not supported; give X.toarray()")
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    elif isinstance(X, dict) or (isinstance(X, list) and X and isinstance(X[0], dict)):
+        X = pd.DataFrame(X)
+    elif not isinstance(X, pd.DataFrame):
+        X = pd.DataFrame(rows := _matrix(X), dtype=rows.dtype, copy=False)
+    if not X.shape[1]:
+        raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")
+    if not len(X):
+        raise ValueError(f"X has no rows (shape={X.shape})")
+    frame = X.set_axis(pd.Index(list(map(str, X.columns)), dtype=object), axis=1)
+    return frame, list(X.columns) != list(range(X.shape[1]))
+
+
+def _matrix(X: Any) -> np.ndarray:
+    if isinstance(X, str) or hasattr(X, "__fspath__"):
+        raise TypeError(f"X must be an array or a DataFrame; read {X} with read_graded_table")
+    if isinstance(X, list | tuple):
+        widths = [len(row) if hasattr(row, "__len__") else 1 for row in X]
+        if len(set(widths)) > 1 and not isinstance(X[0], str):
+            row = next(row for row, width in enumerate(widths) if width != widths[0])
+            raise ValueError(f"row {row} of X has {widths[row]} values, but row 0 has {widths[0]}")
+    rows = as_array(X)
+    if rows.ndim != 2:
+        raise ValueError(
+            f"X must have a row for each case and a column for each feature, not the shape "
+            f"{rows.shape}. Reshape your data, as by X.reshape(len(X), -1)."
+        )
+    return rows.astype(str).astype(object) if rows.dtype.kind in "SUT" else rows
+
+
 def _features_in_memory(table: Table) -> pd.DataFrame:
     cells = table.cells
     table.find(*cells.columns[cells.columns.duplicated()])  # It refuses twins.
@@ -244,6 +283,48 @@ def _features_in_memory(table: Table) -> pd.DataFrame:
     return checked(table, features_of(table, cells, kinds, way_out=way_out))
 
 
+def features_of(
+    table: Table,
+    part: pd.DataFrame,
+    kinds: Kinds,
+    headings: Sequence[str] | None = None,
+    way_out: str = "",
+) -> pd.DataFrame:
+    """Columns of float64 and of categories. `headings` are the table's own for those of `kinds`."""
+    own = dict(zip(kinds, headings or kinds, strict=True))
+    numeric = [name for name in kinds if kinds[name] == "number"]
+    block = table.numbers(part, [own[name] for name in numeric], way_out)
+    features = pd.DataFrame(block, columns=pd.Index(numeric, dtype=object), copy=False)
+    if text := tuple(name for name in kinds if kinds[name] == "text"):
+        # Left to itself, pandas 3 would give text its own string type.
+        words = pd.DataFrame(
+            {name: table.categories(part, own[name]) for name in text}, dtype=object
+        )
+        features = pd.concat([features, words], axis=1)[list(kinds)]
+        features.columns = features.columns.astype(object)
+        features.attrs[TEXT] = text
+    return features
+
+
+def kinds_of(features: pd.DataFrame) -> dict[str, str]:
+    return {h: "number" if dtype.kind == "f" else "text" for h, dtype in features.dtypes.items()}
+
+
+def headings_for(kinds: Kinds, table: Table) -> list[str]:
+    """A new table's heading for each feature of a training table."""
+    found = {name: table.find(name) for name in kinds}
+    # One column cannot be both "Age" and "age".
+    if lacking := [
+        name for name, own in found.items() if own is None or (own != name and own in kinds)
+    ]:
+        columns = "columns" if len(lacking) > 1 else "column"
+        raise ValueError(
+            f"{table.name} lacks the {columns} {some(map(repr, lacking), 20)} of the training "
+            f"table; it has {some(map(repr, table.headings), 20)}"
+        )
+    return list(map(str, found.values()))
+
+
 def checked(table: Table, features: pd.DataFrame) -> pd.DataFrame:
     """The features, if none holds a code for unknown."""
     for heading, column in features.items():
@@ -252,23 +333,15 @@ def checked(table: Table, features: pd.DataFrame) -> pd.DataFrame:
     return features
 
 
-def options_of(table: Table) -> str:
+def stored(options: TableOptions) -> str:
+    """The options that new rows are read with too, as JSON."""
+
     def plain(option: Any) -> Any:
         if isinstance(option, Mapping):
             return {str(key): plain(value) for key, value in option.items()}
         return list(option) if pd.api.types.is_list_like(option) else option
 
-    return as_json(
-        {"missing": plain(table.options.missing), "replace": plain(table.options.replace or {})}
-    )
-
-
-def patients_from(heading: str, ids: np.ndarray) -> str:
-    return (
-        f"{heading!r} was taken for the patients' id, and not for a feature: it names "
-        f"{len(set(ids) - {''}):,} patients. To overrule this, give patient= (--patient), or "
-        "patient=False (--no-patient); for a DataFrame, patients=."
-    )
+    return as_json({"missing": plain(options.missing), "replace": plain(options.replace or {})})
 
 
 def _surprise(distinct: pd.DataFrame, rows: np.ndarray) -> np.ndarray:

@@ -1,38 +1,142 @@
-"""Finding image files, and decoding one."""
+"""Decoding an image, DICOM too, and the scale on which its samples become bytes."""
 
-import os
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from wtools._files import OUTPUT_MARK
-from wtools._messages import some, tqdm
-from wtools.readers._deep_colour import deep_colour
-from wtools.readers._dicom import is_dicom, read_dicom
-from wtools.readers._picture import Picture
+from wtools._arrays import as_array
 
 MAX_PIXELS = 80_000_000
-MAX_SIZE = 4096
-IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".dcm", ".dicom", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm"}
-    | {".ppm", ".tif", ".tiff", ".webp"}
-)
-_NO_IMAGES = frozenset(
-    {".csv", ".db", ".docx", ".html", ".ini", ".ipynb", ".json", ".log", ".md", ".npz", ".py"}
-    | {".private", ".tex", ".tsv", ".txt", ".xls", ".xlsm", ".xlsx", ".xml", ".yaml", ".yml"}
-)
-_INDEXES = ("DICOMDIR", "LICENSE", "README")
 # Naming the formats keeps Pillow from handing PostScript to an interpreter.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+_MAY_BE_EMPTY = (
+    "RescaleSlope",
+    "RescaleIntercept",
+    "WindowCenter",
+    "WindowWidth",
+    "VOILUTFunction",
+)
 
-Result = TypeVar("Result")
+Span = tuple[float, float]  # The samples that stand for black and for white.
+
+
+@dataclass(frozen=True)
+class Intensity:
+    """One scale for all of a set's samples that are not bytes."""
+
+    low: float
+    high: float
+    floats: bool = False  # Whether it was found on floats, and not on whole numbers.
+    given: bool = False  # By the user, who may overrule a file's tags.
+
+    @classmethod
+    def of(cls, extents: Iterable["Intensity | None"], given: Any = None) -> "Intensity | None":
+        """The scale of a set, from each image's `Picture.extent`, unless one is `given`."""
+        if given is not None:
+            span = as_array(given, float)
+            if span.shape != (2,) or not -np.inf < span[0] < span[1] < np.inf:
+                raise ValueError(
+                    "intensity= (--intensity) takes the samples that stand for black and for "
+                    f"white, the lower first, such as 0 and 4095; got {given!r}"
+                )
+            return cls(float(span[0]), float(span[1]), given=True)
+        deep = [extent for extent in extents if extent]
+        scale, highest = cls.by_depth(deep), max((each.high for each in deep), default=0)
+        # Floats that overshoot 1, as resampling leaves them, would be black on a scale to 255.
+        if scale and scale.floats and 1 < highest < 16:
+            return replace(scale, high=highest)
+        return scale
+
+    @classmethod
+    def by_depth(cls, extents: Iterable["Intensity | None"]) -> "Intensity | None":
+        """The fewest bits that hold every sample, or else from the least to the greatest."""
+        deep = [extent for extent in extents if extent]
+        if not deep:
+            return None
+        low, high = min(each.low for each in deep), max(each.high for each in deep)
+        floats = all(each.floats for each in deep)
+        # Scanners store 10 or 12 bits in 16, and would come out black if divided by 65535.
+        tops = (1, 255) if floats else (1, 255, 1023, 4095, 65535)
+        if low >= 0 and high <= tops[-1]:
+            low, high = 0, next(top for top in tops if high <= top)
+        return cls(low, high, floats)
+
+    def suits(self, extent: "Intensity") -> bool:
+        """Floats from 0 to 1 and counts of a scanner are in different units."""
+        if self.given:
+            return True
+        if self.high - self.low <= 1:
+            return extent.high <= self.high + 1 and (extent.floats or not self.floats)
+        return self.floats or not (extent.floats and extent.low >= 0 and extent.high <= 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Samples of shape (height, width), or (height, width, 3 or 4), as they were stored."""
+
+    samples: np.ndarray
+    tagged: Span | None = None  # What the file's own tags say.
+    inverted: bool = False
+    alpha: np.ndarray | None = None  # Of deep colour, as bytes. It has no part in the scale.
+    former: "Picture | None" = None  # What models of format 1 to 3 see, if it differs.
+
+    @classmethod
+    def from_array(cls, image: Any) -> "Picture":
+        samples = as_array(image)
+        if samples.shape[2:] == (1,):
+            samples = samples[..., 0]
+        if samples.ndim < 2 or samples.shape[2:] not in ((), (3,), (4,)) or not samples.size:
+            raise ValueError(
+                "an image must have the shape (height, width) or (height, width, 3), "
+                f"not {samples.shape}; move any channels to the last axis"
+            )
+        if samples.shape[2:] == (4,) and (scale := Intensity.of([cls(samples[..., 3]).extent()])):
+            alpha = to_bytes(samples[..., 3], (0, scale.high))
+            return cls(samples[..., :3], alpha=alpha, former=cls(samples))
+        return cls(samples)
+
+    def extent(self) -> Intensity | None:
+        """The range that the samples need. None for bytes, which need no scale."""
+        if self.tagged:
+            return Intensity(*self.tagged)
+        if self.samples.dtype == np.uint8:
+            return None
+        low, high = float(self.samples.min()), float(self.samples.max())
+        if not np.isfinite([low, high]).all():
+            raise ValueError("some pixels are NaN or infinite")
+        return Intensity(low, high, self.samples.dtype.kind == "f")
+
+    def shades(self, span: Span | None = None) -> Image.Image:
+        """As 8-bit RGB or RGBA. With no `span`, a deep image is scaled by itself alone."""
+        shades = self.samples
+        if span is None and (own := Intensity.by_depth([self.extent()])):
+            span = self.tagged or (own.low, own.high)
+        if span is not None:
+            shades = to_bytes(shades, span)
+        if self.alpha is not None:
+            shades = np.dstack([shades, self.alpha])
+        image = Image.fromarray(255 - shades if self.inverted else shades)
+        return image.convert("RGB") if image.mode == "L" else image
+
+
+def to_bytes(samples: np.ndarray, span: Span) -> np.ndarray:
+    """Scale `span` to 0..255, and clip what lies beyond it."""
+    low, high = span
+    scaled = (samples.astype(np.float32) - low) * (255 / (high - low or 1))
+    return np.rint(scaled).clip(0, 255).astype(np.uint8)
+
+
+def on_black(image: Image.Image) -> Image.Image:
+    """An image as RGB, with black behind whatever is transparent."""
+    if image.mode == "RGB":
+        return image
+    flat = Image.new("RGB", image.size)
+    flat.paste(image, mask=image)
+    return flat
 
 
 class UnreadableImage(ValueError):
@@ -46,60 +150,12 @@ class UnreadableImage(ValueError):
         return f"cannot read the image {self.path}: {self.reason}"
 
 
-def visible_files(folder: Path) -> list[Path]:
-    """The files at any depth of `folder`, sorted, without what systems and editors hide there."""
-    if not folder.is_dir():
-        raise FileNotFoundError(f"there is no folder {folder}")
-    files: list[Path] = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:  # A link that leads back.
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith((".", "__MACOSX"))
-            and not Path(parent, name, OUTPUT_MARK).exists()
-        )
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(files)
-
-
-def image_files(folder: Path) -> list[Path]:
-    """Those of `visible_files` that are images. A warning names any other that could be one."""
-    files = {path: is_image(path) for path in visible_files(folder)}
-    if remark := passed_over([path for path in files if not files[path]], folder):
-        warnings.warn(remark, stacklevel=3)
-    return [path for path in files if files[path]]
-
-
-def is_image(path: Path) -> bool:
-    """By its extension or, since scanners often give none, by the mark of DICOM."""
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return True
-    return path.name != "DICOMDIR" and path.is_file() and is_dicom(path)
-
-
-def passed_over(unread: list[Path], folder: Path) -> str:
-    """Names any but the tables, notes and indexes that lie among images. Empty if none is left."""
-    paths = [p for p in unread if p.suffix.lower() not in _NO_IMAGES and p.name not in _INDEXES]
-    if not paths:
-        return ""
-    return (
-        f"passed over {len(paths)} file(s) in a format that is not read: "
-        f"{some(path.relative_to(folder).as_posix() for path in paths)}; "
-        "convert any images among them to PNG or JPEG"
-    )
-
-
 def open_picture(path: Path, *, at_least: int | None = None, by_tags: bool = True) -> Picture:
     """Decode a file, upright. A JPEG may be reduced to `at_least` a side."""
     with path.open("rb") as file:
         try:
             if is_dicom(path):
-                picture = read_dicom(path, _check_pixels, by_tags=by_tags)
+                picture = _read_dicom(path, by_tags=by_tags)
             else:
                 with Image.open(file, formats=_FORMATS) as stored:
                     _check_pixels(*stored.size)
@@ -112,7 +168,7 @@ def open_picture(path: Path, *, at_least: int | None = None, by_tags: bool = Tru
             raise UnreadableImage(path, "it is empty, or not in a known image format") from error
         except Image.DecompressionBombError as error:
             raise UnreadableImage(path, f"it has over {MAX_PIXELS:,} pixels; reduce it") from error
-        except MemoryError:
+        except (MemoryError, ImportError):  # No fault of the file's.
             raise
         except Exception as error:  # Each decoder fails on a damaged file in a way of its own.
             raise UnreadableImage(path, " ".join(str(error).split())) from error
@@ -129,7 +185,7 @@ def picture_of(image: Image.Image) -> Picture:
 
 
 def _decoded(path: Path, image: Image.Image) -> Picture:
-    deep = deep_colour(path, image)
+    deep = _deep_colour(path, image)
     # Pillow turns a TIFF upright as it loads it, and then drops the tag.
     turned_by = _orientation(image) if image.format == "TIFF" else 1
     image.load()
@@ -139,6 +195,35 @@ def _decoded(path: Path, image: Image.Image) -> Picture:
         return picture
     deep = _upright(_upright(deep, turned_by), orientation)
     return replace(Picture.from_array(deep), former=picture)
+
+
+def _deep_colour(path: Path, header: Any) -> np.ndarray | None:
+    """The samples of 16-bit colour, of which Pillow decodes only the top 8 bits; else None.
+
+    `header` is opened by Pillow, and not yet loaded.
+    """
+    if header.mode not in ("RGB", "RGBA"):
+        return None
+    if header.format == "PPM" and header.tile[0][3][-1] == 65535:  # Pillow scales other depths.
+        codec, _, start, _ = header.tile[0]
+        body = path.read_bytes()[start:]
+        samples = np.frombuffer(body, ">u2") if codec == "ppm" else np.array(body.split(), "u2")
+        return samples[: header.height * header.width * 3].reshape(header.height, header.width, 3)
+    if header.format == "PNG" and ";16" in header.tile[0][3]:
+        from imagecodecs import png_decode
+
+        samples = png_decode(path.read_bytes())
+        return samples[..., [0, 0, 0, 1]] if samples.shape[2] == 2 else samples
+    if header.format == "TIFF" and 16 in header.tag_v2[ExifTags.Base.BitsPerSample]:
+        from imagecodecs import tiff_decode
+
+        samples = tiff_decode(path.read_bytes())
+        if header.tag_v2.get(ExifTags.Base.PlanarConfiguration) == 2:
+            samples = np.moveaxis(samples, 0, -1)
+        # Colours that are multiplied by their alpha are on black already.
+        is_flat = header.tag_v2.get(ExifTags.Base.ExtraSamples) == (1,)
+        return samples[..., : 3 if is_flat else len(header.mode)]
+    return None
 
 
 def _orientation(image: Image.Image) -> int:
@@ -162,18 +247,81 @@ def _check_pixels(width: int, height: int) -> None:
         raise ValueError(f"{width} x {height} is over {MAX_PIXELS:,} pixels; reduce it")
 
 
-def check_size(size: int) -> None:
-    if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SIZE:
-        raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}, not {size!r}")
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
 
 
-def map_images(work: Callable[[Any], Result], items: Sequence[Any], doing: str) -> Iterator[Result]:
-    """`work` on each item in order, on a few threads, with only a few results held at a time."""
-    with (
-        ThreadPoolExecutor(min(8, cpu_count())) as pool,
-        tqdm(total=len(items), desc=doing, unit="image", delay=5, leave=False) as bar,
-    ):
-        for start in range(0, len(items), 64):
-            for result in pool.map(work, items[start : start + 64]):
-                bar.update()
-                yield result
+def _read_dicom(path: Path, *, by_tags: bool) -> Picture:
+    """On the scale that its own tags give (DICOM PS3.3, C.11).
+
+    Without `by_tags`, the samples come with no scale, as models of format 1 take them.
+    """
+    try:
+        import pydicom
+        from pydicom import pixels
+    except ImportError as error:
+        raise ImportError("DICOM needs pydicom: pip install pydicom") from error
+    scan = pydicom.dcmread(path, defer_size="1 MB")
+    _check_pixels(scan.Columns, scan.Rows)
+    if (frames := int(scan.get("NumberOfFrames") or 1)) > 1:
+        raise ValueError(f"it has {frames} frames; export the one that was graded")
+    _drop_unusable_tags(scan)
+    values, colours = scan.pixel_array, scan.PhotometricInterpretation
+    inverted = colours == "MONOCHROME1"
+    if colours == "PALETTE COLOR":
+        values = pixels.apply_color_lut(values, scan)
+        return Picture(values, (0, np.iinfo(values.dtype).max) if by_tags else None)
+    if values.ndim == 2:
+        values = pixels.apply_modality_lut(values, scan)
+    if not by_tags:
+        values = pixels.apply_voi_lut(values, scan) if values.ndim == 2 else values
+        return Picture(values, inverted=inverted)
+    if values.ndim == 2 and scan.get("VOILUTSequence"):
+        span = 0, 2 ** scan.VOILUTSequence[0].LUTDescriptor[2] - 1
+        values = pixels.apply_voi(np.rint(values).astype(np.int64), scan)
+        return Picture(to_bytes(values, span), inverted=inverted)
+    if values.ndim == 2 and "WindowWidth" in scan:
+        # pydicom maps a window onto the stored range, so it is shown the tags of an 8-bit image.
+        window = scan[0x00281050:0x00281057]
+        for name in ("RescaleSlope", "RescaleIntercept"):
+            window.pop(name, None)
+        window.BitsStored, window.PixelRepresentation = 8, 0
+        window.PhotometricInterpretation = colours
+        return Picture(to_bytes(pixels.apply_windowing(values, window), (0, 255)), None, inverted)
+    tagged = _stored_span(scan)
+    if tagged == (0, 255):
+        return Picture(to_bytes(values, (0, 255)), inverted=inverted)
+    picture = Picture(values, tagged, inverted)
+    if tagged and tagged[1] - tagged[0] == 65535:
+        # As in a PNG, 16 bits say how samples are stored, and not how many of them are used.
+        whole = values.astype(np.int32 if tagged[0] else np.uint16)
+        return Picture(whole, inverted=inverted, former=picture)
+    return picture
+
+
+def _drop_unusable_tags(scan: Any) -> None:
+    """A tag may be present and empty, which means that its value is not known."""
+    for name in _MAY_BE_EMPTY:
+        if name in scan and scan[name].is_empty:
+            del scan[name]
+    if "RescaleSlope" in scan or "RescaleIntercept" in scan:
+        scan.RescaleSlope = scan.get("RescaleSlope") or 1
+        scan.RescaleIntercept = scan.get("RescaleIntercept", 0)
+    if "WindowCenter" not in scan or not np.ravel(scan.get("WindowWidth", 0))[0]:
+        scan.pop("WindowCenter", None)
+        scan.pop("WindowWidth", None)
+
+
+def _stored_span(scan: Any) -> Span | None:
+    """What the lowest and highest samples that could be stored become. Floats have no such."""
+    if scan.get("ModalityLUTSequence"):
+        return 0, 2 ** scan.ModalityLUTSequence[0].LUTDescriptor[2] - 1
+    if "PixelData" not in scan:
+        return None
+    ends = np.array([0, 2**scan.BitsStored - 1])
+    if scan.PixelRepresentation:
+        ends -= 2 ** (scan.BitsStored - 1)
+    if scan.SamplesPerPixel == 1:
+        ends = ends * float(scan.get("RescaleSlope", 1)) + float(scan.get("RescaleIntercept", 0))
+    return float(ends.min()), float(ends.max())

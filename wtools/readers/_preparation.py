@@ -1,24 +1,27 @@
 """From a file or an array to a network's square input, alike for training and prediction."""
 
 import dataclasses
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from joblib import cpu_count
 from PIL import Image
 
-from wtools._messages import some
+from wtools._messages import some, tqdm, warn
 from wtools.readers import _images
-from wtools.readers._picture import Intensity, Picture, Span, on_black
+from wtools.readers._images import Intensity, Picture, Span, on_black
 
 KINDS = ("fundus", "ultrasound", "plain")
 LARGEST_THUMBNAIL = 64
+MAX_SIZE = 4096
 
 Source = Path | Picture
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,13 @@ class Preparation:
                 raise ValueError(f"the image {names[row]}: {error}") from None
             return _to_square(image, size), doubt
 
-        done = _images.map_images(square, range(len(sources)), f"Resizing to {size} px")
+        done = map_images(square, range(len(sources)), f"Resizing to {size} px")
         for count, (name, (pixels, doubt)) in enumerate(zip(names, done, strict=True), 1):
             if doubt:
                 doubts[doubt].append(name)
             if count == len(names):  # A caller that has its last image need not come back.
                 for doubt, which in doubts.items():
-                    warnings.warn(
-                        f"{len(which)} of {count} images ({some(which)}) {doubt}", stacklevel=2
-                    )
+                    warn(f"{len(which)} of {count} images ({some(which)}) {doubt}")
             yield pixels
 
     def stored(self) -> dict[str, Any]:
@@ -108,6 +109,23 @@ class Preparation:
 def check_kind(kind: str) -> None:
     if kind not in KINDS:
         raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
+
+
+def check_size(size: int) -> None:
+    if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SIZE:
+        raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}, not {size!r}")
+
+
+def map_images(work: Callable[[Any], Result], items: Sequence[Any], doing: str) -> Iterator[Result]:
+    """`work` on each item in order, on a few threads, with only a few results held at a time."""
+    with (
+        ThreadPoolExecutor(min(8, cpu_count())) as pool,
+        tqdm(total=len(items), desc=doing, unit="image", delay=5, leave=False) as bar,
+    ):
+        for start in range(0, len(items), 64):
+            for result in pool.map(work, items[start : start + 64]):
+                bar.update()
+                yield result
 
 
 def _crop_fundus(image: Image.Image) -> Image.Image:

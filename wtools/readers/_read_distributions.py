@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from wtools._cells import Missing, category, is_missing, number
 from wtools._messages import some
-from wtools.readers._roles import Roles, hoped_for, listed
-from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions
+from wtools.readers._roles import Roles, hoped_for
+from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions, listed
 from wtools.readers._totals import Totals
 from wtools.transport import ByName, Measure
 
@@ -80,9 +80,8 @@ def read_distributions(
     if isinstance(table, pd.DataFrame):
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
-    source = Table(
-        table, hoped_for(named, {}), TableOptions(encoding, sheet, decimal, missing, replace)
-    )
+    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    source = Table(table, hoped_for(named, {}), options)
     roles = Roles(source, named)
     for heading, count in Counter(roles.of("by", "values")).items():
         if count > 1:
@@ -96,19 +95,49 @@ def read_distributions(
 
 
 def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
-    """Only the numbers are kept, so that a long table's text is never held."""
+    table, dim = roles.table, len(divisors)
+    codes: dict[tuple, int] = {}
+    owners, rows, left_out = _numbers(roles, codes)
+    for heading, column in zip(roles.of("values", "weights"), rows.T, strict=True):
+        table.refuse_codes(heading, column)
+    first: dict[tuple, tuple] = {}  # Each name's first spelling.
+    same = [codes[first.setdefault(tuple(map(_spelling, cells)), cells)] for cells in codes]
+    if joined := ["/".join(map(str, cells)) for cells, k in codes.items() if same[k] != k]:
+        table.notes.append(f"these names were joined to those spelt alike: {some(joined)}")
+        owners = np.array(same)[owners]
+    ends = np.bincount(owners, minlength=len(codes)).cumsum()
+    members = np.split(owners.argsort(kind="stable"), ends)
+    measures, emptied = {}, []
+    for cells in sorted(first.values(), key=_natural):
+        name, own = cells if len(cells) > 1 else cells[0], rows[members[codes[cells]]]
+        if len(own):
+            weights = own[:, dim] if "weights" in roles else None
+            measures[name] = Measure(own[:, :dim] / divisors, weights)
+        else:
+            emptied.append(name)
+    reasons = ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n)
+    if not measures:
+        raise ValueError(f"{table.name} has no row to use: {reasons or 'it is empty'}")
+    if reasons:
+        note = f"left out {left_out.total():,} of {left_out.total() + len(rows):,} rows: {reasons}"
+        table.notes.append(f"{note}. No row is left of {some(emptied)}" if emptied else note)
+    return measures
+
+
+def _numbers(roles: Roles, codes: dict[tuple, int]) -> tuple[np.ndarray, np.ndarray, Counter[str]]:
+    """Each usable row's group and numbers, and how many others were left out for each reason.
+
+    Only these are kept, so that a long table's text is never held.
+    """
     table, by, numeric = roles.table, roles.of("by"), roles.of("values", "weights")
     totals = Totals(table, by, numeric, may_average=True)
-    codes: dict[tuple, int] = {}
     left_out: Counter[str] = Counter()
     kept_owners, kept_rows = [], []
     for part in table.parts():
         part = part[~totals.among(part)]
         owners, numbers = _groups(table, part, by, codes), table.numbers(part, numeric)
         faults = {f"no {' or '.join(by)}": owners < 0}
-        faults |= {
-            f"no {h}": np.isnan(column) for h, column in zip(numeric, numbers.T, strict=True)
-        }
+        faults |= {f"no {heading}": np.isnan(numbers[:, k]) for k, heading in enumerate(numeric)}
         if "weights" in roles:
             negative = part[roles["weights"]][numbers[:, -1] < 0]
             table.refuse(negative, f"is a negative weight; correct it, or {OR_MISSING}")
@@ -119,34 +148,7 @@ def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
             is_kept &= ~is_faulty
         kept_owners.append(owners[is_kept])
         kept_rows.append(numbers[is_kept])
-    owners, rows = np.concatenate(kept_owners), np.concatenate(kept_rows)
-    del kept_owners, kept_rows
-    for heading, column in zip(numeric, rows.T, strict=True):
-        table.refuse_codes(heading, column)
-    first: dict[tuple, tuple] = {}  # Each name's first spelling.
-    same = [codes[first.setdefault(tuple(map(_spelling, cells)), cells)] for cells in codes]
-    if joined := ["/".join(map(str, cells)) for cells, k in codes.items() if same[k] != k]:
-        table.notes.append(f"these names were joined to those spelt alike: {some(joined)}")
-        owners = np.array(same)[owners]
-    members = np.split(
-        owners.argsort(kind="stable"), np.bincount(owners, minlength=len(codes)).cumsum()
-    )
-    measures, emptied, dim = {}, [], len(divisors)
-    for cells in sorted(first.values(), key=_natural):
-        name, own = cells if len(cells) > 1 else cells[0], rows[members[codes[cells]]]
-        if len(own):
-            measures[name] = Measure(
-                own[:, :dim] / divisors, own[:, dim] if "weights" in roles else None
-            )
-        else:
-            emptied.append(name)
-    reasons = ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n)
-    if not measures:
-        raise ValueError(f"{table.name} has no row to use: {reasons or 'it is empty'}")
-    if reasons:
-        note = f"left out {left_out.total():,} of {left_out.total() + len(rows):,} rows: {reasons}"
-        table.notes.append(f"{note}. No row is left of {some(emptied)}" if emptied else note)
-    return measures
+    return np.concatenate(kept_owners), np.concatenate(kept_rows), left_out
 
 
 def _groups(table: Table, part: pd.DataFrame, by: list[str], codes: dict[tuple, int]) -> np.ndarray:

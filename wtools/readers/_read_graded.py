@@ -1,31 +1,34 @@
 """Reading a user's graded images: a table and a folder, or a folder for each grade."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import compress
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from wtools._cells import Missing, codes_in, heading_key
-from wtools._messages import warn_unused
-from wtools._scale import Grades
-from wtools.readers._assemble import assemble
-from wtools.readers._file_index import FileIndex
-from wtools.readers._graded import GradedImages
-from wtools.readers._images import is_image, passed_over, visible_files
+from wtools._messages import short, some, warn_unused
+from wtools._scale import Grades, number_of, spelling
+from wtools.readers import _image_names as names
+from wtools.readers._graded import GradedImages, ImageFile, inspect_files
+from wtools.readers._images import Intensity
 from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
-from wtools.readers._patients import by_pattern
-from wtools.readers._roles import USUAL, Heading, Roles, hoped_for
-from wtools.readers._rows import cells_by_role, check_raters
-from wtools.readers._table import Table, TableOptions
+from wtools.readers._preparation import check_kind
+from wtools.readers._roles import USUAL, Roles, hoped_for
+from wtools.readers._rows import GradedRows, check_raters
+from wtools.readers._table import Headings, Table, TableOptions
 from wtools.readers._totals import Totals
 
 _UNREAD_SUFFIXES = (".avif", ".cr2", ".dng", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef")
 
 
 def read_graded_images(
-    table: str | Path | None,
-    folder: str | Path | None = None,
+    table: str | PathLike | None,
+    folder: str | PathLike | None = None,
     *,
     image: str | None = None,
     grade: str | Sequence[str] | None = None,
@@ -106,45 +109,45 @@ def read_graded_images(
         raise ValueError("give a table of grades, or a folder with a folder for each grade")
     source = Path(source).expanduser()
     check_raters(raters, rater)
-    headings: dict[str, Heading] = {"image": image, "grade": grade, "patient": patient}
-    headings |= {"split": split, "raters": raters, "rater": rater}
+    check_kind(kind or "plain")
+    named: dict[str, Headings] = {"image": image, "grade": grade, "patient": patient}
+    named |= {"split": split, "raters": raters, "rater": rater}
     if patient_pattern is not None:
         if patient is not None:
             raise ValueError(
                 "give patient= (--patient) or patient_pattern= (--patient-pattern), not both"
             )
-        headings["patient"] = False
+        named["patient"] = False
+    # What follows from headings that the user wrote is listed in the audit, and not warned of.
+    routine, evident_kind = [], "plain"
     if table is None or (source.is_dir() and folder is None):
-        root, rows, evident_kind = source, _rows_of_folders(source), "plain"
-        named = {role: bool(heading) for role, heading in headings.items()}
-        named |= {"sheet": bool(sheet), "encoding": encoding != "utf-8"}
-        warn_unused("With no table to find them in, the reader", **named)
-        rows.attrs["missing"] = codes_in(missing)
+        root, rows = source, _rows_of_folders(source, codes_in(missing), split is not False)
+        given = {role: bool(heading) for role, heading in named.items()}
+        given |= {"sheet": bool(sheet), "encoding": encoding != "utf-8"}
+        warn_unused("With no table to find them in, the reader", **given)
     else:
         root = Path(folder).expanduser() if folder else source.parent
-        rows, evident_kind = rows_of_table(
-            source, headings, TableOptions(encoding, sheet, missing=missing)
-        )
+        options = TableOptions(encoding, sheet, missing=missing)
+        roles = Roles(Table(source, hoped_for(named, USUAL), options).load(), named)
+        rows = _rows_of_table(roles)
+        routine, evident_kind = roles.choices, _evident_kind(roles.table, rows.cases["image"])
     if patient_pattern is not None:
-        rows["patient"] = by_pattern(rows["image"], patient_pattern)
-    if split is False:
-        rows = rows.drop(columns="split", errors="ignore")
+        rows.set_patients(names.by_pattern(rows.cases["image"], patient_pattern))
     data = assemble(
-        *(rows, root, grades, kind or evident_kind),
+        rows,
+        root,
+        grades,
         skip_bad=skip_bad,
         keep_masks=keep_masks,
         guess_patients=patient is not False,
         intensity=intensity,
     )
-    data = replace(data, name=source.resolve().stem)
+    data = replace(data, kind=kind or evident_kind, name=source.resolve().stem)
     audit = data.audit()
-    # Training warns of a set with no patients at all, which is fine to look at or to grade.
-    if audit.decisions or (
-        audit if data.patients is not None else replace(audit, unknown_patients=())
-    ):
-        warn_of_audit(source.name, data, len(rows), by_rater="rater" in rows)
-    # These follow from headings that the user wrote, so they are listed and not warned of.
-    routine = rows.attrs.get("routine", [])
+    if data.patients is None:  # Training warns of that. Such a set is fine to look at or to grade.
+        audit = replace(audit, unknown_patients=())
+    if audit or audit.decisions:
+        warn_of_audit(source.name, data, rows.n_rows, by_rater="rater" in rows.cases)
     if kind is None and evident_kind != "plain":
         routine.append(
             f"By the table's headings, all {len(data):,} images are of the kind {evident_kind!r}. "
@@ -153,22 +156,6 @@ def read_graded_images(
     if patient is False:
         routine.append("As you asked, patients were ignored, so no split was checked for them.")
     return replace(data, _skipped=replace(data._skipped, decisions=(*audit.decisions, *routine)))
-
-
-def rows_of_table(
-    path: Path, headings: dict[str, Heading], options: TableOptions | None = None
-) -> tuple[pd.DataFrame, str]:
-    """The table's columns by their roles, indexed by where each row is, and the kind of image."""
-    table = Table(path, hoped_for(headings, USUAL), options)
-    cells, roles = table.cells, Roles(table, headings)
-    for role in (role for role in USUAL if role in headings):
-        if not (role == "grade" and "raters" in roles):
-            roles.guess(role, USUAL[role], is_needed=role in ("image", "grade"))
-    totals = Totals(table, table.headings, roles.of("grade", "raters"), may_average=True)
-    rows = cells_by_role(roles, cells[~totals.among(cells)])
-    rows.index = rows.index.map(table.where)
-    rows.attrs |= {"routine": [*roles.choices.values()], "decisions": table.notes}
-    return rows, _evident_kind(table, rows)
 
 
 def lists_images(path: str | Path, *, encoding: str = "utf-8", sheet: str | None = None) -> bool:
@@ -196,34 +183,199 @@ def lists_images(path: str | Path, *, encoding: str = "utf-8", sheet: str | None
     if any(key in tier for key in keys for tier in plain):
         return True
     ids = next(table.parts())[:20].loc[:, [key in vague for key in keys]].to_numpy().ravel()
-    return bool(len(ids)) and any(map(FileIndex(path.parent).matches, filter(None, ids)))
+    return bool(len(ids)) and any(map(names.FileIndex(path.parent).matches, filter(None, ids)))
 
 
-def _evident_kind(table: Table, rows: pd.DataFrame) -> str:
-    names = set(map(heading_key, table.headings))
-    is_eyepacs = "level" in names and rows["image"].str.contains(r"(?i)\d_(?:left|right)").any()
-    if is_eyepacs or names & {"retinopathygrade", "drgrade"} or names >= {"idcode", "diagnosis"}:
+def _rows_of_table(roles: Roles) -> GradedRows:
+    table = roles.table
+    roles.guess("image", USUAL["image"], is_needed=True)
+    if "raters" not in roles:
+        roles.guess("grade", USUAL["grade"], is_needed=True)
+    roles.guess("patient", USUAL["patient"])
+    roles.guess("split", USUAL["split"])
+    cells = Totals(table, table.headings, roles.of("grade", "raters"), may_average=True).others()
+    rows = GradedRows.of(roles, cells)
+    rows.decisions += table.notes
+    return rows
+
+
+def _evident_kind(table: Table, images: pd.Series) -> str:
+    keys = set(map(heading_key, table.headings))
+    is_eyepacs = "level" in keys and images.str.contains(r"(?i)\d_(?:left|right)").any()
+    if is_eyepacs or keys & {"retinopathygrade", "drgrade"} or keys >= {"idcode", "diagnosis"}:
         return "fundus"
     # BI-RADS alone could be mammograms.
-    return "ultrasound" if "birads" in names and names & {"echogenicity", "bbox"} else "plain"
+    return "ultrasound" if "birads" in keys and keys & {"echogenicity", "bbox"} else "plain"
 
 
-def _rows_of_folders(folder: Path) -> pd.DataFrame:
-    # With no table to say what is expected, a HEIC file must be reported and not passed over.
-    is_meant = {
-        p: is_image(p) or p.suffix.lower() in _UNREAD_SUFFIXES for p in visible_files(folder)
-    }
-    files = [path.relative_to(folder) for path in is_meant if is_meant[path]]
-    if not any(len(file.parts) > 1 for file in files):
+def _rows_of_folders(folder: Path, missing: list[str] | None, wants_split: bool) -> GradedRows:
+    files, others = [], []
+    for path in names.visible_files(folder):
+        # With no table to say what is expected, a HEIC file must be reported and not passed over.
+        if names.is_image(path) or path.suffix.lower() in _UNREAD_SUFFIXES:
+            files.append(path.relative_to(folder))
+        else:
+            others.append(path)
+    outermost = {file.parts[0].lower() for file in files if len(file.parts) > 1}
+    if not outermost:
         raise ValueError(f"{folder} has no folder of images for each grade; give a table too")
-    is_split = all(file.parts[0].lower() in SPLIT_NAMES for file in files if len(file.parts) > 1)
-    rows = pd.DataFrame({"image": [file.as_posix() for file in files]}, dtype=object)
-    parents = [(*file.parts[:-1], "", "") for file in files]
-    rows["grade"] = [parts[int(is_split)] for parts in parents]
-    if is_split:
-        rows["split"] = [parts[0] for parts in parents]
-    rows.index = [f"folder {file.parent.as_posix()}" for file in files]
-    remark = passed_over([path for path in is_meant if not is_meant[path]], folder)
-    decisions = [f"The reader {remark}."] if remark else []
-    rows.attrs = {"scale": folder.resolve().name, "decisions": decisions}
+    roles = ["split", "grade"] if outermost <= set(SPLIT_NAMES) else ["grade"]
+    cells = pd.DataFrame(
+        [(file.as_posix(), *(*file.parts[:-1], "", "")[: len(roles)]) for file in files],
+        [file.parent.as_posix() for file in files],
+        ["image", *roles],
+        dtype=object,
+    )
+    if not wants_split:
+        cells = cells[["image", "grade"]]
+    rows = GradedRows(cells, "folder {}".format, folder.resolve().name, missing)
+    if remark := names.passed_over(others, folder):
+        rows.decisions.append(f"The reader {remark}.")
     return rows
+
+
+@dataclass
+class _Row:
+    """An image as it is listed, and what is found out about it."""
+
+    image: str
+    grade: str
+    split: str
+    where: str
+    path: Path | None = None
+    why_missing: str = ""
+    is_mask: bool = False
+
+
+def assemble(
+    rows: GradedRows,
+    folder: Path,
+    grades: Grades | None,
+    *,
+    skip_bad: bool = False,
+    keep_masks: bool = False,
+    guess_patients: bool = False,
+    intensity: Any = None,
+) -> GradedImages:
+    """Match the rows to files and grades. Raises `UnusableRows` with everything that is wrong."""
+    cells = rows.cases.reindex(columns=["image", "grade", "split"], fill_value="")
+    listed = [_Row(r.image, r.grade, r.split, rows.where(r.Index)) for r in cells.itertuples()]
+    _find_files(listed, names.FileIndex(folder), keep_masks)
+    if "rater" in rows.cases:
+        rows.join(row.path or row.image for row in listed)
+    cases = {k: listed[k] for k in rows.cases.index}
+    rows.faults["missing"] = {k: row.why_missing for k, row in cases.items() if not row.path}
+    scans = {k: row.path for k, row in cases.items() if row.path and not row.is_mask}
+    rows.rank(grades, skip_bad, silent=[k for k in cases if k not in scans])
+
+    scans = {k: path for k, path in scans.items() if k not in rows.left_out}
+    files: dict[int, ImageFile] = {}
+    for k, file in zip(scans, inspect_files(folder, list(scans.values())), strict=True):
+        if isinstance(file, str):
+            rows.faults["unreadable"][k] = f": {file}"
+        else:
+            files[k] = file
+    if not keep_masks:
+        _leave_out_masks(rows, cases, files)
+
+    kept = rows.kept()
+    labels, doubts = rows.labels(kept), list[str]()
+    if guess_patients and "patient" not in rows.cases and len(kept):
+        labels["patients"], decisions, doubts = names.by_side(_own_names([cases[k] for k in kept]))
+        rows.decisions += decisions
+    scale = Intensity.of((files[k].extent for k in kept), intensity)
+    n_deep = sum(bool(files[k].extent and not files[k].is_tagged) for k in kept)
+    if n_deep and scale and not scale.given:
+        rows.decisions.append(
+            f"{n_deep:,} images have more than 8 bits, and share one scale, from {scale.low:g} "
+            f"(black) to {scale.high:g} (white). To choose another, give intensity= (--intensity)."
+        )
+
+    def name(k: int) -> str:
+        return f"{short(' '.join(cases[k].image.split()), 200) or 'no name'} ({cases[k].where})"
+
+    data = GradedImages(
+        _images=np.array([files[k] for k in kept], dtype=object),
+        names=np.array([cases[k].image for k in kept], dtype=object),
+        **labels,
+        _skipped=rows.audit(name, unknown_patients=tuple(doubts)),
+        _intensity=scale,
+        _patients_waived=not guess_patients and "patient" not in rows.cases,
+    )
+    rows.check(skip_bad, name, data.audit if len(kept) else lambda: data._skipped)
+    return data
+
+
+def _find_files(rows: list[_Row], index: names.FileIndex, keep_masks: bool) -> None:
+    matches = [index.matches(row.image) for row in rows]
+    n_words = {path: names.mask_words(index.name(path)) for found in matches for path in found}
+    usual = min(n_words.values(), default=0)
+    for row, found in zip(rows, matches, strict=True):
+        if not keep_masks:
+            scans = [path for path in found if n_words[path] <= usual + names.mask_words(row.image)]
+            if found and not scans:
+                row.why_missing = f": there is only its mask, {index.name(found[0])}"
+            found = scans
+        row.path = _own_file(row, found, index)
+    if keep_masks:
+        return
+    stand_ins = index.stand_ins([(row.image, row.path) for row in rows if row.path])
+    for row, is_named in zip(rows, names.named_as_masks(_own_names(rows)), strict=True):
+        row.is_mask = is_named
+        if row.path and row.path in stand_ins:
+            row.why_missing = f": {index.name(row.path)} lies among the other rows' masks or copies"
+            row.path = None
+
+
+def _own_file(row: _Row, found: list[Path], index: names.FileIndex) -> Path | None:
+    """Of files with one name, the one in the folder of the row's split, and then of its grade."""
+
+    def folders(path: Path) -> list[str]:
+        return index.name(path).lower().split("/")[:-1]
+
+    if len(found) > 1 and row.split:
+        found = [p for p in found if row.split in map(SPLIT_NAMES.get, folders(p))] or found
+    if len(found) > 1:
+        found = [p for p in found if any(_is_grade(f, row.grade) for f in folders(p))] or found
+    if len(found) > 1:
+        raise ValueError(
+            f"{row.where}: {row.image!r} could be {' or '.join(map(index.name, found[:3]))}; "
+            "put more of the path in the table, or give the one folder that holds these images"
+        )
+    return found[0] if found else None
+
+
+def _is_grade(folder: str, grade: str) -> bool:
+    return bool(grade) and spelling(grade) in (spelling(folder), number_of(folder))
+
+
+def _own_names(rows: list[_Row]) -> list[str]:
+    """The names without any folders of splits and grades, which tell nothing else."""
+    paths = [PurePosixPath(row.image.replace("\\", "/")).parts or ("",) for row in rows]
+    cuts = [
+        next((k + 1 for k, folder in enumerate(path[:-1]) if _is_grade(folder, row.grade)), 0)
+        for row, path in zip(rows, paths, strict=True)
+    ]
+    if np.count_nonzero(cuts) < 0.9 * len(rows):  # The folder P1 may hold a 1 by chance.
+        cuts = [0] * len(rows)
+    return [
+        "/".join([*(f for f in path[cut:-1] if f.lower() not in SPLIT_NAMES), path[-1]])
+        for path, cut in zip(paths, cuts, strict=True)
+    ]
+
+
+def _leave_out_masks(rows: GradedRows, cases: dict[int, _Row], files: dict[int, ImageFile]) -> None:
+    """Those that are named as masks, and those that look like one and are named after a scan."""
+    are_companions = names.companions(
+        [file.path.name for file in files.values()],
+        [(cases[k].grade, cases[k].split) for k in files],
+        [file.few_shades for file in files.values()],
+    )
+    companions = set(compress(files, are_companions))
+    if masks := [k for k, row in cases.items() if row.is_mask or k in companions]:
+        rows.left_out = rows.left_out.union(masks)
+        rows.decisions.append(
+            f"{len(masks):,} of {len(cases):,} images were taken for masks, and left out: "
+            f"{some(cases[k].image for k in masks)}. To keep them, give keep_masks=True "
+            "(--keep-masks)."
+        )

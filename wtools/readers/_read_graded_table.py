@@ -9,13 +9,19 @@ import pandas as pd
 from wtools._cells import Missing, heading_key
 from wtools._messages import check_choice, some, warn_unused
 from wtools._scale import Grades
-from wtools.readers._features import Kinds, features_of, headings_for
-from wtools.readers._graded_features import GradedFeatures, checked, options_of, patients_from
+from wtools.readers._graded_features import (
+    GradedFeatures,
+    Kinds,
+    checked,
+    features_of,
+    headings_for,
+    stored,
+)
 from wtools.readers._labels import SPLIT_NAMES, one_spelling, warn_of_audit
-from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._rows import GradedRows, cells_by_role, check_raters
-from wtools.readers._suspects import is_headed_id
-from wtools.readers._table import Replace, Table, TableOptions
+from wtools.readers._roles import TABLE_GRADES, USUAL, Roles, Tiers, hoped_for
+from wtools.readers._rows import GradedRows, check_raters
+from wtools.readers._suspects import is_headed_id, patients_from
+from wtools.readers._table import Headings, Replace, Table, TableOptions
 from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
@@ -23,6 +29,7 @@ _USUAL: dict[str, Tiers] = {
     "patient": USUAL["patient"][:1],
     "split": USUAL["split"],
 }
+_AS_TEXT = ", or give the column as text= (--text)"
 _RATER = {"rater", "raterid", "reader", "readerid", "grader", "annotator", "observer"}
 
 
@@ -120,30 +127,33 @@ def read_graded_table(
     check_raters(raters, rater)
     for heading, kind in (kinds or {}).items():
         check_choice(f"the kind of {heading!r}", kind, "number", "text")
-    options: dict[str, Heading] = {"grade": grade, "patient": patient, "split": split}
-    options |= {"raters": raters, "rater": rater, "case": case, "ignore": ignore}
-    hoped = [*hoped_for(options | {"text": text, "keep": keep}, _USUAL), *(kinds or ())]
-    table = Table(
-        path, hoped, TableOptions(encoding, sheet, decimal, missing, replace), is_new=bool(kinds)
-    )
-    cells = table.cells
+    named: dict[str, Headings] = {"grade": grade, "patient": patient, "split": split}
+    named |= {"raters": raters, "rater": rater, "case": case, "ignore": ignore}
+    hoped = [*hoped_for(named | {"text": text, "keep": keep}, _USUAL), *(kinds or ())]
+    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    table = Table(path, hoped, options, is_new=bool(kinds)).load()
+    twins = list(table.cells.columns[table.cells.columns.duplicated()])
     if kinds is None:
-        roles = Roles(table, options | {"feature": Roles(table, {"keep": keep}).of("keep")})
+        roles = Roles(table, named | {"feature": table.named("keep", keep)})
+        table.find(*[heading for heading in twins if heading in roles.free])  # It refuses them.
     else:  # The training table says which columns are features, so no other needs ignoring.
-        warn_unused(
-            "With the training table's columns, the reader", text=bool(text), keep=bool(keep)
-        )
-        roles = Roles(table, options | {"ignore": None, "feature": headings_for(kinds, table)})
-    _guess_roles(roles, allows_twins=kinds is not None)
+        user = "With the training table's columns, the reader"
+        warn_unused(user, text=bool(text), keep=bool(keep))
+        roles = Roles(table, named | {"ignore": None, "feature": headings_for(kinds, table)})
+        roles.columns["ignore"] = twins
+    _guess_labels(roles)
     summed = [*roles.free, *roles.of("feature", "grade", "raters")]
-    cells = cells[~Totals(table, table.headings, summed, may_average=True).among(cells)]
-    _guess_ids(roles, cells, can_keep=kinds is None)
+    cells = Totals(table, table.headings, summed, may_average=True).others()
+    id_notes = _guess_ids(roles, cells)
 
-    rows = GradedRows(cells_by_role(roles, cells), lambda row: table.where(cells.index[row]))
-    ids, case_of = _case_ids(roles, cells), np.arange(len(cells))
+    rows = GradedRows.of(roles, cells)
+    ids, case_of = _case_ids(roles, cells, rows), np.arange(len(cells))
+    if "patient" in roles and not roles.is_named("patient"):
+        roles.choices.append(patients_from(roles["patient"], rows.cases["patient"].to_numpy()))
     if rater is not None:
-        for row in np.flatnonzero(ids == "").tolist():
-            raise ValueError(f"{rows.where(row)}: the case is empty, so its rating belongs to none")
+        if (is_empty := ids == "").any():
+            where = rows.where(is_empty.argmax())
+            raise ValueError(f"{where}: the case is empty, so its rating belongs to none")
         case_of = rows.join(ids)
     rows.rank(grades, skip_bad)
     rows.check(skip_bad, rows.where, lambda: rows.audit(rows.where, _unit="row"))
@@ -152,15 +162,14 @@ def read_graded_table(
     is_used = np.isin(case_of, kept)
     used = cells if is_used.all() else cells[is_used]
     if kinds is None:
-        found_kinds = _kinds_of(roles, used, Roles(table, {"text": text}).of("text"))
-        features = features_of(
-            table, used, found_kinds, way_out=", or give the column as text= (--text)"
-        )
+        table.notes += id_notes
+        own_kinds = _kinds_of(roles, used, table.named("text", text))
+        features = features_of(table, used, own_kinds, way_out=_AS_TEXT)
     else:
         features = features_of(table, used, kinds, roles.of("feature"))
     if rater is not None:
         features = _one_row_each(table, features.set_axis(used.index), case_of[is_used])
-    rows.decisions[:0] = [*roles.choices.values(), *table.notes]
+    rows.decisions[:0] = [*roles.choices, *table.notes]
     data = GradedFeatures(
         checked(table, features),
         **rows.labels(kept),
@@ -169,76 +178,72 @@ def read_graded_table(
         _skipped=rows.audit(rows.where),
         _patients_waived=patient is False,
         _aside=cells[roles.of("id")].iloc[kept].reset_index(drop=True),
-        _options=options_of(table),
+        _options=stored(options),
     )._screened(list(kinds or roles.of("feature")))
     if (audit := data.audit()) or audit.decisions:
         warn_of_audit(table.name, data, len(table.cells), by_rater=rater is not None)
     return data
 
 
-def _guess_roles(roles: Roles, *, allows_twins: bool) -> None:
-    """Find the columns that are not features, and that the user did not name."""
-    table, options = roles.table, roles.options
-    twins = list(table.cells.columns[table.cells.columns.duplicated()])
-    if allows_twins:
-        roles.columns["ignore"] = twins
-    table.find(*[name for name in twins if name in roles.free])  # It refuses them.
+def _guess_labels(roles: Roles) -> None:
+    """Find the grade, the split and the patient, where the user did not name them."""
+    table = roles.table
     if "raters" not in roles:
         roles.guess("grade", _USUAL["grade"], is_needed=True)
     for role in ("patient", "split", "case", "rater", "feature"):
-        for heading in set(roles.of(role)) & set(roles.of("grade", "raters")):
-            raise ValueError(f"{table.name}: {heading!r} is both the grade and the {role}")
+        if both := [h for h in roles.of(role) if h in roles.of("grade", "raters")]:
+            raise ValueError(f"{table.name}: {both[0]!r} is both the grade and the {role}")
     # The patients' column may help to name the cases too.
     own = [name for name in roles.of("case") if heading_key(name) in _USUAL["patient"][0].split()]
-    if own and options["patient"] is None:
-        options["patient"], roles.columns["patient"] = own[0], own[:1]
+    if own and roles.named["patient"] is None:
+        roles.named["patient"] = roles.columns["patient"] = own[:1]
 
     def is_split(heading: str) -> bool:
         counts = table.cells[heading].value_counts().drop("", errors="ignore")
         return 2 * counts[counts.index.str.lower().isin(SPLIT_NAMES)].sum() > counts.sum()
 
     for role, fits in (("split", is_split), ("patient", lambda heading: True)):
-        if options[role] is False:
-            unused = [
-                h for h in roles.free if heading_key(h) in _USUAL[role][0].split() and fits(h)
-            ]
-            roles.columns["ignore"] = roles.of("ignore") + unused
-        elif (found := roles.guess(role, _USUAL[role], fits=fits)) and role == "patient":
-            table.notes.append(patients_from(found, one_spelling(table.cells[found])))
+        roles.guess(role, _USUAL[role], fits=fits)
+        if roles.named[role] is False:  # Then its column is no feature either.
+            usual = [h for h in roles.free if heading_key(h) in _USUAL[role][0].split()]
+            roles.columns["ignore"] += filter(fits, usual)
 
 
-def _guess_ids(roles: Roles, cells: pd.DataFrame, *, can_keep: bool) -> None:
-    """Columns headed as ids are no features. The one with the most values names the cases."""
+def _guess_ids(roles: Roles, cells: pd.DataFrame) -> list[str]:
+    """Columns headed as ids are no features, and the one with the most values names the cases.
+
+    Gives a note on each.
+    """
     n_cases = len(cells) // (cells[roles["rater"]].nunique() if "rater" in roles else 1)
     ids = [heading for heading in roles.free if is_headed_id(heading, cells[heading], n_cases)]
     named = roles.of("case")
-    if ids and roles.options["case"] is None:
+    is_plain_id = len(named) == 1 and named[0] not in roles.of("feature")
+    roles.columns["id"] = ids + named if is_plain_id else ids
+    if ids and roles.named["case"] is None:
         roles.columns["case"] = [max(ids, key=lambda heading: cells[heading].nunique())]
-    roles.columns["id"] = ids + [
-        h for h in named if len(named) == 1 and h not in roles.of("feature")
-    ]
-    for heading in ids if can_keep else ():
-        what = "the cases' id" if heading in roles.of("case") else "an id"
-        roles.table.notes.append(
-            f"{heading!r} was taken for {what}, and not for a feature. To overrule this, give "
-            "keep= (--keep)."
-        )
     if "rater" in roles and not roles.of("case", "patient"):
         raise ValueError(
             "with a row for each rating, name the column that says what was rated with case= "
             f"(--case); {roles.table.listing}"
         )
-
-
-def _case_ids(roles: Roles, cells: pd.DataFrame) -> np.ndarray:
-    """Each row's case, or else its patient; empty where it has none."""
-    headings = roles.of("case") or roles.of("patient")
-    ids, *others = [one_spelling(roles.table.names(cells, h)) for h in headings] or [
-        np.full(len(cells), "", object)
+    taken_for = {h: "the cases' id" if h in roles.of("case") else "an id" for h in ids}
+    return [
+        f"{heading!r} was taken for {what}, and not for a feature. To overrule this, give keep= "
+        "(--keep)."
+        for heading, what in taken_for.items()
     ]
-    for more in others:
-        ids = np.where((ids == "") | (more == ""), "", ids + "/" + more)
-    return ids
+
+
+def _case_ids(roles: Roles, cells: pd.DataFrame, rows: GradedRows) -> np.ndarray:
+    """Each row's case, or else its patient; empty where it has none."""
+    if "case" in roles:
+        ids, *others = (one_spelling(roles.table.names(cells, h)) for h in roles.of("case"))
+        for more in others:
+            ids = np.where((ids == "") | (more == ""), "", ids + "/" + more)
+        return ids
+    if "patient" in roles:
+        return rows.cases["patient"].to_numpy(object, copy=True)
+    return np.full(len(cells), "", object)
 
 
 def _kinds_of(roles: Roles, cells: pd.DataFrame, text: list[str]) -> dict[str, str]:

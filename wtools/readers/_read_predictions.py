@@ -11,8 +11,8 @@ from wtools._cells import Missing, number
 from wtools._messages import some
 from wtools._scale import PROBABILITY, Grades, Scale, grade_in, is_unknown, number_of, spelling
 from wtools.readers._labels import one_spelling
-from wtools.readers._roles import TABLE_GRADES, USUAL, Heading, Roles, Tiers, hoped_for
-from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions
+from wtools.readers._roles import TABLE_GRADES, USUAL, Roles, Tiers, hoped_for
+from wtools.readers._table import OR_MISSING, Headings, Replace, Table, TableOptions
 from wtools.readers._totals import Totals
 
 _USUAL: dict[str, Tiers] = {
@@ -100,31 +100,24 @@ def read_predictions(
     >>> read.labels.tolist(), read.predictions.tolist()
     ([1, 2, 2], [[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
     """
-    options: dict[str, Heading] = {"grade": grade, "predicted": predicted, "patient": patient}
-    table = Table(
-        path, hoped_for(options, _USUAL), TableOptions(encoding, sheet, decimal, missing, replace)
-    )
-    cells = table.cells
+    named: dict[str, Headings] = {"grade": grade, "predicted": predicted, "patient": patient}
+    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    table = Table(path, hoped_for(named, _USUAL), options).load()
     # The first format of wtools grade has ranks, and beside them their names.
-    spelt = [role for role in ("grade", "predicted") if {role, f"{role}_name"} <= set(cells)]
+    spelt = [r for r in ("grade", "predicted") if {r, f"{r}_name"} <= set(table.headings)]
     if grades is not None:
-        options |= {role: f"{role}_name" for role in spelt if options[role] in (None, role)}
-    roles = Roles(table, options)
+        named |= {role: f"{role}_name" for role in spelt if named[role] in (None, role)}
+    roles = Roles(table, named)
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=role == "grade")
     _check_one_run(roles)
     graded = roles.of("grade", "predicted")
-    cells = cells[~Totals(table, table.headings, graded, may_average=True).among(cells)]
-    cells = _usable(roles, cells, grades, skip_bad)
+    cells = Totals(table, table.headings, graded, may_average=True).others()
+    cells, patients = _usable(roles, cells, grades, skip_bad)
+
     labels = pd.concat(pd.Series(table.names(cells, h), cells.index, object) for h in graded)
     lines = {cell: line for line, cell in labels.drop_duplicates().items()}
     headings = _probability_columns(roles, list(lines), grades)
-    if not headings and "predicted" not in roles:
-        raise ValueError(
-            "there are no predictions: name the column of predicted grades with predicted= "
-            "(--predicted), or head each grade's probabilities by its name, as in p_mild; "
-            + table.listing
-        )
     probabilities = _probabilities(table, cells, headings) if headings else None
     has_ranks = grades is None and "grade" in spelt and roles["grade"] == "grade"
     if has_ranks and _is_ours(headings):
@@ -135,34 +128,35 @@ def read_predictions(
         labels.to_numpy(),
         _order_of_columns(table, headings) if grades is None else grades,
         name=f"{table.name}: {roles['grade']!r}",
-        missing=table.options.codes(roles["grade"]),
+        missing=options.codes(roles["grade"]),
         probabilities=probabilities,
         where=lambda cell: table.where(lines[cell]) if cell in lines else table.name,
     )
-    truth, *guessed = np.split(scale.find(labels), len(graded))
+    ranks = dict(
+        zip(("grade", "predicted"), np.split(scale.find(labels), len(graded)), strict=False)
+    )
     unknown = f"is not among the grades {some(scale.names, 20)}; correct it, or {OR_MISSING}"
-    for heading, ranks in zip(graded, [truth, *guessed], strict=True):
-        table.refuse(cells[heading][ranks < 0], unknown)
     names = list(scale.names)
-    for role, ranks in zip(spelt if has_ranks else (), [truth, *guessed], strict=False):
-        for rank, name in set(zip(ranks, table.names(cells, f"{role}_name"), strict=True)):
-            names[rank] = name
-    predictions = scale.in_order(probabilities) if headings else guessed[0]
-    if headings and (lacking := set(range(len(scale))) - set(scale.places(headings))):
+    for role, own in ranks.items():
+        table.refuse(cells[roles[role]][own < 0], unknown)
+        if has_ranks and role in spelt:
+            for rank, name in set(zip(own, table.names(cells, f"{role}_name"), strict=True)):
+                names[rank] = name
+
+    if headings:
+        predictions = scale.in_order(probabilities)
         # A model leaves out the grades that it never saw, and the others' shares add up to 1.
-        absent = some(names[rank] for rank in sorted(lacking))
-        table.notes.append(f"No column has the grade {absent}, so its probability is 0.")
-    if headings and not guessed and grade is None:
-        doubt = f"{roles['grade']!r} may be a prediction; name the truth with grade= (--grade)"
-        if table.headings[:2] == ["name", roles["grade"]] and _is_ours(headings):
-            raise ValueError(f"{table.name} looks like a result of wtools predict, so {doubt}")
-        if _is_read_from(truth, predictions):
-            table.notes.append(f"Every grade is what the probabilities predict, so {doubt}.")
-    table.notes += roles.choices.values()
+        if lacking := set(range(len(scale))) - set(scale.places(headings)):
+            absent = some(names[rank] for rank in sorted(lacking))
+            table.notes.append(f"No column has the grade {absent}, so its probability is 0.")
+        if "predicted" not in roles and grade is None:
+            _doubt_the_truth(roles, headings, ranks["grade"], predictions)
+    else:
+        predictions = ranks["predicted"]
+    table.notes += roles.choices
     table.warn()
-    patients = one_spelling(table.names(cells, roles["patient"])) if "patient" in roles else None
     return TableOfPredictions(
-        truth, predictions, tuple(names), patients, guessed[0] if guessed else None
+        ranks["grade"], predictions, tuple(names), patients, ranks.get("predicted")
     )
 
 
@@ -178,23 +172,24 @@ def _check_one_run(roles: Roles) -> None:
 
 def _usable(
     roles: Roles, cells: pd.DataFrame, grades: Grades | None, skip_bad: bool
-) -> pd.DataFrame:
-    """Without the rows whose grade is a code in ``missing=``, or with `skip_bad` is unusable."""
-    table, is_bad = roles.table, np.zeros(len(cells), bool)
+) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The rows and their patients, but for codes in ``missing=`` and what `skip_bad` leaves out."""
+    table, is_bad, patients = roles.table, np.zeros(len(cells), bool), None
     scale = Scale.of([], grades)
-    for role, (heading,) in roles.columns.items():
-        column = table.names(cells, heading)
-        if role == "patient":
-            is_empty = one_spelling(column) == ""
-        else:
-            is_off = scale.find(column) < 0
-            is_empty = is_off & (is_unknown(column) | (skip_bad and grades is not None))
-            spelt = cells[heading].to_numpy()
-            is_code = is_unknown(spelt, table.options.codes(heading)) & ~is_unknown(spelt)
-            is_bad, is_empty = is_bad | is_code, is_empty & ~is_code
-        why = f"is no {role}; fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
-        table.refuse(cells[heading][is_empty & (not skip_bad)], why.replace("predicted", "grade"))
-        is_bad |= is_empty
+    way_out = "fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
+    for heading in roles.of("grade", "predicted"):
+        column, spelt = table.names(cells, heading), cells[heading].to_numpy()
+        is_code = is_unknown(spelt, table.options.codes(heading)) & ~is_unknown(spelt)
+        is_off = scale.find(column) < 0
+        is_empty = is_off & is_unknown(column)
+        if not skip_bad:
+            table.refuse(cells[heading][is_empty & ~is_code], f"is no grade; {way_out}")
+        is_bad |= is_code | (is_off if skip_bad and grades is not None else is_empty)
+    if "patient" in roles:
+        patients = one_spelling(table.names(cells, roles["patient"]))
+        if not skip_bad:
+            table.refuse(cells[roles["patient"]][patients == ""], f"is no patient; {way_out}")
+        is_bad |= patients == ""
     if is_bad.all():
         raise ValueError(f"{table.name} has no row with a usable grade")
     if is_bad.any():
@@ -202,7 +197,7 @@ def _usable(
             f"{is_bad.sum():,} of {len(cells):,} rows have no usable grade or patient, and were "
             f"left out: line {some(cells.index[is_bad])}."
         )
-    return cells[~is_bad]
+    return cells[~is_bad], None if patients is None else patients[~is_bad]
 
 
 def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -> list[str]:
@@ -234,7 +229,13 @@ def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -
             f"{table.name} has two sets of probabilities, {some(found[0])} and {some(found[1])}; "
             "keep one"
         )
-    headings = Roles(table, {"grade": found[0]}).of("grade") if found else []  # Refuses twins.
+    if not found and "predicted" not in roles:
+        raise ValueError(
+            "there are no predictions: name the column of predicted grades with predicted= "
+            "(--predicted), or head each grade's probabilities by its name, as in p_mild; "
+            + table.listing
+        )
+    headings = table.named("grade", found[0]) if found else []  # It refuses twins.
     # Such a name as p_value is no grade, if the others are numbers.
     numbered = [h for h in headings if is_grade(h) or grade_in(h)[0].isdecimal()]
     return numbered if are_shares(numbered) else headings
@@ -277,7 +278,8 @@ def _probabilities(table: Table, cells: pd.DataFrame, headings: list[str]) -> pd
     totals = values.sum(axis=1)
     whole = 100 if np.median(totals) > 50 else 1
     # Each may have been rounded to a hundredth.
-    for row in np.flatnonzero(abs(totals / whole - 1) > min(0.005 * len(headings), 0.1) + 1e-9)[:1]:
+    if (is_off := abs(totals / whole - 1) > min(0.005 * len(headings), 0.1) + 1e-9).any():
+        row = is_off.argmax()
         raise ValueError(
             f"{table.where(own.index[row])}: the probabilities in {some(headings, 20)} sum to "
             f"{totals[row]:g}, not {whole}; give a column for each grade"
@@ -285,8 +287,15 @@ def _probabilities(table: Table, cells: pd.DataFrame, headings: list[str]) -> pd
     return pd.DataFrame(values / totals[:, None], columns=headings)
 
 
-def _is_read_from(grades: np.ndarray, probabilities: np.ndarray) -> bool:
-    """Whether the grades are all the mode, the median or the rounded mean."""
+def _doubt_the_truth(
+    roles: Roles, headings: list[str], grades: np.ndarray, probabilities: np.ndarray
+) -> None:
+    """The only column of grades may be what a decision rule made of the probabilities."""
+    table = roles.table
+    doubt = f"{roles['grade']!r} may be a prediction; name the truth with grade= (--grade)"
+    if table.headings[:2] == ["name", roles["grade"]] and _is_ours(headings):
+        raise ValueError(f"{table.name} looks like a result of wtools predict, so {doubt}")
+    mode, median = probabilities.argmax(axis=1), (probabilities.cumsum(axis=1) < 0.5).sum(axis=1)
     mean = (probabilities @ np.arange(probabilities.shape[1])).round()
-    readings = probabilities.argmax(axis=1), (probabilities.cumsum(axis=1) < 0.5).sum(axis=1), mean
-    return any(np.array_equal(grades, reading) for reading in readings)
+    if any(np.array_equal(grades, decided) for decided in (mode, median, mean)):
+        table.notes.append(f"Every grade is what the probabilities predict, so {doubt}.")

@@ -1,14 +1,14 @@
 """Reading a user's folder of silhouettes."""
 
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import binary_erosion
 
-from wtools._messages import some
-from wtools.readers._images import image_files, open_picture
+from wtools._messages import some, warn
+from wtools.readers._image_names import image_files
+from wtools.readers._images import open_picture
 from wtools.transport import ByName
 
 Colour = tuple[int, ...]
@@ -78,27 +78,26 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
         raise ValueError(f"{folder} holds no PNG, GIF, PGM, BMP, JPEG or TIFF image")
     paths = [path for path in everything if path.parent == folder] or everything
     if unread := len(everything) - len(paths):
-        warnings.warn(f"{unread} images in subfolders of {folder} were not read", stacklevel=2)
+        warn(f"{unread} images in subfolders of {folder} were not read")
 
     names = sorted(path.relative_to(folder).as_posix() for path in paths)
     read = {name: _read(folder / name, _BACKGROUNDS.get(background or "")) for name in names}
-    guesses = [] if background else _agree_on_background(read, folder)
+    if background is None:
+        _agree_on_background(read, folder)
     if parted := [name for name in names if read[name].has_parts]:
-        guesses.append(
+        warn(
             f"{len(parted)} of {len(names)} files have parts in several colours ({some(parted)}), "
             "and every part was taken for the shape; paint out any that is not"
         )
-    for guess in guesses:
-        warnings.warn(guess, stacklevel=2)
     return ByName({name: reading.mask for name, reading in read.items()})
 
 
-def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:
-    """Read again the files whose border misleads, and say what was guessed."""
+def _agree_on_background(read: dict[str, _Reading], folder: Path) -> None:
+    """Read again the files whose border misleads, and warn of what was guessed."""
     toned = {name: each for name, each in read.items() if each.is_light is not None}
     sure = {name: each for name, each in toned.items() if each.is_sure}
     if not toned:
-        return []
+        return
     voters = sure or toned
     is_light = 2 * sum(bool(each.is_light) for each in voters.values()) >= len(voters)
     ground, other = ("light", "dark") if is_light else ("dark", "light")
@@ -110,27 +109,29 @@ def _agree_on_background(read: dict[str, _Reading], folder: Path) -> list[str]:
             f"and mostly {ground} in the rest; {_OVERRULE}"
         )
     if not sure:
-        return [
+        warn(
             f"every shape touches its border, which is mostly {ground}, so all {len(toned)} files "
             f"were read as {other} shapes on a {ground} background; to overrule this, {_OVERRULE}"
-        ]
+        )
+        return
     turned = [name for name in against if name not in sure]
     for name in turned:
         read[name] = _read(folder / name, None, behind=read[name].mask)
     # A tightly cropped frame covers the whole border. A folder may also mix both backgrounds.
     odd = [name for name in against if name in sure]
     is_mixed = len(sure) == len(toned) and 3 * len(odd) >= len(sure)
-    cases = {
-        f"have a mostly {other} border, but were read as {other} shapes on the {ground} background "
-        "of the other files": turned,
-        f"are {other} all round, unlike the others, and were read as {ground} shapes on a {other} "
-        "background": [] if is_mixed else odd,
-    }
-    return [
-        f"{len(which)} of {len(read)} files ({some(which)}) {what}; to overrule this, {_OVERRULE}"
-        for what, which in cases.items()
-        if which
-    ]
+    if turned:
+        warn(
+            f"{len(turned)} of {len(read)} files ({some(turned)}) have a mostly {other} border, "
+            f"but were read as {other} shapes on the {ground} background of the other files; to "
+            f"overrule this, {_OVERRULE}"
+        )
+    if odd and not is_mixed:
+        warn(
+            f"{len(odd)} of {len(read)} files ({some(odd)}) are {other} all round, unlike the "
+            f"others, and were read as {ground} shapes on a {other} background; to overrule this, "
+            + _OVERRULE
+        )
 
 
 def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -> _Reading:

@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from wtools._cells import Missing, codes_in, heading_key
+from wtools._cells import Missing, heading_key
 from wtools._files import unguarded
 from wtools._messages import short, some
-from wtools.readers._case_rows import HEADINGS
+from wtools.readers._layout import MAY_BE_TOTAL
+from wtools.readers._read_cases import HEADINGS
 from wtools.readers._roles import Roles, hoped_for
 from wtools.readers._table import Replace, Table, TableOptions
-from wtools.readers._totals import MAY_BE_TOTAL, Totals
+from wtools.readers._totals import Totals
 
 _USUAL = {"lat": HEADINGS["lat"], "lon": HEADINGS["lon"]}
 _NAMES = ("name", "site name", "candidate", "site", "clinic", "facility", "place", "location", "id")
@@ -68,15 +69,15 @@ def read_candidates(
     0  North  43.1 -76.0
     1  South  42.6 -75.5
     """
-    options = {"max_load": max_load}
-    hoped = [*_NAMES, *hoped_for(options, _USUAL)]
-    table = Table(path, hoped, TableOptions(encoding, sheet, decimal, missing, replace))
-    cells, roles = table.cells, Roles(table, options, "a heading such as {0}")
+    named = {"max_load": max_load}
+    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    table = Table(path, [*_NAMES, *hoped_for(named, _USUAL)], options).load()
+    roles = Roles(table, named, "a heading such as {0}")
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=True)
     named_by = table.find(*_NAMES) or next(iter(roles.free), None)
     spare = [h for h in [*roles.of("max_load"), *roles.free] if h != named_by]
-    cells = cells[~Totals(table, [named_by or ""], list(dict.fromkeys(spare))).among(cells)]
+    cells = Totals(table, [named_by or ""], list(dict.fromkeys(spare))).others()
     rows = pd.DataFrame({"name": table.row_names(cells, named_by and table.names(cells, named_by))})
     rows["lat"] = table.degrees(cells, roles["lat"], "latitude")
     rows["lon"] = table.degrees(cells, roles["lon"], "longitude")
@@ -136,33 +137,19 @@ def read_costs(
     """
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 3):
         raise ValueError(f"{_COLUMNS} must be three different headings, got {columns!r}")
-    table = Table(path, columns or [], TableOptions(encoding, sheet, decimal, missing, replace))
-    cells = table.cells
-    headings = Roles(table, {"route": columns or table.headings}).of("route")
-    if len(headings) < 2:
-        raise ValueError(f"{table.name} needs a column of places, and one for each candidate")
-    hint = "" if columns else _ROUTES_HINT
-    is_list = bool(columns) or any(_OF_ROUTES.fullmatch(heading_key(h)) for h in headings[1:])
-    words = [heading for heading in headings if table.kind(cells, heading) == "text"]
-    if not is_list and words and len(headings) > len(words) + 1:  # A matrix, perhaps with remarks.
-        place = next((h for h in words if heading_key(h) in HEADINGS["place"]), headings[0])
-        headings = [place, *(h for h in headings if h != place and h not in words)]
-        if remarks := [heading for heading in words if heading != place]:
-            table.notes.append(f"Columns of words are no candidates: {some(remarks)}.")
-    if len(headings) == 3:
-        is_list |= cells[headings[0]].duplicated().any() or headings[1] in words
-    elif is_list:
-        raise ValueError(f"{table.listing}, which are not the names of candidates{hint}")
-    keys, costed = (headings[:2], headings[2:]) if is_list else (headings[:1], headings[1:])
-    cells = cells[~Totals(table, keys[:1], costed).among(cells)]
-    names = pd.DataFrame({key: table.names(cells, key) for key in keys}, cells.index)
-    names.columns = ["place", "candidate"][: len(keys)]
-    for key, kind in zip(keys, names, strict=True):
+    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    table = Table(path, columns or [], options).load()
+    keys, costed = _keys_and_costs(table, columns)
+    is_list, hint = len(keys) == 2, "" if columns else _ROUTES_HINT
+    cells = Totals(table, keys[:1], costed).others()
+    names = pd.DataFrame(index=cells.index)
+    for kind, key in zip(("place", "candidate"), keys, strict=False):
+        names[kind] = table.names(cells, key)
         table.refuse(cells[key][names[kind] == ""], f"names no {kind}; name it, or remove it")
-    for line in names.index[names.duplicated()]:
+    if len(again := names[names.duplicated()]):
         raise ValueError(
-            f"{table.where(line)}: {' to '.join(map(short, names.loc[line]))} comes again; keep "
-            f"one of its rows{hint}"
+            f"{table.where(again.index[0])}: {' to '.join(map(short, again.iloc[0]))} comes again; "
+            f"keep one of its rows{hint}"
         )
     costs = table.numbers(cells, costed, hint, finite=False)
     costs[costs == np.inf] = np.nan
@@ -177,6 +164,26 @@ def read_costs(
         matrix = names.assign(cost=costs[:, 0]).pivot(index="place", columns="candidate")["cost"]
     else:
         matrix = pd.DataFrame(costs, pd.Index(names["place"]), list(map(unguarded, costed)))
-    if codes_in(missing, heading) == []:
+    if options.codes(heading) == []:
         matrix.attrs["missing"] = []  # So that `place_sites` takes them as real too.
     return matrix
+
+
+def _keys_and_costs(table: Table, columns: Sequence[str] | None) -> tuple[list[str], list[str]]:
+    """The headings of names and those of costs: two and one in a list, one and all in a matrix."""
+    headings = table.named("route", columns or table.headings)
+    if len(headings) < 2:
+        raise ValueError(f"{table.name} needs a column of places, and one for each candidate")
+    is_list = bool(columns) or any(_OF_ROUTES.fullmatch(heading_key(h)) for h in headings[1:])
+    words = [heading for heading in headings if table.kind(table.cells, heading) == "text"]
+    if not is_list and words and len(headings) > len(words) + 1:  # A matrix, perhaps with remarks.
+        place = next((h for h in words if heading_key(h) in HEADINGS["place"]), headings[0])
+        headings = [place, *(h for h in headings if h != place and h not in words)]
+        if remarks := [heading for heading in words if heading != place]:
+            table.notes.append(f"Columns of words are no candidates: {some(remarks)}.")
+    if len(headings) == 3:
+        is_list |= table.cells[headings[0]].duplicated().any() or headings[1] in words
+    elif is_list:
+        raise ValueError(f"{table.listing}, which are not the names of candidates{_ROUTES_HINT}")
+    n_keys = 2 if is_list else 1
+    return headings[:n_keys], headings[n_keys:]

@@ -2,14 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
-
-import pandas as pd
 
 from wtools._cells import heading_key
-from wtools.readers._table import Table
+from wtools.readers._table import Headings, Table, listed
 
-Heading = Any  # One or several. False: there is no such column. None: look for one.
 Tiers = Sequence[str]  # Of headings' keys. A later tier counts only if no earlier one is there.
 
 USUAL: dict[str, Tiers] = {
@@ -34,50 +30,41 @@ _OTHER_UNITS = re.compile(
 )
 
 
-def listed(headings: Heading) -> list:
-    if isinstance(headings, bool | None):
-        return []
-    return list(headings) if pd.api.types.is_list_like(headings) else [headings]
-
-
-def hoped_for(options: Mapping[str, Heading], usual: Mapping[str, Tiers]) -> list[str]:
+def hoped_for(named: Mapping[str, Headings], usual: Mapping[str, Tiers]) -> list[str]:
     """The headings by which a header row is known."""
-    named = [name for names in options.values() for name in listed(names)]
-    return named + [name for tiers in usual.values() for tier in tiers for name in tier.split()]
+    given = [name for names in named.values() for name in listed(names)]
+    return given + [name for tiers in usual.values() for tier in tiers for name in tier.split()]
 
 
 class Roles:
-    """The columns that the user named in `options`, and those that `guess` adds.
+    """The columns that the user `named` for each role, and those that `guess` adds.
 
     Attributes
     ----------
     columns : dict
         The table's own headings, by role.
-    choices : dict
-        By role, a sentence on a heading that was preferred to another.
+    choices : list of str
+        A sentence on each heading that was preferred to another.
+    option : callable
+        Says how the user names a role's column.
     """
 
     def __init__(
-        self, table: Table, options: Mapping[str, Heading], option: str = "{0}= (--{0})"
+        self, table: Table, named: Mapping[str, Headings], option: str = "{0}= (--{0})"
     ) -> None:
-        self.table, self.options, self.option = table, dict(options), option.format
-        self.choices: dict[str, str] = {}
-        self.columns = {
-            role: [self._find(role, name) for name in listed(names)]
-            for role, names in options.items()
-            if listed(names)
-        }
-
-    def _find(self, role: str, name: object) -> str:
-        if (heading := self.table.find(name)) is None:
-            raise ValueError(f"there is no {role} column {name!r}: {self.table.listing}")
-        return heading
+        self.table, self.named, self.option = table, dict(named), option.format
+        self.columns = {role: table.named(role, names) for role, names in named.items()}
+        self.choices: list[str] = []
 
     def __contains__(self, role: str) -> bool:
-        return role in self.columns
+        return bool(self.columns.get(role))
 
     def __getitem__(self, role: str) -> str:
         return self.columns[role][0]
+
+    def is_named(self, role: str) -> bool:
+        """Whether the user named the role's column, or said that there is none."""
+        return self.named.get(role) is not None and self.named[role] is not True
 
     def of(self, *roles: str) -> list[str]:
         """The headings that have any of these roles."""
@@ -96,34 +83,38 @@ class Roles:
         *,
         is_needed: bool = False,
         fits: Callable[[str], bool] = lambda heading: True,
-    ) -> str | None:
+    ) -> None:
         """Give a role that the user left open to the column with a usual heading, if any."""
-        if self.options.get(role) is not None and self.options[role] is not True:
+        if self.is_named(role):
             if is_needed and role not in self:
                 raise ValueError(f"{role}= names no column: {self.table.listing}")
-            return None
-        keys = {}  # "Grade (0-4)" is a grade, though a plain "Grade" comes first.
-        for heading in self.free:
-            name, *remark = re.split(r"[(\[]", heading, maxsplit=1)
-            if not (remark and _OTHER_UNITS.search(remark[0])):
-                keys[heading] = heading_key(name), bool(remark)
-        ranked = [
-            [h for h, key in keys.items() if key[0] in tier.split() and key[1] == has_remark]
-            for tier in tiers
-            for has_remark in (False, True)
-        ]
-        ranked = [[self._find(role, h) for h in tier if fits(h)] for tier in ranked]
-        found, *rivals = [*filter(None, ranked)] or [[]]
+            return
+        ranked = [self.table.named(role, list(filter(fits, tier))) for tier in self._ranked(tiers)]
+        ranked = [headings for headings in ranked if headings]
+        found = ranked[0] if ranked else []
         if len(found) > 1 or (is_needed and not found):
             raise ValueError(
                 f"cannot tell the {role} column, so name it with {self.option(role)}; "
                 + self.table.listing
             )
-        if rivals:
-            self.choices[role] = (
+        if len(ranked) > 1:
+            self.choices.append(
                 f"The {role} of all {len(self.table.cells):,} rows was read from {found[0]!r}, and "
-                f"not from {rivals[0][0]!r}. To overrule this, give {self.option(role)}."
+                f"not from {ranked[1][0]!r}. To overrule this, give {self.option(role)}."
             )
-        if found:
-            self.columns[role] = found
-        return found[0] if found else None
+        self.columns[role] = found
+
+    def _ranked(self, tiers: Tiers) -> list[list[str]]:
+        """The free headings of each tier. "Grade (0-4)" is a grade, though "Grade" comes first."""
+        plain, remarked = {}, {}
+        for heading in self.free:
+            name, *remark = re.split(r"[(\[]", heading, maxsplit=1)
+            if not remark:
+                plain[heading] = heading_key(name)
+            elif not _OTHER_UNITS.search(remark[0]):
+                remarked[heading] = heading_key(name)
+        return [
+            [heading for heading, key in keys.items() if key in tier.split()]
+            for tier in tiers
+            for keys in (plain, remarked)
+        ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,9 @@ import pandas as pd
 from wtools._cells import heading_key
 from wtools._messages import short, some
 from wtools._scale import Grades, Scale, is_unknown, number_of, spelling
-from wtools.readers._audit import Audit
-from wtools.readers._labels import median_vote, one_spelling, split_names
+from wtools.readers._labels import Audit, median_vote, one_spelling, split_names
 from wtools.readers._roles import Roles
+from wtools.readers._table import Table
 
 
 class UnusableRows(ValueError):
@@ -67,42 +67,20 @@ def check_raters(raters: Sequence[str] | None, rater: str | None) -> None:
         raise ValueError(f"raters= (--raters) names one column twice: {some(raters, 20)}")
 
 
-def cells_by_role(roles: Roles, cells: pd.DataFrame) -> pd.DataFrame:
-    """The labels' cells, as `GradedRows` takes them."""
-    table = roles.table
-    found: dict[str, np.ndarray] = {}
-    for role in ("image", "grade", "patient", "split", "rater"):
-        for heading in roles.of(role):
-            column = table.names(cells, heading) if role != "grade" else cells[heading].to_numpy()
-            if role in found:  # Each row takes the one that is filled.
-                is_empty = is_unknown(found[role])
-                for row in np.flatnonzero(~is_empty & ~is_unknown(column)):
-                    if spelling(found[role][row]) != spelling(column[row]):
-                        raise ValueError(
-                            f"{table.where(cells.index[row])}: {roles[role]!r} and {heading!r} "
-                            f"hold {short(found[role][row])} and {short(column[row])}; a row has "
-                            "one grade, so leave one of them empty, or give raters' columns as "
-                            "raters= (--raters)"
-                        )
-                column = np.where(is_empty, column, found[role])
-            found[role] = column
-    found |= {f"rating {k}": cells[name].to_numpy() for k, name in enumerate(roles.of("raters"))}
-    by_role, graded = pd.DataFrame(found, cells.index, dtype=object), roles.of("grade", "raters")
-    codes = [own for heading in graded if (own := table.options.codes(heading)) is not None]
-    by_role.attrs = {"scale": " ".join(graded), "missing": list(chain(*codes)) if codes else None}
-    return by_role
-
-
 class GradedRows:
     """Cases with their grades, ratings, patients and split, and what is wrong with each.
+
+    A reader calls `join` if each rating has a row, then `rank`, `check` and `labels`.
 
     Parameters
     ----------
     cells : DataFrame
-        Text under "grade", "patient", "split", "rater" and "rating 0", ..., as far as there are
-        such. In its ``attrs``, "scale" is the grades' heading, and "missing" their codes.
-    where : callable
-        Says where the row at a position is.
+        Text under "image", "grade", "patient", "split", "rater" and "rating 0", ..., as far as
+        there are such.
+    place : callable
+        Says where a row is, from its label in the index of `cells`.
+    heading, missing
+        What the grades are called, and their codes for unknown.
 
     Attributes
     ----------
@@ -110,19 +88,34 @@ class GradedRows:
         Indexed by the position of each case's first row.
     faults : dict
         Under the audit's names, the positions of the cases that cannot be used, with any reason.
+    left_out : Index
+        The positions of the cases that are left out on purpose.
     """
 
-    def __init__(self, cells: pd.DataFrame, where: Callable[[int], str]) -> None:
-        self.where, self.decisions = where, list(cells.attrs.get("decisions", ()))
-        self._heading, self._missing = cells.attrs.get("scale", ""), cells.attrs.get("missing")
+    def __init__(
+        self,
+        cells: pd.DataFrame,
+        place: Callable[[Any], str] = str,
+        heading: str = "",
+        missing: list[str] | None = None,
+    ) -> None:
+        self._index, self._place, self._heading, self._missing = (
+            cells.index,
+            place,
+            heading,
+            missing,
+        )
+        self.n_rows = len(cells)
+        self.decisions: list[str] = []
         self.faults: dict[str, dict[int, str]] = defaultdict(dict)
         self.cases = cases = cells.reset_index(drop=True)
         self.left_out = self._incomplete = cases.index[:0]
         if "patient" in cases:
-            cases["patient"] = pd.Series(one_spelling(cases["patient"]), dtype=object)
+            self.set_patients(cases["patient"])
         if "split" in cases:
             way_out = "; correct it, or ignore the column with split=False (--no-split)"
-            cases["split"] = pd.Series(split_names(cases["split"], where, way_out), dtype=object)
+            parts = split_names(cases["split"], self.where, way_out)
+            cases["split"] = pd.Series(parts, dtype=object)
         # A row for each grade or rating: its case, its own row, its cell, and whether it is a vote.
         self._has_votes = "rater" in cases or "rating 0" in cases
         self._spelt = pd.concat(
@@ -132,22 +125,52 @@ class GradedRows:
             for name in cases.filter(regex="^grade|^rating")
         ).sort_index(kind="stable", ignore_index=True)
 
+    @classmethod
+    def of(cls, roles: Roles, cells: pd.DataFrame) -> Self:
+        """From a table's `cells`."""
+        table, graded = roles.table, roles.of("grade", "raters")
+        columns = {
+            role: table.names(cells, roles[role])
+            for role in ("image", "patient", "split", "rater")
+            if role in roles
+        }
+        if "grade" in roles:
+            columns["grade"] = _filled_grade(table, cells, roles.of("grade"))
+        for k, heading in enumerate(roles.of("raters")):
+            columns[f"rating {k}"] = cells[heading].to_numpy()
+        codes = [own for own in map(table.options.codes, graded) if own is not None]
+        by_role = pd.DataFrame(columns, cells.index, dtype=object)
+        return cls(by_role, table.where, " ".join(graded), list(chain(*codes)) if codes else None)
+
+    def where(self, row: int) -> str:
+        """The place of the row at a position, for a message."""
+        return self._place(self._index[row])
+
+    def set_patients(self, ids: Any) -> None:
+        self.cases["patient"] = pd.Series(one_spelling(ids), dtype=object)
+
     def join(self, ids: Iterable[object]) -> np.ndarray:
         """Make one case of the rows, one for each rating, that share an id. Gives their first."""
         rows = self.cases.assign(row=self.cases.index)
-        rows["case"] = (
-            rows["row"].groupby(pd.factorize(np.fromiter(ids, object))[0]).transform("min")
-        )
+        same_id = pd.factorize(np.fromiter(ids, object))[0]
+        rows["case"] = rows["row"].groupby(same_id).transform("min")
         for label in rows.filter(["patient", "split"]):
             filled = rows[rows[label] != ""].drop_duplicates(["case", label])
-            for row in filled[filled["case"].duplicated()].itertuples():
-                other = filled[filled["case"] == row.case].iloc[0]
+            if len(clashes := filled[filled["case"].duplicated()]):
+                second = clashes.iloc[0]
+                first = filled[filled["case"] == second["case"]].iloc[0]
                 raise ValueError(
-                    f"{self.where(row.row)}: the {label} is {short(getattr(row, label))!r}, but "
-                    f"another row of this case has {short(other[label])!r} "
-                    f"({self.where(other['row'])}); a case has one {label}"
+                    f"{self.where(second['row'])}: the {label} is {short(second[label])!r}, but "
+                    f"another row of this case has {short(first[label])!r} "
+                    f"({self.where(first['row'])}); a case has one {label}"
                 )
             self.cases.loc[filled["case"], label] = filled[label].to_numpy()
+        self._spelt = self._spelt.assign(case=rows["case"]).drop(self._repeated_ratings(rows))
+        self.cases = self.cases[rows["case"] == rows["row"]]
+        return rows["case"].to_numpy()
+
+    def _repeated_ratings(self, rows: pd.DataFrame) -> pd.Index:
+        """The rows in which a rater gives a case the same grade again. Another is an error."""
         named = rows[~is_unknown(rows["rater"]) & ~is_unknown(rows["grade"], self._missing)]
         spelt = named[["rater", "grade"]].map(spelling).assign(case=named["case"])
         firsts = named["row"].groupby([spelt["case"], spelt["rater"]]).transform("min")
@@ -165,9 +188,7 @@ class GradedRows:
                 f"again: {some(map(self.where, copies.index), separator='; ')}. To count them, "
                 "name each reading as a rater."
             )
-        self._spelt = self._spelt.assign(case=rows["case"]).drop(copies.index)
-        self.cases = self.cases[rows["case"] == rows["row"]]
-        return rows["case"].to_numpy()
+        return copies.index
 
     def rank(self, grades: Grades | None, skip_bad: bool, silent: Sequence[int] = ()) -> None:
         """Find the scale, and each case's rank and votes. `silent` cases have no say in it."""
@@ -184,10 +205,9 @@ class GradedRows:
         )
         spelt["rank"] = self.scale.find(spelt["cell"])
         odd = spelt[(spelt["rank"] < 0) & ~is_unknown(spelt["cell"])].drop_duplicates("case")
+        known = some(self.scale.names, 20)
         for row in odd[odd.index.isin(heard.index)].itertuples():
-            fault = (
-                f": unknown grade {short(row.cell)!r}; the grades are {some(self.scale.names, 20)}"
-            )
+            fault = f": unknown grade {short(row.cell)!r}; the grades are {known}"
             if not skip_bad:  # Now, and not after every image has been decoded.
                 mend = "Correct it" if isinstance(grades, Scale) else "Add it to grades= (--grades)"
                 raise ValueError(
@@ -195,30 +215,31 @@ class GradedRows:
                     "rows out with missing= (--missing) or skip_bad=True (--skip-bad)"
                 )
             self.faults["off_scale"][row.case] = fault
-        ranked, index = spelt[spelt["rank"] >= 0], self.cases.index
-        own, votes = ranked[~ranked["is_vote"]], ranked[ranked["is_vote"]]
-        self._ranks = (
-            own.set_index("case")["rank"].reindex(index, fill_value=-1).to_numpy(copy=True)
-        )
-        self._votes = np.zeros((len(index) * self._has_votes, len(self.scale)), np.int64)
-        np.add.at(self._votes, (index.get_indexer(votes["case"]), votes["rank"]), 1)
-        if "grade" not in self.cases or "rater" in self.cases:
-            self._ranks = np.where(self._votes.any(axis=1), median_vote(self._votes), -1)
-        empty = {"ungraded": (self._ranks < 0) & ~index.isin(odd["case"])}
-        empty |= {
-            f"no_{k}": cells == "" for k, cells in self.cases.filter(["patient", "split"]).items()
-        }
-        for fault, is_empty in empty.items():
-            self.faults[fault] |= dict.fromkeys(index[is_empty], "")
-        if (
-            grades is None
-            and self.scale.names[:2] == ("0", "1")
-            and not (ranked["rank"] == 1).any()
-        ):
+        self._count(spelt[spelt["rank"] >= 0])
+        index = self.cases.index
+        ungraded = index[(self._ranks < 0) & ~index.isin(odd["case"])]
+        self.faults["ungraded"] = dict.fromkeys(ungraded, "")
+        for label, cells in self.cases.filter(["patient", "split"]).items():
+            self.faults[f"no_{label}"] = dict.fromkeys(index[cells == ""], "")
+        starts_at_0 = grades is None and self.scale.names[:2] == ("0", "1")
+        if starts_at_0 and not (spelt["rank"] == 1).any():
             self.decisions.append(
                 "0 was taken for the lowest grade, though no case has a 1. If it means 'not "
                 "graded', as in BI-RADS, give missing=[0] (--missing 0)."
             )
+
+    def _count(self, ranked: pd.DataFrame) -> None:
+        """Each case's votes, and its rank: that of its own grade, or else the median, or -1."""
+        index = self.cases.index
+        if self._has_votes:
+            votes = ranked[ranked["is_vote"]]
+            self._votes = np.zeros((len(index), len(self.scale)), np.int64)
+            np.add.at(self._votes, (index.get_indexer(votes["case"]), votes["rank"]), 1)
+        if "grade" in self.cases and "rater" not in self.cases:
+            own = ranked[~ranked["is_vote"]].set_index("case")["rank"]
+            self._ranks = own.reindex(index, fill_value=-1).to_numpy()
+        else:
+            self._ranks = np.where(self._votes.any(axis=1), median_vote(self._votes), -1)
 
     def _leave_out_codes(self, grades: Grades | None) -> None:
         """A code for unknown is no vote, and a case that has no other grade is left out."""
@@ -298,8 +319,22 @@ class GradedRows:
             way_out += (
                 "; if their grades are in another column, give both as grade= (--grade twice)"
             )
-        raise UnusableRows(
-            f"{len(faulty) or len(index)} of {len(index)} rows cannot be used, such as "
-            f"{name([*faulty[:1], index[0]][0])}; {way_out}",
-            audit(),
-        )
+        bad = index if faulty.empty else faulty
+        summary = f"{len(bad)} of {len(index)} rows cannot be used, such as {name(bad[0])}"
+        raise UnusableRows(f"{summary}; {way_out}", audit())
+
+
+def _filled_grade(table: Table, cells: pd.DataFrame, headings: list[str]) -> np.ndarray:
+    """Of several columns of grades, each row takes the one that is filled."""
+    found = cells[headings[0]].to_numpy()
+    for heading in headings[1:]:
+        column, is_empty = cells[heading].to_numpy(), is_unknown(found)
+        for row in np.flatnonzero(~is_empty & ~is_unknown(column)):
+            if spelling(found[row]) != spelling(column[row]):
+                raise ValueError(
+                    f"{table.where(cells.index[row])}: {headings[0]!r} and {heading!r} hold "
+                    f"{short(found[row])} and {short(column[row])}; a row has one grade, so leave "
+                    "one of them empty, or give raters' columns as raters= (--raters)"
+                )
+        found = np.where(is_empty, column, found)
+    return found

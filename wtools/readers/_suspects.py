@@ -108,6 +108,14 @@ def patients_among(ids: pd.DataFrame) -> tuple[str, np.ndarray | None]:
     return heading, patients
 
 
+def patients_from(heading: str, ids: np.ndarray) -> str:
+    return (
+        f"{heading!r} was taken for the patients' id, and not for a feature: it names "
+        f"{len(set(ids) - {''}):,} patients. To overrule this, give patient= (--patient), or "
+        "patient=False (--no-patient); for a DataFrame, patients=."
+    )
+
+
 def giveaways(features: pd.DataFrame, grades: np.ndarray) -> Iterator[tuple[str, str]]:
     """Each column that determines the grade, or that the grade determines, with a sentence."""
     for heading, column in features.items():

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,16 +15,33 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from wtools._cells import Missing, category, codes_in, heading_key, is_missing, number, refuse_codes
+from wtools._cells import (
+    Missing,
+    as_text,
+    category,
+    cell_key,
+    codes_in,
+    heading_key,
+    is_missing,
+    number,
+    refuse_codes,
+    value_of,
+)
 from wtools._files import is_workbook, unguarded
-from wtools._messages import as_option, short, some, warn_unused
-from wtools.readers._header import find_header, n_header_rows
-from wtools.readers._numbers import DOUBTFUL, kind_of, marks_shown, plain_numbers, value_of
-from wtools.readers._table_files import FOOTNOTE, TextFile, Workbook, as_text
+from wtools._messages import as_option, short, some, warn, warn_unused
+from wtools.readers import _layout
+from wtools.readers._table_files import TextFile, Workbook
 
 # The value of each cell that is no number, for every column or by heading.
 Replace = Mapping[Any, Any] | None
+Headings = Any  # One or several. False: there is no such column. None: look for one.
 OR_MISSING = "if it stands for unknown, give it as missing= (--missing)"
+
+
+def listed(headings: Headings) -> list:
+    if isinstance(headings, bool | None):
+        return []
+    return list(headings) if pd.api.types.is_list_like(headings) else [headings]
 
 
 @dataclass(frozen=True)
@@ -156,26 +172,42 @@ class Table:
         self._marks: dict[str, set[str]] = defaultdict(set)  # The decimal marks seen, by column.
         self._doubts: dict[str, tuple[Any, str]] = {}  # Each column's first ambiguous cell.
         self._has_seen_all = False
+        self._cells: pd.DataFrame | None = None
         self.file: TextFile | Workbook | None = None
         if isinstance(source, pd.DataFrame):
-            is_given = {"encoding": options.encoding != "utf-8", "sheet": options.sheet is not None}
-            warn_unused("Given a DataFrame, the reader", **is_given)
-            self.name = "X" if is_features else "the table"
-            self.unit, self.headings = "row", list(map(str, source))
-            self._frame = source.set_axis(pd.Index(self.headings, dtype=object), axis=1)
-            if not is_features:
-                start = self._frame.head(50).astype(object).where(pd.notna, None)
-                rows = [[as_text(cell, None) for cell in row] for row in start.to_numpy()]
-                self._frame = self._frame.iloc[self._passed_over(list(start.index), rows) :]
+            self._take_frame(source, is_features)
         else:
-            keys = set(map(heading_key, hoped))
-            self.file = _opened(path := Path(source).expanduser(), keys, options)
-            self.name, self.unit = path.name, "line"
-            # A header may lack its first cell, as that of a matrix does.
-            start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
-            self.start_at(find_header(start, keys)[1])
+            self._open_file(Path(source).expanduser(), set(map(heading_key, hoped)))
         if not is_new:
             self.check_headings(options)
+
+    def _take_frame(self, frame: pd.DataFrame, is_features: bool) -> None:
+        encoding, sheet = self.options.encoding != "utf-8", self.options.sheet is not None
+        warn_unused("Given a DataFrame, the reader", encoding=encoding, sheet=sheet)
+        self.name = "X" if is_features else "the table"
+        self.unit, self.headings = "row", list(map(str, frame))
+        self._cells = frame.set_axis(pd.Index(self.headings, dtype=object), axis=1)
+        if not is_features:
+            start = self._cells.head(50).astype(object).where(pd.notna, None)
+            rows = [[as_text(cell, None) for cell in row] for row in start.to_numpy()]
+            self._cells = self._cells.iloc[self._passed_over(list(start.index), rows) :]
+
+    def _open_file(self, path: Path, hoped: set[str]) -> None:
+        self.name, self.unit, sheet = path.name, "line", self.options.sheet
+        if not path.is_file():
+            raise FileNotFoundError(f"there is no table {path}")
+        if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+            raise ValueError(f"{path.name}: save this spreadsheet as .xlsx or .csv")
+        if is_workbook(path):
+            self.file = Workbook(path, hoped, sheet, self.options.decimal)
+        else:
+            warn_unused(f"{path.name} is not a workbook, so the reader", sheet=sheet is not None)
+            self.file = TextFile(path, hoped, self.options.encoding)
+        if not self.file.start:
+            raise ValueError(f"{path.name} is empty")
+        # A header may lack its first cell, as that of a matrix does.
+        start = {line: [row[0] or "?", *row[1:]] for line, row in self.file.start.items()}
+        self.start_at(_layout.find_header(start, hoped)[1])
 
     def check_headings(self, options: TableOptions) -> None:
         """Raise if these options name a column that the table lacks."""
@@ -199,7 +231,7 @@ class Table:
         explained = {word for heading in self.headings for word in self.options.explained(heading)}
         if explained:  # A cell that the user has explained is a case's.
             rows = [["0" if cell_key(cell) in explained else cell for cell in r] for r in rows]
-        count = n_header_rows(rows)
+        count = _layout.n_header_rows(rows)
         self.notes = [
             f"{self.unit.title()} {line} was taken for more of the header, and passed over: "
             f"{some(short(cell) for cell in row if cell)}."
@@ -224,9 +256,9 @@ class Table:
             raise ValueError(f"{self.where(cells.index[0])}: {cells.name!r} {found} {why}")
 
     def warn(self) -> None:
-        """Give the notes as warnings, to the caller of the reader."""
+        """Give the notes as warnings."""
         for note in self.notes:
-            warnings.warn(f"{self.name}: {note}", stacklevel=3)
+            warn(f"{self.name}: {note}")
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -247,13 +279,23 @@ class Table:
                 return name if name in found else found[0]
         return None
 
+    def named(self, role: str, names: Headings) -> list[str]:
+        """The table's heading for each column that the user named for a role."""
+        found = []
+        for name in listed(names):
+            if (heading := self.find(name)) is None:
+                raise ValueError(f"there is no {role} column {name!r}: {self.listing}")
+            found.append(heading)
+        return found
+
     def parts(self) -> Iterator[pd.DataFrame]:
         """The rows, a megabyte of text at a time, so that a long file is never held whole."""
-        if "cells" in vars(self) or self.file is None:
+        if self._cells is not None or self.file is None:
             yield self.cells
             return
         is_empty = True
-        for part in self.file.blocks(self._first, len(self.headings)) if self._first else ():
+        blocks = self.file.blocks(self._first, len(self.headings)) if self._first else ()
+        for part in blocks:
             if self._header:  # It comes again where two exports were joined.
                 again = part[part[0].to_numpy() == self._header[0]]
                 part = part.drop(again.index[(again == self._header).all(axis=1)])
@@ -270,22 +312,25 @@ class Table:
         """The lines that hold a sentence and nothing else."""
         alone = part[part.iloc[:, -1].to_numpy() == ""]
         alone = alone[0][~alone.iloc[:, 1:].to_numpy().any(axis=1)]
-        lines = [line for line, cell in alone.items() if FOOTNOTE.search(cell)]
+        lines = [line for line, cell in alone.items() if _layout.FOOTNOTE.search(cell)]
         note = f"Footnotes were passed over: line {some(lines)}."
         if lines and note not in self.notes:
             self.notes.append(note)
         return lines
 
-    @cached_property
+    def load(self) -> Self:
+        """Read and hold all the rows. Columns with neither heading nor value leave `headings`."""
+        if self._cells is None:
+            cells, header = pd.concat(self.parts()), self._header or self.headings
+            is_used = [bool(name) or any(cells.iloc[:, k]) for k, name in enumerate(header)]
+            self._cells = cells.loc[:, is_used]
+            self.headings = list(self._cells)
+        return self
+
+    @property
     def cells(self) -> pd.DataFrame:
-        """All the rows. Columns with neither a heading nor a value leave `headings`."""
-        if self.file is None:
-            return self._frame
-        cells = pd.concat(self.parts())
-        header = self._header or self.headings
-        cells = cells.loc[:, [bool(name) or any(cells.iloc[:, k]) for k, name in enumerate(header)]]
-        self.headings = list(cells)
-        return cells
+        """All the rows."""
+        return self.load()._cells
 
     def text(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """A column as stripped strings, as a file's already are."""
@@ -306,9 +351,8 @@ class Table:
             if issubclass(kind, complex):
                 raise ValueError(f"{found}. Complex data not supported.")
             raise TypeError(f"{found}, but each value of the argument must be a string or a number")
-        return np.array(
-            [as_text(v, self.options.decimal) for v in np.where(is_empty, "", values)], object
-        )
+        decimal = self.options.decimal
+        return np.array([as_text(v, decimal) for v in np.where(is_empty, "", values)], object)
 
     def names(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """Names stay text, even "NA" and "99", unless `missing` lists them under this heading."""
@@ -331,17 +375,15 @@ class Table:
             return "number"
         if isinstance(part[heading].dtype, pd.CategoricalDtype):
             return "text"
-        return kind_of(self.text(part, heading), self.options.explained(heading))
+        return _layout.kind_of(self.text(part, heading), self.options.explained(heading))
 
     def categories(self, part: pd.DataFrame, heading: str) -> np.ndarray:
         """A column of answers, each in one spelling, and None where there is none."""
-        codes = {
-            category(w) for w, value in self.options.explained(heading).items() if np.isnan(value)
-        }
+        explained = self.options.explained(heading)
+        codes = {category(word) for word, value in explained.items() if np.isnan(value)}
         places, distinct = pd.factorize(self.text(part, heading))
-        return np.array([None if w in codes else w for w in map(category, distinct)], object)[
-            places
-        ]
+        answers = [None if word in codes else word for word in map(category, distinct)]
+        return np.array(answers, object)[places]
 
     def numbers(
         self, part: pd.DataFrame, headings: Sequence[str], way_out: str = "", *, finite: bool = True
@@ -354,14 +396,15 @@ class Table:
         block[:, is_numeric] = own.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
         for k in np.flatnonzero(~is_numeric).tolist():
             block[:, k] = self._parsed(part, headings[k], headings, way_out)
-        for k, heading in enumerate(
-            headings if self.options.replace or self.options.missing is not None else ()
-        ):
-            given = block[:, k].copy()
-            for word, value in self.options.explained(heading).items():
-                block[given == number(word), k] = value
-        for k in np.flatnonzero(finite & np.isinf(block).any(axis=0)).tolist():
-            self.refuse(own.iloc[np.isinf(block[:, k]), k], "is infinity; give a value, or none")
+        if self.options.replace or self.options.missing is not None:
+            for k, heading in enumerate(headings):
+                given = block[:, k].copy()
+                for word, value in self.options.explained(heading).items():
+                    block[given == number(word), k] = value
+        if finite:
+            for k in np.flatnonzero(np.isinf(block).any(axis=0)).tolist():
+                infinite = own.iloc[np.isinf(block[:, k]), k]
+                self.refuse(infinite, "is infinity; give a value, or none")
         return block
 
     def _parsed(
@@ -371,7 +414,7 @@ class Table:
         text = "\n".join(cells)
         mark = self.options.decimal or self._mark(part, heading, text, peers)
         explained = self.options.explained(heading)
-        plain = plain_numbers(cells, text, mark)
+        plain = _layout.plain_numbers(cells, text, mark)
         if plain is not None and (not explained or np.isfinite(plain).all()):
             return plain
         places, distinct = pd.factorize(cells)
@@ -398,8 +441,8 @@ class Table:
     ) -> str | None:
         """The mark that the column's other cells show, or else its peers'. Only 1.234 needs it."""
         marks = self._marks[heading]
-        marks |= marks_shown(text)
-        if heading not in self._doubts and (doubt := DOUBTFUL.search(text)):
+        marks |= _layout.marks_shown(text)
+        if heading not in self._doubts and (doubt := _layout.DOUBTFUL.search(text)):
             line = part.index[(self.text(part, heading) == doubt[0]).argmax()]
             self._doubts[heading] = line, doubt[0]
         if heading not in self._doubts:
@@ -408,7 +451,7 @@ class Table:
             self._has_seen_all = True
             for each in self.parts():
                 for peer in (peer for peer in peers if each[peer].dtype.kind not in "biuf"):
-                    self._marks[peer] |= marks_shown("\n".join(self.text(each, peer)))
+                    self._marks[peer] |= _layout.marks_shown("\n".join(self.text(each, peer)))
         marks = marks or set().union(*self._marks.values())
         if not marks and "," not in text and getattr(self.file, "delimiter", None) in (",", None):
             return "."
@@ -442,35 +485,10 @@ class Table:
                 return np.inf
             return -abs(value) if cell.upper().endswith(sides[1]) else value
 
-        values = None if explained else plain_numbers(cells, text, None)
+        values = None if explained else _layout.plain_numbers(cells, text, None)
         if values is None:
             values = np.array(list(map(parse, cells)), float)
-        for is_faulty, advice in (
-            (np.isinf(values), "write decimal degrees"),
-            (abs(values) > limit, "see if lat and lon are swapped"),
-        ):
-            why = f"is not a {kind} (±{limit}); {advice}, or {OR_MISSING}"
-            self.refuse(part[heading][is_faulty], why)
+        why = f"is not a {kind} (±{limit}); {{}}, or {OR_MISSING}".format
+        self.refuse(part[heading][np.isinf(values)], why("write decimal degrees"))
+        self.refuse(part[heading][abs(values) > limit], why("see if lat and lon are swapped"))
         return values - 360 * np.round(values / 360)
-
-
-def _opened(path: Path, hoped: set[str], options: TableOptions) -> TextFile | Workbook:
-    if not path.is_file():
-        raise FileNotFoundError(f"there is no table {path}")
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
-        raise ValueError(f"{path.name}: save this spreadsheet as .xlsx or .csv")
-    file: TextFile | Workbook
-    if is_workbook(path):
-        file = Workbook(path, hoped, options.sheet, options.decimal)
-    else:
-        warn_unused(
-            f"{path.name} is not a workbook, so the reader", sheet=options.sheet is not None
-        )
-        file = TextFile(path, hoped, options.encoding)
-    if not file.start:
-        raise ValueError(f"{path.name} is empty")
-    return file
-
-
-def cell_key(cell: object) -> str:
-    return category(cell) or str(cell).strip().casefold()

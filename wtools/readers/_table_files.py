@@ -18,13 +18,13 @@ from typing import Any, TextIO
 import numpy as np
 import pandas as pd
 
-from wtools.readers._header import Rows, find_header
+from wtools._cells import as_text
+from wtools.readers._layout import FOOTNOTE, SAYS_TOTAL, Rows, find_header
 
 CHARACTERS_AT_ONCE = 1_000_000
 _COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A spreadsheet quotes a comment and pads it with delimiters. "#,name" is a header.
 _COMMENT = re.compile(r'\ufeff?(\s*$|"?#(?!"?[,;\t|]\s*[^,;|\s]))')
-FOOTNOTE = re.compile(r"^[*†#]\D|: |\s\S+\s+\S+\s")
 _strip = np.frompyfunc(str.strip, 1, 1)
 
 
@@ -118,7 +118,7 @@ class TextFile:
             line, row = next(((line, row) for line, row in rows if len(row) < width), (0, []))
             is_cut = line > first and next(rows, None) is None
         if is_cut and not (
-            re.search(r"(?i)total|sum", row[0]) or (FOOTNOTE.search(row[0]) and len(row) == 1)
+            SAYS_TOTAL.search(row[0]) or (FOOTNOTE.search(row[0]) and len(row) == 1)
         ):
             raise ValueError(
                 f"{self.path.name}, line {line}: the last row has {len(row)} of {width} cells, so "
@@ -209,17 +209,11 @@ def _rows_of(page: Any, decimal: str | None) -> Rows:
     height, width = np.max([(1, 1), *filled], axis=0).tolist()
     cells = list(map(list, page.iter_rows(1, height, 1, width, values_only=True)))
     for merged in page.merged_cells.ranges:  # One patient's cell beside both their rows.
-        for row in cells[merged.min_row : merged.max_row] if merged.min_col <= width else ():
-            row[merged.min_col - 1] = cells[merged.min_row - 1][merged.min_col - 1]
+        if (column := merged.min_col - 1) < width:
+            for row in cells[merged.min_row : merged.max_row]:
+                row[column] = cells[merged.min_row - 1][column]
     rows = ([_visible(as_text(cell, decimal)).strip() for cell in row] for row in cells)
     return {line: row for line, row in enumerate(rows, 1) if any(row)}
-
-
-def as_text(cell: object, decimal: str | None) -> str:
-    """A cell that may be a number already, written with the table's decimal mark."""
-    if isinstance(cell, float | np.floating):
-        return str(int(cell)) if cell.is_integer() else str(cell).replace(".", decimal or ".")
-    return "" if cell is None else str(cell).strip()
 
 
 def _visible(text: str) -> str:

@@ -9,15 +9,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from wtools._cells import category
+from wtools._cells import as_text, category, cell_key, value_of
 from wtools._messages import some
-from wtools.readers._numbers import marks_shown, value_of
-from wtools.readers._table import Table, cell_key
-from wtools.readers._table_files import as_text
+from wtools.readers._layout import MAY_BE_TOTAL, marks_shown
+from wtools.readers._table import Table
 
-MAY_BE_TOTAL = re.compile(
-    r"(?i)tota+l|gesamt|\b(sum|summ?[ae]|somme|(over)?all|mean|average|\w+wide)\b"
-)
 _TOTAL = re.compile(r"(?i)\W*(grand|sub)?[ _-]?totals?\W*")
 _NO_CHANCE = 50  # Smaller counts often add up by chance.
 
@@ -36,6 +32,10 @@ class Totals:
     summed: Sequence[str]
     may_average: bool = False
     categories: Collection[str | None] = ()
+
+    def others(self) -> pd.DataFrame:
+        """The whole table's cells, without its totals."""
+        return self.table.cells[~self.among(self.table.cells)]
 
     def among(self, part: pd.DataFrame) -> np.ndarray:
         """Which rows of `part` are totals. If one may be, the whole table is read again."""
@@ -84,7 +84,9 @@ class Totals:
             n for n in filter(MAY_BE_TOTAL.search, words) if category(n) not in self.categories
         ]:
             is_suspect |= pd.Index(names).isin(named)
-        for end, rows in ((0, part[:8]), (-1, part[-8:])) if self.table.file else ():
+        if self.table.file is None:
+            return is_suspect, names
+        for end, rows in ((0, part[:8]), (-1, part[-8:])):
             values = self._numbers(rows)
             least = _NO_CHANCE if names[end] or not names.any() else 0
             outweighs = values[end] >= np.maximum(np.nansum(abs(values), 0) / 2.001, least)

@@ -1,13 +1,18 @@
-"""Columns of cells as numbers: which columns are such, and what their decimal mark is."""
+"""What a table's text shows of itself: its header, its columns' kinds and their decimal mark."""
 
 import re
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 import numpy as np
 
-from wtools._cells import TRUTHS, category, is_missing, number
+from wtools._cells import category, heading_key, is_missing, value_of
 
+Rows = dict[int, list[str]]  # By line number, without the empty ones.
+
+FOOTNOTE = re.compile(r"^[*†#]\D|: |\s\S+\s+\S+\s")
+SAYS_TOTAL = re.compile(r"(?i)tota+l|gesamt|\b(sum|summ?[ae]|somme)\b")
+MAY_BE_TOTAL = re.compile(SAYS_TOTAL.pattern + r"|\b((over)?all|mean|average|\w+wide)\b")
 # Under either decimal mark, 1.234 and 1,234 are numbers, and a thousand times apart.
 DOUBTFUL = re.compile(r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
 _SHOWS_MARK = {
@@ -20,13 +25,61 @@ _SHOWS_MARK = {
     for mark, other in (".,", ",.")
 }
 _TWO_GROUPS = {mark: re.compile(rf"\{mark}\d\d\d\{mark}") for mark in ".,"}
-_INFINITIES = {"inf", "infinity", "∞"}
 _WITH_UNIT = re.compile(r"[(<>≤≥~$€£]?\s*[+\-−]?\d[\d.,]*\s*(?:[-)%°$€£]|[^\W\d][^\d\s]{0,7})?")
 _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[^\W\d]{3,9})\3\d{2,4})([ T].*)?"
     r"|\d{4}-W?[0-5]\d|[^\W\d]{3,9}\.? \d\d?,? \d{4}"
 )
 _MANY_VALUES = 12  # More distinct values than a column of bands or doses has.
+_MOST_HEADER_ROWS = 3
+
+
+def find_header(rows: Rows, hoped: set[str]) -> tuple[tuple[int, bool], int]:
+    """How good the best header row is, and its line. A title above it is narrower."""
+    if not rows:
+        return (-1, False), 0
+    widths = {line: sum(map(bool, row)) for line, row in rows.items()}
+    usual = Counter(widths.values()).most_common(1)[0][0]
+    merits = {
+        line: (len(hoped & set(map(heading_key, rows[line]))), widths[line] >= max(usual, 2))
+        for line in list(rows)[:50]
+    }
+    line = max(merits, key=merits.__getitem__)
+    return merits[line], line
+
+
+def n_header_rows(rows: Sequence[Sequence[str]]) -> int:
+    """How many of the `rows` under a header go on with it, as units and a survey's questions do."""
+    for count, row in enumerate(rows[:_MOST_HEADER_ROWS], 1):
+        if any(cell.startswith('{"ImportId"') for cell in row):  # Qualtrics' last header row.
+            return count
+    for count in range(min(_MOST_HEADER_ROWS, len(rows) - 1), 0, -1):
+        columns = [[row[k] for row in rows[count:] if k < len(row)] for k in range(len(rows[0]))]
+        if all(_is_unlike(row, columns) for row in rows[:count]):
+            return count
+    return 0
+
+
+def _is_unlike(row: Sequence[str], columns: list[list[str]]) -> bool:
+    """Whether a row has words over columns of numbers, and nothing that a case could have."""
+    n_words, could_be_name = 0, False
+    for cell, column in zip(row, columns, strict=False):
+        if is_missing(cell):
+            continue
+        if cell in column or value_of(cell) is not None or cell[0] in "<>≤≥":
+            return False
+        filled = [each for each in column if not is_missing(each)]
+        if 2 * sum(value_of(each) is not None for each in filled) > len(filled):
+            n_words += 1
+        elif len(set(filled)) == len(filled):
+            could_be_name |= _shape(cell) in map(_shape, filled)
+    # Beside a name, one word among numbers is a case's stray cell.
+    fewest_words = 2 if could_be_name else 1
+    return n_words >= fewest_words or ("-" in row and all(map(is_missing, row)))
+
+
+def _shape(cell: str) -> str:
+    return re.sub(r"[^\W_]+", "a", cell)
 
 
 def marks_shown(text: str) -> set[str]:
@@ -37,17 +90,6 @@ def marks_shown(text: str) -> set[str]:
         if (mark in text or (other in text and _TWO_GROUPS[other].search(text)))
         and _SHOWS_MARK[mark].search(text)
     }
-
-
-def value_of(cell: str, decimal: str | None = None) -> float | None:
-    """A cell's number, NaN if it says that there is none, or None if the cell is text."""
-    for mark in decimal or ".,":
-        if (found := number(cell, mark)) is not None:
-            return found
-    if is_missing(cell):
-        return np.nan
-    word = cell.casefold()
-    return np.inf if word.lstrip("+-") in _INFINITIES else TRUTHS.get(word)
 
 
 def plain_numbers(cells: np.ndarray, text: str, decimal: str | None) -> np.ndarray | None:
