@@ -75,6 +75,9 @@ def left_by_release(record: Path) -> tuple[Settings, list[str]]:
     ]
 
 
+# What a `ShapeKMeans` did if it was pickled before it had these options.
+FORMER_SHAPE_OPTIONS = {"method": "sliced", "stretch": 0.0}
+
 # A pickle names each class and function by its module. These modules are gone.
 FORMER_MODULES = {
     "clustering": "_outline _site_plan _sites _stored",

@@ -1,7 +1,6 @@
 """What the two estimators share: the restarts, scikit-learn's methods and the saved file."""
 
 import datetime
-import inspect
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
@@ -45,7 +44,10 @@ _FITTED = (
 
 
 class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
-    """A subclass turns `X` into measures, in `_read` and `_read_more`, and chooses the `_space`."""
+    """A subclass turns `X` into measures, in `_read` and `_read_more`, and chooses the `_space`.
+
+    It is a dataclass of its options, since scikit-learn wants `__init__` only to store them.
+    """
 
     _kind: str  # Its name in a saved file.
     n_clusters: int
@@ -112,9 +114,6 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
             check_choice("init", self.init, "k-means++", "random", "ward")
         check_choice("algorithm", self.algorithm, "lloyd", "hartigan")
 
-    def _default(self, option: str) -> Any:
-        return inspect.signature(type(self)).parameters[option].default
-
     def _forget(self) -> None:
         for name in vars(self).keys() & _FITTED:
             delattr(self, name)
@@ -128,7 +127,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         given = [] if isinstance(self.init, str) else self._read_more(self.init, measures[0].dim)
         if given and len(given) != self.n_clusters:
             raise ValueError(f"init has {len(given)} centres for {self.n_clusters} clusters")
-        if given and self.n_init not in (1, "auto", self._default("n_init")):
+        if given and self.n_init not in (1, "auto", type(self).n_init):
             warn_unused("A fit from given centres", n_init=True)
         space = self._space(measures, given)
         lloyd = Lloyd(self.max_iter, self.tol, self.algorithm == "hartigan", self.progress)
@@ -233,7 +232,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         if getattr(self, "names_", None) is not None:
             stand_ins["names_"] = None
         if hasattr(self, "labels_") and not isinstance(self.init, str):
-            stand_ins["init"] = self._default("init")
+            stand_ins["init"] = type(self).init
         return stand_ins
 
 

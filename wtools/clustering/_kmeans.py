@@ -1,6 +1,7 @@
 """K-means for measures, as a scikit-learn estimator, and opening a saved fit."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, Literal, Self
 
@@ -36,6 +37,7 @@ from wtools.transport import (
 MAX_TABLE_ENTRIES = 2_000_000_000  # 16 GB of tables.
 
 
+@dataclass(eq=False, repr=False)
 class WassersteinKMeans(KMeansBase):
     r"""K-means in which the items are measures, the distance is W2 and centres are barycenters.
 
@@ -65,7 +67,9 @@ class WassersteinKMeans(KMeansBase):
         may then be counts. By default each row must sum to 1, and the bins are at a DataFrame's
         headings if those are numbers, or else at 0, ..., N - 1.
     init : "k-means++", "random", "ward", or `n_clusters` starting centres in the form of `X`
-        With "ward", one restart begins at Ward's hierarchical clusters, and the rest by k-means++.
+        "random" is as on Long's slides. With "ward", one restart begins at the hierarchical
+        clusters of up to 2,000 items, which helps when clusters are many and small, and the rest
+        by k-means++. An empty cluster takes the measure that is furthest from its centre.
     n_init : int or "auto"
         Restarts. "auto" is 3 where each distance is a transport problem, and 10 otherwise.
     max_iter : int
@@ -99,7 +103,8 @@ class WassersteinKMeans(KMeansBase):
     feature_names_in_ : array of str
         The columns of a DataFrame, if they are text.
     inertia_ : float
-        The sum of squared distances from each measure to its centre.
+        The sum of squared distances from each measure to its centre. For "sliced" they come from
+        the binned tables, which can only lower a distance.
     history_ : array, one longer than `n_iter_`
         The winning restart's objective after each assignment; it never rises. For "sliced" it
         is that of the mean tables, and so usually ends below `inertia_`. For large data the
@@ -132,43 +137,26 @@ class WassersteinKMeans(KMeansBase):
     Long. Wasserstein barycenter applied to k-means clustering.
     """
 
-    _kind = "measures"
-    bins: ArrayLike | None = None  # The default for old pickles, which lack this option.
-    _bins: list | None = None  # The positions or headings of histograms, if fitted to those.
-    _positions: list | None = None  # Those headings, if they were taken as the positions.
+    n_clusters: int = 8
+    _: KW_ONLY
+    method: Literal["sliced", "exact", "sinkhorn", "euclidean"] = "sliced"
+    bins: ArrayLike | None = None
+    init: str | Sequence[Measure] | np.ndarray = "k-means++"
+    n_init: int | Literal["auto"] = "auto"
+    max_iter: int = 100
+    tol: float = 1e-4
+    algorithm: Literal["lloyd", "hartigan"] = "lloyd"
+    n_directions: int = 32
+    n_quantiles: int = 32
+    reg: float | None = None
+    n_jobs: int | None = None
+    progress: bool = True
+    random_state: int | np.random.RandomState | None = None
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        method: Literal["sliced", "exact", "sinkhorn", "euclidean"] = "sliced",
-        bins: ArrayLike | None = None,
-        init: str | Sequence[Measure] | np.ndarray = "k-means++",
-        n_init: int | Literal["auto"] = "auto",
-        max_iter: int = 100,
-        tol: float = 1e-4,
-        algorithm: Literal["lloyd", "hartigan"] = "lloyd",
-        n_directions: int = 32,
-        n_quantiles: int = 32,
-        reg: float | None = None,
-        n_jobs: int | None = None,
-        progress: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.method = method
-        self.bins = bins
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.n_directions = n_directions
-        self.n_quantiles = n_quantiles
-        self.reg = reg
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.random_state = random_state
+    _kind = "measures"
+    # If fitted to histograms: their positions or headings, and those if they served as positions.
+    _bins: list | None = field(default=None, init=False)
+    _positions: list | None = field(default=None, init=False)
 
     def _read(self, X: Any) -> list[Measure]:
         items = items_of(X)
@@ -201,8 +189,8 @@ class WassersteinKMeans(KMeansBase):
         warn_unused(
             user,
             reg=self.reg is not None and used != "sinkhorn",
-            n_directions=self.n_directions != self._default("n_directions") and used != "sliced",
-            n_quantiles=self.n_quantiles != self._default("n_quantiles") and used != "sliced",
+            n_directions=self.n_directions != type(self).n_directions and used != "sliced",
+            n_quantiles=self.n_quantiles != type(self).n_quantiles and used != "sliced",
         )
 
     def _fit(self, measures: list[Measure]) -> Self:

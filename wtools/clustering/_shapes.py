@@ -1,6 +1,7 @@
 """Silhouettes: from a mask to a measure on its outline or its area, and k-means on those."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from wtools._arrays import as_array
 from wtools._messages import check_choice, check_count, warn_unused
+from wtools._migrations import FORMER_SHAPE_OPTIONS
 from wtools.clustering._estimator import KMeansBase
 from wtools.clustering._lloyd import Run, progress_bar
 from wtools.clustering._poses import Centre, PixelTables, PoseSpace, QuantileTables
@@ -156,6 +158,7 @@ def _check_weight(name: str, weight: float) -> None:
         raise ValueError(f"{name} must be 0 or a positive weight, got {weight!r}")
 
 
+@dataclass(eq=False, repr=False)
 class ShapeKMeans(KMeansBase):
     r"""Sliced Wasserstein k-means for silhouettes. `X` is a list of masks, of any sizes.
 
@@ -220,53 +223,31 @@ class ShapeKMeans(KMeansBase):
     Srivastava et al. (2011). Shape analysis of elastic curves in Euclidean spaces.
     """
 
-    _kind = "shapes"
-    # Defaults for old pickles, which lack these attributes.
-    method: str = "sliced"
-    stretch: float = 0.0
-    _tables: list[np.ndarray] | None = None
-    _means: list[np.ndarray]
+    n_clusters: int = 8
+    _: KW_ONLY
+    method: Literal["sliced", "euclidean"] = "sliced"
+    outline: bool = True
+    normals: float = NORMALS
+    stretch: float = STRETCH
+    ignore_position: bool = True
+    ignore_size: bool = True
+    ignore_rotation: bool = True
+    ignore_mirror: bool = True
+    n_points: int | None = None
+    init: str | Sequence[ArrayLike] = "ward"
+    n_init: int | Literal["auto"] = 10
+    max_iter: int = 100
+    tol: float = 1e-3
+    algorithm: Literal["lloyd", "hartigan"] = "hartigan"
+    n_jobs: int | None = None
+    progress: bool = True
+    random_state: int | np.random.RandomState | None = None
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        method: Literal["sliced", "euclidean"] = "sliced",
-        outline: bool = True,
-        normals: float = NORMALS,
-        stretch: float = STRETCH,
-        ignore_position: bool = True,
-        ignore_size: bool = True,
-        ignore_rotation: bool = True,
-        ignore_mirror: bool = True,
-        n_points: int | None = None,
-        init: str | Sequence[ArrayLike] = "ward",
-        n_init: int | Literal["auto"] = 10,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        algorithm: Literal["lloyd", "hartigan"] = "hartigan",
-        n_jobs: int | None = None,
-        progress: bool = True,
-        random_state: int | np.random.RandomState | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.method = method
-        self.outline = outline
-        self.normals = normals
-        self.stretch = stretch
-        self.ignore_position = ignore_position
-        self.ignore_size = ignore_size
-        self.ignore_rotation = ignore_rotation
-        self.ignore_mirror = ignore_mirror
-        self.n_points = n_points
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.random_state = random_state
+    _kind = "shapes"
+    _tables: list | None = field(default=None, init=False)  # Each cluster's mean table.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(FORMER_SHAPE_OPTIONS | state)
 
     def _read(self, X: Any) -> list[Measure]:
         check_choice("method", self.method, "sliced", "euclidean")

@@ -7,13 +7,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from sklearn.cluster import KMeans
 
-from wtools._geography import angles
+from wtools._geography import angles, degrees_of
 from wtools._messages import tqdm
 from wtools.clustering import Lloyd, Run, Space, plus_plus
 from wtools.sites._candidates import Problem, search
 from wtools.sites._objectives import Objective, on_sphere
+from wtools.sites._plan import SitePlan, described
 from wtools.sites._request import Effort, Request, vectors_of
 
 SKETCH_PLACES = 20  # For each site. With many more places, restarts run on merged ones.
@@ -65,8 +67,7 @@ class SiteSpace(Space):
         return replace(self, places=places, demand=demand[demand > 0])
 
 
-def place_anywhere(request: Request, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
-    """The sites as unit vectors, and the plan."""
+def place_anywhere(request: Request, effort: Effort) -> SitePlan:
     n_sites, room = request.n_sites, request.shares
     if request.loads is not None:
         request.check_room(request.loads, n_sites)
@@ -74,20 +75,22 @@ def place_anywhere(request: Request, effort: Effort) -> tuple[np.ndarray, np.nda
             room = np.minimum(request.loads / request.n_cases, 1)
     places, fixed = vectors_of(request.served), vectors_of(request.spots)
     space = SiteSpace(places, request.demand, fixed, room, request.objective)
-    if not (n_new := n_sites - len(fixed)):
-        return fixed, space.assign(list(fixed)).labels
+    n_new = n_sites - len(fixed)
     if room is None and n_new > (n_distinct := len(np.unique(places, axis=0))):
         raise ValueError(
             f"only {n_distinct} places have cases, so with free capacity {n_new} "
             'new sites are too many; ask for fewer, or use capacity="equal" (--capacity equal)'
         )
-    best = _best_restart(space, n_sites, effort)
-    if request.objective.has_many_minima and room is None and len(places) <= MAX_TRIED_PLACES:
+    best = _best_restart(space, n_sites, effort) if n_new else space.assign(list(fixed))
+    is_affordable = room is None and len(places) <= MAX_TRIED_PLACES
+    if n_new and is_affordable and request.objective.has_many_minima:
         spots, sizes = np.vstack([fixed, places]), np.zeros(n_sites, int)
         problem = Problem(angles(places, spots), request.demand, request.existing, sizes, None)
         choice, _ = search(problem, request.objective, effort)
         best = min(best, space.settle(spots[choice.sites]))
-    return np.array(best.centres), best.labels
+    sites = pd.DataFrame(degrees_of(np.array(best.centres)), columns=["lat", "lon"])
+    sites.iloc[: len(fixed)] = request.spots[["lat", "lon"]].to_numpy()  # Avoids rounding them.
+    return described(request, sites, best.labels)
 
 
 def _best_restart(space: SiteSpace, n_sites: int, effort: Effort) -> Run:

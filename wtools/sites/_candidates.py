@@ -12,6 +12,7 @@ from scipy import optimize, sparse
 
 from wtools._messages import some
 from wtools.sites._objectives import ROUNDING, Objective, Routes, route, route_worst
+from wtools.sites._plan import SitePlan, described
 from wtools.sites._request import Effort, Request, km_between
 
 MAX_MILP_PAIRS = 25_000  # Beyond this many routes, milp seldom gets past the root relaxation.
@@ -186,8 +187,7 @@ class Problem:
         return self.cheapest(-chosen[self.sizes]), result.mip_dual_bound * unit
 
 
-def choose_among(request: Request, effort: Effort) -> tuple[np.ndarray, np.ndarray, float]:
-    """The chosen rows of the request's spots, the plan, and a lower bound on the objective."""
+def choose_among(request: Request, effort: Effort) -> SitePlan:
     problem, least = _problem_of(request)
     choice, bound = search(problem, request.objective, effort)
     if choice.routes.unserved:
@@ -197,11 +197,16 @@ def choose_among(request: Request, effort: Effort) -> tuple[np.ndarray, np.ndarr
     if request.costs is not None:
         km = km_between(request.served, request.spots)
         problem, choice = _nearest_among_ties(problem, choice, km, effort.seconds / 10)
-    sites = choice.sites.copy()
+    chosen = choice.sites.copy()
     if problem.is_one_size:
-        sites[len(problem.fixed) :].sort()
-    bound = (bound + request.demand @ least) ** (1 / request.objective.power)
-    return sites, problem.choice(sites).routes.plan, float(bound)
+        chosen[len(problem.fixed) :].sort()
+    plan = problem.choice(chosen).routes.plan
+    sites = request.spots.iloc[chosen][["lat", "lon", "candidate", "name"]]
+    sites = sites.assign(cases=request.n_cases * plan.sum(axis=0))
+    sites["candidate"] = sites["candidate"].astype("Int64" if sites["candidate"].hasnans else int)
+    costs = None if request.costs is None else request.costs[:, chosen]
+    bound = float((bound + request.demand @ least) ** (1 / request.objective.power))
+    return described(request, sites, plan, costs, bound)
 
 
 def _problem_of(request: Request) -> tuple[Problem, np.ndarray]:

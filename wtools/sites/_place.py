@@ -8,12 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._cells import Missing
-from wtools._geography import degrees_of, warn_of_strays
+from wtools._geography import warn_of_strays
 from wtools._messages import check_choice, check_count, warn_unused
 from wtools.sites import _request as inputs
 from wtools.sites._anywhere import place_anywhere
 from wtools.sites._candidates import choose_among
-from wtools.sites._objectives import OBJECTIVES, route
+from wtools.sites._objectives import OBJECTIVES
 from wtools.sites._plan import SitePlan
 from wtools.sites._request import Effort, Request
 
@@ -62,24 +62,25 @@ def place_sites(
     candidates : DataFrame with lat, lon and optionally name, or array of shape (m, 2)
         Where a site can be built, one at most at each.
     cost : DataFrame or array of shape (places, candidates), optional
-        Such as minutes by road; by default kilometres. A DataFrame is matched by its names. Among
-        equal costs, the nearest site wins. There is no route where a cost is NaN, infinity, a
-        router's code such as 2147483647, or a code such as 99999 or 1e9 far above the rest.
+        Such as minutes by road; by default kilometres. A DataFrame is matched by its names, and an
+        array by its order. Coordinates then serve only for maps, and to break ties. There is no
+        route where a cost is NaN, infinity, a router's code such as 2147483647, or a code such as
+        99999 or 1e9 far above the rest.
     missing : list of numbers, optional
         More codes for no route. An empty list says that only the routers' own are codes.
     objective : {"rms", "mean", "worst"}
         The root mean square journey (W2), the mean (W1; the p-median problem), or the longest
-        (the p-centre problem).
+        (the p-centre problem), with ties broken by the mean.
     capacity : "free", "equal" or array of shape (n_sites,), optional
         By default, "free": everyone goes to the nearest site that has room. Or each site takes an
         equal share of the cases, as in Long's barycenter; or a share in proportion to its
-        capacity, existing sites first.
+        capacity, existing sites first. Such sites are filled: for upper limits, give `max_load`.
     max_load : number or array, optional
         The most cases that a site may take: one number, or one for each candidate, or with no
         candidates one for each site.
     existing : DataFrame with lat and lon, array of shape (n, 2), or candidates' names, optional
         Sites that must stay where they are. Give all `n_sites` to score a placement. With `cost`,
-        each must be one of the candidates.
+        or a limit for each candidate, each must be one of the candidates, to within 2 metres.
     n_init : int
         The number of restarts.
     time_limit : float
@@ -146,8 +147,8 @@ def place_sites(
 
     request = Request(places, n_sites, OBJECTIVES[objective], spots, fixed, shares, loads, costs)
     if is_anywhere:
-        return _plan_anywhere(request, replace(effort, seconds=TIME_LIMIT))
-    return _plan_among(request, effort)
+        return place_anywhere(request, replace(effort, seconds=TIME_LIMIT))
+    return choose_among(request, effort)
 
 
 def _warn_of_strays(places: pd.DataFrame, spots: pd.DataFrame) -> None:
@@ -156,45 +157,3 @@ def _warn_of_strays(places: pd.DataFrame, spots: pd.DataFrame) -> None:
         degrees = places[["lat", "lon"]].to_numpy()
         warn_of_strays(list(places["name"]), degrees, degrees)
         warn_of_strays(list(spots["name"]), spots[["lat", "lon"]].to_numpy(), degrees)
-
-
-def _plan_anywhere(request: Request, effort: Effort) -> SitePlan:
-    vectors, plan = place_anywhere(request, effort)
-    sites = pd.DataFrame(degrees_of(vectors), columns=["lat", "lon"])
-    sites.iloc[: len(request.spots)] = request.spots[["lat", "lon"]].to_numpy()  # Not rounded.
-    return _described(request, sites, plan, None)
-
-
-def _plan_among(request: Request, effort: Effort) -> SitePlan:
-    chosen, plan, bound = choose_among(request, effort)
-    sites = request.spots.iloc[chosen][["lat", "lon", "candidate", "name"]]
-    sites = sites.assign(cases=request.n_cases * plan.sum(axis=0))
-    sites["candidate"] = sites["candidate"].astype("Int64" if sites["candidate"].hasnans else int)
-    costs = None if request.costs is None else request.costs[:, chosen]
-    return replace(_described(request, sites, plan, costs), bound=bound)
-
-
-def _described(
-    request: Request, sites: pd.DataFrame, plan: np.ndarray, costs: np.ndarray | None
-) -> SitePlan:
-    """The result's tables, in which a place with no cases goes to its nearest site."""
-    places = request.places
-    counts, km = places["cases"].to_numpy(), inputs.km_between(places, sites)
-    nearness = km
-    if costs is not None:
-        is_cheapest = np.isfinite(costs) & (costs == costs.min(axis=1, keepdims=True))
-        nearness = np.where(is_cheapest, np.nan_to_num(km), np.inf)
-    shares = route(nearness, np.ones(len(places)), None).plan
-    shares[counts > 0] = plan / plan.sum(axis=1, keepdims=True)
-    shares[shares < 1e-9] = 0  # Or rounding error could be reported as the worst journey.
-    names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")
-    i, j = np.nonzero(shares * counts[:, None])
-    lat, lon = places[["lat", "lon"]].to_numpy()[i].T
-    journeys = {"place": names[i], "lat": lat, "lon": lon, "site": j, "share": shares[i, j]}
-    journeys |= {"cases": shares[i, j] * counts[i], "km": km[i, j]}
-    if costs is not None:
-        journeys["cost"] = costs[i, j]
-    sites = sites.set_axis(numbers)
-    sites.insert(2, "share", plan.sum(axis=0))
-    tables = sites, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys)
-    return SitePlan(*tables, len(request.existing), request.objective.name)

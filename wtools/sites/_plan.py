@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from wtools._files import write_text
+from wtools.sites._objectives import route
+from wtools.sites._request import Request, km_between
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -135,6 +137,36 @@ class SitePlan:
             f"SitePlan({len(self.sites)} sites; {kind}: mean {mean}, root mean square {rms}, "
             f"worst {worst}{gap})"
         )
+
+
+def described(
+    request: Request,
+    sites: pd.DataFrame,
+    plan: np.ndarray,
+    costs: np.ndarray | None = None,
+    bound: float | None = None,
+) -> SitePlan:
+    """The result, given the served places' `plan`. One with no cases goes to its nearest site."""
+    places = request.places
+    counts, km = places["cases"].to_numpy(), km_between(places, sites)
+    nearness = km
+    if costs is not None:
+        is_cheapest = np.isfinite(costs) & (costs == costs.min(axis=1, keepdims=True))
+        nearness = np.where(is_cheapest, np.nan_to_num(km), np.inf)
+    shares = route(nearness, np.ones(len(places)), None).plan
+    shares[counts > 0] = plan / plan.sum(axis=1, keepdims=True)
+    shares[shares < 1e-9] = 0  # Or rounding error could be reported as the worst journey.
+    names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")
+    i, j = np.nonzero(shares * counts[:, None])
+    lat, lon = places[["lat", "lon"]].to_numpy()[i].T
+    journeys = {"place": names[i], "lat": lat, "lon": lon, "site": j, "share": shares[i, j]}
+    journeys |= {"cases": shares[i, j] * counts[i], "km": km[i, j]}
+    if costs is not None:
+        journeys["cost"] = costs[i, j]
+    sites = sites.set_axis(numbers)
+    sites.insert(2, "share", plan.sum(axis=0))
+    tables = sites, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys)
+    return SitePlan(*tables, len(request.existing), request.objective.name, bound)
 
 
 def _positions(table: pd.DataFrame) -> list[list[float]]:

@@ -100,9 +100,8 @@ def _located(table: Any, name: str, *, needs_position: bool) -> pd.DataFrame:
     rows = pd.DataFrame(degrees, table.index if is_frame else None, ["lat", "lon"])
     usual = ["place"] if name == "cases" else ["name", "site", "candidate", "clinic", "place"]
     headings = [heading for heading in usual if is_frame and heading in table]
-    return rows.assign(
-        name=np.asarray(table[headings[0]] if headings else rows.index.to_flat_index())
-    )
+    names = table[headings[0]] if headings else rows.index.to_flat_index()
+    return rows.assign(name=np.asarray(names))
 
 
 def _lat_lon(table: pd.DataFrame | ArrayLike, name: str) -> np.ndarray:
@@ -313,10 +312,7 @@ def _lowest_code(sizes: np.ndarray) -> float:
     lowest = np.inf
     for place in [*leaps[::-1], *range(n_small)[::-1]]:
         cost, below = sizes[place], sizes[place - 1] if place else 0
-        is_round = cost > 3e4 and any(
-            x == base ** round(np.emath.logn(base, x))
-            for x, base in [(cost, 10.0), (cost + 1, 2.0)]
-        )
+        is_round = cost > 3e4 and (_is_power(cost, 10.0) or _is_power(cost + 1, 2.0))
         if cost >= 888 and is_run(cost):
             is_far = cost >= 3 * below
         elif is_round or cost >= 1e6:
@@ -326,6 +322,10 @@ def _lowest_code(sizes: np.ndarray) -> float:
         if is_far:
             lowest = cost
     return lowest
+
+
+def _is_power(value: float, base: float) -> bool:
+    return value == base ** round(np.emath.logn(base, value))
 
 
 def _by_name(

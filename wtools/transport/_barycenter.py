@@ -101,8 +101,9 @@ def barycenter(
         optimised too, and a point that is left with none is dropped.
     reg : float, optional
         The entropy's weight, in squared units of the points. The default is that of `distance`,
-        or ``(longest side / 64) ** 2`` and at least 0.5 on pixels. Given to "free", it replaces
-        the exact cost by the Sinkhorn divergence.
+        or ``(longest side / 64) ** 2`` and at least 0.5 on pixels. Debiasing restores sharp edges
+        slowly, so lower it if they matter. Given to "free", it replaces the exact cost by the
+        Sinkhorn divergence.
     max_iter, tol : optional
         On a fixed support: 5,000 iterations, and the plans may disagree on 1e-3 of the mass; a
         ``RuntimeWarning`` says if they do not get there. For moving points: 100 iterations, and
