@@ -74,6 +74,8 @@ def barycenter(
     bins : array, optional
         The positions or edges of histograms' bins, as in `WassersteinKMeans`.
     method : str
+        An option that it does not use is an error, or for `max_iter` and `tol` a warning.
+
         - "auto": the method that the other options call for. With none, the result is exact on
           a line, for two measures and for a few tiny ones. Large images go to "convolutional",
           other clouds to "free", and those too large for it to "sliced".
