@@ -341,6 +341,19 @@ def evaluate(
         ``high``. A score that is undefined is NaN, and ``attrs["notes"]`` says why. Predicted
         grades give only the scores that need no probabilities.
 
+    Notes
+    -----
+    Headings may be such as ``mild``, ``p(2)`` or ``prob_2``; ``p0``, ``p1``, ... count from the
+    lowest grade. Numbers beside a scale that is text, as ``data.grades`` are beside
+    ``data.grade_names``, are ranks from 0. These are errors, since a guess could be wrong:
+
+    - numbers that could be either ranks or the grades' names;
+    - whole numbers that fit the columns in two ways, such as 1 to 3 beside four columns;
+    - an array whose columns the true grades show to be sorted, as scikit-learn's are;
+    - 50 or more true grades from 0, beside predicted ones that start and end higher, since
+      ``data.grades`` are ranks and a model predicts ``data.labels``;
+    - a code for unknown, such as 99, that is not in `missing`.
+
     References
     ----------
     Efron (1979). Bootstrap methods: another look at the jackknife.

@@ -126,7 +126,7 @@ class Referral:
             fixed seed. The guarantee is then for a positive case drawn from a new patient.
         grade_names : sequence, optional
             The whole scale, lowest first, as ``grades`` in `evaluate`. If it is text, the true
-            grades may be ranks from 0.
+            grades may be ranks from 0, and then so is a number for `at_least`.
         missing : list, optional
             Codes for an unknown grade, whose cases are left out.
 

@@ -35,7 +35,8 @@ class WassersteinLoss(CostLoss):
 
     Integer grades without smoothing, and linear, asymmetric, convex and step costs, use closed
     forms that stay on the device, and work under ``torch.func`` and
-    ``torch.compile(fullgraph=True)``. Other costs solve one linear program a row on the host.
+    ``torch.compile(fullgraph=True)``. Other costs solve one linear program a row on the host, with
+    the Kantorovich potential as the gradient.
 
     Parameters
     ----------
@@ -139,7 +140,8 @@ class SinkhornLoss(WassersteinLoss):
 
     It stands for the approximate loss of Liu et al., who do not say whether theirs has the entropy
     term. The gradient is that of this value, and a second derivative is an error. The solver works
-    in float64 (on the host, for MPS), and synchronises with the device once an iteration.
+    in float64 (on the host, for MPS), and synchronises with the device once an iteration. It adds
+    Newton steps to Sinkhorn's, which reach the same plan in far fewer iterations.
 
     Parameters
     ----------

@@ -48,6 +48,8 @@ class Method:
         give each grade its share of the validation images), "tuned" (the median or thresholds,
         whichever has the higher ``QWK - MAE / (N - 1)`` on those images), a cost such as
         `Asymmetric` (its Bayes decision), a quantile, or a function from probabilities to grades.
+        A regression gives its nearest grade under any cost. A saved model keeps an `Asymmetric`
+        rule; with any other cost or a function, give the method to `load_model`.
     version : int
         Raise it when you change the method's code.
     warm_start : float
