@@ -14,7 +14,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
 import wtools as wt
-from wtools.grading.inputs._encoding import Encoding
 
 STAGES = ["none", "mild", "severe"]
 QUICK = {"epochs": 15, "weight_decay": 0.01, "random_state": 0}
@@ -132,7 +131,7 @@ def test_the_linear_model_is_the_maximum_likelihood_proportional_odds(table):
     data = wt.GradedFeatures(X, y, split=["train"] * 250 + ["val"] * 50)
     settings = {"hidden": 0, "members": 1, "weight_decay": 0, "epochs": 600, "calibration": 0}
     model = wt.train(data, progress=False, **settings)
-    inputs = Encoding(**model.settings["preparation"]).inputs(data.features)
+    inputs = X.to_numpy()
 
     def probabilities(theta):
         return np.diff(expit(theta[1:] - theta[0] * inputs), prepend=0, append=1)
@@ -220,6 +219,15 @@ def test_one_patient_gets_one_grade(table, fitted):
     assert fitted.predict(X.to_dict("list")).tolist() == fitted.predict(X).tolist()
     with pytest.raises(ValueError, match="smoker"):
         fitted.predict({"marker": 1, "age": 50})
+
+
+def test_a_series_is_a_column_where_there_is_one_feature(table):
+    X, y = table[0][["marker"]], table[1]
+    grader = wt.OrdinalClassifier(grades=STAGES, **QUICK).fit(X, y)
+    expected = grader.predict(X).tolist()
+    assert grader.predict(X["marker"]).tolist() == expected
+    assert grader.model_.predict(X["marker"]).tolist() == expected
+    assert grader.predict(X.iloc[0]).tolist() == expected[:1]
 
 
 def test_a_fit_that_fails_leaves_nothing_fitted(table):

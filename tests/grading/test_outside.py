@@ -1,4 +1,4 @@
-"""Outside sets, anyone's predictions, and the decisions of a model."""
+"""Cases that training never saw: outside sets, and those on which a model fixes its decisions."""
 
 import dataclasses
 import warnings
@@ -6,10 +6,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import metrics
 
 import wtools as wt
-from wtools.grading import _bootstrap, _compare
 
 QUICK = {"preset": "quick", "epochs": 30, "progress": False}
 TWO_FOLDS = {"seeds": 1, "folds": 2, **QUICK}
@@ -20,14 +18,15 @@ def model(graded):
     return wt.train(graded(1500), **QUICK)
 
 
-def test_an_outside_set_is_scored_by_every_fold_and_trains_none(graded, tmp_path, monkeypatch):
+def test_an_outside_set_is_scored_by_every_fold_and_trains_none(graded, tmp_path):
     plain = wt.compare(graded(), folder=tmp_path, **TWO_FOLDS)
     with pytest.raises(AttributeError, match="test="):
         _ = plain.test
-    monkeypatch.setattr(_compare, "fit_models", None)
+    stored = {path: path.stat().st_mtime_ns for path in (tmp_path / "runs").iterdir()}
     other = graded(80, seed=1)
     with warnings.catch_warnings(action="error"):
         wt.compare(graded(), test=other, folder=tmp_path, **TWO_FOLDS)
+    assert {path: path.stat().st_mtime_ns for path in (tmp_path / "runs").iterdir()} == stored
     comparison = wt.load_comparison(tmp_path)
     table = comparison.table(resamples=50)
     pd.testing.assert_frame_equal(table[list(plain.table())], plain.table(resamples=50))
@@ -77,60 +76,6 @@ def test_grades_match_by_name_and_not_by_rank(model, graded, shades):
         model.evaluate(dataclasses.replace(shorter, grade_names=("mild", "fatal")))
     with pytest.raises(ValueError, match="is a table, but"):
         wt.compare(graded(), test=shades)
-
-
-def test_evaluate_agrees_with_scikit_learn():
-    rng = np.random.default_rng(0)
-    truth, probabilities = rng.integers(4, size=300), rng.dirichlet(np.ones(4), 300)
-    mode, table = probabilities.argmax(axis=1), wt.evaluate(truth, probabilities)
-    briers = [
-        metrics.brier_score_loss(truth <= k, probabilities[:, : k + 1].sum(1)) for k in range(3)
-    ]
-    expected = {
-        "qwk": metrics.cohen_kappa_score(truth, mode, weights="quadratic"),
-        "mae": metrics.mean_absolute_error(truth, mode),
-        "auc": metrics.roc_auc_score(truth, probabilities, multi_class="ovr"),
-        "nll": metrics.log_loss(truth, probabilities),
-        "rps": np.mean(briers),
-    }
-    assert table["value"][list(expected)].to_dict() == pytest.approx(expected)
-    assert list(table) == ["value", "low", "high"]
-    assert ((table["low"] <= table["value"]) & (table["value"] <= table["high"])).all()
-    words = np.array(["d", "c", "b", "a"])
-    by_name = wt.evaluate(words[truth], words[mode], grades=words)
-    pd.testing.assert_frame_equal(by_name, table.loc[["accuracy", "qwk", "mae"]])
-    ordered = pd.Categorical(words[truth], words, ordered=True)
-    pd.testing.assert_frame_equal(wt.evaluate(ordered, probabilities), table)
-
-
-def test_copies_of_a_patients_row_do_not_narrow_the_interval(monkeypatch):
-    truth, read = np.random.default_rng(0).integers(3, size=(2, 50))
-    once, patients = wt.evaluate(truth, read), np.arange(50).repeat(9)
-    monkeypatch.setattr(_bootstrap, "COUNTS_AT_ONCE", 50_000)
-    ids = [f"{patient:02}" for patient in patients]
-    by_patient = wt.evaluate(truth[patients], read[patients], ids)
-    np.testing.assert_allclose(
-        by_patient["high"] - by_patient["low"], once["high"] - once["low"], 0.15
-    )
-    by_row = wt.evaluate(truth[patients], read[patients])
-    assert ((by_row["high"] - by_row["low"]) < (once["high"] - once["low"]) / 2).all()
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (([0, 2, 3], np.eye(3)), "3 columns.*4 grades.*grades="),
-        (([0, 1], np.eye(3)), "one grade for each prediction"),
-        (([0, 1], [[2, 1], [1, 3]]), "sum"),
-        (([0, 1], [0.2, 0.9]), "the grade '0.2'"),
-        (([0, np.nan], [0, 1]), "row 1"),
-        ((["low", "high"], np.eye(2)), "order of the grades is unknown"),
-        (([0, 1], [0, 1], ["a"]), "patients"),
-    ],
-)
-def test_evaluate_names_bad_input(arguments, message):
-    with pytest.raises(ValueError, match=message):
-        wt.evaluate(*arguments)
 
 
 def test_neither_training_nor_tuning_sees_a_calibration_case(model, graded):

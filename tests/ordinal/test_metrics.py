@@ -6,7 +6,7 @@ import torch
 from sklearn import metrics
 
 import wtools as wt
-from wtools.ordinal._metrics import all_scores
+from wtools.ordinal import all_scores
 
 
 def test_absent_grades_keep_their_place():

@@ -1,6 +1,5 @@
 """A scikit-learn classifier for ordered labels in tables."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -16,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from wtools._arrays import as_array, as_vector
 from wtools._cells import Missing, codes_in, heading_key
+from wtools._messages import warn
 from wtools._scale import Grades, Scale
 from wtools.grading._design import method_for
 from wtools.grading._feed import Setup
@@ -23,6 +23,7 @@ from wtools.grading._fit import fit_model, stored_labels
 from wtools.grading._model import Model, as_probabilities
 from wtools.grading._recipe import Recipe
 from wtools.grading._splits import INNER_FOLDS, Plan, deal, groups_of, held_for_calibration
+from wtools.grading.inputs import as_rows
 from wtools.ordinal import Method, Reading, as_method, behaviour, have_grades, listed_order
 from wtools.readers import GradedFeatures
 
@@ -147,7 +148,7 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         """
         for learned in ("model_", "classes_", "_training", "_weights", "_twin"):
             self.__dict__.pop(learned, None)
-        X = self._checked(X, reset=True)
+        X = self._validated(X, reset=True)
         if y is None:
             raise ValueError("OrdinalClassifier requires y to be passed, but the target y is None.")
         heading, missing = getattr(y, "name", "y"), self.missing
@@ -164,12 +165,9 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y has only one class, {y[kept][0]}. It needs two or more.")
         if groups is not None and groups is not False:
             groups = as_vector(groups, object)[kept]
+        labels = pd.Categorical.from_codes(ranks, scale.names, ordered=True)
         data = GradedFeatures(
-            *(X[kept], pd.Categorical.from_codes(ranks, scale.names, ordered=True), groups),
-            name="X",
-            keep=self.keep,
-            missing=missing,
-            replace=self.replace,
+            X[kept], labels, groups, name="X", keep=self.keep, missing=missing, replace=self.replace
         )
         data, merged = _without_copies(data, weights[kept])
         seed = int(check_random_state(self.random_state).randint(2**31))
@@ -180,17 +178,18 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         self._columns = classes[pd.factorize(self._scale[classes], sort=True)[0].argsort()]
         self.classes_, self.model_ = self._scale[self._columns], model
         self._training, self._weights = (data, seed), merged
+        # Filled in place when intervals are first wanted, as predicting may set no attribute.
         self._twin: list[Model] = []
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's grade, as one of `classes_`."""
-        ranks = self._ranks(self._checked(X))
+        ranks = self._ranks(self._new_rows(X))
         return self._scale[ranks]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each of `classes_`, of shape (rows, classes)."""
-        X = self._checked(X)
+        X = self._new_rows(X)
         shares = as_probabilities(self.model_._predictions(X))[:, self._columns]
         is_whole = len(self._columns) == len(self._scale)
         return shares if is_whole else shares / shares.sum(axis=1, keepdims=True)
@@ -202,14 +201,14 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
         call, or pickling, trains a second model, and holds out a quarter of the rows to calibrate
         it. That model's interval is widened, where need be, to hold the grade that `predict` gives.
         """
-        X, twin = self._checked(X), self._interval_model()
+        X, twin = self._new_rows(X), self._interval_model()
         low, high = twin._intervals(twin._predictions(X), coverage).T
         read = self._ranks(X)
         return self._scale[np.column_stack([np.minimum(low, read), np.maximum(high, read)])]
 
     def score(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """The accuracy, with the labels read as `fit` reads them."""
-        predicted = self._ranks(self._checked(X))
+        predicted = self._ranks(self._new_rows(X))
         check_consistent_length(predicted, y)
         codes, y = codes_in(self.missing, getattr(y, "name", "y")), as_vector(y)
         ranks = Scale.named(self.model_.grade_names, self._scale).find(y)
@@ -237,17 +236,18 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             self._twin.append(twin)
         return self._twin[0]
 
-    def _checked(self, X: Any, *, reset: bool = False) -> pd.DataFrame:
-        """Dense. Named columns are later found by name, and all others by their place."""
-        if not reset:
-            check_is_fitted(self)
-            if isinstance(X, Mapping | pd.Series) and not issparse(X):
-                are_columns = all(map(pd.api.types.is_list_like, dict(X).values()))
-                X = pd.DataFrame(dict(X) if are_columns else [dict(X)])
-            known = list(getattr(self, "feature_names_in_", ()))
-            used = self.model_.settings["preparation"]["kinds"]
-            if isinstance(X, pd.DataFrame) and known and set(used) <= set(X.columns):
-                X = X.reindex(columns=known)
+    def _new_rows(self, X: Any) -> pd.DataFrame:
+        """In any form that a `Model` takes. Named columns are found by name, in any order."""
+        check_is_fitted(self)
+        if isinstance(X, Mapping | pd.Series) and not issparse(X):
+            X = pd.DataFrame(as_rows(X, self._headings))
+        is_named = hasattr(self, "feature_names_in_") and isinstance(X, pd.DataFrame)
+        if is_named and set(self.model_.columns) <= set(X.columns):
+            X = X.reindex(columns=self._headings)
+        return self._validated(X, reset=False)
+
+    def _validated(self, X: Any, *, reset: bool) -> pd.DataFrame:
+        """A dense table that has passed scikit-learn's checks, under the headings of `fit`."""
         if hasattr(X, "columns"):
             X = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X.to_dict(as_series=False))
             validate_data(self, X, reset=reset, skip_check_array=True)
@@ -255,7 +255,11 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
             options = {"accept_sparse": True, "dtype": None, "ensure_all_finite": False}
             X = validate_data(self, X, reset=reset, **options)
             X = pd.DataFrame(X.toarray() if issparse(X) else X)
-        return X.set_axis(getattr(self, "feature_names_in_", range(X.shape[1])), axis=1)
+        return X.set_axis(self._headings, axis=1)
+
+    @property
+    def _headings(self) -> Any:
+        return getattr(self, "feature_names_in_", range(self.n_features_in_))
 
     def _trained(
         self, data: GradedFeatures, weights: np.ndarray | None, calibration: float, seed: int
@@ -297,10 +301,9 @@ def _scale_of(y: np.ndarray, grades: Grades | None, codes: list[str] | None) -> 
         # cross_val_predict and the ensembles hand on each label's place in sorted order.
         places = pd.factorize(scale.at(slice(None)), sort=True)[0]
         if (np.diff(places) < 0).any():
-            warnings.warn(
+            warn(
                 "y holds numbers, not the grades. They are read as scikit-learn encodes labels, "
-                f"with 0 for {scale.names[places.argmin()]!r}. For ranks, leave out grades=.",
-                stacklevel=3,
+                f"with 0 for {scale.names[places.argmin()]!r}. For ranks, leave out grades=."
             )
         return Scale.of(y, places)
     if len(scale.merges) == len(scale) and set(ranks) == set(range(len(scale))):

@@ -13,6 +13,7 @@ from wtools.grading._network import Architecture
 from wtools.grading.inputs._base import Inputs as Inputs
 from wtools.grading.inputs._base import Part as Part
 from wtools.grading.inputs._columns import Columns
+from wtools.grading.inputs._columns import as_rows as as_rows
 from wtools.grading.inputs._frozen import FrozenFeatures
 from wtools.grading.inputs._pixels import Pixels
 from wtools.readers import Labels

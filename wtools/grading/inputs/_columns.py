@@ -1,7 +1,7 @@
 """Columns: a table's numbers and text, and new rows in whatever form they come."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import compress
 from os import PathLike
 from pathlib import Path
@@ -263,13 +263,13 @@ def _joined(first: Any, second: Any) -> Any:
     return {**first} | {key: _joined(first.get(key), value) for key, value in second.items()}
 
 
-def as_rows(X: Any, kinds: Mapping[str, str]) -> Any:
+def as_rows(X: Any, columns: Collection[Any]) -> Any:
     """One case may come as a Series, or as a dict of plain values."""
     if isinstance(X, Mapping) and not any(map(pd.api.types.is_list_like, X.values())):
         return pd.DataFrame([dict(X)])
     if isinstance(X, pd.Series):
-        has_features = set(map(heading_key, kinds)) <= set(map(heading_key, X.index))
-        if len(kinds) > 1 or (has_features and X.index.dtype.kind == "O"):
+        has_features = set(map(heading_key, columns)) <= set(map(heading_key, X.index))
+        if len(columns) > 1 or (has_features and X.index.dtype.kind == "O"):
             return pd.DataFrame([X]).infer_objects()
     return X
 

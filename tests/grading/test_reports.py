@@ -1,46 +1,16 @@
+"""A comparison's intervals over cases and seeds, and its verdicts."""
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import wtools as wt
 from benchmarks.coverage import coverage
-from wtools.grading._bootstrap import over_seeds
-from wtools.grading._reports import verdict
-
-CASES = np.append(0, stats.norm.ppf((np.arange(2000) + 0.5) / 2000))  # A bootstrap of spread 1.
-
-
-def test_without_the_luck_of_cases_the_interval_is_students():
-    by_seed = np.array([0.3, 0.5, np.nan, 0.45])
-    for level in (0.95, 0.99):
-        theirs = stats.ttest_1samp(by_seed, 0, nan_policy="omit").confidence_interval(level)
-        assert over_seeds(np.tile(by_seed[:, None], 50), level)[1:] == pytest.approx(theirs)
-
-
-def test_without_the_luck_of_seeds_the_interval_is_the_bootstraps():
-    for level in (0.95, 0.9999):
-        found = over_seeds(np.tile(CASES, (3, 1)), level)[1:]
-        assert found == pytest.approx(stats.norm.interval(level), rel=0.01)
 
 
 def test_three_seeds_cover_where_their_bootstrap_does_not():
     ours, percentile = coverage(n_seeds=3, n_cases=400, seed_spread=0.25, studies=300)
     assert ours >= 0.93 and percentile < 0.85
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "expected"),
-    [
-        (0.001, 0.01, "a gain"),
-        (-0.1, -0.001, "a loss"),
-        (-0.1, 0.019, "no gain beyond 0.02"),
-        (0, 0, "no gain beyond 0.02"),
-        (-0.001, 0.02, "cannot be told"),
-        (np.nan, np.nan, "cannot be told"),
-    ],
-)
-def test_the_four_verdicts(low, high, expected):
-    assert verdict(low, high, 0.02) == expected
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +21,59 @@ def compared(graded):
         return wt.compare(graded(), methods, preset="quick", folds=2, progress=False, **options)
 
     return run
+
+
+def test_without_the_luck_of_cases_the_interval_is_students(compared, graded):
+    comparison = compared(seeds=4, test=graded(60, seed=1, patients=["one"] * 60)).test
+    by_seed = comparison.scores().groupby(["method", "seed"])[["qwk", "mae"]].mean()
+    verdicts = comparison.verdicts(baseline="lowest", resamples=20).loc["ce"]
+    for score, sign in ("qwk", 1), ("mae", -1):
+        gains = sign * (by_seed.loc["ce", score] - by_seed.loc["lowest", score])
+        theirs = stats.ttest_1samp(gains, 0).confidence_interval(verdicts.loc[score, "level"])
+        assert gains.std() > 0
+        assert verdicts.loc[score, ["low", "high"]].tolist() == pytest.approx(theirs)
+
+
+def test_a_seed_whose_score_is_undefined_is_left_out(compared, graded):
+    other = graded(60, seed=1, patients=["one"] * 60)
+    comparison = compared(test=other.subset(other.grades == 0)).test
+    first = comparison.predictions("ce").query("seed == 0")["p0"].to_numpy()
+    # Every case has the grade 0, so that a QWK is undefined if that is all a seed predicts.
+    reread = comparison.reread(reading=lambda p: np.where(np.isin(p[:, 0], first), 0, 1))
+    row = reread.table(resamples=20).loc["ce"]
+    assert row[["qwk", "qwk_high", "qwk_diff_low"]].tolist() == [0, 0, 0]
+    assert "qwk undefined in 1 of 3 seeds" in row["notes"]
+
+
+def test_without_the_luck_of_seeds_the_interval_is_the_bootstraps(graded):
+    data, random = graded(patients=None), np.random.default_rng(0)
+    methods = [
+        wt.method(
+            "ce", reading=lambda p, grade=grade: np.full(len(p), grade), name=f"always {grade}"
+        )
+        for grade in (2, 0)
+    ]
+    small = {"preset": "quick", "epochs": 1, "folds": 2, "progress": False}
+    verdicts = wt.compare(data, methods, **small).verdicts(primary="mae").loc["always 0"]
+    gains = {"mae": 2 - 2 * data.grades, "accuracy": 1 - data.grades}
+    resamples = [random.integers(len(data), size=len(data)) for _ in range(1000)]
+    for score, by_case in gains.items():
+        shifts = np.quantile(by_case[resamples].mean(axis=1), [0.025, 0.975]) - by_case.mean()
+        stretch = stats.norm.interval(verdicts.loc[score, "level"])[1] / stats.norm.ppf(0.975)
+        found = verdicts.loc[score, ["low", "high"]].tolist()
+        assert found == pytest.approx(by_case.mean() + stretch * shifts)
+
+
+def test_the_margin_decides_between_no_gain_and_no_telling(compared):
+    comparison = compared().reread(reading="mean", suffix=" by the mean")
+
+    def row(margin):
+        return comparison.verdicts(margins={"qwk": margin}).loc[("ce by the mean", "qwk")]
+
+    low, high = row(1)[["low", "high"]]
+    assert low < 0 < high
+    assert row(high)["verdict"] == "cannot be told"
+    assert row(high + 1e-9)["verdict"] == f"no gain beyond {high + 1e-9:g}"
 
 
 def test_a_comparison_gives_verdicts_that_agree_with_its_table(compared):
