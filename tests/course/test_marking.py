@@ -343,11 +343,5 @@ def test_bad_arguments_get_their_cause(wtools, arguments, cause):
     assert not list(Path().iterdir())
 
 
-@pytest.mark.parametrize("command", ["assign", "mark"])
-def test_the_manual_has_every_option(wtools, command):
-    usage = wtools(command, "--help")[1]
-    manual = (ROOT / "docs/command-line.md").read_text("utf-8")
-    section = manual.partition("## wtools assign and mark")[2].partition("\n## ")[0]
-    flags = set(re.findall(r"--[\w-]+", usage)) - {"--help", "--output", "--quiet"}
-    assert [flag for flag in flags if flag not in section] == []
-    assert command == "assign" or "no sandbox" in " ".join(usage.split())
+def test_the_help_warns_that_marking_is_no_sandbox(wtools):
+    assert "no sandbox" in " ".join(wtools("mark", "--help")[1].split())

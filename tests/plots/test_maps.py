@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
@@ -32,3 +33,11 @@ def test_outside_the_us_a_map_has_a_graticule_and_its_own_scale(lat, lon, state,
 def test_a_us_state_keeps_its_outline_and_labels_can_be_left_out():
     assert not any("°" in text for text in drawn(33, -84, "Georgia"))
     assert "Town" not in drawn(42, 44, None, labels=False)
+
+
+def test_a_map_keeps_east_on_the_right_and_its_scale_bar_is_true():
+    towns = pd.DataFrame({"lat": [0.0, 0.0], "lon": [179.5, -179.5], "cases": [75, 25]})
+    _, discs, bar, label, *_ = wt.plots.site_map(Figure().subplots(), towns)
+    west, east = discs.get_offsets()[:, 0]
+    km_per_unit = float(label.get_text().removesuffix(" km")) / np.ptp(bar.get_xdata())
+    assert (east - west) * km_per_unit == pytest.approx(111.195, abs=1e-3)

@@ -37,9 +37,13 @@ def no_downloads() -> Iterator[None]:
         _MAY_DOWNLOAD.reset(token)
 
 
+def _own_copy(name: str) -> Path | None:
+    folder = os.environ.get("WTOOLS_DATA")
+    return Path(folder).expanduser() / name if folder else None
+
+
 def _places(name: str) -> list[Path]:
-    own = os.environ.get("WTOOLS_DATA")
-    return [*([Path(own).expanduser() / name] if own else []), cache_folder() / name]
+    return [path for path in (_own_copy(name), cache_folder() / name) if path]
 
 
 def _advice(name: str, url: str, cause: str) -> str:
@@ -91,9 +95,9 @@ def _download(
 
 def find_file(name: str, url: str, checksum: str | None) -> Path:
     """The file `name`. A copy in ``WTOOLS_DATA`` is the user's own, and is taken as it is."""
-    *own, cached = _places(name)
-    if own and own[0].is_file():
-        return own[0]
+    own, cached = _own_copy(name), cache_folder() / name
+    if own and own.is_file():
+        return own
     if cached.is_file() and hash_matches(cached, checksum):
         return cached
     _check_online(name, url)
@@ -112,9 +116,9 @@ def find_files(name: str, files: list[str], url: str, checksum: str) -> Path:
     def is_sound(folder: Path) -> bool:
         return is_complete(folder) and checksum == digest([file_digest(folder / f) for f in files])
 
-    *own, cached = _places(name)
-    if own and is_complete(own[0]):
-        return own[0]
+    own, cached = _own_copy(name), cache_folder() / name
+    if own and is_complete(own):
+        return own
     if is_sound(cached):
         return cached
     _check_online(name, url)

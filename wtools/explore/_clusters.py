@@ -10,15 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from wtools import plots
-from wtools._drawing import (
-    CELL,
-    COLOURS,
-    PALETTE,
-    are_pixels,
-    in_unit_cell,
-    thumbnail,
-    upright,
-)
+from wtools._drawing import CELL, COLOURS, PALETTE, are_pixels, in_unit_cell, thumbnail, upright
 from wtools._geography import state_name
 from wtools.clustering import (
     WassersteinKMeans,
@@ -244,6 +236,7 @@ def shape_neighbours(
     n_shown = min(10, len(masks) - 1)
     nearest = (distances - np.eye(len(masks))).argsort(axis=2)[..., : n_shown + 1]
     thumbnails = np.array([thumbnail(mask) for mask in masks])
+    title = f"Nearest neighbours: {name}" if name else "Nearest neighbours"
     with new_figure(8, 1.6) as figure:
         ax = figure.subplots()
         box = (-0.5, n_shown + 0.5, 0, 1)
@@ -253,9 +246,7 @@ def shape_neighbours(
         (crosses,) = ax.plot([], [], "X", ms=9, color=COLOURS["target"])
         ax.set_xticks(range(n_shown + 1), ["shape", *map(str, range(1, n_shown + 1))])
         ax.set(xlim=box[:2], ylim=(-0.25, 1), yticks=[])
-        ax.set_title(
-            f"Nearest neighbours: {name}" if name else "Nearest neighbours", parse_math=False
-        )
+        ax.set_title(title, parse_math=False)
         ax.spines[:].set_visible(False)
 
     def update(shape: int, stage: int) -> Numbers:

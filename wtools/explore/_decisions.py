@@ -7,13 +7,8 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy.special import expit, ndtr, softmax
 
-from wtools import (
-    grading,  # Loads torch only when `threshold` is called.
-    plots,
-)
-from wtools._drawing import (
-    COLOURS,
-)
+from wtools import grading, plots
+from wtools._drawing import COLOURS
 from wtools.datasets import synthetic_retinas
 from wtools.explore._explorer import (
     Explorer,
@@ -174,7 +169,7 @@ def _scores(
     model: grading.Model | ArrayLike, images: GradedImages | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each image's score at each cut, and its predicted grade."""
-    if isinstance(model, grading.Model):
+    if isinstance(model, grading.Model):  # Only now is torch loaded.
         if images is None:
             raise ValueError("a model needs images: give a GradedImages as data")
         table = model.grade(images)
@@ -210,8 +205,9 @@ def population_shift() -> Explorer:
     the measurement's bias and noise. The grader stays as it was.
     """
     rng = np.random.default_rng(0)
-    # The first calibration set's draws, and the second's: reused, so the picture moves smoothly.
-    draws = [(rng.random(N_CALIBRATION), rng.normal(size=N_CALIBRATION)) for _ in range(2)]
+    # Each calibration set's draws are reused, so the picture moves smoothly.
+    at_home = rng.random(N_CALIBRATION), rng.normal(size=N_CALIBRATION)
+    elsewhere = rng.random(N_CALIBRATION), rng.normal(size=N_CALIBRATION)
     predictions = _grader(MEASUREMENTS)
     risk = predictions[:, POSITIVE].sum(axis=1)
 
@@ -239,10 +235,10 @@ def population_shift() -> Explorer:
     def update(odds: float, bias: float, noise: float, refit: bool) -> Numbers:
         mix = MIX * np.where(POSITIVE, odds, 1)
         mix /= mix.sum()
-        seen_mix, seen_bias, seen_noise = (mix, bias, noise) if refit else (MIX, 0, NOISE)
-        uniform, normal = draws[refit]
-        truth = np.searchsorted(seen_mix.cumsum()[:-1], uniform)
-        seen = _grader(truth + seen_bias + seen_noise * normal)
+        if refit:
+            seen, truth = _calibration_set(elsewhere, mix, bias, noise)
+        else:
+            seen, truth = _calibration_set(at_home, MIX, 0, NOISE)
         referred = Referral.fit(seen, truth, AT_LEAST, SENSITIVITY).refers(predictions)
         low, high = conformal_intervals(seen, truth, predictions, COVERAGE).T
 
@@ -254,7 +250,8 @@ def population_shift() -> Explorer:
         cut = MEASUREMENTS[~referred].max()
         missed.set_xy(np.vstack([densities[1].get_xydata()[~referred], [cut, 0]]))
         threshold.set_xdata([cut, cut])
-        covered = (joint * ((low[:, None] <= GRADES) & (high[:, None] >= GRADES))).sum(axis=0)
+        is_covered = (low[:, None] <= GRADES) & (high[:, None] >= GRADES)
+        covered = np.where(is_covered, joint, 0).sum(axis=0)
         set_heights(bars, [*covered / mix, covered.sum()])
         shares = {
             "share of grade ≥ 2": positives.sum(),
@@ -279,6 +276,15 @@ def population_shift() -> Explorer:
 
 def _grader(measurements: np.ndarray) -> np.ndarray:
     return softmax(np.log(MIX) - (measurements[:, None] - GRADES) ** 2 / (2 * NOISE**2), axis=1)
+
+
+def _calibration_set(
+    draws: tuple[np.ndarray, np.ndarray], mix: np.ndarray, bias: float, noise: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The grader's predictions and the true grades, from uniform and from normal draws."""
+    uniform, normal = draws
+    truth = np.searchsorted(mix.cumsum()[:-1], uniform)
+    return _grader(truth + bias + noise * normal), truth
 
 
 def _cell_masses(bias: float, noise: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The frame that every explorer shares: controls, one picture, and the numbers under it.
 
-The controls are stock ipywidgets, so a browser needs no code of ours.
+The controls are stock ipywidgets, so the browser needs no extension of ours.
 """
 
 import base64

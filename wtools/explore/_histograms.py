@@ -10,16 +10,7 @@ from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
 from wtools import plots
-from wtools.transport import (
-    Cost,
-    CostLike,
-    Huber,
-    Linear,
-    Power,
-    Step,
-    as_cost,
-    checked_pair,
-)
+from wtools.transport import Cost, CostLike, Huber, Linear, Power, Step, as_cost, checked_pair
 
 MAX_GRADES = 256
 

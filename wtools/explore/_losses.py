@@ -10,10 +10,7 @@ from matplotlib.tri import Triangulation
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from wtools._drawing import (
-    COLOURS,
-    MASS,
-)
+from wtools._drawing import COLOURS, MASS
 from wtools.explore._explorer import Explorer, ListedSlider, Numbers, choice, new_figure, slider
 from wtools.explore._histograms import cost_menu, one_pair, paired_bars, set_heights
 from wtools.ordinal import CramerLoss, EnergyLoss, WassersteinLoss

@@ -7,10 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, log_softmax, xlogy
 
 from wtools import plots
-from wtools._drawing import (
-    COLOURS,
-    grade_axis,
-)
+from wtools._drawing import COLOURS, grade_axis
 from wtools.explore._explorer import Explorer, Numbers, choice, log_slider, new_figure, slider
 from wtools.explore._histograms import COSTS, check_grades, one_pair, paired_bars, set_heights
 from wtools.ordinal import Smoothing

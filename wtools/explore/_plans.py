@@ -17,14 +17,7 @@ from wtools import plots, transport
 from wtools._drawing import COLOURS, cell_label, set_flows
 from wtools.explore._explorer import Explorer, ListedSlider, Numbers, choice, new_figure, slider
 from wtools.explore._histograms import cost_menu, one_pair, paired_bars, set_heights
-from wtools.transport import (
-    CostLike,
-    Linear,
-    Power,
-    as_cost,
-    checked_histograms,
-    solve_lp,
-)
+from wtools.transport import CostLike, Linear, Power, as_cost, checked_histograms, solve_lp
 
 _MAX_SLIDERS = 10  # For each histogram.
 _MAX_ITER = 2000

@@ -6,9 +6,7 @@ import matplotlib as mpl
 from matplotlib.rcsetup import cycler
 
 from wtools._drawing import COLOURS as COLOURS
-from wtools._drawing import (
-    PALETTE,
-)
+from wtools._drawing import PALETTE
 
 _STYLE: dict[Any, Any] = {
     # An opaque white page reads the same in JupyterLab's light and dark themes.

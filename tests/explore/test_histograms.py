@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 from scipy.special import softmax
+from scipy.stats import poisson
 
 import wtools as wt
 
@@ -203,6 +204,10 @@ def test_bad_histograms_are_named(name, s, t, message):
 
 
 def test_other_bad_input_is_named():
+    with pytest.raises(ValueError, match="square"):
+        wt.explore.grade_gaps(np.ones((3, 4)))
+    with pytest.raises(ValueError, match="all zero"):
+        wt.explore.grade_gaps(np.zeros((3, 3)))
     with pytest.raises(ValueError, match="three grades, got 4"):
         wt.explore.loss_surface(*own_pair(4))
     with pytest.raises(ValueError, match="counts must be 2 x 2"):
@@ -227,3 +232,61 @@ def test_loss_surface_starts_on_tiny_masses_and_owns_up_to_zeros():
     )
     assert explorer.numbers[note] == 1e-4
     assert note not in explorer.set(logit_1=0)
+
+
+def test_poisson_head_is_a_tempered_poisson():
+    t = np.array([0.5, 0, 0.5])
+    explorer = wt.explore.poisson_head(t)
+    for rate, temperature in (0.05, 0.1), (4, 10), (1.5, 1):
+        s = softmax(poisson.logpmf(range(3), rate) / temperature)
+        shown = explorer.set(rate=rate, temperature=temperature)
+        assert shown["cross-entropy"] == pytest.approx(-t @ np.log(s))
+        assert shown["that of a perfect match"] == pytest.approx(np.log(2))
+
+
+def test_the_best_prediction_is_the_mode_the_median_or_the_rounded_mean():
+    q = np.array([0.4, 0.15, 0, 0.1, 0.35])
+    explorer = wt.explore.best_prediction(q)
+    answers = [explorer.set(cost=cost)["best answer"] for cost in ("step", "linear", "squared")]
+    assert answers == [0, 1, 2]
+    honest = q @ wt.solve_lp(q, np.eye(5), wt.Power(2)).value
+    assert explorer.numbers["mean cost of predicting q itself"] == pytest.approx(honest)
+    assert [explorer.set(tilt=tilt)["best answer"] for tilt in (-2, 2)] == [0, 4]
+
+
+@pytest.mark.parametrize(("cost", "limit"), [("squared", 0.25), ("linear", 0.625)])
+def test_random_labels_pull_the_best_answer_to_the_middle(cost, limit):
+    explorer = wt.explore.best_prediction([1, 0, 0, 0, 0])
+    assert "tilt" not in explorer.controls
+    assert explorer.set(cost=cost, eta=limit - 0.02)["best answer"] == 0
+    assert explorer.set(eta=limit + 0.02)["best answer"] == 1
+    assert explorer.set(cost="step", eta=0.95)["best answer"] == 0
+
+
+def test_grade_gaps_prices_the_mistakes():
+    counts = np.array([[5, 2, 1], [0, 6, 1], [1, 0, 4]])
+    shown = wt.explore.grade_gaps(counts).set(gap0=3, gap1=1)
+    x = np.array([0, 1.5, 2])
+    assert shown["mean cost"] == pytest.approx((counts * abs(x[:, None] - x)).sum() / 20)
+    assert shown["with even gaps"] == pytest.approx(7 / 20)
+
+
+def test_the_energy_explorer_runs_from_certainty_to_the_truth():
+    q = np.array([0.4, 0.05, 0.35, 0.15, 0.05])
+    explorer, tried = (
+        wt.explore.energy_score(q),
+        np.random.default_rng(0).dirichlet([0.3] * 5, 5000),
+    )
+
+    def best(**values):
+        explorer.set(**values)
+        return np.array([bar.get_height() for bar in explorer.figure.axes[0].containers[0]])
+
+    assert best(reward=0, power=1).tolist() == [0, 0, 1, 0, 0]
+    for power in (0.1, 1, 1.9):
+        assert best(reward=1, power=power) == pytest.approx(q)
+    for reward, power in (0.5, 1), (1, 2), (1, 2.5), (1.5, 0.5):
+        s, cost = best(reward=reward, power=power), wt.Power(power).matrix(5)
+        least = explorer.numbers["its mean loss"]
+        assert least == pytest.approx(s @ cost @ (q - reward * s / 2))
+        assert least <= (tried @ cost * (q - reward * tried / 2)).sum(axis=1).min() + 1e-12

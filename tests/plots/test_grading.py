@@ -1,8 +1,9 @@
-"""ROC curves and reliability diagrams."""
+"""ROC curves, reliability diagrams, confusion matrices, and scores over seeds."""
 
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.stats import binom
@@ -93,3 +94,23 @@ def test_any_scale_is_drawn_with_its_own_names_and_a_marker_for_each_cut(plot, n
 def test_bad_input_is_named(plot, arguments, options, message):
     with pytest.raises(ValueError, match=message):
         drawn(plot, *arguments, **options)
+
+
+def test_confusion_keeps_absent_grades_and_has_the_truth_in_rows():
+    counts = wt.plots.confusion(Figure().subplots(), [0, 0, 3], [0, 3, 3], 4)
+    assert counts.tolist() == [[1, 0, 0, 1], [0] * 4, [0] * 4, [0, 0, 0, 1]]
+
+
+def test_spread_and_trend_draw_the_means():
+    runs = pd.DataFrame({"method": list("bbaa"), "noise": 0.5, "qwk": [0.1, 0.3, 0.5, 0.9]})
+    left, right = Figure().subplots(1, 2)
+    wt.plots.spread(left, runs)
+    assert [label.get_text() for label in left.get_yticklabels()] == ["b", "a"]
+    assert [bar.get_segments()[0][0, 0] for bar in left.collections] == pytest.approx([0.2, 0.7])
+    wt.plots.trend(right, runs, "noise")
+    assert [line[0].get_ydata()[0] for line in right.containers] == pytest.approx([0.2, 0.7])
+
+
+def test_a_grade_beyond_the_confusion_matrix_is_named():
+    with pytest.raises(ValueError, match="more than the 3"):
+        wt.plots.confusion(Figure().subplots(), [0, 1], [0, 7], 3)
