@@ -88,7 +88,12 @@ def test_any_scale_is_drawn_with_its_own_names_and_a_marker_for_each_cut(plot, n
         (wt.plots.roc, ([0], [np.nan]), {}, "finite"),
         (wt.plots.roc, ([0], [[0.5, 0.5]]), {"grade_names": ["a"]}, "2 columns.*1 grades"),
         (wt.plots.reliability, ([0], [0.5]), {}, "needs probabilities"),
-        (wt.plots.reliability, ([0], [[0.5, 0.5]]), {"at_least": 0}, "above the lowest.*got 0"),
+        (
+            wt.plots.reliability,
+            ([0], [[0.5, 0.5]]),
+            {"at_least": 0},
+            "at least the lowest grade, 0",
+        ),
     ],
 )
 def test_bad_input_is_named(plot, arguments, options, message):
