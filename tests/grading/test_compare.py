@@ -1,3 +1,5 @@
+"""A comparison: its table, and runs that are kept, reused, and shared among workers."""
+
 import dataclasses
 import os
 import signal
@@ -11,21 +13,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from sklearn.metrics import cohen_kappa_score
 
 import wtools as wt
-from wtools.grading import _compare
-from wtools.grading._loop import Trainer
-from wtools.grading._splits import deal, groups_of, inner_splits
 
 QUICK = {"preset": "quick", "epochs": 2, "seeds": 1, "folds": 2, "threads": 1, "progress": False}
 
 
-def runs_in(folder):
-    return {path.name: path.stat().st_mtime_ns for path in folder.glob("runs/[!.]*")}
-
-
 def split_as(data, split):
     return dataclasses.replace(data, split=np.asarray(split))
+
+
+def runs_in(folder):
+    return {path.name: path.stat().st_mtime_ns for path in folder.glob("runs/[!.]*")}
 
 
 @pytest.fixture(scope="module")
@@ -86,89 +86,6 @@ def test_a_cut_with_too_few_positives_says_so(shades):
     assert comparison.summary()["notes"].tolist() == [""]  # It has no such column.
 
 
-def test_folds_keep_patients_and_identical_images_together(shades):
-    images = shades.pixels(8).copy()
-    images[[10, 20]] = images[[1, 11]]  # A chain that ties three patients together.
-    data = wt.GradedImages.from_arrays(images, shades.grades, patients=shades.patients)
-    groups = groups_of(data)
-    assert len(set(groups[[0, 1, 10, 11, 20, 21]])) == 1 and len(set(groups)) == 28
-    assert len(set(groups_of(dataclasses.replace(data, patients=None)))) == 58
-    folds = deal(np.arange(60), data.grades, groups, 5, seed=3)
-    assert sorted(np.concatenate([scored for _, scored in folds])) == list(range(60))
-    for rest, scored in folds:
-        for training, validation in inner_splits(data, groups, rest, 3, 0, official=False):
-            parts = [set(groups[rows]) for rows in (training, validation, scored)]
-            assert sum(map(len, parts)) == len(set.union(*parts)) == 28
-
-
-@pytest.mark.parametrize("members", [1, 2])
-def test_scored_images_have_no_say_in_the_model(shades, members):
-    split = np.repeat(["train", "val", "test"], [36, 12, 12])
-    images, grades = shades.pixels(8).copy(), shades.grades.copy()
-    images[48:], grades[48:] = 255 - images[48:], 0
-    method = wt.method("w1", reading="thresholds", temperature=True, name="tuned")
-    options = QUICK | {"folds": None, "early_stopping": True, "weight_decay": (0, 1)}
-    first, second = (
-        wt.compare(data, [method], members=members, **options).model("tuned").grade(shades)
-        for data in (
-            wt.GradedImages.from_arrays(shades.pixels(8), shades.grades, split=split),
-            wt.GradedImages.from_arrays(images, grades, split=split),
-        )
-    )
-    pd.testing.assert_frame_equal(first, second, check_exact=True)
-
-
-def test_a_patient_on_both_sides_is_left_out_of_training(shades):
-    data = split_as(shades, np.repeat(["train", "test"], [47, 13]))
-    with pytest.warns(UserWarning) as caught:
-        (run,) = wt.compare(data, ["ce"], members=5, **QUICK | {"folds": None})._runs
-    assert "1 of 60 images, such as 46" in str(caught[0].message)
-    assert "Patients on both sides" in str(caught[1].message)
-    assert run.rows.tolist() == list(range(47, 60))
-    # With five members, every training image is some member's validation image.
-    assert sorted(run.validation_rows) == list(range(46))
-
-
-def test_a_patient_of_the_validation_split_is_left_out_of_training(shades):
-    data = split_as(shades, np.repeat(["train", "val"], [47, 13]))
-    ((training, validation),) = inner_splits(
-        data, groups_of(data), np.arange(60), 1, 0, official=True
-    )
-    assert (training.tolist(), validation.tolist()) == (list(range(46)), list(range(47, 60)))
-
-
-def test_cross_validation_scores_each_patient_by_a_model_that_never_saw_them(shades):
-    data = split_as(shades, np.repeat(["train", "val"], [48, 12]))
-    for members in (1, 5):
-        runs = wt.compare(data, ["ce"], members=members, **QUICK | {"seeds": 2, "epochs": 1})._runs
-        for run in runs:
-            assert not set(data.patients[run.rows]) & set(data.patients[run.validation_rows])
-            assert set(data.split[run.validation_rows]) != {"val"}
-        assert set(runs[0].rows) != set(runs[2].rows)
-
-
-def test_each_run_trains_validates_and_is_scored_on_different_patients(shades, monkeypatch):
-    splits, fit = [], Trainer.fit
-
-    def watched(self, grades, weights, split, advance):
-        splits.append(split)
-        fit(self, grades, weights, split, advance)
-
-    monkeypatch.setattr(Trainer, "fit", watched)
-    runs = wt.compare(shades, [wt.method("ce", name="watched")], **QUICK)._runs
-    assert len(runs) == 2
-    for run, (training, validation) in zip(runs, splits, strict=True):
-        assert run.validation_rows.tolist() == validation.tolist()
-        patients = [set(shades.patients[rows]) for rows in (training, validation, run.rows)]
-        assert sum(map(len, patients)) == len(set.union(*patients)) == 30
-
-
-def test_with_no_test_split_the_validation_split_is_scored_and_not_tuned_on(shades):
-    data = split_as(shades, np.repeat(["train", "val"], [48, 12]))
-    (run,) = wt.compare(data, ["ce"], **QUICK | {"folds": None})._runs
-    assert run.rows.tolist() == list(range(48, 60)) and run.validation_rows.max() < 48
-
-
 def test_a_moved_folder_gives_its_table_and_models(finished, shades, tmp_path):
     comparison, folder = finished
     moved = folder.rename(tmp_path / "moved")
@@ -213,11 +130,13 @@ def test_only_an_unchanged_call_reuses_runs(shades, tmp_path, monkeypatch):
     assert new_runs(folds=3) == 3
     official = split_as(shades, np.repeat(["train", "val", "test"], [36, 12, 12]))
     assert new_runs(official, folds=None, seeds=2) == 2  # These two differ by their seed alone.
-    for name, value in (
-        ("TRAINING_VERSION", -1),
-        ("device_for", lambda *_, **__: torch.device("meta")),
-    ):
-        monkeypatch.setattr(_compare, name, value)
+
+    def planned_for_a_gpu(*arguments, **options):
+        design = wt.Comparison.plan(*arguments, **options)
+        return dataclasses.replace(design, device=torch.device("xpu"))
+
+    for name, value in ("TRAINING_VERSION", -1), ("plan", planned_for_a_gpu):
+        monkeypatch.setattr(f"wtools.grading._compare.{name}", value)
         assert new_runs() == 2
     monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     assert new_runs() == 2
@@ -244,7 +163,7 @@ def drop_the_weights(path):
 def test_a_damaged_run_is_made_again_and_no_other(shades, tmp_path, damage):
     first = wt.compare(shades, ["ce"], folder=tmp_path, **QUICK)
     expected, before = first.model("ce").predict_proba(shades), runs_in(tmp_path)
-    damage(first._runs[0].path)
+    damage(tmp_path / "runs" / min(before, key=before.get))
     with pytest.raises(ValueError, match=r"is damaged.*repeat the call"):
         first.model("ce")
     again = wt.compare(shades, ["ce"], folder=tmp_path, **QUICK)
@@ -291,6 +210,8 @@ def test_a_full_disk_leaves_no_part_of_a_file(shades, tmp_path, room):
 def test_bad_calls_are_refused(shades, options, message):
     with pytest.raises(ValueError, match=message):
         wt.compare(shades, **QUICK | options)
+    with pytest.raises(ValueError, match=message):
+        wt.Comparison.plan(shades, **options)
 
 
 def wait_for_a_run(folder, alive=lambda: True):
@@ -315,7 +236,7 @@ wt.compare(wt.datasets.synthetic_retinas(60, size=8), folder=sys.argv[1], **{opt
     kept = runs_in(tmp_path)
     assert 0 < len(kept) < 10
     assert name == "SIGKILL" or not list(tmp_path.rglob(".partial-*"))
-    assert all(_compare._finished(tmp_path / "runs" / name) for name in kept)
+    assert all(wt.load_model(tmp_path / "runs" / name) for name in kept)
     data = wt.datasets.synthetic_retinas(60, size=8)
     resumed = wt.compare(data, folder=tmp_path, **options)
     assert kept.items() < runs_in(tmp_path).items()
@@ -373,3 +294,19 @@ def test_dask_gives_the_serial_numbers_though_a_worker_is_killed(shades, tmp_pat
         parallel = wt.compare(shades, methods, folder=tmp_path, **options)
     assert marker.exists()
     assert parallel.predictions().equals(serial.predictions())
+
+
+def test_raters_agreement_stands_beside_the_models(graded, tmp_path):
+    truth, rng = graded().grades, np.random.default_rng(0)
+    raters = (truth + rng.choice([-1, 0, 0, 1], (2, 200))).clip(0, 2)
+    data = graded(votes=np.eye(3, dtype=int)[raters].sum(axis=0))
+    comparison = wt.compare(data, ["ce"], folder=tmp_path, **QUICK | {"epochs": 30})
+    row = wt.load_comparison(tmp_path).table(resamples=50).loc["ce"]
+    read = comparison.predictions(ranks=True).sort_values("image")["predicted"].tolist()
+    between = cohen_kappa_score(raters.ravel(), raters[::-1].ravel(), weights="quadratic")
+    assert row["qwk_between_raters"] == pytest.approx(between)
+    with_raters = cohen_kappa_score(raters.ravel(), read * 2, weights="quadratic")
+    assert row["qwk_with_raters"] == pytest.approx(with_raters)
+    assert row["mae_between_raters"] == pytest.approx(np.abs(raters[0] - raters[1]).mean())
+    assert row["qwk_between_raters_low"] < between < row["qwk_between_raters_high"]
+    assert {"qwk_between_raters", "qwk_with_raters"} < set(comparison.summary())

@@ -10,6 +10,8 @@ import pytest
 import wtools as wt
 
 QUICK = {"preset": "quick", "epochs": 30, "progress": False}
+
+
 pytestmark = pytest.mark.filterwarnings("ignore::wtools.readers.AuditWarning")
 
 

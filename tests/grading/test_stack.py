@@ -1,95 +1,119 @@
 """Heads trained as one batch are those trained one at a time."""
 
+import dataclasses
+import json
+
 import numpy as np
 import pytest
 import torch
-from wtools.grading._setup import Setup
+from torch import nn
 
 import wtools as wt
-from wtools.grading import _fit, _stack
-from wtools.grading._splits import deal, groups_of
 
 SOFTMAX = [
     *map(wt.method, ["ce", "w2", "ce-smooth", "huber-smooth", "cramer", "step", "energy"]),
     wt.method("w1", warm_start=0.4, name="warm"),
     wt.method("w2-smooth", mixture=0.3, name="mixed"),
 ]
+
+
 TUNED = {"epochs": 6, "members": 2, "learning_rate": (0.02, 0.1), "weight_decay": (0.001, 0.1)}
 
 
-def both_ways(setup, methods):
-    data, groups = setup.data, groups_of(setup.data)
-    plans = [
-        _fit.Plan(deal(rows, data.grades, groups, 3, seed)[: setup.recipe.members], seed, scored)
-        for seed in (0, 1)
-        for rows, scored in deal(np.arange(len(data)), data.grades, groups, 3, seed)[:1]
-    ]
-    found = {True: [], False: []}
-    for stacked, models in found.items():
-        _fit.fit_models(setup, methods, plans, lambda *a, m=models: m.append(a[2]), stacked=stacked)
-    return zip(found[True], found[False], strict=True)
+class Own(nn.Module):
+    """The same loss, but as a user's own, which trains by itself."""
 
+    def __init__(self, loss):
+        super().__init__()
+        self.loss = loss
 
-def assert_same(setup, methods, tolerance=1e-8):
-    assert len({_stack.family(each, setup.recipe) for each in methods} - {None}) == 1
-    for together, alone in both_ways(setup, methods):
-        assert together.settings == alone.settings
-        np.testing.assert_allclose(together.history, alone.history, 0, tolerance)
-        for name in ("run/predictions", "run/validation"):
-            np.testing.assert_allclose(together._private[name], alone._private[name], 0, tolerance)
-
-
-def table(data, **settings):
-    return Setup(data, wt.Recipe.preset("table", data, **TUNED | settings))
+    def forward(self, outputs, targets):
+        return self.loss(outputs, targets)
 
 
 @pytest.fixture(autouse=True)
-def stacks(monkeypatch):
-    """Fails a test in which no stack trained, so that none compares a loop with itself."""
-    trained, fit = [], _stack.Stack.fit
-    monkeypatch.setattr(_stack.Stack, "fit", lambda self, *a: (trained.append(self), fit(self, *a)))
-    yield trained
-    assert trained
+def lanes(monkeypatch):
+    """The numbers of lanes in the stacks that trained: only they multiply batches of matrices."""
+    seen, multiply = set(), torch.baddbmm
+    monkeypatch.setattr(torch, "baddbmm", lambda *a: seen.add(len(a[0])) or multiply(*a))
+    return seen
 
 
-@pytest.mark.parametrize("settings", [{}, {"batch_size": 14, "hidden": 0}, {"tune_by": "qwk"}])
-def test_methods_of_one_head(graded, settings):
-    assert_same(table(graded(97), **settings), SOFTMAX)
+@pytest.fixture
+def assert_same(lanes, tmp_path, cache):
+    def trained(data, methods, folder, settings):
+        """Each run's model and arrays, by its method and seed."""
+        data = dataclasses.replace(data, split=np.where(np.arange(len(data)) < 20, "test", "train"))
+        wt.compare(data, methods, folder=folder, seeds=2, progress=False, **TUNED | settings)
+        runs = {}
+        for path in folder.glob("runs/*.npz"):
+            with np.load(path) as arrays:
+                model = json.loads(arrays["settings.json"])
+                runs[model.pop("method")["name"], model["seed"]] = model, dict(arrays)
+        return runs
+
+    def assert_same(data, methods, tolerance=1e-8, **settings):
+        own = [wt.method(each, loss=Own(each.loss), name=each.name) for each in methods]
+        alone = trained(data, own, tmp_path / "alone", settings)
+        assert not lanes
+        together = trained(data, methods, tmp_path / "together", settings)
+        assert lanes and len(together) == 2 * len(methods)
+        for run, (model, arrays) in together.items():
+            for name in ("learning_rate", "weight_decay", "preparation"):
+                assert model[name] == alone[run][0][name]
+            for name in ("history", "run/predictions", "run/validation"):
+                np.testing.assert_allclose(arrays[name], alone[run][1][name], 0, tolerance)
+        return [len(arrays["history"]) for _, arrays in together.values()]
+
+    return assert_same
+
+
+LINEAR = {"batch_size": 14, "hidden": 0, "early_stopping": True}  # Or L-BFGS would take over.
+
+
+@pytest.mark.parametrize("settings", [{}, LINEAR, {"tune_by": "qwk"}])
+def test_methods_of_one_head(assert_same, graded, settings):
+    assert_same(graded(97), SOFTMAX, **settings)
 
 
 @pytest.mark.parametrize(
     "name", ["rg", "poisson", "mt", "sb", "corn", "cumulative-link", "recommended"]
 )
 @pytest.mark.parametrize("class_weights", [0, 0.5])
-def test_every_other_head(graded, name, class_weights):
-    assert_same(table(graded(97), batch_size=30), [wt.method(name, class_weights=class_weights)])
+def test_every_other_head(assert_same, graded, name, class_weights):
+    assert_same(graded(97), [wt.method(name, class_weights=class_weights)], batch_size=30)
 
 
 @pytest.mark.parametrize("schedule", ["plateau", "constant"])
-def test_heads_stop_at_different_epochs(graded, schedule, stacks):
+def test_heads_stop_at_different_epochs(assert_same, graded, schedule):
     settings = {"epochs": 30, "early_stopping": True, "schedule": schedule, "members": 1}
-    setup = table(graded(61), **settings, learning_rate=(0.003, 0.3), weight_decay=0)
-    assert_same(setup, [SOFTMAX[0], SOFTMAX[-2]], 1e-6)
-    assert stacks[0].stopping.running.any() and not stacks[0].stopping.running.all()
+    settings |= {"learning_rate": 0.3, "weight_decay": 0}
+    assert len(set(assert_same(graded(61), [SOFTMAX[0], SOFTMAX[-2]], 1e-6, **settings))) > 1
 
 
 @pytest.mark.parametrize("names", [["ce", "w2-smooth", "cramer"], ["rg"], ["corn"], ["mt"]])
-def test_votes(graded, names):
+def test_votes(assert_same, graded, names):
     votes = np.random.default_rng(0).multinomial(3, [0.5, 0.3, 0.2], 97)
-    assert_same(table(graded(97, votes=votes), batch_size=30), list(map(wt.method, names)))
+    assert_same(graded(97, votes=votes), list(map(wt.method, names)), batch_size=30)
 
 
-def test_frozen_features_in_single_precision(shades, cache):
+def test_frozen_features_in_single_precision(assert_same, shades):
     torch.manual_seed(0)
-    backbone = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(192, 12))
-    recipe = wt.Recipe.preset("frozen", shades, backbone=backbone, **TUNED, batch_size=16)
-    assert_same(Setup.prepare(shades, recipe, "cpu", False), SOFTMAX[:3], 1e-4)
+    backbone = nn.Sequential(nn.Flatten(), nn.Linear(192, 12))
+    assert_same(shades, SOFTMAX[:3], 1e-4, backbone=backbone, batch_size=16, device="cpu")
 
 
-def test_lanes_that_exceed_the_memory_are_divided(graded, monkeypatch, stacks):
-    monkeypatch.setattr(_stack.Lane, "n_bytes", lambda *_: _stack.BYTES_AT_ONCE // 3)
-    assert_same(table(graded(97)), SOFTMAX[:2])
-    assert [len(stack.lanes) for stack in stacks] == [3, 1]
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("settings", [{}, LINEAR])
+def test_on_cuda(assert_same, graded, settings):
+    methods = [wt.method(each, class_weights=0.5) for each in SOFTMAX[:3]]
+    assert_same(graded(97), methods, 1e-6, device="cuda", **settings)
+
+
+def test_lanes_that_exceed_the_memory_are_divided(assert_same, graded, monkeypatch, lanes):
+    monkeypatch.setattr("wtools.grading._stack.BYTES_AT_ONCE", 2_700_000)
+    assert_same(graded(97), SOFTMAX[:2])
+    assert lanes == {3, 1}
 
 
 def test_a_run_does_not_depend_on_its_company(graded, tmp_path):

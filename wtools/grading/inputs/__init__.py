@@ -10,6 +10,7 @@ A new kind is a subclass of `Inputs` in a file of its own, and a line in `KINDS`
 from typing import Any
 
 from wtools.grading._network import Architecture
+from wtools.grading._network import Network as Network
 from wtools.grading.inputs._base import Inputs as Inputs
 from wtools.grading.inputs._base import Part as Part
 from wtools.grading.inputs._columns import Columns

@@ -1,4 +1,4 @@
-"""New cases, read a part at a time. All tables here are made up."""
+"""A table's encoding, and new tables that are read a part at a time. All are made up."""
 
 import tracemalloc
 
@@ -8,9 +8,56 @@ import pytest
 
 import wtools as wt
 from wtools.cli import main
-from wtools.readers import _table_files
+
+QUICK = {"preset": "quick", "epochs": 30, "progress": False}
+
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@pytest.fixture(scope="module")
+def grader(graded):
+    return wt.train(graded(), **QUICK)
+
+
+def test_a_saved_model_finds_its_columns_in_any_order_and_form(grader, clinic, tmp_path):
+    grader.save(tmp_path / "grader.npz")
+    loaded, new = wt.load_model(tmp_path / "grader.npz"), clinic(40, seed=1)
+    expected = grader.predict_proba(new[["marker", "age", "smoker"]])
+    new.iloc[:, ::-1].to_csv(tmp_path / "new.csv", index=False, sep=";", decimal=",")
+    for rows in (new.iloc[:, ::-1], tmp_path / "new.csv", new[["marker", "age", "smoker"]].values):
+        np.testing.assert_allclose(loaded.predict_proba(rows), expected, atol=1e-12)
+    assert set(loaded.grade(new)["grade"]) == {"none", "mild", "severe"}
+    with pytest.raises(ValueError, match="smoker"):
+        loaded.predict(new.drop(columns="smoker"))
+
+
+def test_a_category_that_training_never_saw_is_named(grader, clinic):
+    with pytest.warns(UserWarning, match="'smoker' holds 'pipe'"):
+        grader.predict(clinic(4).assign(smoker="pipe"))
+
+
+def test_the_encoding_of_each_kind_of_column():
+    columns = {"x": [1, 3, None, 8], "same": 0.1, "word": ["a", "a", "b", None], "empty": np.nan}
+    table, split = pd.DataFrame(columns), ["train", "train", "val", "val"]
+    data = wt.GradedFeatures(table, [0, 1, 0, 1], split=split, keep=list(table))
+    model, seen = wt.train(data, **QUICK), []
+    model.networks[0].register_forward_pre_hook(lambda network, inputs: seen.extend(inputs))
+    model.predict(data)
+    standard = (np.array([1, 3, 3, 8]) - 3.75) / np.std([1, 3, 3, 8])
+    clipped = standard / np.sqrt(1 + standard**2 / 9)
+    expected = np.transpose([clipped, [0] * 4, [0] * 4, [0, 0, 1, 0], [1] * 4, [1, 1, 0, 0]])
+    np.testing.assert_allclose(seen[0], expected)
+
+
+def test_no_scored_row_shapes_the_encoding(graded, tmp_path):
+    data = graded()
+    comparison = wt.compare(data, ["ce"], seeds=1, folds=2, folder=tmp_path, **QUICK)
+    for fold, scored in comparison.predictions().groupby("fold")["image"]:
+        learned = comparison.model("ce", fold=fold).settings["preparation"]
+        known = data.features.drop(scored)[["marker", "age"]]
+        assert learned["means"][0] == pytest.approx(known["marker"].mean(), abs=1e-12)
+        assert learned["medians"] == pytest.approx(known.median().tolist(), abs=5e-4)  # Rounded.
 
 
 def trained(X):
@@ -32,7 +79,8 @@ def unnamed():
 
 @pytest.fixture
 def in_parts(monkeypatch):
-    return lambda rows: monkeypatch.setattr(_table_files, "CHARACTERS_AT_ONCE", 8 * rows - 7)
+    name = "wtools.readers._table_files.CHARACTERS_AT_ONCE"
+    return lambda rows: monkeypatch.setattr(name, 8 * rows - 7)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 3, 1000])

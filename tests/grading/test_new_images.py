@@ -11,7 +11,11 @@ import wtools as wt
 from tests.readers.test_images import dicom
 
 QUICK = {"preset": "quick", "epochs": 2, "size": 8, "device": "cpu", "progress": False}
+
+
 GRADES = np.arange(12) % 2
+
+
 pytestmark = pytest.mark.filterwarnings("ignore:.*(rows are in use|cannot be told)")
 
 

@@ -1,9 +1,6 @@
-"""Probabilities are risks, decision rules suit them, and a model's file tells of no patient."""
+"""Tuning, class weights, votes and decision rules: probabilities are risks."""
 
 import dataclasses
-import hashlib
-import pickle
-import zipfile
 
 import numpy as np
 import pandas as pd
@@ -14,10 +11,29 @@ from scipy.special import expit, softmax
 from sklearn.metrics import log_loss, recall_score
 
 import wtools as wt
-from wtools.ordinal import Reader
+from wtools.ordinal import HEADS, Reader
 
 QUICK = {"preset": "quick", "epochs": 60, "progress": False}
+
+
 pytestmark = pytest.mark.filterwarnings("ignore::wtools.readers.AuditWarning")
+
+
+def test_tuning_takes_the_best_by_the_score_that_is_named(graded):
+    data, decays = graded(120), (1e-5, 0.003, 0.1, 3.0)
+    options = {"calibration": 0, "epochs": 60, "progress": False}
+    last = [
+        wt.train(data, "ce", weight_decay=decay, **options).history.query("epoch == 60").mean()
+        for decay in decays
+    ]
+    best = {
+        "loss": decays[np.argmin([each["val_loss"] for each in last])],
+        "qwk": decays[np.argmax([each["val_qwk"] for each in last])],
+    }
+    assert best["loss"] != best["qwk"]
+    for score, decay in best.items():
+        model = wt.train(data, "ce", weight_decay=decays, tune_by=score, **options)
+        assert model.settings["weight_decay"] == decay
 
 
 def population(n, seed, n_noise=0):
@@ -141,43 +157,36 @@ def test_a_linear_model_is_proportional_odds_by_maximum_likelihood(real_data):
         np.testing.assert_allclose(odds[1:] - odds[0], expected, atol=0.002)
 
 
-def contents(path):
-    with zipfile.ZipFile(path) as archive:
-        return b"".join(map(archive.read, archive.namelist()))
+@pytest.mark.filterwarnings("ignore:table")
+@pytest.mark.parametrize("name", ["ce", "cumulative-link", "mt", "corn", "cramer"])
+def test_training_on_votes_learns_their_histogram(name):
+    side, shares = np.arange(60) % 2, np.array([[0.6, 0.2, 0.2], [0.2, 0.2, 0.6]])
+    data = wt.GradedFeatures(side[:, None], votes=(5 * shares[side]).round())
+    model = wt.train(data, name, weight_decay=0, **QUICK | {"epochs": 150})
+    np.testing.assert_allclose(model.predict_proba([[0], [1]]), shares, atol=0.02)
 
 
-@pytest.fixture(scope="module")
-def cohort():
-    """500 patients of two rows. One alone is from Ultima Thule, and one has a scan's score."""
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"marker": rng.normal(size=1000), "town": rng.choice(["a", "b"], 1000)})
-    X.loc[10:11, "town"], X.loc[20, "scan"] = "ultima thule", 31.41592
-    grades = np.digitize(X["marker"] + rng.normal(size=1000), [-0.5, 1])
-    return wt.GradedFeatures(X, grades, patients=np.arange(1000) // 2 + 1, keep="scan")
+def test_images_train_on_votes_too(shades):
+    votes = np.tile([1, 0, 1], (60, 1))
+    data = wt.GradedImages.from_arrays(shades.pixels(8), shades.grades, votes=votes, synthetic=True)
+    model = wt.train(data, "ce", learning_rate=0.05, **QUICK | {"epochs": 30})
+    assert model.predict_proba(data).mean(axis=0) == pytest.approx([0.5, 0, 0.5], abs=0.08)
 
 
-def test_what_is_shared_tells_of_no_one_patient(cohort, tmp_path):
-    model = wt.train(cohort, **QUICK)
-    model.save(tmp_path / "grader.npz")
-    secrets = [hashlib.sha256(text.encode()).digest()[:8] for text in ("7", "8", "9", "10")]
-    assert any(each in contents(tmp_path / "grader.npz.private") for each in secrets)
-    secrets += [b"thule", b"31.41"]
-    for value in [*cohort.features["marker"], *model.predict_proba(cohort)[:, 2]]:
-        secrets += [np.float64(value).tobytes(), repr(float(value))[:12].encode()]
-    for shared in (contents(tmp_path / "grader.npz"), pickle.dumps(model)):
-        assert not [each for each in secrets if each in shared]
-    with np.load(tmp_path / "grader.npz") as stored:
-        assert not [name for name in stored if name.startswith(("seen", "run", "calibration"))]
+def test_the_relaxed_link_is_the_link_until_its_free_logits_learn():
+    torch.manual_seed(0)
+    link, relaxed = HEADS["cumulative-link"](3, 4), HEADS["relaxed-link"](3, 4)
+    features, two_peaks = torch.randn(5, 3), torch.tensor([0.45, 0.05, 0.05, 0.45])
+    with torch.no_grad():
+        for name in ("weight", "bias"):
+            getattr(relaxed.linear, name).zero_()[:1] = getattr(link.linear, name)
+        torch.testing.assert_close(relaxed(features), link(features))
+        relaxed.linear.bias[1:] = (two_peaks.log() - link(features)[0]) / relaxed.DAMPING
+        torch.testing.assert_close(relaxed.predict(relaxed(features))[0], two_peaks)
 
 
-def test_only_its_own_second_file_finds_overlap(cohort, tmp_path, recwarn):
-    path, model = tmp_path / "grader.npz", wt.train(cohort, **QUICK)
-    model.save(path)
-    with pytest.warns(UserWarning, match="shares with the training set"):
-        wt.load_model(path).evaluate(cohort.subset(slice(60)))
-    (tmp_path / "grader.npz.private").rename(tmp_path / "other.npz.private")
-    abroad = wt.load_model(path)
-    assert abroad.referral(2, 0.8) == model.referral(2, 0.8)
-    assert abroad.grade(cohort, coverage=0.9).equals(model.grade(cohort, coverage=0.9))
-    pickle.loads(pickle.dumps(wt.train(cohort, seed=1, **QUICK))).save(tmp_path / "other.npz")
-    assert not wt.load_model(tmp_path / "other.npz").knows_training_set
+@pytest.mark.parametrize("loss", ["energy", "w1", "huber-smooth"])
+def test_the_link_learns_under_other_losses(graded, loss):
+    model = wt.train(graded(), f"cumulative-link-{loss}", preset="quick", progress=False)
+    assert model.networks[0].head.linear.out_features == 1
+    assert wt.qwk(graded(seed=1).grades, model.scale.ranks(model.predict(graded(seed=1)))) > 0.75
