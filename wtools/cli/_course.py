@@ -4,12 +4,15 @@ import argparse
 import sys
 from pathlib import Path
 
+from wtools import course, datasets
+from wtools._files import csv_text, write_text
 from wtools.cli._options import given, refuse
 
 _DATA_SETS = (
     *("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct"),
     *("tables", "knees", "lidc", "weather"),
 )
+_LISTED = ", ".join(_DATA_SETS)
 _NO_SANDBOX = (
     "Marking runs students' code with your rights, and is no sandbox: use an account or a "
     "container that holds nothing else."
@@ -27,23 +30,25 @@ def add_lab(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "folder", nargs="?", type=Path, default=Path("wtools-course"), help="default: %(default)s"
     )
-    parser.add_argument("--student", action="store_true", help="leave out the solutions")
+    parser.add_argument(
+        "--student",
+        action="store_true",
+        help="leave out the solutions, and refuse a folder that has them",
+    )
     parser.add_argument("--no-open", action="store_true", help="only copy the lessons")
 
 
-def _lab(arguments: argparse.Namespace) -> None:
+def _lab(options: argparse.Namespace) -> None:
     """Copy, then hand the terminal to JupyterLab."""
-    from wtools.course import FIRST_LESSON, copy_course
-
-    folder = arguments.folder.resolve()
-    written, kept = copy_course(folder, student=arguments.student)
+    folder = options.folder.resolve()
+    written, kept = course.copy_course(folder, student=options.student)
     print(f"{folder}: {len(written)} notebooks copied, {len(kept)} already there and left alone")
-    if not arguments.no_open:
+    if not options.no_open:
         from jupyterlab.labapp import LabApp
 
         # Containers run as root, which JupyterLab refuses by default.
-        options = [f"--ServerApp.root_dir={folder}", "--allow-root"]
-        LabApp.launch_instance([str(folder / FIRST_LESSON), *options])
+        flags = [f"--ServerApp.root_dir={folder}", "--allow-root"]
+        LabApp.launch_instance([str(folder / course.FIRST_LESSON), *flags])
 
 
 def add_fetch(commands: argparse._SubParsersAction) -> None:
@@ -55,22 +60,16 @@ def add_fetch(commands: argparse._SubParsersAction) -> None:
         "be downloaded, or one that you named, is still missing.",
     )
     parser.set_defaults(run=_fetch)
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help=f"of {', '.join(_DATA_SETS)} (all)"
-    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {_LISTED} (all)")
     parser.add_argument("--check", action="store_true", help="only look; download nothing")
 
 
 def _fetch(options: argparse.Namespace) -> int:
-    from wtools.datasets import fetch
-
     if unknown := [name for name in options.names if name not in _DATA_SETS]:
-        raise ValueError(
-            f"there is no data set {unknown[0]!r}; choose from {', '.join(_DATA_SETS)}"
-        )
+        raise ValueError(f"there is no data set {unknown[0]!r}; choose from {_LISTED}")
     failed = False
     for name in options.names or _DATA_SETS:
-        state, detail = fetch(name, download=not options.check)
+        state, detail = datasets.fetch(name, download=not options.check)
         print(f"{name:12} {state:11} {detail}", flush=True)
         failed |= state == "missing" or (state == "by hand" and name in options.names)
     return int(failed)
@@ -108,17 +107,15 @@ def _add_problem_set(parser: argparse.ArgumentParser) -> None:
 
 
 def _listed_students(options: argparse.Namespace) -> list[str]:
-    from wtools.course import read_class_list
-
     if not options.class_list:
         refuse(options, ("id", "encoding", "sheet"), "needs --class-list")
         return []
-    return read_class_list(options.class_list, options.id, **given(options, "encoding", "sheet"))
+    return course.read_class_list(
+        options.class_list, options.id, **given(options, "encoding", "sheet")
+    )
 
 
 def _assign(options: argparse.Namespace) -> None:
-    from wtools.course import assign
-
     if options.student is not None and options.class_list:
         raise ValueError("give --student or --class-list, not both")
     students = _listed_students(options)
@@ -126,7 +123,7 @@ def _assign(options: argparse.Namespace) -> None:
         students = [options.student]
     kind = "solutions" if options.solutions else "handouts"
     out = options.out or Path(f"{options.source.stem}-{kind}")
-    written, kept = assign(
+    written, kept = course.assign(
         options.source, out, key=options.key, students=students, solutions=options.solutions
     )
     print(f"{out}: {len(written)} written, {len(kept)} already there and left alone")
@@ -136,7 +133,8 @@ def add_mark(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser(
         "mark",
         help="run students' notebooks, and write a table of marks",
-        description=f"Mark a folder of notebooks into a CSV table. {_NO_SANDBOX}",
+        description="Mark a folder of notebooks into a CSV table. A class list shows who is "
+        f"missing. {_NO_SANDBOX}",
     )
     parser.set_defaults(run=_mark)
     _add_problem_set(parser)
@@ -153,16 +151,14 @@ def add_mark(commands: argparse._SubParsersAction) -> None:
 
 
 def _mark(options: argparse.Namespace) -> None:
-    from wtools._files import csv_text, write_text
     from wtools._output import Output
-    from wtools.course import mark
 
     out = options.out or Path(f"{options.source.stem}-marks.csv")
     students = _listed_students(options)
     # With no list nothing is replaced, since a table may hold marks that were entered by hand.
     with Output(out.parent, [out.name], shares_folder=True) as output:
         print(_NO_SANDBOX, file=sys.stderr, flush=True)
-        table = mark(
+        table = course.mark(
             options.source,
             options.folder,
             key=options.key,

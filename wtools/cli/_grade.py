@@ -72,24 +72,22 @@ def _check(options: argparse.Namespace) -> None:
     from joblib import effective_n_jobs
 
     data = _graded.read_training_set(options)
-    _graded.advise(options, data)
     settings = given(options, *_graded.TRAINING, *_OF_COMPARING)
     of_runs = {name: value for name, value in settings.items() if name != "n_jobs"}
     # Without n_jobs the device must be on this machine, as the command's workers all are.
     design = wt.Comparison.plan(data, options.methods, **of_runs)
-    methods, recipe = design.methods, design.recipe
-    effective_n_jobs(options.n_jobs)
+    effective_n_jobs(options.n_jobs)  # It refuses 0.
     _save_audit(options, data.audit().table())
     print(data.audit())
-    plan = {"backbone": recipe.backbone, "epochs": recipe.epochs, "members": recipe.members}
+    plan = {name: getattr(design.recipe, name) for name in ("backbone", "epochs", "members")}
+    methods = ", ".join(method.name for method in design.methods)
     told = ", ".join(f"{name} {value}" for name, value in (plan | settings).items())
-    print(f"Without --check, this would train {', '.join(each.name for each in methods)}: {told}.")
+    print(f"Without --check, this would train {methods}: {told}.")
 
 
 def _compare(options: argparse.Namespace) -> None:
     with output_folder(options, "grade", lambda _: _RESULTS) as out:
         data = _graded.read_training_set(options)
-        _graded.advise(options, data)
         for decision in data.audit().decisions:  # `compare` warns of the findings.
             print(decision, flush=True)
         settings = given(options, *_graded.TRAINING, *_OF_COMPARING)

@@ -126,6 +126,9 @@ def read_training_set(options: argparse.Namespace) -> Graded:
         else:
             data = wt.read_graded_table(options.table, **reading_options(options))
     describe(data)
+    has_chosen = options.preset not in (None, "auto") or options.backbone or options.size
+    if not has_chosen and (advice := wt.Recipe.advice(data, options.device)):
+        print(advice, flush=True)
     return data
 
 
@@ -144,13 +147,6 @@ def describe(data: Graded) -> None:
     else:
         inputs = f"{data.features.shape[1]} features"
     print(f"{repr(data)[1:-1]}; {people}; {inputs}", flush=True)
-
-
-def advise(options: argparse.Namespace, data: Graded) -> None:
-    """Suggest a better recipe to a user who chose none."""
-    has_chosen = options.preset not in (None, "auto") or options.backbone or options.size
-    if not has_chosen and (advice := wt.Recipe.advice(data, options.device)):
-        print(advice, flush=True)
 
 
 def referral_of(model: "wt.Model", options: argparse.Namespace) -> "wt.Referral | None":

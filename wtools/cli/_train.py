@@ -49,7 +49,6 @@ def _train(options: argparse.Namespace) -> None:
         data = _graded.read_training_set(options)
         for decision in data.audit().decisions:  # `train` warns of the findings.
             print(decision, flush=True)
-        _graded.advise(options, data)
         settings = given(options, *_graded.TRAINING, "calibration", "seed")
         model = wt.train(data, options.method, progress=not options.quiet, **settings)
         model.settings["read_with"] = given(options, *_REMEMBERED)

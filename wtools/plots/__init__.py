@@ -1,8 +1,10 @@
 """The course's figures. Each function draws on the axes given and solves nothing.
 
+One that takes a whole figure sizes it and lays it out, as the commands and the templates save it.
+
 `_style` has their look. `_transport`, `_grading`, `_clusters` and `_maps` draw one subject each,
-`_results` lays out the figures of the commands and templates, and `_save` writes figures and tables
-to files. What the explorers draw with too is in `wtools._drawing`.
+and `_save` writes figures and tables to files. What the explorers draw with too is in
+`wtools._drawing`.
 """
 
 import lazy_loader as _lazy

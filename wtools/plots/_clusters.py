@@ -1,12 +1,14 @@
 """Clusters of shapes and of distributions, their centres, and the choice of their number."""
 
 from collections.abc import Iterable, Sequence
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -17,6 +19,7 @@ _MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
 
 _LEVELS = (np.arange(400) + 0.5) / 400
 _MAX_DOTS = 3000
+_MAX_CLUSTERS, _MAX_SHAPES = 40, 20  # In a whole figure.
 _HINTS = {
     "inertia": "look for an elbow",
     "silhouette": "higher is better",
@@ -202,3 +205,50 @@ def _dots(measure: Measure, most: int) -> np.ndarray:
     count = max(min(len(measure), most), 1)
     picks = measure.weights.cumsum().searchsorted((np.arange(count) + 0.5) / count)
     return measure.points[picks, :2]
+
+
+def clustered_distributions(
+    figure: Figure,
+    measures: Iterable[Measure],
+    labels: ArrayLike,
+    centres: Sequence[Measure],
+    *,
+    name: str,
+    values: Sequence[str] = (),
+) -> None:
+    """Draw `distribution_clusters` for up to 40 clusters, four to a row, under a set's `name`."""
+    shown = centres[:_MAX_CLUSTERS]
+    n_rows = ceil(len(shown) / 4)
+    n_columns = ceil(len(shown) / n_rows)
+    figure.set_size_inches(max(6, 0.6 + 2.6 * n_columns), 0.7 + 2.4 * n_rows)
+    axes = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
+    distribution_clusters(axes, measures, labels, shown, values=values)
+    figure.suptitle(f"{name}\n{_counted(centres)}")
+
+
+def clustered_shapes(
+    figure: Figure,
+    masks: Iterable[np.ndarray],
+    members: pd.DataFrame,
+    centres: Sequence[Measure],
+    *,
+    name: str,
+) -> None:
+    """Draw `shape_clusters` for up to 40 clusters with their 20 nearest members each.
+
+    `members` has each mask's ``cluster``, and its ``distance`` from that cluster's centre.
+    """
+    listed, shown = list(masks), centres[:_MAX_CLUSTERS]
+    drawn = members.reset_index(drop=True).sort_values("distance", kind="stable")
+    drawn = drawn[drawn["cluster"] < _MAX_CLUSTERS]
+    largest = drawn["cluster"].value_counts().max()
+    figure.set_size_inches(max(6, 2.5 + 0.5 * min(largest, _MAX_SHAPES)), 1.2 + 0.5 * len(shown))
+    nearest = [listed[row] for row in drawn.index]
+    shape_clusters(figure.subplots(), nearest, drawn["cluster"], shown, max_members=_MAX_SHAPES)
+    order = f"the {_MAX_SHAPES} nearest" if largest > _MAX_SHAPES else "nearest first"
+    figure.suptitle(f"{name}\n{_counted(centres)}, with their members, {order}")
+
+
+def _counted(centres: Sequence[Measure]) -> str:
+    first = f" (the first {_MAX_CLUSTERS})" if len(centres) > _MAX_CLUSTERS else ""
+    return f"{len(centres)} clusters{first}"

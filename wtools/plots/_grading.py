@@ -2,11 +2,13 @@
 
 import itertools
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy.stats import beta
 from sklearn.metrics import auc, confusion_matrix, roc_curve
@@ -322,3 +324,25 @@ def _method_rows(ax: Axes, names: list) -> None:
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.grid(axis="y", alpha=0.25)
+
+
+def compared_scores(figure: Figure, table: pd.DataFrame, name: str) -> None:
+    """Draw QWK, its difference from the baseline's, and MAE, from `Comparison.table` of a set."""
+    figure.set_size_inches(10, 1.4 + 0.3 * len(table))
+    axes = figure.subplots(1, 3, sharey=True)
+    for ax, score in zip(axes, ["qwk", "qwk_diff", "mae"], strict=True):
+        intervals(ax, table, score)
+    figure.suptitle(f"{name}: means and 95% intervals")
+
+
+def compared_confusions(figure: Figure, comparison: Any) -> None:
+    """Draw a confusion matrix for each method of a `Comparison`, four to a row."""
+    methods = list(comparison.settings["methods"])
+    n_columns = min(len(methods), 4)
+    n_rows = ceil(len(methods) / n_columns)
+    figure.set_size_inches(3.6 * n_columns + 0.4, 3.6 * n_rows + 0.3)
+    for place, method in enumerate(methods, 1):
+        ax, rows = figure.add_subplot(n_rows, n_columns, place), comparison.predictions(method)
+        confusion(ax, rows["grade"], rows["predicted"], grade_names=comparison.scale.labels)
+        ax.set_title(method)
+    figure.suptitle(f"{comparison.settings['data']}\ncounts, summed over seeds")

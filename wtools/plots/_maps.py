@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -269,3 +270,21 @@ def _write(ax: Axes, texts: list[_Label], marks: np.ndarray) -> list[Artist]:
             )
         )
     return drawn
+
+
+def placed_sites(
+    figure: Figure,
+    cases: pd.DataFrame,
+    plan: SitePlan,
+    *,
+    name: str,
+    unit: str = "km",
+    candidates: pd.DataFrame | None = None,
+) -> None:
+    """Draw `site_map` under the `name` of the cases, with the mean or worst journey in `unit`."""
+    figure.set_size_inches(7, 6.5)
+    site_map(figure.subplots(), cases, plan, candidates=candidates)
+    source = f"{cases.attrs['state']}, {name}" if cases.attrs.get("state") else name
+    sites = f"{len(plan.sites)} sites" if len(plan.sites) > 1 else "1 site"
+    kind = "worst" if plan.objective == "worst" else "mean"
+    figure.suptitle(f"{source}\n{sites}, {kind} journey {plan.costs[kind]:.1f} {unit}")
