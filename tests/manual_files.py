@@ -34,3 +34,36 @@ def sites():
     towns[:10].assign(name=clinics).to_csv("clinics.csv", index=False)
     minutes = pd.DataFrame(rng.integers(5, 90, (20, 10)), pd.Index(names, name="place"), clinics)
     minutes.to_csv("minutes.csv")
+
+
+def own_data():
+    rng, n = np.random.default_rng(0), 30
+    ranks, words = np.arange(n) % 3, np.array(["none", "mild", "severe"])
+    files, patients = [f"scan{row}.png" for row in range(n)], np.arange(n) // 2
+    for file, word in zip(files, words[ranks], strict=True):
+        Path("scans", word).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.integers(0, 256, (8, 8), np.uint8)).save(f"scans/{word}/{file}")
+    readers = {f"Reader {k}": (ranks + rng.integers(0, 2, n)).clip(0, 2) for k in (1, 2, 3)}
+    scans = pd.DataFrame({"File": files, "MRN": patients})
+    scans.assign(**readers).to_csv("grades.csv", index=False)
+    scans.assign(grade=ranks).to_excel("grades.xlsx", index=False)
+    lesions = pd.DataFrame({"image": files, "patient": patients, "lesion": np.arange(n) % 2})
+    lesions = lesions.assign(size=rng.gamma(4, 3, n).round(1), **readers)
+    ratings = lesions.melt(list(lesions)[:4], var_name="reader", value_name="grade")
+    ratings.to_csv("ratings.csv", index=False)
+
+    numbers = pd.DataFrame(rng.gamma(9, 3, (n, 4)).round(1))
+    numbers.columns = ["wait", "price", "temp", "ozone"]
+    visits = numbers[["wait"]].assign(MRN=patients, clinic=patients % 2, notes="", stage=ranks)
+    visits.to_csv("visits.csv", index=False)
+    numbers.assign(pain=words[ranks]).to_excel("pain.xlsx", index=False)
+    numbers.assign(shop=ranks, sold=rng.integers(1, 6, n)).to_csv("counts.csv.gz", index=False)
+    numbers.assign(lat=ranks, long=10, ozone=4 * numbers["ozone"]).to_csv("air.csv", index=False)
+    shares = pd.DataFrame(rng.dirichlet(np.ones(3), n)).add_prefix("p")
+    shares.assign(truth=ranks).to_csv("predictions.csv", index=False)
+
+    Path("silhouettes").mkdir()
+    Image.fromarray(np.pad(np.ones((4, 8), bool), 3)).save("silhouettes/bar.png")
+    towns = pd.DataFrame({"place": ["Hill", "Port"], "lat": [43.1, 42.6], "lon": [-76.2, -75.5]})
+    towns.assign(cases=[10, 4]).to_csv("monday.csv", index=False)
+    towns.assign(cases=[25, 7]).to_csv("friday.csv", index=False)

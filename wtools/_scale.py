@@ -18,6 +18,7 @@ from wtools._messages import short, some
 MAX_GRADES = 1000
 
 Grades = Iterable[Any]  # Lowest first. An inner list merges grades.
+Numbered = dict[int, dict[str, Any]]  # Labels by their number, and then by their letter.
 
 _GIVE_GRADES = "give the whole scale, lowest first, as grades= (--grades)"
 # One whole number, with words before or after it. "Grade -1" has a minus, and "grade-1" has none.
@@ -67,29 +68,23 @@ class Scale:
         ones too. `probabilities` then add their headings, or else the length of the scale.
         `name` and `where`, which finds a label, serve the messages.
         """
-        if isinstance(grades, Scale):
-            return cls(grades.labels, grades.names, grades.merges)
+        if grades is not None:
+            return cls.listed(grades)
         if isinstance(labels, pd.DataFrame) and labels.shape[1] == 1:
             labels = labels.iloc[:, 0]
-        if grades is None and getattr(getattr(labels, "dtype", None), "ordered", False):
-            return cls._listed(labels.dtype.categories)
-        if grades is not None:
-            return cls._listed(grades)
+        if _is_ordered(labels):
+            return cls.listed(labels.dtype.categories)
         places, distinct = pd.factorize(_vector(labels, name), use_na_sentinel=False)
         is_known = ~is_unknown(distinct, missing)
         found, counts = distinct[is_known].tolist(), np.bincount(places)[is_known]
-        if codes_in(missing) != []:
-            _refuse_codes(found, counts, name, probabilities)
-        headed = _named_by(probabilities)
-        if headed and all(number_of(each) or _value(each) is not None for each in headed):
-            if found and None not in map(_value, found):  # Then "class_2" is the label 2.
-                headed = [number_of(each) or each for each in headed]
-            known = set(map(number_of, found)) - {None}
-            found += [_like(found, each) for each in headed if number_of(each) not in known]
-        shape = np.shape(probabilities)
-        length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
         is_real = codes_in(missing) == []
-        scale = cls(*_evident(found, where or (lambda _: name), name, length, is_real=is_real))
+        if not is_real:
+            _refuse_codes(found, counts, name, probabilities)
+        headed, shape = _named_by(probabilities), np.shape(probabilities)
+        found += _only_in_headings(found, headed)
+        length = shape[1] if len(shape) == 2 and shape[1] > 1 and not headed else None
+        by_number = _by_number(found, where or (lambda _: name), is_real)
+        scale = cls(*_filled_in(by_number, found, length, name))
         if headings := headings_of(probabilities):
             places = scale.places(headings)
             if min(places) > 0 or max(places) < len(scale) - 1:  # A label lies beyond them all.
@@ -112,7 +107,10 @@ class Scale:
         return cls(tuple(labels), names, tuple(parts[k] for k in once.index if parts[k][0]))
 
     @classmethod
-    def _listed(cls, grades: Grades) -> Self:
+    def listed(cls, grades: "Grades | Scale") -> Self:
+        """The scale that the user gave as ``grades=``."""
+        if isinstance(grades, Scale):
+            return cls(grades.labels, grades.names, grades.merges)
         if isinstance(grades, str | set):
             raise ValueError(f"grades must be a list, lowest first, not {grades!r}")
         grades = grades.tolist() if hasattr(grades, "tolist") else list(grades)
@@ -153,8 +151,7 @@ class Scale:
     def ranks(self, labels: Any, name: str = "y", *, or_ranks: bool = False) -> np.ndarray:
         """Each label's rank. With `or_ranks`, numbers that cannot be labels are ranks already."""
         values, ranks = _vector(labels, name), self.find(labels, name)
-        is_ordered = getattr(getattr(labels, "dtype", None), "ordered", False)
-        are_numbers = values.dtype.kind in "biuf" and not is_ordered
+        are_numbers = values.dtype.kind in "biuf" and not _is_ordered(labels)
         are_labels = (ranks >= 0).all() and not any(isinstance(each, str) for each in self.labels)
         if or_ranks and are_numbers and not are_labels and np.isin(values, range(len(self))).all():
             if (ranks >= 0).all() and (ranks != values).any():
@@ -275,6 +272,11 @@ def _like(labels: list[Any], name: str) -> Any:
     return type(labels[0])(value) if value % 1 == 0 else value
 
 
+def _is_ordered(labels: Any) -> bool:
+    """Whether they are an ordered categorical."""
+    return getattr(getattr(labels, "dtype", None), "ordered", False)
+
+
 def _vector(labels: Any, name: str) -> np.ndarray:
     values = as_vector(labels)
     if values.ndim != 1:
@@ -307,10 +309,18 @@ def _refuse_codes(found: list[Any], counts: np.ndarray, name: str, probabilities
         refuse_codes(np.repeat(values, counts), name, is_scale=True)
 
 
-def _evident(
-    found: list[Any], where: Callable[[Any], str], name: str, length: int | None, *, is_real: bool
-) -> tuple[tuple[Any, ...], tuple[str, ...]]:
-    """The labels and the names of the scale that the `found` labels show."""
+def _only_in_headings(found: list[Any], headed: list[str]) -> list[Any]:
+    """The numbered grades that have a column of probabilities, and no case."""
+    if not all(number_of(each) or _value(each) is not None for each in headed):
+        return []
+    if found and None not in map(_value, found):  # Then "class_2" is the label 2.
+        headed = [number_of(each) or each for each in headed]
+    known = set(map(number_of, found)) - {None}
+    return [_like(found, each) for each in headed if number_of(each) not in known]
+
+
+def _by_number(found: list[Any], where: Callable[[Any], str], is_real: bool) -> Numbered:
+    """Raises for a label whose place is not evident. With `is_real`, no label is a code."""
 
     def unclear(label: Any) -> ValueError:
         is_code = (_value(label) or 0) < 0
@@ -321,7 +331,7 @@ def _evident(
             + f". Found: {some(sorted(set(map(spelling, found))), 20)}"
         )
 
-    by_number: dict[int, dict[str, Any]] = {}
+    by_number: Numbered = {}
     prefixes = set()
     for label in found:
         match, value = _NUMBERED.fullmatch(spelling(label)), _value(label)
@@ -333,9 +343,7 @@ def _evident(
         # Where a plain 4 stands among 4a and 4b, or T2 among N1 and N3, is for the user to say.
         if {""} < set(letters) or len(prefixes) > 1 or _loose(first) != _loose(label):
             raise unclear(label)
-    if not by_number:
-        return (), ()
-    low, high = min(by_number), max(by_number)
+    low, high = min(by_number, default=0), max(by_number, default=0)
     # -2 to 2 is a scale, but beside 0 and 1, -1 often means "cannot be graded".
     if not is_real and low < 0 and (low != -high or set(by_number) == {-1, 0, 1}):
         raise unclear(by_number[low][""])
@@ -344,18 +352,28 @@ def _evident(
             f"grades from {low} to {high} are over the limit of {MAX_GRADES} levels; is this the "
             "right column?"
         )
+    return by_number
+
+
+def _filled_in(
+    by_number: Numbered, found: list[Any], length: int | None, name: str
+) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    """The labels and the names of the whole scale, with the grades that no case has."""
+    if not by_number:
+        return (), ()
     labels, names = [], []
     for whole in _numbers_between(by_number, length, name):
         seen = by_number.get(whole, {})
         letters_between = [c for c in ascii_lowercase if seen and min(seen) <= c <= max(seen)]
         for letter in letters_between or [""]:
             labels.append(seen.get(letter, _like(found, f"{whole}{letter}")))
-            is_bare = _loose(labels[-1]) == f"{whole}{letter}" and str(labels[-1])[0] not in "TF"
+            is_truth = str(labels[-1])[0] in "TF"  # True and False keep their names.
+            is_bare = _loose(labels[-1]) == f"{whole}{letter}" and not is_truth
             names.append(f"{whole}{letter}" if is_bare else str(labels[-1]))
     return tuple(labels), tuple(names)
 
 
-def _numbers_between(seen: dict[int, dict[str, Any]], length: int | None, name: str) -> range:
+def _numbers_between(seen: Numbered, length: int | None, name: str) -> range:
     """The whole numbers of a scale. It has `length` grades, if probabilities show that."""
     low, high, step = min(seen), max(seen), int(np.gcd.reduce(list(seen)))
     if list(seen) in ([-1, 1], [1, -1]):

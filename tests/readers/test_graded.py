@@ -11,7 +11,6 @@ import torch
 from PIL import Image
 
 import wtools as wt
-from wtools.readers import _graded, _images
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (70, 16, 16, 3), dtype=np.uint8)
 GRADES = np.arange(70) // 35
@@ -32,8 +31,8 @@ def cached_files(cache):
 def start(folder, then):
     """A process that has read `folder` as `data`."""
     code = (
-        "import sys, time, wtools as wt; from wtools.readers import _images\n"
-        f"data, prepare = wt.read_graded_images(sys.argv[1]), _images.open_picture\n{then}"
+        "import sys, time, wtools as wt; from PIL import Image\n"
+        f"data, prepare = wt.read_graded_images(sys.argv[1]), Image.open\n{then}"
     )
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     return subprocess.Popen([sys.executable, "-c", code, folder], text=True, **pipes)
@@ -44,7 +43,7 @@ def test_pixels_are_decoded_once_and_mapped(folder, monkeypatch):
     pixels = data.pixels(16)
     assert isinstance(pixels, np.memmap)
     assert not pixels.flags.writeable
-    monkeypatch.setattr(_images, "open_picture", None)
+    monkeypatch.setattr(Image, "open", None)
     for again in (
         wt.read_graded_images(folder),
         data.with_grades(1 - GRADES),
@@ -64,15 +63,19 @@ def test_a_changed_file_never_meets_old_pixels(folder):
         before.pixels(8)
 
 
-def test_pixels_prepared_in_another_way_are_never_shared(cache, monkeypatch):
+def test_pixels_prepared_in_another_way_are_never_shared(cache):
     def make(**options):
         deep = PIXELS.astype(np.uint16) * 16
         return wt.GradedImages.from_arrays(deep, GRADES, **options).pixels(8).filename
 
     assert make() == make()
-    files = {make(), make(kind="ultrasound"), make(intensity=(0, 9000))}
-    monkeypatch.setattr(_graded, "PIXELS_VERSION", -1)
-    assert len(files | {make()}) == 4
+    assert len({make(), make(kind="ultrasound"), make(intensity=(0, 9000))}) == 3
+
+
+def test_the_fingerprint_is_that_of_the_release():
+    """It names stored runs and pixels, so it changes only with the way that pixels are made."""
+    data = wt.GradedImages.from_arrays(np.arange(32, dtype=np.uint8).reshape(2, 4, 4), [0, 1])
+    assert data.fingerprint == "163a75803a5b39803d7a4c98681ebd5c"
 
 
 def test_the_fingerprint_follows_all_that_training_sees():
@@ -94,10 +97,10 @@ def test_the_fingerprint_follows_all_that_training_sees():
 
 def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
     stall = (
-        "def stall(path, *rest):\n"
-        "    if path.name == '69.png': print(flush=True); time.sleep(120)\n"
-        "    return prepare(path, *rest)\n"
-        "_images.open_picture = stall; data.pixels(16)"
+        "def stall(file, **rest):\n"
+        "    if file.name.endswith('69.png'): print(flush=True); time.sleep(120)\n"
+        "    return prepare(file, **rest)\n"
+        "Image.open = stall; data.pixels(16)"
     )
     with start(folder, stall) as process:
         assert process.stdout.readline() == "\n"
@@ -110,7 +113,7 @@ def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
 def test_two_processes_share_the_work(folder):
     count = (
         "calls = []\n"
-        "_images.open_picture = lambda *a: (calls.append(time.sleep(0.01)), prepare(*a))[1]\n"
+        "Image.open = lambda f, **k: (calls.append(time.sleep(0.01)), prepare(f, **k))[1]\n"
         "print(flush=True); input(); print(data.pixels(16).sum(), len(calls))"
     )
     with start(folder, count) as first, start(folder, count) as second:

@@ -9,8 +9,6 @@ import pytest
 import torch
 
 import wtools as wt
-from wtools.readers import kinds_of
-from wtools.readers._suspects import _right_by_thresholds
 
 RNG = np.random.default_rng(0)
 GRADES = RNG.integers(0, 4, 200)
@@ -43,8 +41,9 @@ def test_kinds_and_missing_values():
         "clinic": pd.Categorical([7, 7, None]),
         "pain": ["None", " mild ", None],
     }
-    features = wt.GradedFeatures(X, [0, 1, 1]).features
-    assert list(kinds_of(features).values()) == ["number", "number", "text", "text"]
+    data = wt.GradedFeatures(X, [0, 1, 1])
+    features = data.features
+    assert list(data.kinds.values()) == ["number", "number", "text", "text"]
     np.testing.assert_array_equal(features.iloc[:, :2], [[1, 1.5], [np.nan, np.nan], [0, 2]])
     assert features.iloc[:, 2:].to_numpy().T.tolist() == [["7", "7", None], ["none", "mild", None]]
 
@@ -53,7 +52,7 @@ def test_codes_stay_text_in_a_subset_and_a_pickle():
     data = wt.GradedFeatures({"clinic": pd.Categorical([7, 8, None])}, [0, 1, 1], patients=[*"aab"])
     for rows in ([2], [0, 1], []):
         part = pickle.loads(pickle.dumps(data)).subset(rows)
-        assert kinds_of(part.features) == {"clinic": "text"}
+        assert part.kinds == {"clinic": "text"}
         assert part.row_hashes.tolist() == data.row_hashes[rows].tolist()
         assert part.patients.tolist() == data.patients[rows].tolist()
         assert not part.audit().giveaways
@@ -127,10 +126,15 @@ def test_chance_is_no_giveaway():
     assert not wt.GradedFeatures(X, np.arange(10) % 2).audit().giveaways
 
 
-def test_the_best_thresholds_agree_with_trying_them_all():
-    for counts in np.random.default_rng(2).integers(0, 5, (30, 5, 4)):
-        rules = itertools.combinations_with_replacement(range(4), 5)
-        assert _right_by_thresholds(counts) == max(counts[range(5), r].sum() for r in rules)
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("seed", range(5))
+def test_the_best_thresholds_agree_with_trying_them_all(seed, sign):
+    rng, levels = np.random.default_rng(seed), np.arange(20).repeat(30)
+    grades = np.digitize(levels + rng.normal(0, 0.2, 600), [4.5, 9.2, 14.8])
+    rules = itertools.combinations(range(20), 3)
+    best = max((np.digitize(levels, cuts) == grades).sum() for cuts in rules)
+    (found,) = wt.GradedFeatures({"size": sign * (levels + 0.5)}, grades).audit().giveaways
+    assert best < 600 and f"alone gives the grade of {best} of 600 rows" in found
 
 
 def test_a_copied_row_is_a_leak_but_a_common_one_is_not():

@@ -1,6 +1,7 @@
 """Image files of every sort give the same pixels."""
 
 import struct
+import sys
 import zlib
 
 import numpy as np
@@ -167,6 +168,14 @@ def test_a_dicoms_lookup_table_and_sign(tmp_path):
     np.testing.assert_allclose(found, RAMP // 2 / 1023 * 255, atol=0.501)
     found = seen(dicom(tmp_path / "b.dcm", RAMP.astype(np.int16) - 2048, bits=12))[..., 0]
     np.testing.assert_allclose(found, RAMP / 4095 * 255, atol=0.501)
+
+
+def test_without_pydicom_no_file_is_blamed(tmp_path, monkeypatch, cache):
+    monkeypatch.setitem(sys.modules, "pydicom", None)
+    (tmp_path / "0").mkdir()
+    (tmp_path / "0/scan.dcm").write_bytes(bytes(128) + b"DICM")
+    with pytest.raises(ImportError, match="pip install pydicom"):
+        wt.read_graded_images(tmp_path, skip_bad=True)
 
 
 def test_a_dicom_film_is_refused(tmp_path):

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 import wtools as wt
-from wtools.readers import _table_files
 
 WAITS = {"007": [1.5, 2, 3, 4, 50], "ward 2": [7, 7, 8, 9, 10, 11], "ward 10": [0, 1, 2, 3, 4.25]}
 ROWS = [(name, wait) for name, waits in reversed(WAITS.items()) for wait in waits]
@@ -44,7 +43,7 @@ def test_a_file_as_people_save_it(tmp_path, name, text):
     assert as_lists(read(tmp_path, text, name)) == list(WAITS.items())
 
 
-def test_a_zip_a_workbook_a_frame_and_small_parts_agree(tmp_path, monkeypatch):
+def test_a_zip_a_workbook_a_frame_and_a_file_of_several_parts_agree(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["clinic", "wait"])
     frame.to_excel(tmp_path / "t.xlsx", index=False)
     with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
@@ -53,9 +52,8 @@ def test_a_zip_a_workbook_a_frame_and_small_parts_agree(tmp_path, monkeypatch):
     frames = [frame, frame.set_index("clinic"), frame.astype("category"), frame.astype(str)]
     for table in [tmp_path / "t.xlsx", tmp_path / "t.zip", *frames]:
         assert as_lists(wt.read_distributions(table, "clinic", "wait")) == list(WAITS.items())
-    monkeypatch.setattr(_table_files, "CHARACTERS_AT_ONCE", 1)
-    long = read(tmp_path, TEXT + 19 * TEXT.partition("\n")[2])
-    assert as_lists(long) == [(name, 20 * waits) for name, waits in WAITS.items()]
+    long = read(tmp_path, TEXT + 19_999 * TEXT.partition("\n")[2])
+    assert as_lists(long) == [(name, 20_000 * waits) for name, waits in WAITS.items()]
 
 
 def test_several_keys_values_and_weights():

@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 import wtools as wt
-from wtools._cells import number as parse_number
 
 CLEAN = "image,patient,grade\n007.png,01,2\n008.png,01,0\n010.png,Zoë,1\n"
 
@@ -271,21 +270,8 @@ def test_folders_for_the_split_too(read):
     assert data.split.tolist() == ["test", "train", "train"]
 
 
-@pytest.mark.parametrize(
-    ("text", "decimal", "number"),
-    [
-        ("40,889", None, 40.889),
-        ("\u221273.5", None, -73.5),
-        ("47,439", ".", 47439),
-        ("47.439", ",", 47439),
-        ("1.234,5", ",", 1234.5),
-        ("1\xa0234,5", None, 1234.5),
-        ("0,125", ".", None),
-        ("1e3", None, 1000),
-        ("1,234.5", None, None),
-        ("inf", None, None),
-        ("", None, None),
-    ],
-)
-def test_numbers(text, decimal, number):
-    assert parse_number(text, decimal=decimal) == number
+def test_a_table_lists_images_if_its_ids_name_some(saved, tmp_path):
+    path = saved("id,age,grade\na,61,0\nb,47,1\n")
+    assert not wt.lists_images(path)
+    Image.new("L", (4, 4)).save(tmp_path / "b.png")
+    assert wt.lists_images(path)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import wtools as wt
-from wtools.readers import UnusableRows, kinds_of
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -16,7 +15,7 @@ KINDS = {"age": "number", "sex": "text", "dose": "number"}
 
 def assert_clean(data):
     assert (data.grades.tolist(), data.grade_names) == ([1, 0, 2], ("1", "2", "3"))
-    assert list(kinds_of(data.features).items()) == list(KINDS.items())
+    assert list(data.kinds.items()) == list(KINDS.items())
     assert data.features["sex"].tolist() == ["f", "m", "zoë"]
     numbers = data.features[["age", "dose"]]
     np.testing.assert_array_equal(numbers, [[61, 1.5], [47, np.nan], [np.nan, 0.25]])
@@ -130,7 +129,7 @@ def test_a_choice_between_headings_is_told(saved):
 
 def test_unusable_rows_are_one_report_or_are_skipped(saved):
     path = saved(CLEAN + "years,,mg,\n50,F,1,NA\n")
-    with pytest.raises(UnusableRows, match="2 of 5 rows cannot be used") as caught:
+    with pytest.raises(wt.UnusableRows, match="2 of 5 rows cannot be used") as caught:
         wt.read_graded_table(path)
     assert caught.value.audit.ungraded == ("table.csv, line 5", "table.csv, line 6")
     with pytest.warns(UserWarning, match="3 of 5 rows are in use"):
@@ -187,6 +186,15 @@ def test_an_outside_table_is_read_as_the_training_table_was(saved):
     assert_clean(outside)
     assert outside.row_hashes.tolist() == wt.read_graded_table(saved(CLEAN)).row_hashes.tolist()
     coded = wt.read_graded_table(saved("age,sex,dose,grade\n1,2,,0\n"), kinds=KINDS)
-    assert kinds_of(coded.features) == KINDS
+    assert coded.kinds == KINDS
     with pytest.raises(ValueError, match="lacks the columns 'age', 'dose'"):
         wt.read_graded_table(saved("sex,grade\nF,0\n"), kinds=KINDS)
+    with pytest.raises(ValueError, match="the kind of 'age' must be one of 'number', 'text'"):
+        wt.read_graded_table(saved(CLEAN), kinds={"age": float})
+
+
+def test_a_row_of_totals_is_not_counted_as_a_patient(saved):
+    text = with_column("patient", 1, 1, 2) + "Total,108,,1.75,6\n"
+    with pytest.warns(wt.AuditWarning, match="it names 2 patients") as caught:
+        wt.read_graded_table(saved(text))
+    assert caught[0].filename == __file__

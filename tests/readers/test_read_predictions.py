@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from wtools.readers import read_predictions
+import wtools as wt
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -31,7 +31,7 @@ def table(headings, truth, shares=SHARES):
     ],
 )
 def test_columns_of_probabilities(saved, headings, truth, grades):
-    read = read_predictions(saved(table(headings, truth)), grades=grades)
+    read = wt.read_predictions(saved(table(headings, truth)), grades=grades)
     assert read.grades.tolist() == [0, 2, 1]
     assert [name.lower() for name in read.grade_names] == [str(truth[k]).lower() for k in (0, 2, 1)]
     np.testing.assert_allclose(read.predictions, SHARES)
@@ -40,10 +40,10 @@ def test_columns_of_probabilities(saved, headings, truth, grades):
 
 def test_columns_are_put_in_the_scales_order(saved):
     path = saved(table("grade,p_bad,p_mild,p_none", ["none", "bad", "mild"], np.fliplr(SHARES)))
-    np.testing.assert_allclose(read_predictions(path, grades=WORDS).predictions, SHARES)
+    np.testing.assert_allclose(wt.read_predictions(path, grades=WORDS).predictions, SHARES)
     with pytest.raises(ValueError, match="alphabetical order"):
-        read_predictions(path)
-    merged = read_predictions(path, grades=["none", ["mild", "bad"]])
+        wt.read_predictions(path)
+    merged = wt.read_predictions(path, grades=["none", ["mild", "bad"]])
     np.testing.assert_allclose(merged.predictions, [[0.7, 0.3], [0.1, 0.9], [0.5, 0.5]])
 
 
@@ -53,11 +53,11 @@ def test_the_table_of_wtools_grade(saved):
         "ce,0,a,0,none,0,none,0.7,0.2,0.1\nce,0,b,2,bad,1,mild,0.1,0.6,0.3\n"
     )
     for options in ({}, {"grades": WORDS}, {"grade": "grade"}):
-        read = read_predictions(saved(text), **options)
+        read = wt.read_predictions(saved(text), **options)
         assert (read.grades.tolist(), read.predicted.tolist()) == ([0, 2], [0, 1])
-    assert read_predictions(saved(text)).grade_names == tuple(WORDS)
+    assert wt.read_predictions(saved(text)).grade_names == tuple(WORDS)
     with pytest.raises(ValueError, match=r"several methods \(ce, w1\)"):
-        read_predictions(saved(text + "w1,0,a,0,none,0,none,0.7,0.2,0.1\n"))
+        wt.read_predictions(saved(text + "w1,0,a,0,none,0,none,0.7,0.2,0.1\n"))
 
 
 @pytest.mark.parametrize(
@@ -66,21 +66,21 @@ def test_the_table_of_wtools_grade(saved):
 def test_the_table_of_wtools_evaluate_gives_its_own_order(saved, scale):
     headings = "name,grade,predicted," + ",".join(f"p({name})" for name in scale)
     rows = [f"x,{scale[k]},{scale[0]}" for k in (0, 2, 1)]
-    read = read_predictions(saved(table(headings, rows)))
+    read = wt.read_predictions(saved(table(headings, rows)))
     assert (read.grade_names, read.grades.tolist()) == (scale, [0, 2, 1])
     np.testing.assert_allclose(read.predictions, SHARES)
 
 
 def test_predicted_grades_alone_share_the_scale(saved):
     path = saved("MRN;Biopsy;Model;p16;p53\na;1;1,0;0;0\nA;2;4;1;1\nb;3;2;0;1\n")
-    read = read_predictions(path, grade="biopsy", predicted="model", patient="mrn")
+    read = wt.read_predictions(path, grade="biopsy", predicted="model", patient="mrn")
     assert (read.grades.tolist(), read.predictions.tolist()) == ([0, 1, 2], [0, 3, 1])
     assert (read.grade_names, read.patients.tolist()) == (("1", "2", "3", "4"), ["a", "a", "b"])
 
 
 @pytest.mark.parametrize("cells", ["33,3 %;33,3%;33,3%", "0,33;0,33;0,33", "33;33;33"])
 def test_percentages_and_rounding(saved, cells):
-    read = read_predictions(saved(f"grade;p0;p1;p2;p_value\n0;{cells};0,04\n2;{cells};0,5\n"))
+    read = wt.read_predictions(saved(f"grade;p0;p1;p2;p_value\n0;{cells};0,04\n2;{cells};0,5\n"))
     np.testing.assert_allclose(read.predictions, np.full((2, 3), 1 / 3))
 
 
@@ -94,7 +94,7 @@ def test_percentages_and_rounding(saved, cells):
 )
 def test_guesses_are_told(saved, headings, truth, said, ranks):
     with pytest.warns(UserWarning, match=said):
-        assert read_predictions(saved(table(headings, truth))).grades.tolist() == ranks
+        assert wt.read_predictions(saved(table(headings, truth))).grades.tolist() == ranks
 
 
 @pytest.mark.parametrize(
@@ -116,4 +116,4 @@ def test_guesses_are_told(saved, headings, truth, said, ranks):
 )
 def test_what_cannot_be_read_is_named(saved, text, cause):
     with pytest.raises(ValueError, match=cause):
-        read_predictions(saved(text))
+        wt.read_predictions(saved(text))

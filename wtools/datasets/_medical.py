@@ -164,9 +164,8 @@ def knees() -> GradedImages:
         raise ValueError(f"{folder} must hold train, val and test, each with the folders 0 to 4")
     cells = [("/".join(f.parts[-3:]), f.parts[-2], f.name[:7], f.parts[-3]) for f in files]
     rows = pd.DataFrame(cells, [str(folder)] * len(files), ["image", "grade", "patient", "split"])
-    return replace(
-        assemble(GradedRows(rows), folder, range(5)), grade_names=KL_GRADES, name="knees"
-    )
+    data = assemble(GradedRows(rows), folder, range(5))
+    return replace(data, grade_names=KL_GRADES, name="knees")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

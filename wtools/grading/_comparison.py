@@ -217,7 +217,7 @@ class Comparison:
         """
         scale = self.scale
         if ranks or "labels" not in self.settings:
-            scale = Scale.of([], range(len(scale)))
+            scale = Scale.listed(range(len(scale)))
         tables = []
         for run in self._runs_of(*self.settings["methods"] if method is None else [method]):
             columns = pd.DataFrame(run.columns() | {"image": run.rows})

@@ -31,12 +31,10 @@ from ._read_predictions import read_predictions as read_predictions
 from ._read_shapes import read_shapes as read_shapes
 from ._read_sites import read_candidates as read_candidates
 from ._read_sites import read_costs as read_costs
-from ._roles import Roles as Roles
 from ._rows import GradedRows as GradedRows
 from ._rows import UnusableRows as UnusableRows
 from ._suspects import is_id_heading as is_id_heading
 from ._table import Table as Table
 from ._table import TableOptions as TableOptions
 from ._table import open_table as open_table
-from ._table import value_of as value_of
 from ._totals import Totals as Totals

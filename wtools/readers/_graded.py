@@ -17,7 +17,7 @@ from wtools._cells import Missing
 from wtools._files import atomic_path, cache_folder
 from wtools.readers import _images
 from wtools.readers._images import Intensity, Picture, on_black
-from wtools.readers._labels import Audit, Labels, label_fields, unknown_patients
+from wtools.readers._labels import Audit, Labels, case_fields, grade_fields, unknown_patients
 from wtools.readers._preparation import Preparation, Source, check_kind, check_size, map_images
 
 PIXELS_VERSION = 2  # Raise it when `Preparation` changes, so that no old cache is used.
@@ -184,7 +184,8 @@ class GradedImages(Labels):
             _images=pixels,
             _samples=samples.copy() if deep else None,
             _intensity=scale,
-            **label_fields(cls.unit, grades, grade_names, names, patients, split, votes, missing),
+            **grade_fields(grades, grade_names, votes, missing),
+            **case_fields(cls.unit, names, patients, split),
             kind=kind,
             name=name,
             synthetic=synthetic,

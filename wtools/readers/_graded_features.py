@@ -17,7 +17,7 @@ from wtools._arrays import as_array
 from wtools._cache import digest
 from wtools._cells import Missing
 from wtools._messages import some
-from wtools.readers._labels import Audit, Labels, label_fields, warn_of_audit
+from wtools.readers._labels import Audit, Labels, case_fields, grade_fields, warn_of_audit
 from wtools.readers._suspects import RECODED, giveaways, id_columns, patients_among, patients_from
 from wtools.readers._table import Replace, Table, TableOptions
 
@@ -109,7 +109,7 @@ class GradedFeatures(Labels):
     ) -> None:
         if unknown := [key for key in fields if not key.startswith("_")]:
             raise TypeError(f"GradedFeatures got an unexpected keyword argument {unknown[0]!r}")
-        vars(self).update(name=name, synthetic=synthetic)
+        vars(self).update(name=name, synthetic=synthetic)  # A frozen class has no other way.
         if fields:  # From `read_graded_table` or `dataclasses.replace`, and so read already.
             labels = {"grades": grades, "patients": patients, "split": split, "votes": votes}
             vars(self).update(labels | fields, grade_names=grade_names, names=names)
@@ -118,13 +118,13 @@ class GradedFeatures(Labels):
             return
         frame, has_headings = as_frame(X)
         table = Table(frame, (), TableOptions(missing=missing, replace=replace), is_features=True)
-        is_waived, names = patients is False, frame.index if names is None else names
-        patients = None if is_waived else patients
+        names = frame.index if names is None else names
         vars(self).update(
-            label_fields(self.unit, grades, grade_names, names, patients, split, votes, missing),
+            **grade_fields(grades, grade_names, votes, missing),
+            **case_fields(self.unit, names, None if patients is False else patients, split),
             X=_features_in_memory(table),
             _skipped=Audit(),
-            _patients_waived=is_waived,
+            _patients_waived=patients is False,
             _has_headings=has_headings,
             _options=stored(table.options),
         )

@@ -232,7 +232,7 @@ class Labels:
 
     def with_grades(self, grades: ArrayLike) -> Self:
         """The same inputs with other `grades`, from 0, and no votes, as for a study of noise."""
-        ranks = Scale.of([], range(self.n_grades)).ranks(grades, "grades")
+        ranks = Scale.listed(range(self.n_grades)).ranks(grades, "grades")
         return replace(self, grades=ranks, votes=None)
 
     def audit(self) -> Audit:
@@ -245,6 +245,11 @@ class Labels:
         def listed(rows: list[int], column: np.ndarray) -> str:
             return ", ".join(f"{short(self.names[row])} ({column[row]})" for row in rows)
 
+        leaked = []
+        if self.patients is not None and self.split is not None:
+            for rows in _shared_rows(self.patients):
+                if len(set(split[rows])) > 1:
+                    leaked.append(f"{short(self.patients[rows[0]])}: {listed(rows, split)}")
         return replace(
             self._skipped,
             _unit=self.unit,
@@ -252,13 +257,7 @@ class Labels:
             conflicts=tuple(listed(rows, labels) for rows in twins if len(set(labels[rows])) > 1),
             repeats=tuple(listed(rows, labels) for rows in twins if len(set(labels[rows])) == 1),
             leaked_images=tuple(listed(rows, split) for rows in twins if len(set(split[rows])) > 1),
-            leaked_patients=()
-            if self.patients is None or self.split is None
-            else tuple(
-                f"{short(self.patients[rows[0]])}: {listed(rows, split)}"
-                for rows in _shared_rows(self.patients)
-                if len(set(split[rows])) > 1
-            ),
+            leaked_patients=tuple(leaked),
         )
 
 
@@ -267,17 +266,13 @@ def warn_of_audit(source: str, data: Labels, n_rows: int, *, by_rater: bool = Fa
     warn(f"{source}: {count} of {n_rows} rows are in use.\n{data.audit()}", AuditWarning)
 
 
-def label_fields(
-    unit: str,
+def grade_fields(
     grades: ArrayLike | None,
     grade_names: Sequence[str] | None,
-    names: ArrayLike,
-    patients: ArrayLike | None,
-    split: ArrayLike | None,
     votes: ArrayLike | None,
-    missing: Missing = None,
+    missing: Missing,
 ) -> dict[str, Any]:
-    """The fields of `Labels`, from labels as users hold them. A code in `missing` ranks -1."""
+    """Those fields of `Labels`, from what users hold in memory. A code in `missing` ranks -1."""
     if grade_names is None:  # Otherwise they say which grade each column is.
         (votes,) = in_grade_order(votes=votes)
     counts = None if votes is None else _vote_counts(votes)
@@ -292,19 +287,24 @@ def label_fields(
     if counts is not None:
         counts = scale.in_order(votes).astype(np.int64) if hasattr(votes, "columns") else counts
         ranks = median_vote(counts) if grades is None else ranks
-    if patients is not None and (unknown := (patients := one_spelling(patients)) == "").any():
-        raise ValueError(  # As text, they would all be one patient called "nan".
-            f"patients is empty for {unknown.sum()} {unit}s, such as row {unknown.argmax()}; "
-            "give each its patient, or an id of its own"
-        )
-    return {
-        "grades": ranks,
-        "grade_names": scale.names,
-        "names": np.array(list(map(str, as_vector(names, object))), object),
-        "patients": patients,
-        "split": None if split is None else split_names(split, "row {}".format).astype(str),
-        "votes": counts,
-    }
+    return {"grades": ranks, "grade_names": scale.names, "votes": counts}
+
+
+def case_fields(
+    unit: str, names: ArrayLike, patients: ArrayLike | None, split: ArrayLike | None
+) -> dict[str, Any]:
+    """As `grade_fields`, for the labels that are no grades."""
+    if patients is not None:
+        patients = one_spelling(patients)
+        if (unknown := patients == "").any():  # As text, they would all be one patient, "nan".
+            raise ValueError(
+                f"patients is empty for {unknown.sum()} {unit}s, such as row {unknown.argmax()}; "
+                "give each its patient, or an id of its own"
+            )
+    if split is not None:
+        split = split_names(split, "row {}".format).astype(str)
+    names = np.array(list(map(str, as_vector(names, object))), object)
+    return {"names": names, "patients": patients, "split": split}
 
 
 def _ranks(scale: Scale, grades: Any, codes: list[str] | None, *, or_ranks: bool) -> np.ndarray:

@@ -52,12 +52,13 @@ def read_cases(
         latitude, longitude and count. A row of totals is skipped.
     state : str, optional
         A name or a postal code. A JHU report of counties needs one; ``"US"`` takes all its
-        states, and adds a state column. Outside the US, give a province or a country.
+        states, and adds a state column. Outside the US, give a province or a country, or
+        both, as in ``"Punjab, India"``.
     since : str or Path, optional
         An earlier file, which is subtracted to leave the new cases. A count that fell gives 0.
     columns : dict, optional
         Your headings for any of "place", "lat", "lon", "cases", "state" and "date", if they are
-        not recognised: ``{"cases": "Deaths"}``.
+        not usual ones such as county, latitude, confirmed and week: ``{"cases": "Deaths"}``.
     date : str, optional
         For running totals with a row for each place and date: the date to read, or ``"last"``.
         A `since` file with dates is then read at its last one.
@@ -65,7 +66,7 @@ def read_cases(
         For places with several rows: add them up, or take each one's last row.
     falls : {"moved", "corrected"}, optional
         For places that were split, merged or renamed between the two files: whether the cases
-        that one lost moved to others, and so are not new, or never existed.
+        that one lost moved to others, and are taken off the rises in proportion, or never existed.
     decimal, encoding, sheet, missing, replace
         As in `read_graded_table`, for both files. The coordinates show the decimal mark.
 
@@ -101,19 +102,12 @@ def read_cases(
     options = TableOptions(encoding, sheet, decimal, missing, replace)
 
     roles = _roles(path, columns or {}, options)
-    rows, region = _rows(roles, state)
-    if date is not None:
-        rows = on_date(rows, str(date), roles.table)
-    rows = once_each(rows, roles, repeats)
-    roles.table.warn()
+    rows, region = _places(roles, state, date, repeats)
     fallen: list[dict] = []
     if since is not None:
-        earlier_roles = _roles(since, columns or {}, options)
-        earlier, _ = _rows(earlier_roles, state)
-        if date is not None and "date" in earlier_roles:
-            earlier = on_date(earlier, "last", earlier_roles.table)
-        earlier = once_each(earlier, earlier_roles, repeats)
-        earlier_roles.table.warn()
+        then = _roles(since, columns or {}, options)
+        last = "last" if date is not None and "date" in then else None
+        earlier, _ = _places(then, state, last, repeats)
         rows, fallen = subtract(rows, earlier, falls)
 
     placed = rows.reason == ""
@@ -201,6 +195,18 @@ def _numbers_the_rows(cells: pd.Series, *, has_rivals: bool) -> bool:
 
 def _columns(roles: Roles) -> dict[str, str]:
     return {role: roles[role] for role in HEADINGS if role in roles}
+
+
+def _places(
+    roles: Roles, state: str | None, date: object, repeats: str | None
+) -> tuple[pd.DataFrame, str | None]:
+    """The `_rows` of one date, with each place once."""
+    rows, region = _rows(roles, state)
+    if date is not None:
+        rows = on_date(rows, str(date), roles.table)
+    rows = once_each(rows, roles, repeats)
+    roles.table.warn()
+    return rows, region
 
 
 def _rows(roles: Roles, state: str | None) -> tuple[pd.DataFrame, str | None]:

@@ -59,9 +59,9 @@ def read_graded_images(
     folder : path, optional
         Where the images are, at any depth. By default, the table's folder.
     image, grade, patient, split : str, optional
-        Column headings, where the usual ones are absent or ambiguous. ``patient=False`` and
-        ``split=False`` ignore such a column. Names with a side, like ``10_left`` and ``P3_R``,
-        also give the patient. Of a list of `grade` columns, each row uses the one that is filled.
+        As in `read_graded_table`. The usual headings of images are image, file name and path; else
+        image id; else id and name. Here a case is a patient too, and names with a side, like
+        ``10_left`` and ``P3_R``, also give the patient.
     grades : sequence, optional
         The scale, lowest first; an inner list merges grades. Needed for words. By default,
         whole numbers and the like of ``4a`` or ``1_mild`` run from the lowest found to the highest.
@@ -83,9 +83,8 @@ def read_graded_images(
 
     Raises
     ------
-    ValueError
-        With one report of every missing image, unreadable image and empty grade, which is also
-        the error's ``audit``. Problems that leave every row usable give a warning instead.
+    UnusableRows
+        With one report of every missing image, unreadable image and empty grade.
 
     References
     ----------

@@ -64,8 +64,10 @@ def read_graded_table(
     path : path
         CSV, TSV or xlsx. Features may be numbers or text, with missing values.
     grade, patient, split : str, optional
-        Column headings, where the usual ones are absent or ambiguous. With ``patient=False`` or
-        ``split=False``, such a column is not used at all.
+        Column headings, if not the usual ones: grade, response, BI-RADS, level, severity or stage,
+        else label, class, diagnosis or score; patient or subject; split, partition or set, with
+        the values train, val and test. With False, such a column is not used at all. Of a list of
+        `grade` columns, each row uses the one that is filled.
     grades : sequence, optional
         The scale, lowest first, as in `read_graded_images`. Needed for words.
     ignore : sequence of str, optional
@@ -105,7 +107,7 @@ def read_graded_table(
     Raises
     ------
     ValueError
-        With the line and the column of what cannot be read, or one report of all unusable rows.
+        With the line and the column of what cannot be read, or as `UnusableRows`.
 
     References
     ----------

@@ -71,7 +71,8 @@ def read_predictions(
     Parameters
     ----------
     grade, predicted, patient : str, optional
-        The headings of the true grade, the predicted one and the patient, if not the usual ones.
+        The headings of the true grade, the predicted one and the patient, if not the usual ones,
+        such as truth, y_true, actual or grade, and predicted, pred or y_pred.
     grades : sequence, optional
         The scale, lowest first. By default, words take the order of their columns, unless that is
         alphabetical, as many programs write it.
@@ -175,7 +176,7 @@ def _usable(
 ) -> tuple[pd.DataFrame, np.ndarray | None]:
     """The rows and their patients, but for codes in ``missing=`` and what `skip_bad` leaves out."""
     table, is_bad, patients = roles.table, np.zeros(len(cells), bool), None
-    scale = Scale.of([], grades)
+    scale = Scale.listed(() if grades is None else grades)
     way_out = "fill it in, or leave such rows out with skip_bad=True (--skip-bad)"
     for heading in roles.of("grade", "predicted"):
         column, spelt = table.names(cells, heading), cells[heading].to_numpy()
@@ -202,7 +203,7 @@ def _usable(
 
 def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -> list[str]:
     table = roles.table
-    scale = Scale.named(set(map(spelling, seen))) if grades is None else Scale.of([], grades)
+    scale = Scale.named(set(map(spelling, seen))) if grades is None else Scale.listed(grades)
     families = defaultdict(list)
     for heading in roles.free:
         if match := PROBABILITY.fullmatch(heading):

@@ -40,7 +40,7 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
     The background is the colour that runs all round an image, which may be transparent. The shape
     is whatever differs from it by more than half the image's contrast, and any flat part of
     another colour. Where a shape touches the border, the folder's other files decide. A warning
-    tells of each such guess.
+    tells of each such guess. In a label mask, with values of at most 32, the shape is all but 0.
 
     Parameters
     ----------

@@ -109,8 +109,8 @@ def read_costs(
     ----------
     path : str or Path
         A matrix, with the places' names in its first column and the candidates' names as its
-        headings; or three columns of place, candidate and cost. An empty cell or a missing pair
-        means that there is no route.
+        headings; or three columns of place, candidate and cost. An empty cell, ``inf`` or a
+        missing pair means that there is no route.
     columns : three headings, optional
         Those of the place, the candidate and the cost, in a list of routes that has other columns
         or another order.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from wtools._cells import codes_in, heading_key
+from wtools._cells import codes_in, heading_key, value_of
 from wtools._messages import some, warn_unused
 from wtools.grading._network import Network
 from wtools.grading.inputs._base import (
@@ -27,7 +27,6 @@ from wtools.ordinal import Head, Method, as_method
 from wtools.readers import (
     GradedFeatures,
     Labels,
-    Roles,
     Table,
     TableOptions,
     Totals,
@@ -37,7 +36,6 @@ from wtools.readers import (
     is_id_heading,
     open_table,
     read_graded_table,
-    value_of,
 )
 
 CELLS_AT_ONCE = 200_000
@@ -179,7 +177,7 @@ class NewRows:
             frame, is_headed = as_frame(as_rows(rows, kinds))
             table = Table(frame, (), options, is_features=True, is_new=True)
             by_name &= is_headed
-        ids = Roles(table, {"case": case}).of("case")
+        ids = table.named("case", case)
         if not ids and (by_name or len(table.headings) > len(kinds)):
             ids = [name for name in table.headings if is_id_heading(name) and name not in kinds]
             # An unnamed index column, as pandas writes, is the last choice.

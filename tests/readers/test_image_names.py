@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 import wtools as wt
-from wtools.grading._splits import deal, groups_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*rows are in use")
 
@@ -49,13 +48,13 @@ def listing(names):
         ("case{}{}Eye", ("Left", "Right")),
     ],
 )
-def test_both_sides_of_a_patient_stay_in_one_fold(read, form, sides):
+def test_both_sides_are_one_patient(read, form, sides):
     names = [form.format(number, side) for number in range(1, 13) for side in sides]
     with pytest.warns(UserWarning, match=r"names of 24 images.*12 patients.*--no-patient"):
         data = read(*listing(names))
     assert not data.audit()
-    for _, scored in deal(np.arange(24), data.grades, groups_of(data), 5, 0):
-        assert set(scored) == set(scored ^ 1)
+    assert data.patients[::2].tolist() == data.patients[1::2].tolist()
+    assert len(set(data.patients)) == 12
     assert read(*listing(names), patient=False).patients is None
 
 

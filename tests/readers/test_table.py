@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 import wtools as wt
-from wtools.readers import read_predictions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -97,7 +96,7 @@ def test_every_reader_sees_the_same_table_however_it_is_saved(saved, seed):
         path = saved(text.replace("\n", rng.choice(["\n", "\r\n", "\r"])))
     for read in (graded, distributions, cases, candidates, costs):
         assert read(path, **options) == named(amounts), read.__name__
-    truth = read_predictions(path, grade="grade", **options).grades
+    truth = wt.read_predictions(path, grade="grade", **options).grades
     assert truth.tolist() == [k % 3 for k in range(24)]
 
 
@@ -246,9 +245,9 @@ def test_a_spreadsheets_error_in_a_matrix_is_named(saved, cell):
 def test_predictions_with_no_true_grade_can_be_skipped(saved):
     path = saved("grade,predicted\n1,1\n,2\n2,2\n3,3\n")
     with pytest.raises(ValueError, match=r"line 3.*skip_bad"):
-        read_predictions(path)
+        wt.read_predictions(path)
     with pytest.warns(UserWarning, match="left out: line 3"):
-        assert read_predictions(path, skip_bad=True).grades.tolist() == [0, 1, 2]
+        assert wt.read_predictions(path, skip_bad=True).grades.tolist() == [0, 1, 2]
 
 
 def test_options_may_hold_numpys_numbers():
@@ -256,3 +255,43 @@ def test_options_may_hold_numpys_numbers():
     data = wt.GradedFeatures(pd.DataFrame({"x": [1.5, 5, 7]}), [0, 1, 0], **options)
     np.testing.assert_array_equal(data.features["x"], [1.5, 4, np.nan])
     assert data.read_with == {"missing": [7], "replace": {"5": 4}}
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "number"),
+    [
+        ("40,889", ",", 40.889),
+        ("\u221273.5", None, -73.5),
+        ("47,439", ".", 47439),
+        ("47.439", ",", 47439),
+        ("1.234,5", ",", 1234.5),
+        ("1\xa0234,5", None, 1234.5),
+        ("1e3", None, 1000),
+        ("1,234.5", None, 1234.5),
+    ],
+)
+def test_spellings_of_a_number(saved, text, decimal, number):
+    path = saved(text_of(rows_of([text]), ";"))
+    assert distributions(path, decimal=decimal) == named([number])
+
+
+def test_no_thousands_follow_a_zero(saved):
+    with pytest.raises(ValueError, match="'0,125', which contradicts the decimal mark"):
+        distributions(saved(text_of(rows_of(["0,125"]), ";")), decimal=".")
+
+
+def test_only_a_total_may_end_a_file_with_a_short_row(saved):
+    text = "place,wait,pain\nAsh,1,5\nElm,2,6\n"
+    assert list(wt.read_distributions(saved(text + "Sum,3\n"), "place", "wait")) == ["Ash", "Elm"]
+    with pytest.raises(ValueError, match="line 4: the last row has 2 of 3 cells"):
+        wt.read_distributions(saved(text + "Sumner,4\n"), "place", "wait")
+
+
+def test_an_open_table_has_read_only_its_start(saved):
+    rows = "Ash;1\n" * 500
+    path = saved(f"Waits, by place;2020\nPlace;Wait (min)\n{rows}Elm;2;3\n")
+    table = wt.open_table(path, ["place"])
+    assert table.headings == ["Place", "Wait (min)"]
+    assert (table.find("pain"), table.find("pain", "PLACE")) == (None, "Place")
+    with pytest.raises(ValueError, match="line 503: 3 cells under 2 headings"):
+        len(table.cells)

@@ -9,7 +9,6 @@ from sklearn.metrics import cohen_kappa_score
 
 import wtools as wt
 from wtools.cli import main
-from wtools.readers import read_predictions
 
 N = 150
 QUICK = {"preset": "quick", "epochs": 3, "progress": False}
@@ -82,7 +81,7 @@ def test_readers_and_sets(study, tmp_path):
     ):
         assert data.grade_names == study.names and data.grades.tolist() == study.ranks.tolist()
         assert data.labels.tolist() == study.labels.tolist()
-    read = read_predictions(study.table(tmp_path / "p.csv", study.headed), grades=study.grades)
+    read = wt.read_predictions(study.table(tmp_path / "p.csv", study.headed), grades=study.grades)
     assert read.grade_names == study.names and read.grades.tolist() == study.ranks.tolist()
     np.testing.assert_allclose(read.predictions, study.chances, atol=1e-12)
 
