@@ -67,3 +67,24 @@ def own_data():
     towns = pd.DataFrame({"place": ["Hill", "Port"], "lat": [43.1, 42.6], "lon": [-76.2, -75.5]})
     towns.assign(cases=[10, 4]).to_csv("monday.csv", index=False)
     towns.assign(cases=[25, 7]).to_csv("friday.csv", index=False)
+
+
+def grading():
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=80).round(2)
+    stage = np.array(["none", "mild", "severe"])[np.digitize(marker + rng.normal(size=80), [-1, 1])]
+    visits = {"patient": [f"P{row // 2}" for row in range(80)], "marker": marker, "stage": stage}
+    pd.DataFrame(visits).to_csv("visits.csv", index=False)
+    for table, folder in ("grades", "images"), ("other", "other_images"):
+        Path(folder).mkdir()
+        names, grades = [f"{folder}-{row}.png" for row in range(30)], np.arange(30) % 3
+        for name, grade in zip(names, grades, strict=True):
+            shades = rng.integers(80, size=(16, 16)) + 60 * grade
+            Image.fromarray(shades.astype(np.uint8)).save(Path(folder, name))
+        rows = {
+            "image": names,
+            "grade": grades,
+            "patient": [f"{table}-{n // 2}" for n in range(30)],
+        }
+        pd.DataFrame(rows).to_csv(f"{table}.csv", index=False)
+    shutil.copytree("other_images", "new_images")

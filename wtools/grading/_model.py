@@ -287,6 +287,10 @@ class Model:
             write_archive(private_path(path), "private", {"model": self._identity()}, seen)
 
     def _write(self, path: str | PathLike, others: dict[str, np.ndarray]) -> None:
+        """Beside what is named here, the arrays are ``network/``, ``loss/``, ``probe/`` and
+        ``tallies/``. A run's `others` are the `PRIVATE` ones: the digests of the training cases,
+        the predictions before any temperature, and the scored cases' grades and patients.
+        """
         arrays = self._arrays | others | {"history": self.history[HISTORY].to_numpy(float)}
         arrays["thresholds"] = self._reader.thresholds
         if self._reader.mode_weights is not None:
