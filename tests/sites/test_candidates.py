@@ -100,7 +100,7 @@ def test_milp_mends_a_search_that_had_no_time(most, monkeypatch):
         return milp(prices, **options)
 
     monkeypatch.setattr("scipy.optimize.milp", counted)
-    for seed in range(12):
+    for seed in [*range(8), 53, 83, 93, 100]:  # In the last four, the best choice barely survives.
         cases, clinics, minutes = region(seed, 15, 9)
         n_fixed, demand = seed % 2, cases.cases / cases.cases.sum()
         options = {"existing": clinics[:n_fixed], "max_load": most and most * cases.cases.sum()}

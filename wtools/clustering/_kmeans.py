@@ -154,9 +154,8 @@ class WassersteinKMeans(KMeansBase):
     random_state: int | np.random.RandomState | None = None
 
     _kind = "measures"
-    # If fitted to histograms: their positions or headings, and those if they served as positions.
-    _bins: list | None = field(default=None, init=False)
-    _positions: list | None = field(default=None, init=False)
+    _bins: list | None = field(default=None, init=False)  # What fitted histograms call their bins.
+    _positions: list | None = field(default=None, init=False)  # Their headings, if numbers.
 
     def _read(self, X: Any) -> list[Measure]:
         items = items_of(X)

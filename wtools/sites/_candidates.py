@@ -210,7 +210,7 @@ def choose_among(request: Request, effort: Effort) -> SitePlan:
 
 
 def _problem_of(request: Request) -> tuple[Problem, np.ndarray]:
-    """Also what each place must pay under any choice: set aside, it cannot swamp the rest."""
+    """The problem, and each place's least cost: that is set aside, or it could swamp the rest."""
     if request.costs is None:
         costs = km_between(request.served, request.spots)
     else:

@@ -153,7 +153,7 @@ def fit_measure(
     directions: np.ndarray,
     start: Measure,
     *,
-    max_iter: int = 100,
+    max_iter: int,
     tol: float = 1e-4,
     constrain: Callable[[np.ndarray], np.ndarray] = lambda moves: moves,
 ) -> Measure:
