@@ -19,14 +19,16 @@ import wtools as wt
 from tools.lessons import SOURCES, for_readers, has_tag
 from tools.site_explorers import SWEEPS, explorer_cell, precompute
 from tools.slides import deck
+from wtools import course
 
 ROOT = Path(__file__).parents[1]
 NAMESPACES = {
-    "wtools": "Functions and classes",
-    "wtools.datasets": "Data sets",
-    "wtools.explore": "Explorers",
-    "wtools.plots": "Plots",
-    "wtools.check": "Exercise checkers",
+    "wtools": (wt, "Functions and classes"),
+    "wtools.datasets": (wt.datasets, "Data sets"),
+    "wtools.explore": (wt.explore, "Explorers"),
+    "wtools.plots": (wt.plots, "Plots"),
+    "wtools.check": (wt.check, "Exercise checkers"),
+    "wtools.course": (course, "Handing out and marking"),
 }
 LESSON_GROUPS = {
     "Foundations": "0*",
@@ -52,9 +54,9 @@ def stage(folder: Path, static: Path, *, draft: bool) -> None:
     nbformat.write(deck(outline.read_text(encoding="utf-8"), lessons), folder / "slides.ipynb")
     outline.unlink()
     (folder / "reference").mkdir()
-    for namespace, title in NAMESPACES.items():
+    for namespace in NAMESPACES:
         page = folder / "reference" / f"{namespace}.rst"
-        page.write_text(_reference(namespace, title), encoding="utf-8")
+        page.write_text(_reference(namespace), encoding="utf-8")
     groups = {
         name: [f"notebooks/{p}" for p in glob.split()] for name, glob in LESSON_GROUPS.items()
     }
@@ -96,8 +98,8 @@ def _copy_mathjax(folder: Path) -> None:
     shutil.copytree(Path(package, "static"), folder, ignore=unused)
 
 
-def _reference(namespace: str, title: str) -> str:
-    module = wt if namespace == "wtools" else getattr(wt, namespace.removeprefix("wtools."))
+def _reference(namespace: str) -> str:
+    module, title = NAMESPACES[namespace]
     parts = [f"{title}\n{'=' * len(title)}\n\n.. currentmodule:: {namespace}\n"]
     for name in sorted(module.__all__, key=str.lower):
         member = getattr(module, name)
@@ -109,7 +111,7 @@ def _reference(namespace: str, title: str) -> str:
             parts.append(f".. autoclass:: {name}\n   :members:\n   :exclude-members: {routing}\n")
         elif callable(member):
             parts.append(f".. autofunction:: {name}\n")
-    # Sphinx imports by name, and these namespaces are attributes of the package, not its folders.
+    # Sphinx imports by name, and `wtools.check` is an attribute of the package, not a file of it.
     sys.modules[namespace] = module
     return "\n".join(parts)
 
