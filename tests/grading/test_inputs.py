@@ -98,9 +98,9 @@ def test_a_fourth_kind_is_compared_and_fitted_on_the_training_part(fourth_kind, 
 
 
 def test_a_fourth_kind_is_not_mistaken_for_another(fourth_kind, shades):
-    with pytest.raises(ValueError, match="takes signals, and images has images"):
+    with pytest.raises(ValueError, match="takes signals, and images holds images"):
         wt.train(shades, backbone="filters")
-    with pytest.raises(ValueError, match="takes images, and data has signals"):
+    with pytest.raises(ValueError, match=r'takes images, and data holds signals.*"filters"'):
         wt.train(signals(0), backbone="small")
     with pytest.raises(ValueError, match="training set is images, but data holds signals"):
         wt.compare(shades, test=signals(0))

@@ -1,6 +1,18 @@
-"""The experiment: inputs, networks, training, models, comparison and evaluation.
+"""The experiment: from a graded set to models, and to their scores.
 
-``__init__.pyi`` lists what other folders may use. What is public is on `wtools` itself.
+Data goes down once. In the order in which to read them:
+
+- ``_compare``: `train` and `compare`, which name the steps.
+- ``_recipe``, ``_design``, ``_splits``: the settings; their checks; which cases do what.
+- ``inputs/``: pixels, frozen features and columns. Nothing else knows which it has.
+- ``_network``, ``_backbones``: the networks that we build, and those from outside.
+- ``_feed``, ``_loop``, ``_stack``: batches; the epoch loop; many heads in it at once.
+- ``_fit``, ``_runs``: tuning and the decision rule; a comparison's runs on disk.
+- ``_model``: a trained grader, with the ``_tallies`` of its calibration cases, its checks of an
+  ``_outside`` set, and what ``_former`` formats need.
+- ``_predictions``, ``_bootstrap``: scores, and their intervals.
+- ``_comparison``, ``_reports``: what `compare` found, and its tables.
+- ``_classifier``: the scikit-learn estimator.
 """
 
 import lazy_loader as _lazy

@@ -21,8 +21,7 @@ from torch import Tensor, nn
 
 from wtools._files import writing_to
 from wtools._messages import some, warn
-from wtools.grading._network import OWN_BACKBONES, Architecture, load_arrays, state_arrays
-from wtools.grading._views import centre
+from wtools.grading._network import OWN_BACKBONES, Architecture, centre, load_arrays, state_arrays
 
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
 # Before transformers 4.57.2, some models' last hidden state had passed their final layer norm.

@@ -14,7 +14,7 @@ from torch import nn
 from wtools._archive import read_archive, under, write_archive
 from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
-from wtools.grading._design import plan
+from wtools.grading._design import design_of
 from wtools.grading._model import Model, load_model
 from wtools.grading._predictions import Draws, Predictions, resampled_unit
 from wtools.grading._reports import MARGINS, full_table, summary_table, verdict_table
@@ -84,7 +84,7 @@ class Comparison:
     _rules: dict[str, dict[str, Any]] = field(default_factory=dict)  # Set by `reread`.
     _module: nn.Module | None = None  # The user's backbone.
 
-    plan = staticmethod(plan)
+    plan = staticmethod(design_of)
 
     def __repr__(self) -> str:
         names = ", ".join(self.settings["methods"])

@@ -34,12 +34,12 @@ class Design:
     methods: list[Method]
     recipe: Recipe
     device: torch.device
-    plans: dict[tuple[int, int], Plan]  # By seed and fold.
+    plans: list[Plan]  # For each seed and fold.
     official: Split | None  # The set's own split, if that is scored.
     method_keys: dict[str, str]
 
 
-def plan(
+def design_of(
     data: Graded,
     methods: Iterable[str | Method] = ("ce", "recommended"),
     *,
@@ -76,7 +76,7 @@ def plan(
         official = official_split(data, groups, "test") or official_split(data, groups, "val")
         folds = 10 if preset == "paper" and data.kind == "fundus" else 5
     check_count("folds", folds, 2)
-    plans, every_row = {}, np.arange(len(data))
+    plans, every_row = [], np.arange(len(data))
     is_whole = official is not None and train_size is None
     for seed in seed_list:
         outer = [official] if official else deal(every_row, data.grades, groups, folds, seed)
@@ -84,7 +84,7 @@ def plan(
             if train_size is not None:
                 rows = drawn(rows, groups, train_size, seed)
             inner = inner_splits(data, groups, rows, recipe.members, seed, official=is_whole)
-            plans[seed, fold] = Plan(inner, seed, scored)
+            plans.append(Plan(inner, seed, scored, fold))
 
     keys = {method.name: method_key(data, method) for method in chosen}
     # Other machines' workers may have a device that this one lacks.

@@ -75,7 +75,7 @@ class Feed:
         return np.array_split(rows, math.ceil(len(rows) / self.batch_size))
 
     def read(self, rows: np.ndarray) -> Tensor:
-        return self.inputs.batch(torch.from_numpy(self.array[rows]).to(self.device))
+        return torch.from_numpy(self.array[rows]).to(self.device)
 
     def batches(self, parts: Sequence[np.ndarray]) -> Iterator[Tensor]:
         if not reads_ahead(self.device):
@@ -91,7 +91,7 @@ class Feed:
             multiprocessing_context="fork" if n_readers else None,
             generator=torch.Generator(),  # Or it would draw from the one that trains.
         )
-        return (self.inputs.batch(each.to(self.device, non_blocking=True)) for each in loader)
+        return (each.to(self.device, non_blocking=True) for each in loader)
 
     def _n_readers(self, parts: Sequence[np.ndarray]) -> int:
         # Only a fork shares a mapped array without copying it, and a daemon, such as a worker of

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from wtools._messages import check_choice, check_count
-from wtools.grading._views import N_VIEWS, centred
 from wtools.ordinal import Head
 
 OWN_BACKBONES = ("small", "resnet", "alexnet")
+N_VIEWS = {"none": 1, "mirror": 2, "jitter": 2, "turns": 8, "affine": 8}  # Of each augmentation.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +86,18 @@ class ImageNetwork(Network):
         # Grading is in float32, so that a model grades alike on every processor.
         with precision(inputs.device, self.in_bfloat16) if self.training else nullcontext():
             return self.backbone(images).float()
+
+
+def centre(images: Tensor, crop: tuple[int, int] | None) -> Tensor:
+    if crop is None:
+        return images
+    top, left = ((whole - part) // 2 for whole, part in zip(images.shape[2:], crop, strict=True))
+    return images[..., top : top + crop[0], left : left + crop[1]]
+
+
+def centred(images: Tensor, crop: tuple[int, int] | None) -> Tensor:
+    """What every backbone takes: the `crop`, with values about 0."""
+    return 4 * (centre(images, crop) - 0.5)
 
 
 def state_arrays(module: object, prefix: str = "") -> dict[str, np.ndarray]:

@@ -139,7 +139,13 @@ class Recipe(Architecture):
         else:
             raise ValueError(f"preset must be one of {PRESETS} or a wt.Recipe, got {name!r}.")
         settings = defaults | settings | changes
-        kind_of(settings["backbone"], settings["frozen"]).check_takes(data)
+        kind = kind_of(settings["backbone"], settings["frozen"])
+        if not isinstance(data, kind.takes):
+            fitting = defaults | kind_for(data).preset("quick", data, {})
+            raise ValueError(
+                f"This backbone takes {kind.called}, and {data.name} holds {data.unit}s: use "
+                f'another, such as backbone="{fitting["backbone"]}".'
+            )
         return cls(**settings)
 
     @staticmethod

@@ -23,6 +23,7 @@ class Plan:
     splits: list[Split]
     seed: int
     scored: np.ndarray
+    fold: int = 0
 
     def rows(self) -> np.ndarray:
         """All that train or tune it."""

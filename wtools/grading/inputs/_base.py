@@ -82,11 +82,6 @@ class Inputs(ABC, Generic[Data]):
     def method(name: str | Method) -> Method:
         return as_method(name)
 
-    @classmethod
-    def check_takes(cls, data: Labels) -> None:
-        if not isinstance(data, cls.takes):
-            raise ValueError(f"This backbone takes {cls.called}, and {data.name} has {data.unit}s.")
-
     @property
     def is_pretrained(self) -> bool:
         return False
@@ -150,16 +145,13 @@ class Inputs(ABC, Generic[Data]):
         """Make a new network ready to train on these rows of `array`."""
         return None
 
-    def batch(self, rows: Tensor) -> Tensor:
-        """Rows of the array, which are on the device, as the network takes them."""
+    def augmented(self, rows: Tensor) -> Tensor:
+        """Rows of the array, which are on the device, as the network takes them in training."""
         return rows
 
-    def augmented(self, batch: Tensor) -> Tensor:
-        return batch
-
-    def views(self, batch: Tensor) -> Iterator[Tensor]:
-        """The batch itself, and any other views of it over which a prediction is averaged."""
-        yield batch
+    def views(self, rows: Tensor) -> Iterator[Tensor]:
+        """The same for a prediction: the plain view, and any others over which it is averaged."""
+        yield rows
 
     def stored(self, network: Network, member: int) -> dict[str, np.ndarray]:
         """A network's arrays in a model's file."""

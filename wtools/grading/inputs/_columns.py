@@ -70,11 +70,6 @@ class Columns(Inputs[GradedFeatures]):
             return as_method("cumulative-link", name="recommended", reading="median")
         return as_method(name)
 
-    @classmethod
-    def check_takes(cls, data: Labels) -> None:
-        if not isinstance(data, GradedFeatures):
-            raise ValueError(f'backbone="none" is for tables, and {data.name} holds {data.unit}s.')
-
     @property
     def is_linear(self) -> bool:
         return not self.architecture.hidden

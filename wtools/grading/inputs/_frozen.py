@@ -17,10 +17,9 @@ from wtools._files import cache_folder
 from wtools._messages import tqdm
 from wtools.grading._backbones import Backbone, Pretrained, check_probe, library_version
 from wtools.grading._former import check_digest
-from wtools.grading._network import Architecture, Network, Standardise
-from wtools.grading._views import centred, prepare
+from wtools.grading._network import Architecture, Network, Standardise, centred
 from wtools.grading.inputs._base import Part
-from wtools.grading.inputs._images import Images, takes_bfloat16
+from wtools.grading.inputs._images import Images, as_images, takes_bfloat16
 from wtools.ordinal import Head
 from wtools.readers import GradedImages
 
@@ -127,7 +126,7 @@ class Features:
         if not rows:
             return {}
         batches = torch.from_numpy(pixels[rows]).to(self.device).split(self.batch_size)
-        images = [centred(prepare(batch, self.contrast), self.crop) for batch in batches]
+        images = [centred(as_images(batch, self.contrast), self.crop) for batch in batches]
         # One context for all batches, and not inference mode, so that weights are cast only once.
         with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
             features = torch.cat([self.backbone.statistics(batch) for batch in images])

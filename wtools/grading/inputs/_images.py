@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 from PIL import Image
-from torch import nn
+from torch import Tensor, nn
 
 from wtools._archive import key_of
 from wtools._arrays import as_array
@@ -33,7 +33,6 @@ from wtools.readers import (
     LARGEST_THUMBNAIL,
     GradedFeatures,
     GradedImages,
-    Labels,
     Picture,
     Source,
     image_files,
@@ -47,6 +46,7 @@ PRETRAINED, LIGHT = "facebook/dinov2-small", "microsoft/resnet-18"
 IMAGES_AT_ONCE = 256
 ENOUGH_TO_FINE_TUNE = 2000
 TIMED_IMAGES = 8
+BLACK = 0.06  # Darker pixels lie outside the camera's field.
 
 
 class Images(Inputs[GradedImages]):
@@ -94,14 +94,6 @@ class Images(Inputs[GradedImages]):
             f'features do. Try --preset laptop (preset="laptop"): about {minutes:.0f} minutes a '
             "run on this CPU, or less with --crop."
         )
-
-    @classmethod
-    def check_takes(cls, data: Labels) -> None:
-        if isinstance(data, GradedFeatures):
-            raise ValueError(
-                f'A backbone takes images, and {data.name} is a table: use backbone="none".'
-            )
-        super().check_takes(data)
 
     @property
     def is_pretrained(self) -> bool:
@@ -165,6 +157,27 @@ class Images(Inputs[GradedImages]):
         if isinstance(preparation, FirstPreparation):
             preparation = preparation.scaled_to(sources)
         return names, preparation.squares(sources, names, size)
+
+
+def as_images(pixels: Tensor, contrast: str) -> Tensor:
+    """Bytes of shape (n, size, size, 3) as channels-first images with values from 0 to 1."""
+    images = pixels.permute(0, 3, 1, 2) / 255
+    if contrast == "none":
+        return images
+    local = _local_contrast(images)
+    return local if contrast == "local" else torch.cat([images, local], dim=1)
+
+
+def _local_contrast(images: Tensor) -> Tensor:
+    """Each pixel's difference from the mean colour near it, amplified, about mid-grey."""
+    size = images.shape[-1]
+    places = torch.arange(size, device=images.device)
+    blur = torch.exp(-0.5 * ((places[:, None] - places) / max(1, size / 30)) ** 2)
+    blur = torch.where(blur > 1e-6, blur, 0)  # Denormal numbers slow a CPU many times over.
+    # Averaging over the field alone avoids a bright ring at its edge.
+    field = (images.amax(dim=1, keepdim=True) > BLACK).to(images.dtype)
+    mean = (blur @ (images * field) @ blur) / (blur @ field @ blur).clamp(min=1e-3)
+    return (0.5 + 4 * field * (images - mean)).clamp(0, 1)
 
 
 def takes_bfloat16(backbone: Backbone, device: torch.device) -> bool:
