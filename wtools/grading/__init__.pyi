@@ -5,6 +5,5 @@ from ._comparison import Comparison as Comparison
 from ._comparison import load_comparison as load_comparison
 from ._model import Model as Model
 from ._model import load_model as load_model
-from ._predictions import Predictions as Predictions
 from ._predictions import evaluate as evaluate
 from ._recipe import Recipe as Recipe

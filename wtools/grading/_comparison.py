@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -78,9 +79,9 @@ class Comparison:
     """
 
     settings: dict[str, Any]
-    _images: dict[str, np.ndarray]
+    _images: dict[str, np.ndarray]  # Each case's name, grade, group and votes, for tables too.
     _runs: list[Run]
-    _methods: dict[str, Method]
+    _methods: dict[str, Method]  # Those in hand. The settings describe all, without their code.
     _rules: dict[str, dict[str, Any]] = field(default_factory=dict)  # Set by `reread`.
     _module: nn.Module | None = None  # The user's backbone.
 
@@ -307,15 +308,15 @@ class Comparison:
         return rule | {"reading": "function"} if callable(rule["reading"]) else rule
 
     def _reader(self, run: Run) -> Reader:
+        """The method's decision rule, fitted on the run's validation cases."""
         grades = self._images.get("training_grades", self._images["grades"])
-        rule, truth = self._rule(run.method), grades[run.validation_rows]
-        n_grades = len(self.settings["grade_names"])
-        fitted_on = run.validation, truth, n_grades
-        options: dict[str, Any] = {"guarded": False}
-        if "training_version" in self.settings:  # From format 3, whose runs hold risks.
-            counts = np.bincount(truth, minlength=n_grades)
-            options = {"mode_weights": weights_in(self.settings["methods"][run.method], counts)}
-        return Reader.fit(rule["reading"], rule["temperature"], *fitted_on, **options)
+        truth, n_grades = grades[run.validation_rows], len(self.settings["grade_names"])
+        rule = self._rule(run.method)
+        fit = partial(Reader.fit, rule["reading"], rule["temperature"], run.validation, truth)
+        if "training_version" not in self.settings:  # Before format 3, whose runs hold risks.
+            return fit(n_grades, guarded=False)
+        counts = np.bincount(truth, minlength=n_grades)
+        return fit(n_grades, mode_weights=weights_in(self.settings["methods"][run.method], counts))
 
     def _joined(self, runs: Sequence[Run], scale: Scale) -> Predictions:
         """The predictions of runs of one seed, each under its own decision rule, end to end."""

@@ -38,7 +38,6 @@ from ._on_scale import cut_on as cut_on
 from ._on_scale import gradings_on_scale as gradings_on_scale
 from ._on_scale import have_grades as have_grades
 from ._on_scale import listed_order as listed_order
-from ._on_scale import patient_numbers as patient_numbers
 from ._on_scale import predictions_on_scale as predictions_on_scale
 from ._reading import READINGS as READINGS
 from ._reading import Reader as Reader

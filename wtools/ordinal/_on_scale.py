@@ -42,7 +42,18 @@ class OnScale(NamedTuple):
 
     def patients(self, ids: Any) -> np.ndarray:
         """A number for the patient of each case that is kept."""
-        return patient_numbers(ids, len(self.kept))[self.kept]
+        if ids is None:
+            return np.flatnonzero(self.kept)
+        given = as_vector(ids, object)  # Fixed-width text would give every id the longest's size.
+        if given.shape != self.kept.shape:
+            raise ValueError(
+                f"patients must hold one id for each of {len(self.kept)} cases, got {given.shape}"
+            )
+        names = pd.Series(list(map(str, given)), dtype=object)
+        missing = names.isin(("nan", "None", "<NA>", "NaT", ""))
+        if missing.any():
+            raise ValueError(f"patients has no id for case {missing.argmax()}")
+        return pd.factorize(names, sort=True)[0][self.kept]
 
 
 def cut_on(scale: Scale, at_least: Any, *, in_ranks: bool = False, advice: str = "") -> int:
@@ -146,19 +157,6 @@ def new_predictions(scale: Scale, given: Any, has_columns: bool, source: str) ->
         kind = f"probabilities of {len(scale)} grades" if has_columns else "a regression's outputs"
         raise ValueError(f"{source} {kind}, but probabilities has the shape {new.shape}")
     return new
-
-
-def patient_numbers(patients: Any, n: int) -> np.ndarray:
-    if patients is None:
-        return np.arange(n)
-    ids = as_vector(patients, object)  # Fixed-width text would give every id the longest's size.
-    if ids.shape != (n,):
-        raise ValueError(f"patients must hold one id for each of {n} cases, got {ids.shape}")
-    names = pd.Series(list(map(str, ids)), dtype=object)
-    missing = names.isin(("nan", "None", "<NA>", "NaT", ""))
-    if missing.any():
-        raise ValueError(f"patients has no id for case {missing.argmax()}")
-    return pd.factorize(names, sort=True)[0]
 
 
 def _checked(values: Any) -> np.ndarray:

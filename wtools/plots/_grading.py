@@ -23,7 +23,6 @@ from wtools.ordinal import (
     asking_for_grade_names,
     cut_scores,
     gradings_on_scale,
-    patient_numbers,
     predictions_on_scale,
 )
 from wtools.plots._transport import matrix
@@ -197,7 +196,7 @@ def reliability(
         raise ValueError("a reliability diagram needs probabilities (n, N), not one output a case")
     cases, cuts = _cuts(grades, probabilities, at_least, grade_names, missing)
     truth, names = cases.truth, cases.scale.names
-    people = patient_numbers(patients, len(cases.kept))[cases.kept]
+    people = cases.patients(patients)
     for cut in cuts:
         risks = cut_scores(cases.predictions, cut - 1)
         bins, look = _bins(risks), _look(cut)
