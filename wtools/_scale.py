@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_lowercase
-from typing import Any, Self
+from typing import Any, Self, Union
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from wtools._messages import short, some
 
 MAX_GRADES = 1000
 
-Grades = Iterable[Any]  # Lowest first. An inner list merges grades.
+Grades = Union[Iterable[Any], "Scale"]  # Lowest first. An inner list merges grades.
 Numbered = dict[int, dict[str, Any]]  # Labels by their number, and then by their letter.
 
 _GIVE_GRADES = "give the whole scale, lowest first, as grades= (--grades)"
@@ -55,7 +55,7 @@ class Scale:
     def of(
         cls,
         labels: Any,
-        grades: "Grades | Scale | None" = None,
+        grades: Grades | None = None,
         *,
         name: str = "y",
         missing: Missing = None,
@@ -107,7 +107,7 @@ class Scale:
         return cls(tuple(labels), names, tuple(parts[k] for k in once.index if parts[k][0]))
 
     @classmethod
-    def listed(cls, grades: "Grades | Scale") -> Self:
+    def listed(cls, grades: Grades) -> Self:
         """The scale that the user gave as ``grades=``."""
         if isinstance(grades, Scale):
             return cls(grades.labels, grades.names, grades.merges)
