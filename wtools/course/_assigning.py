@@ -24,16 +24,8 @@ def read_class_list(
 ) -> list[str]:
     """The students' IDs in the list's order, as text: 007 is not 7.
 
-    Parameters
-    ----------
-    path : str or Path
-        A CSV file or a workbook. An ID that is empty, repeated or unfit for a file's name is
-        an error.
-    heading : str, optional
-        The IDs' column. By default the first that the list has of "student id", "student number",
-        "id number", "id", "username", "student" and "email".
-    encoding, sheet : str, optional
-        Of a CSV file, and of a workbook.
+    `path` is a CSV file or a workbook. The default `heading` is the first that it has of
+    "student id", "student number", "id number", "id", "username", "student" and "email".
     """
     path = Path(path).expanduser()
     headings = [heading] if heading else _HEADINGS
@@ -67,22 +59,9 @@ def assign(
 ) -> tuple[list[Path], list[Path]]:
     """Write a problem set as one notebook for each student. None is ever overwritten.
 
-    Parameters
-    ----------
-    source : str or Path
-        Such as ``problem_sets/week1.py``.
-    folder : str or Path
-    key : str
-        A secret phrase. A student's numbers follow from it, the set's name and the ID.
-    students : list of str, optional
-        Their IDs. With none, one notebook serves everyone.
-    solutions : bool
-        Write the worked solutions in place of the blanks.
-
-    Returns
-    -------
-    written, kept : lists of Path
-        The new notebooks, and those that were there already.
+    The numbers follow from the secret `key`, the name of the `source` and the student's ID. With no
+    IDs, one notebook serves everyone. `solutions` puts worked solutions in place of the blanks.
+    Returns the paths written, and those that were there.
     """
     source, folder = Path(source).expanduser(), Path(folder).expanduser()
     new, kept = {}, []

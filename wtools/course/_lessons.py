@@ -21,16 +21,7 @@ def sources(notebooks: Path) -> list[Path]:
 def copy_course(folder: str | Path, *, student: bool = False) -> tuple[list[Path], list[Path]]:
     """Copy the lessons and templates that `folder` lacks. None is ever overwritten.
 
-    Parameters
-    ----------
-    folder : str or Path
-    student : bool
-        Leave out the solutions.
-
-    Returns
-    -------
-    written, kept : lists of Path
-        The new copies, and those that were there already.
+    A `student`'s copy has no solutions. Returns the paths written, and those that were there.
     """
     folder, notebooks = Path(folder).expanduser(), course_folder() / "notebooks"
     names = [source.with_suffix(".ipynb").relative_to(notebooks) for source in sources(notebooks)]

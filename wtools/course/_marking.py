@@ -36,24 +36,12 @@ def mark(
 
     **The students' code runs with your rights. This is no sandbox.**
 
-    Parameters
-    ----------
-    source, key
-        As they were given to `assign`.
-    folder : str or Path
-    students : list of str, optional
-        The class's IDs.
-    time_limit : float
-        Seconds for each notebook. A cell or a call is interrupted after a quarter of them, and
-        later cells that call the same function get a tenth as long. After three quarters no new
-        cell is run, and the answers so far are marked. A cell that kills the kernel, or ignores
-        the interrupt, is left out of a fresh run, in 20 kernels at most.
+    The table has a row for each notebook, and for each of `students` who has none. `source` and
+    `key` are those given to `assign`.
 
-    Returns
-    -------
-    DataFrame
-        A row for each notebook, and for each of `students` who has none: the student, the file,
-        each problem's points, the total, the points still to mark by hand, and the reasons.
+    `time_limit` is in seconds for each notebook. A cell or a call is interrupted after a quarter of
+    it, and later cells that call the same function get a tenth as long. After three quarters no new
+    cell is run. One that kills the kernel or ignores the interrupt is left out of a fresh run.
     """
     if not 0 < time_limit < math.inf:
         raise ValueError(f"time_limit= (--time-limit) must be above 0 seconds, not {time_limit:g}")

@@ -25,19 +25,8 @@ _FINDERS: dict[str, Callable[[], Path]] = {
 def fetch(name: str, *, download: bool = True) -> tuple[str, str]:
     """Get a whole data set ahead of its use, as ``wtools fetch`` does, without loading it.
 
-    Parameters
-    ----------
-    name : str
-        "retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct", "tables" (those of
-        `ordinal_table`), "knees", "lidc" or "weather".
-    download : bool
-        If False, only look.
-
-    Returns
-    -------
-    state : {"present", "downloaded", "missing", "by hand"}
-    detail : str
-        The set's folder, or what to do to get it.
+    `name` is one that the command takes, such as "kimia99". Returns "present", "downloaded",
+    "missing" or "by hand", with the set's folder or with what to do to get it.
     """
     check_choice("name", name, *_FINDERS)
     try:

@@ -51,13 +51,8 @@ def retinamnist_file(size: int = 28) -> Path:
 def retinamnist(*, size: int = 28) -> GradedImages:
     """RetinaMNIST: 1,600 fundus images with five grades of diabetic retinopathy.
 
-    From MedMNIST v2 (Yang et al., 2023; CC BY 4.0), in its split of 1,080, 120 and 400 images.
-    It has no patient ids.
-
-    Parameters
-    ----------
-    size : {28, 64, 128, 224}
-        The side of the images.
+    From MedMNIST v2 (Yang et al., 2023; CC BY 4.0), in its split of 1,080, 120 and 400 images. It
+    has no patient ids. The images' side, `size`, is 28, 64, 128 or 224.
     """
     path = retinamnist_file(size)
     try:
@@ -172,18 +167,8 @@ def knees() -> GradedImages:
 class Slices:
     """Grey images of one size, in groups.
 
-    Attributes
-    ----------
-    images : ndarray, (n, size, size)
-        From 0, black, to 1, white.
-    labels : ndarray of int
-        Each image's group, as an index into `class_names`.
-    class_names : tuple of str
-        The groups.
-    name : str
-        The set's name, for titles.
-    synthetic : bool
-        Whether the images were generated.
+    `images` has the shape (n, size, size), and runs from 0, black, to 1, white. The other
+    attributes are those of `Shapes`.
     """
 
     images: np.ndarray
@@ -209,11 +194,8 @@ def covid_ct(*, size: int = 64) -> Slices:
     From Zhao et al. (2020), to be downloaded by hand. Copyright stays with the papers that the
     slices were cut from, so do not pass them on. "Non-COVID" does not mean healthy.
 
-    Parameters
-    ----------
-    size : int
-        The side of the images. Each is stretched to the square, so that how a figure happened to
-        be cropped does not show as bars of padding.
+    Each is stretched to a square of side `size`, so that how a figure happened to be cropped does
+    not show as bars of padding.
     """
     check_size(size)
 
@@ -244,15 +226,8 @@ def synthetic_retinas(n: int = 1600, size: int = 28, seed: int = 0) -> GradedIma
     As in real screening, the healthy grade is the commonest and neighbouring grades overlap.
     Results on these images say nothing about real eyes.
 
-    Parameters
-    ----------
-    n : int
-        The number of images. Of each grade, 65% are for training, 10% for validation and 25%
-        for testing.
-    size : int
-        The side of the images.
-    seed : int
-        The same seed gives the same images.
+    There are `n` images of side `size`. Of each grade, 65% are for training, 10% for validation and
+    25% for testing.
     """
     check_count("n", n)
     rng, grid = np.random.default_rng(seed), _grid(size)
@@ -289,16 +264,8 @@ def synthetic_retinas(n: int = 1600, size: int = 28, seed: int = 0) -> GradedIma
 def synthetic_knees(n: int = 1000, size: int = 32, seed: int = 0) -> GradedImages:
     """Generated, radiograph-like images of two bones, whose gap narrows with the grade.
 
-    Results on these images say nothing about real knees.
-
-    Parameters
-    ----------
-    n : int
-        The number of images. Each person has two, and people are split 70%, 10% and 20%.
-    size : int
-        The side of the images.
-    seed : int
-        The same seed gives the same images.
+    Results on these images say nothing about real knees. Of the `n` images of side `size`, each
+    person has two, and people are split 70%, 10% and 20%.
     """
     check_count("n", n)
     rng, grid, people = np.random.default_rng(seed), _grid(size), np.arange(n) // 2
@@ -327,16 +294,7 @@ def synthetic_knees(n: int = 1000, size: int = 32, seed: int = 0) -> GradedImage
 def synthetic_lungs(n: int = 160, size: int = 64, seed: int = 0) -> Slices:
     """Generated, CT-like slices in two equal groups: clear lungs, and lungs with hazy patches.
 
-    Results on these images say nothing about real lungs.
-
-    Parameters
-    ----------
-    n : int
-        The number of images.
-    size : int
-        The side of the images.
-    seed : int
-        The same seed gives the same images.
+    Results on these images say nothing about real lungs. There are `n`, of side `size`.
     """
     check_count("n", n, 2)
     rng, grid = np.random.default_rng(seed), _grid(size)

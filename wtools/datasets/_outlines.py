@@ -15,15 +15,8 @@ from wtools._geography import state_name
 def county_outlines(state: str) -> list[np.ndarray]:
     """The US Census outline of each county of a state, from the ``bokeh_sampledata`` package.
 
-    Parameters
-    ----------
-    state : str
-        A name or a postal code, or ``"US"`` for all.
-
-    Returns
-    -------
-    list of arrays of shape (n, 2)
-        Latitude and longitude. A row of NaN separates a county's islands.
+    `state` is a name or a postal code, or ``"US"`` for all. Each outline has rows of latitude and
+    longitude, and a row of NaN separates a county's islands.
     """
     wanted = heading_key(state_name(state))
     everywhere = {home for _, home, _ in _counties()}

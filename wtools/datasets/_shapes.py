@@ -45,20 +45,8 @@ Stroke = list[tuple[float, float, float]]  # The (x, y, radius) through which a 
 class Shapes:
     """Silhouettes whose classes are known.
 
-    Attributes
-    ----------
-    masks : list of ndarray of bool
-        True on the shape. Sizes may differ.
-    names : list of str
-        A name for each shape.
-    labels : ndarray of int
-        Each shape's class, as an index into `class_names`.
-    class_names : tuple of str
-        The classes.
-    name : str
-        The set's name, for titles.
-    synthetic : bool
-        Whether the shapes were generated.
+    `masks` are True on the shape, and their sizes may differ. `labels` index `class_names`. `name`
+    is the set's, for titles, and `synthetic` says whether it was generated.
     """
 
     masks: list[np.ndarray]

@@ -98,16 +98,8 @@ def synthetic_table(n: int = 1000, *, raters: int = 1, seed: int = 0) -> GradedF
     """Generated rows of eight numbers with five grades: a stand-in for `ordinal_table` or `lidc`.
 
     A hidden severity depends on four of the columns. Each rater sees it with logistic noise, and
-    cuts it into grades. Results on these rows say nothing about real data.
-
-    Parameters
-    ----------
-    n : int
-        The number of rows.
-    raters : int
-        With more than one, the set has `votes`.
-    seed : int
-        The same seed gives the same rows.
+    cuts it into grades. Results on these rows say nothing about real data. With several `raters`,
+    the set has `votes`.
     """
     check_count("n", n)
     check_count("raters", raters)
@@ -241,13 +233,9 @@ def synthetic_weather(seed: int = 0) -> pd.DataFrame:
 def jhu_report(date: str = "04-01-2020") -> Path:
     """The path of one of Johns Hopkins University's daily COVID-19 reports, for `read_cases`.
 
-    Reports were revised, so all come from one commit of the CSSE repository (Dong et al.,
-    2020; CC BY 4.0). The four that the course uses have checksums.
-
-    Parameters
-    ----------
-    date : str
-        Month first, as the files are named: ``"04-01-2020"`` is 1 April.
+    Reports were revised, so all come from one commit of the CSSE repository (Dong et al., 2020;
+    CC BY 4.0). The four that the course uses have checksums. The `date` has the month first:
+    ``"04-01-2020"`` is 1 April.
     """
     if not re.fullmatch(r"(0[1-9]|1[0-2])-[0-3]\d-20\d\d", date):
         raise ValueError(f"date must be MM-DD-YYYY, such as 04-01-2020, not {date!r}")

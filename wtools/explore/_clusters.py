@@ -168,10 +168,7 @@ def _cells(count: int, aspect: float) -> np.ndarray:
 def moving_shape(mask: ArrayLike | None = None) -> Explorer:
     """Slide a copy of a shape away, and compare the pixel distance with the Wasserstein distance.
 
-    Parameters
-    ----------
-    mask : 2-D boolean array, optional
-        By default a synthetic horse. It is shown, and measured, at 64 pixels across.
+    `mask` is a 2-D boolean array, which is shown, and measured, at 64 pixels across.
     """
     title = "A shape and its copy"
     if mask is None:
@@ -213,14 +210,8 @@ def shape_neighbours(
 ) -> Explorer:
     """Pick a shape and a way to compare shapes, and see its ten nearest neighbours.
 
-    Parameters
-    ----------
-    masks : list or dictionary of 2-D boolean arrays, optional
-        By default, synthetic shapes.
-    labels : array of shape (len(masks),), optional
-        True classes. A neighbour from another class gets a cross.
-    name : str
-        The shapes' name, for the title.
+    `masks` is a list or dictionary of 2-D boolean arrays, and `name` is for the title. Given their
+    true classes as `labels`, a neighbour from another class gets a cross.
     """
     if masks is None:
         shapes = synthetic_shapes(6, 8)

@@ -40,27 +40,11 @@ class Explorer(widgets.VBox):
     Axes, ticks and labels are drawn once. An update changes the `moving` artists, draws those
     alone over the stored background, and sends a PNG to a stock image widget.
 
-    Parameters
-    ----------
-    figure : Figure
-        From `new_figure`.
-    controls : mapping of name to widget
-    update : callable
-        Takes each control's value by name, changes the artists, and returns the numbers to show.
-    moving : sequence of artists
-        Read at every update, which may add and remove some.
-    alt : str
-        What the picture shows, for a reader who cannot see it.
-    slow : bool
-        Update on release only, and say so while working.
+    `figure` is from `new_figure`. `update` takes each control's value by name, changes the artists,
+    and returns the numbers to show; it may add to `moving`, and remove from it. `alt` describes the
+    picture for a reader who cannot see it. A `slow` one updates on release only.
 
-    Attributes
-    ----------
-    controls, figure
-    numbers : dict
-        What the line under the picture shows now.
-    png : bytes
-        The picture as it is now.
+    `numbers` and `png` are what it shows at present.
     """
 
     def __init__(
@@ -255,7 +239,6 @@ def choice(
 
 
 def switch(label: str, value: bool = False) -> widgets.Checkbox:
-    """A tick box."""
     return widgets.Checkbox(value=value, indent=False, **_look(label))
 
 

@@ -26,15 +26,9 @@ def loss_surface(
 ) -> Explorer:
     """Map a loss over the simplex of all predictions, and read its gradient at one of them.
 
-    Arrows show which way a small step of gradient descent on the logits moves a prediction.
-
-    Parameters
-    ----------
-    s, t : arrays of shape (3,)
-        The prediction to start from, and the target. A softmax is never 0, so a zero in `s` is
-        raised to 0.0001 at most, and the explorer says so.
-    cost : Cost, function of the distance, or matrix; linear if left out
-        The cost to start from. One of your own joins the menu.
+    Arrows show which way a small step of gradient descent on the logits moves a prediction. The
+    arguments are those of `transport_plan`, over three grades. A softmax is never 0, so a zero in
+    `s` is raised to 0.0001 at most, and the explorer says so.
     """
     s, t = one_pair(s, t)
     if len(t) != 3:
@@ -125,12 +119,8 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     """Reward a prediction's spread, and see when the loss becomes a proper scoring rule.
 
     The loss is ``s @ C @ q - reward * s @ C @ s / 2`` for the cost ``d ** p``. A reward of 0 is
-    `WassersteinLoss`, and 1 is `EnergyLoss`.
-
-    Parameters
-    ----------
-    q : array of shape (N,)
-        The distribution of the label, over 2 to 8 grades.
+    `WassersteinLoss`, and 1 is `EnergyLoss`. `q` is the distribution of the label, over 2 to 8
+    grades.
     """
     q = one_pair(q, q)[0]
     if len(q) > _MAX_GRADES:

@@ -27,12 +27,8 @@ def barycenter_weights(a: Measure | None = None, b: Measure | None = None) -> Ex
     """Shift the weight from one measure to another, and compare centroid and exact barycenter.
 
     The centroid is the mixture of the two. Their barycenter is the displacement interpolation.
-
-    Parameters
-    ----------
-    a, b : Measure
-        On a line or in the plane; two bumps by default. In the plane, a measure of over 1,000
-        points is first moved to a coarse grid.
+    The measures lie on a line or in the plane, where one of over 1,000 points is first moved to a
+    coarse grid.
     """
     if a is None and b is None:
         x = np.linspace(0, 10, 2001)
@@ -94,11 +90,8 @@ def _in_plane(a: Measure, b: Measure) -> Explorer:
 def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     """Change the regularisation of an entropic barycenter, with and without debiasing.
 
-    Parameters
-    ----------
-    a, b : Measure
-        In the plane; a ring and a cross by default. They are moved to a grid at most 40 cells
-        wide, and the regularisation is in squared cells.
+    The measures lie in the plane. They are moved to a grid at most 40 cells wide, and the
+    regularisation is in squared cells.
     """
     if a is None and b is None:
         y, x = np.abs(np.indices((32, 32)) - 15.5)
@@ -150,11 +143,7 @@ def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explo
 def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     """Turn the direction of projection, and watch the distance between the projected measures.
 
-    Parameters
-    ----------
-    a, b : Measure
-        In the plane; two crossed bars by default. A measure of over 1,000 points is first moved
-        to a coarse grid.
+    The measures lie in the plane, and are coarsened as in `barycenter_weights`.
     """
     if a is None and b is None:
         bar = np.random.default_rng(0).normal(size=(100, 2)) * [1, 0.2] @ [[1, 1], [-1, 1]]

@@ -135,11 +135,8 @@ def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
 def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     """See the prediction of least expected transport loss: all mass on the Bayes decision.
 
-    Parameters
-    ----------
-    q : array of shape (N,)
-        The distribution of the label. One slider tilts it towards either end of the scale, and
-        another then replaces a share of the labels by random ones.
+    `q` is the distribution of the label. One slider tilts it towards either end of the scale, and
+    another then replaces a share of the labels by random ones.
     """
     start = one_pair(q, q)[0]
     grades = np.arange(len(start))
@@ -180,10 +177,7 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
 def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
     """Change the gaps between grades, at a fixed total length, and watch a grader's linear cost.
 
-    Parameters
-    ----------
-    counts : array of shape (N, N)
-        The grader's confusion matrix, over 3 to 12 grades. The default is made up.
+    `counts` is the grader's confusion matrix, over 3 to 12 grades. The default is made up.
     """
     table = _confusion_counts(counts)
     n = len(table)

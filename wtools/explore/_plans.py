@@ -28,15 +28,10 @@ def transport_plan(
 ) -> Explorer:
     """Edit both histograms, pick the cost, and see an optimal plan as a matrix and as flows.
 
-    The sliders are weights, and each histogram is divided by its sum. Beyond ten grades, a
-    slider sets the weight of a band of neighbouring grades.
-
-    Parameters
-    ----------
-    s, t : arrays of shape (N,)
-        The prediction and the target to start from.
-    cost : Cost, function of the distance, or matrix; linear if left out
-        The cost to start from. One of your own joins the menu.
+    The sliders are weights, and each histogram is divided by its sum. Beyond ten grades, a slider
+    sets the weight of a band of neighbouring grades. `s` is the prediction to start from, and `t`
+    the target. `cost` is a `Cost`, a function of the distance or a matrix, and joins the menu; by
+    default it is linear.
     """
     given = dict(zip(("prediction", "target"), one_pair(s, t), strict=True))
     n = len(given["target"])
@@ -87,13 +82,7 @@ def _moved_mass(plan: np.ndarray) -> float:
 
 
 def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
-    """Slide a bump along the scale, and watch the area between its CDF and the CDF of `t`.
-
-    Parameters
-    ----------
-    t : array of shape (N,)
-        The target histogram.
-    """
+    """Slide a bump along the scale, and watch the area between its CDF and the CDF of `t`."""
     target = checked_histograms(t, "t")
     if target.ndim != 1 or len(target) < 2:
         raise ValueError(f"t must be one histogram over two or more grades, got {target.shape}")
@@ -130,10 +119,7 @@ def power_cost(
 ) -> Explorer:
     """Move the exponent p of the cost ``d ** p``, and see when the monotone plan is optimal.
 
-    Parameters
-    ----------
-    s, t : arrays of shape (N,)
-        The prediction and the target.
+    The plan moves the histogram `s` onto `t`.
     """
     s, t = one_pair(s, t)
     monotone = transport.transport_plan(s, t, Linear())
@@ -180,13 +166,8 @@ def sinkhorn(
     """Move the regularisation, and see the plan's blur, its cost and the iterations that it took.
 
     A plan gets up to 2,000 iterations. The regularisation runs from a thousandth of the cost's
-    range to ten times that range.
-
-    Parameters
-    ----------
-    s, t : arrays of shape (N,)
-        The prediction and the target.
-    cost : Cost, function of the distance, or matrix; squared if left out
+    range to ten times that range. The arguments take the forms that they do in `transport_plan`.
+    The default cost is squared.
     """
     s, t = one_pair(s, t)
     matrix = (Power(2) if cost is None else as_cost(cost)).matrix(len(s))

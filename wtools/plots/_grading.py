@@ -166,18 +166,8 @@ def reliability(
     a calibrated grader follows the diagonal. The bars are exact (Clopper-Pearson) 95% confidence
     intervals, whose sample size is the number of a bin's patients.
 
-    Parameters
-    ----------
-    ax : Axes
-    grades : array_like of shape (n,)
-        The true grades.
-    probabilities : array_like of shape (n, N)
-    at_least : grade, optional
-        The one k to draw.
-    grade_names, missing : optional
-        The scale, and the codes for unknown, as in `Referral.fit`.
-    patients : array_like of shape (n,), optional
-        Each case's patient.
+    The arguments are those of `roc`, but a regression's outputs will not do. `patients` has each
+    case's patient.
 
     References
     ----------
@@ -210,16 +200,12 @@ def reliability(
 
 
 def _cuts(
-    grades: ArrayLike,
-    probabilities: ArrayLike,
-    at_least: Any,
-    scale: Grades | None,
-    missing: Missing,
+    grades: ArrayLike, predictions: ArrayLike, at_least: Any, scale: Grades | None, missing: Missing
 ) -> tuple[OnScale, Sequence[int]]:
     """The cases, and the lowest positive rank of each cut to draw."""
     with asking_for_grade_names():
         cases = predictions_on_scale(
-            grades, probabilities, scale, missing, name="grades", at_least=at_least
+            grades, predictions, scale, missing, name="grades", at_least=at_least
         )
     return cases, range(1, len(cases.scale)) if at_least is None else [cases.cut(at_least)]
 
@@ -264,15 +250,9 @@ def intervals(
 ) -> None:
     """Draw one score for each method as a dot, with its 95% confidence interval as a line.
 
-    Parameters
-    ----------
-    ax : Axes
-    table : DataFrame
-        Indexed by method, as `Comparison.table` gives it.
-    score : str
-        A column such as "qwk", or "qwk_diff" for the paired difference from the baseline.
-    published : Series, optional
-        Other values by method, drawn as hollow diamonds.
+    `table` is from `Comparison.table`. `score` is a column such as "qwk", or "qwk_diff" for the
+    paired difference from the baseline. `published` has other values by method, drawn as hollow
+    diamonds.
     """
     places, name = np.arange(len(table)), score.removesuffix("_diff")
     label = _LABELS.get(name, name.replace("tnr_", "TNR at cut "))

@@ -27,11 +27,7 @@ def save_table(table: pd.DataFrame, path: str | Path) -> None:
     gets a leading apostrophe. The CSV has every digit, and the others at most four decimals,
     with the name of the columns' axis as a note.
 
-    Parameters
-    ----------
-    table : DataFrame
-    path : str or Path
-        Ending in ``.csv``, ``.html`` or ``.tex`` for that format alone; else all three are added.
+    A `path` that ends in ``.csv``, ``.html`` or ``.tex`` gets that format alone.
     """
     is_numbered = table.index.names == [None] and table.index.dtype.kind in "iu"
     flat = table.reset_index(drop=is_numbered, allow_duplicates=True)

@@ -137,16 +137,8 @@ def cloud(
 ) -> PathCollection:
     """Draw a 2-D measure as dots whose areas are its masses.
 
-    Parameters
-    ----------
-    ax : Axes
-    measure : Measure
-    image : bool, optional
-        Read the points as (row, column) and not as (x, y). By default, if they look like pixels.
-    ink : float
-        The dots' total area, in square points.
-    **style
-        For matplotlib's ``scatter``.
+    `image` says whether the points are (row, column) and not (x, y); by default, whether they look
+    like pixels. `ink` is the dots' total area, in square points. `style` goes to ``scatter``.
     """
     if measure.dim != 2:
         raise ValueError(f"cloud draws 2-D measures, got {measure.dim}-D")
