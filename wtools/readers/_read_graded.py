@@ -13,8 +13,18 @@ import pandas as pd
 from wtools._cells import Missing, codes_in, heading_key
 from wtools._messages import short, some, warn_unused
 from wtools._scale import Grades, number_of, spelling
-from wtools.readers import _image_names as names
 from wtools.readers._graded import GradedImages, ImageFile, inspect_files
+from wtools.readers._image_names import (
+    FileIndex,
+    by_pattern,
+    by_side,
+    companions,
+    is_image,
+    mask_words,
+    named_as_masks,
+    passed_over,
+    visible_files,
+)
 from wtools.readers._images import Intensity
 from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
 from wtools.readers._preparation import check_kind
@@ -131,7 +141,7 @@ def read_graded_images(
         rows = _rows_of_table(roles)
         routine, evident_kind = roles.choices, _evident_kind(roles.table, rows.cases["image"])
     if patient_pattern is not None:
-        rows.set_patients(names.by_pattern(rows.cases["image"], patient_pattern))
+        rows.set_patients(by_pattern(rows.cases["image"], patient_pattern))
     data = assemble(
         rows,
         root,
@@ -182,7 +192,7 @@ def lists_images(path: str | Path, *, encoding: str = "utf-8", sheet: str | None
     if any(key in tier for key in keys for tier in plain):
         return True
     ids = next(table.parts())[:20].loc[:, [key in vague for key in keys]].to_numpy().ravel()
-    return bool(len(ids)) and any(map(names.FileIndex(path.parent).matches, filter(None, ids)))
+    return bool(len(ids)) and any(map(FileIndex(path.parent).matches, filter(None, ids)))
 
 
 def _rows_of_table(roles: Roles) -> GradedRows:
@@ -209,9 +219,9 @@ def _evident_kind(table: Table, images: pd.Series) -> str:
 
 def _rows_of_folders(folder: Path, missing: list[str] | None, wants_split: bool) -> GradedRows:
     files, others = [], []
-    for path in names.visible_files(folder):
+    for path in visible_files(folder):
         # With no table to say what is expected, a HEIC file must be reported and not passed over.
-        if names.is_image(path) or path.suffix.lower() in _UNREAD_SUFFIXES:
+        if is_image(path) or path.suffix.lower() in _UNREAD_SUFFIXES:
             files.append(path.relative_to(folder))
         else:
             others.append(path)
@@ -219,16 +229,14 @@ def _rows_of_folders(folder: Path, missing: list[str] | None, wants_split: bool)
     if not outermost:
         raise ValueError(f"{folder} has no folder of images for each grade; give a table too")
     roles = ["split", "grade"] if outermost <= set(SPLIT_NAMES) else ["grade"]
-    cells = pd.DataFrame(
-        [(file.as_posix(), *(*file.parts[:-1], "", "")[: len(roles)]) for file in files],
-        [file.parent.as_posix() for file in files],
-        ["image", *roles],
-        dtype=object,
-    )
+    places = [file.parent.as_posix() for file in files]
+    cells = pd.DataFrame({"image": [file.as_posix() for file in files]}, places, dtype=object)
+    for depth, role in enumerate(roles):
+        cells[role] = [file.parts[depth] if depth < len(file.parts) - 1 else "" for file in files]
     if not wants_split:
         cells = cells[["image", "grade"]]
     rows = GradedRows(cells, "folder {}".format, folder.resolve().name, missing)
-    if remark := names.passed_over(others, folder):
+    if remark := passed_over(others, folder):
         rows.decisions.append(f"The reader {remark}.")
     return rows
 
@@ -259,7 +267,7 @@ def assemble(
     """Match the rows to files and grades. Raises `UnusableRows` with everything that is wrong."""
     cells = rows.cases.reindex(columns=["image", "grade", "split"], fill_value="")
     listed = [_Row(r.image, r.grade, r.split, rows.where(r.Index)) for r in cells.itertuples()]
-    _find_files(listed, names.FileIndex(folder), keep_masks)
+    _find_files(listed, FileIndex(folder), keep_masks)
     if "rater" in rows.cases:
         rows.join(row.path or row.image for row in listed)
     cases = {k: listed[k] for k in rows.cases.index}
@@ -280,7 +288,7 @@ def assemble(
     kept = rows.kept()
     labels, doubts = rows.labels(kept), list[str]()
     if guess_patients and "patient" not in rows.cases and len(kept):
-        labels["patients"], decisions, doubts = names.by_side(_own_names([cases[k] for k in kept]))
+        labels["patients"], decisions, doubts = by_side(_own_names([cases[k] for k in kept]))
         rows.decisions += decisions
     scale = Intensity.of((files[k].extent for k in kept), intensity)
     n_deep = sum(bool(files[k].extent and not files[k].is_tagged) for k in kept)
@@ -305,13 +313,13 @@ def assemble(
     return data
 
 
-def _find_files(rows: list[_Row], index: names.FileIndex, keep_masks: bool) -> None:
+def _find_files(rows: list[_Row], index: FileIndex, keep_masks: bool) -> None:
     matches = [index.matches(row.image) for row in rows]
-    n_words = {path: names.mask_words(index.name(path)) for found in matches for path in found}
+    n_words = {path: mask_words(index.name(path)) for found in matches for path in found}
     usual = min(n_words.values(), default=0)
     for row, found in zip(rows, matches, strict=True):
         if not keep_masks:
-            scans = [path for path in found if n_words[path] <= usual + names.mask_words(row.image)]
+            scans = [path for path in found if n_words[path] <= usual + mask_words(row.image)]
             if found and not scans:
                 row.why_missing = f": there is only its mask, {index.name(found[0])}"
             found = scans
@@ -319,14 +327,14 @@ def _find_files(rows: list[_Row], index: names.FileIndex, keep_masks: bool) -> N
     if keep_masks:
         return
     stand_ins = index.stand_ins([(row.image, row.path) for row in rows if row.path])
-    for row, is_named in zip(rows, names.named_as_masks(_own_names(rows)), strict=True):
+    for row, is_named in zip(rows, named_as_masks(_own_names(rows)), strict=True):
         row.is_mask = is_named
         if row.path and row.path in stand_ins:
             row.why_missing = f": {index.name(row.path)} lies among the other rows' masks or copies"
             row.path = None
 
 
-def _own_file(row: _Row, found: list[Path], index: names.FileIndex) -> Path | None:
+def _own_file(row: _Row, found: list[Path], index: FileIndex) -> Path | None:
     """Of files with one name, the one in the folder of the row's split, and then of its grade."""
 
     def folders(path: Path) -> list[str]:
@@ -365,13 +373,13 @@ def _own_names(rows: list[_Row]) -> list[str]:
 
 def _leave_out_masks(rows: GradedRows, cases: dict[int, _Row], files: dict[int, ImageFile]) -> None:
     """Those that are named as masks, and those that look like one and are named after a scan."""
-    are_companions = names.companions(
+    is_companion = companions(
         [file.path.name for file in files.values()],
         [(cases[k].grade, cases[k].split) for k in files],
         [file.few_shades for file in files.values()],
     )
-    companions = set(compress(files, are_companions))
-    if masks := [k for k, row in cases.items() if row.is_mask or k in companions]:
+    found = set(compress(files, is_companion))
+    if masks := [k for k, row in cases.items() if row.is_mask or k in found]:
         rows.left_out = rows.left_out.union(masks)
         rows.decisions.append(
             f"{len(masks):,} of {len(cases):,} images were taken for masks, and left out: "

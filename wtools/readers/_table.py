@@ -488,7 +488,8 @@ class Table:
         values = None if explained else _layout.plain_numbers(cells, text, None)
         if values is None:
             values = np.array(list(map(parse, cells)), float)
-        why = f"is not a {kind} (±{limit}); {{}}, or {OR_MISSING}".format
-        self.refuse(part[heading][np.isinf(values)], why("write decimal degrees"))
-        self.refuse(part[heading][abs(values) > limit], why("see if lat and lon are swapped"))
+        column, why = part[heading], f"is not a {kind} (±{limit})"
+        self.refuse(column[np.isinf(values)], f"{why}; write decimal degrees, or {OR_MISSING}")
+        swapped = f"{why}; see if lat and lon are swapped, or {OR_MISSING}"
+        self.refuse(column[abs(values) > limit], swapped)
         return values - 360 * np.round(values / 360)
