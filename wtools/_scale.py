@@ -35,21 +35,11 @@ PROBABILITY = re.compile(
 
 @dataclass(frozen=True)
 class Scale:
-    """Ordered grades. A rank is a place on the scale, from 0, and a label is the user's word.
+    """Ordered grades. A rank is a place on the scale, from 0, and a label is the user's word."""
 
-    Attributes
-    ----------
-    labels : tuple
-        The grades as the user holds them, lowest first.
-    names : tuple of str
-        The same, as text.
-    merges : tuple
-        Pairs of another label and its rank, for grades that were merged.
-    """
-
-    labels: tuple[Any, ...]
-    names: tuple[str, ...]
-    merges: tuple[tuple[Any, int], ...] = ()
+    labels: tuple[Any, ...]  # Lowest first.
+    names: tuple[str, ...]  # The same, as text.
+    merges: tuple[tuple[Any, int], ...] = ()  # Another label and its rank, for merged grades.
 
     @classmethod
     def of(

@@ -156,14 +156,10 @@ class GradedImages(Labels):
         ----------
         images : array, (n, height, width) or (n, height, width, 3)
             Bytes, floats from 0 to 1, or deeper samples, which are scaled to bytes together.
-        grades : array, (n,) or (n, 1)
+        grades, grade_names, names, patients, split, votes, name, synthetic, missing
             As in `GradedFeatures`.
-        grade_names, names, patients, split, votes, kind, name, synthetic
-            As the attributes.
-        intensity : (low, high), optional
-            The deep samples that stand for black and white, as in `read_graded_images`.
-        missing : list, optional
-            Grades that are codes for unknown. Their images are left out.
+        kind, intensity
+            As in `read_graded_images`.
         """
         samples = as_array(images)
         if samples.ndim == 3:

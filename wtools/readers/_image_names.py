@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -36,7 +36,7 @@ _WAY_OUT = (
 )
 
 
-def visible_files(folder: Path) -> list[Path]:
+def _visible_files(folder: Path) -> list[Path]:
     """The files at any depth of `folder`, sorted, without what systems and editors hide there."""
     if not folder.is_dir():
         raise FileNotFoundError(f"there is no folder {folder}")
@@ -58,30 +58,28 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """Those of `visible_files` that are images. A warning names any other that could be one."""
-    files = {path: is_image(path) for path in visible_files(folder)}
-    if remark := passed_over([path for path in files if not files[path]], folder):
+    """The `images_in` a folder, with a warning of what was passed over."""
+    files, remark = images_in(folder)
+    if remark:
         warn(remark)
-    return [path for path in files if files[path]]
+    return files
 
 
-def is_image(path: Path) -> bool:
-    """By its extension or, since scanners often give none, by the mark of DICOM."""
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return True
-    return path.name != "DICOMDIR" and path.is_file() and is_dicom(path)
-
-
-def passed_over(unread: list[Path], folder: Path) -> str:
-    """Names any but the tables, notes and indexes that lie among images. Empty if none is left."""
-    paths = [p for p in unread if p.suffix.lower() not in _NO_IMAGES and p.name not in _INDEXES]
-    if not paths:
-        return ""
-    return (
-        f"passed over {len(paths)} file(s) in a format that is not read: "
-        f"{some(path.relative_to(folder).as_posix() for path in paths)}; "
+def images_in(folder: Path, suffixes: Container[str] = IMAGE_SUFFIXES) -> tuple[list[Path], str]:
+    """The images, and a remark on any other files but the tables, notes and indexes among them."""
+    images, others = [], []
+    for path in _visible_files(folder):
+        suffix = path.suffix.lower()
+        # Scanners often give a DICOM file no extension.
+        if suffix in suffixes or (path.name != "DICOMDIR" and path.is_file() and is_dicom(path)):
+            images.append(path)
+        elif suffix not in _NO_IMAGES and path.name not in _INDEXES:
+            others.append(path.relative_to(folder).as_posix())
+    remark = (
+        f"passed over {len(others)} file(s) in a format that is not read: {some(others)}; "
         "convert any images among them to PNG or JPEG"
     )
+    return images, remark if others else ""
 
 
 def without_suffix(name: str) -> str:
@@ -109,7 +107,7 @@ class FileIndex:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._files: dict[tuple[int, str], list[Path]] = defaultdict(list)
-        for path in visible_files(folder):
+        for path in _visible_files(folder):
             parts = path.relative_to(folder).parts
             for start in range(len(parts)):
                 ending = unicodedata.normalize("NFC", "/".join(parts[start:]))

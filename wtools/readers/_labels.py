@@ -54,27 +54,8 @@ def _finding(title: str) -> Any:
 class Audit:
     """What to know about a graded set before training on it. Print it, or call `table`.
 
-    Each attribute is a tuple with one sentence for each case found, and the report is true if
-    there is any.
-
-    Attributes
-    ----------
-    missing, unreadable, ungraded, off_scale, no_patient, no_split
-        Rows that cannot be used. A set that was read with ``skip_bad=True`` lacks them.
-    incomplete
-        Rows of BI-RADS 0, which the set lacks.
-    unknown_patients
-        Why images of one patient may lie on both sides of a split undetected.
-    empty_grades
-        Grades of the scale that no image or row has.
-    conflicts, repeats
-        Identical images or rows, with different grades and with the same.
-    leaked_patients, leaked_images
-        Patients and identical images or rows that are in more than one part of the split.
-    id_columns, giveaways
-        A table's columns that seem to name its rows, and those that follow from the grade.
-    decisions
-        What the reader guessed, and how to overrule it. These alone do not make the report true.
+    Each attribute is a tuple with a sentence for each case found. The report is true if there is
+    any but the ``decisions``, which say what the reader guessed and how to overrule it.
     """
 
     missing: tuple[str, ...] = _finding("Missing images")
@@ -90,9 +71,9 @@ class Audit:
     off_scale: tuple[str, ...] = _finding("Rows with a grade that is not on the scale")
     incomplete: tuple[str, ...] = _finding("Rows of BI-RADS 0 (incomplete), left out")
     unknown_patients: tuple[str, ...] = _finding("Patients that cannot be told")
-    decisions: tuple[str, ...] = _finding(_DECIDED)
     id_columns: tuple[str, ...] = _finding("Columns that seem to be ids")
     giveaways: tuple[str, ...] = _finding("Columns that give the grade away")
+    decisions: tuple[str, ...] = _finding(_DECIDED)
     _unit: str = field(default="image", compare=False)
 
     def _findings(self) -> dict[str, tuple[str, ...]]:
@@ -101,7 +82,6 @@ class Audit:
             for kind in fields(self)
             if kind.metadata
         }
-        every[_DECIDED] = every.pop(_DECIDED)  # Last, after the problems.
         return {title: cases for title, cases in every.items() if cases}
 
     def table(self) -> pd.DataFrame:

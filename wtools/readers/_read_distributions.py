@@ -38,9 +38,10 @@ def read_distributions(
     missing: Missing = None,
     replace: Replace = None,
 ) -> dict[Any, Measure]:
-    """Read a table with a row for each observation into a distribution for each group.
+    """Read a table with a row for each observation into a dict with a `Measure` for each group.
 
     A row with no group, a missing value, or no weight is left out, and a warning counts such rows.
+    The groups are in natural order, with "ward 2" before "ward 10".
 
     Parameters
     ----------
@@ -56,11 +57,6 @@ def read_distributions(
         What to divide each of `values` by, so that one unit of each matters equally.
     decimal, encoding, sheet, missing, replace
         As in `read_graded_table`.
-
-    Returns
-    -------
-    dict
-        A `Measure` for each name, in natural order, for `WassersteinKMeans` and `choose_k`.
 
     References
     ----------
@@ -125,15 +121,12 @@ def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
 
 
 def _numbers(roles: Roles, codes: dict[tuple, int]) -> tuple[np.ndarray, np.ndarray, Counter[str]]:
-    """Each usable row's group and numbers, and how many others were left out for each reason.
-
-    Only these are kept, so that a long table's text is never held.
-    """
+    """Each usable row's group and numbers, and how many others were left out for each reason."""
     table, by, numeric = roles.table, roles.of("by"), roles.of("values", "weights")
     totals = Totals(table, by, numeric, may_average=True)
     left_out: Counter[str] = Counter()
     kept_owners, kept_rows = [], []
-    for part in table.parts():
+    for part in table.parts():  # A long table's text is never held whole.
         part = part[~totals.among(part)]
         owners, numbers = _groups(table, part, by, codes), table.numbers(part, numeric)
         faults = {f"no {' or '.join(by)}": owners < 0}

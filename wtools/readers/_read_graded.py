@@ -15,15 +15,14 @@ from wtools._messages import short, some, warn_unused
 from wtools._scale import Grades, number_of, spelling
 from wtools.readers._graded import GradedImages, ImageFile, inspect_files
 from wtools.readers._image_names import (
+    IMAGE_SUFFIXES,
     FileIndex,
     by_pattern,
     by_side,
     companions,
-    is_image,
+    images_in,
     mask_words,
     named_as_masks,
-    passed_over,
-    visible_files,
 )
 from wtools.readers._images import Intensity
 from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
@@ -33,7 +32,8 @@ from wtools.readers._rows import GradedRows, check_raters
 from wtools.readers._table import Headings, Table, TableOptions
 from wtools.readers._totals import Totals
 
-_UNREAD_SUFFIXES = (".avif", ".cr2", ".dng", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef")
+# With no table to say what is expected, such a file must be reported and not passed over.
+_UNREAD_SUFFIXES = {".avif", ".cr2", ".dng", ".heic", ".heif", ".j2k", ".jp2", ".jxl", ".nef"}
 
 
 def read_graded_images(
@@ -59,7 +59,7 @@ def read_graded_images(
     r"""Read images and their grades, and check them all before any training.
 
     The tables of EyePACS, APTOS, IDRiD, BrEaST and BUS-BRA need no options. Whatever is guessed
-    is listed in ``audit().decisions``, with the way to overrule it.
+    is listed in ``audit()``, and `UnusableRows` reports all missing and unreadable images at once.
 
     Parameters
     ----------
@@ -86,15 +86,6 @@ def read_graded_images(
     intensity : (low, high), optional
         For images of more than 8 bits, the samples that stand for black and white. By default,
         a DICOM file's tags say, and other files share the fewest bits that hold the whole set.
-
-    Returns
-    -------
-    GradedImages
-
-    Raises
-    ------
-    UnusableRows
-        With one report of every missing image, unreadable image and empty grade.
 
     References
     ----------
@@ -218,13 +209,8 @@ def _evident_kind(table: Table, images: pd.Series) -> str:
 
 
 def _rows_of_folders(folder: Path, missing: list[str] | None, wants_split: bool) -> GradedRows:
-    files, others = [], []
-    for path in visible_files(folder):
-        # With no table to say what is expected, a HEIC file must be reported and not passed over.
-        if is_image(path) or path.suffix.lower() in _UNREAD_SUFFIXES:
-            files.append(path.relative_to(folder))
-        else:
-            others.append(path)
+    paths, remark = images_in(folder, IMAGE_SUFFIXES | _UNREAD_SUFFIXES)
+    files = [path.relative_to(folder) for path in paths]
     outermost = {file.parts[0].lower() for file in files if len(file.parts) > 1}
     if not outermost:
         raise ValueError(f"{folder} has no folder of images for each grade; give a table too")
@@ -236,7 +222,7 @@ def _rows_of_folders(folder: Path, missing: list[str] | None, wants_split: bool)
     if not wants_split:
         cells = cells[["image", "grade"]]
     rows = GradedRows(cells, "folder {}".format, folder.resolve().name, missing)
-    if remark := passed_over(others, folder):
+    if remark:
         rows.decisions.append(f"The reader {remark}.")
     return rows
 

@@ -57,7 +57,8 @@ def read_graded_table(
     """Read a table of cases with grades. Its other columns are the features.
 
     Whatever is guessed is listed in ``audit().decisions``, with the way to overrule it. Ids, and
-    the grade under another name, are left out and named.
+    the grade under another name, are left out and named. Rows that lack a label raise
+    `UnusableRows`.
 
     Parameters
     ----------
@@ -99,15 +100,6 @@ def read_graded_table(
     kinds : dict, optional
         The features, each ``"number"`` or ``"text"``, in place of all other columns. To read an
         outside set as a training set was read, give that set's ``kinds``.
-
-    Returns
-    -------
-    GradedFeatures
-
-    Raises
-    ------
-    ValueError
-        With the line and the column of what cannot be read, or as `UnusableRows`.
 
     References
     ----------
@@ -212,10 +204,7 @@ def _guess_labels(roles: Roles) -> None:
 
 
 def _guess_ids(roles: Roles, cells: pd.DataFrame) -> list[str]:
-    """Columns headed as ids are no features, and the one with the most values names the cases.
-
-    Gives a note on each.
-    """
+    """Set aside the columns headed as ids, with a note on each. The finest names the cases."""
     n_cases = len(cells) // (cells[roles["rater"]].nunique() if "rater" in roles else 1)
     ids = [heading for heading in roles.free if is_headed_id(heading, cells[heading], n_cases)]
     named = roles.of("case")

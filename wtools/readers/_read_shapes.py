@@ -35,7 +35,7 @@ class _Reading:
 
 
 def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[str, np.ndarray]:
-    """Read a folder of silhouettes: PNG, GIF, PGM, BMP, JPEG or TIFF, of any sizes.
+    """Read a folder of silhouettes of any sizes, as a boolean mask for each file's name.
 
     The background is the colour that runs all round an image, which may be transparent. The shape
     is whatever differs from it by more than half the image's contrast, and any flat part of
@@ -48,11 +48,6 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
         Its subfolders are read only if it holds no image itself.
     background : {"black", "white"}, optional
         For images that are cropped so tightly that the shape touches the border.
-
-    Returns
-    -------
-    dict
-        From file name to boolean mask, true on the shape, sorted by name.
 
     References
     ----------

@@ -38,7 +38,7 @@ def read_candidates(
     missing: Missing = None,
     replace: Replace = None,
 ) -> pd.DataFrame:
-    """Read the places where a site could stand, for `place_sites`.
+    """Read where sites could stand, as the columns name, lat, lon and any max_load.
 
     Parameters
     ----------
@@ -49,10 +49,6 @@ def read_candidates(
         The heading of the most cases that each can take. An empty cell is no limit.
     decimal, encoding, sheet, missing, replace
         As in `read_graded_table`.
-
-    Returns
-    -------
-    DataFrame with the columns name, lat, lon and, if it was asked for, max_load
 
     References
     ----------
@@ -103,7 +99,7 @@ def read_costs(
     missing: Missing = None,
     replace: Replace = None,
 ) -> pd.DataFrame:
-    """Read the cost of each journey, such as minutes by road, for `place_sites`.
+    """Read each journey's cost, such as minutes, as a DataFrame of places by candidates.
 
     Parameters
     ----------
@@ -116,10 +112,6 @@ def read_costs(
         or another order.
     decimal, encoding, sheet, missing, replace
         As in `read_graded_table`.
-
-    Returns
-    -------
-    DataFrame with a row for each place and a column for each candidate
 
     References
     ----------

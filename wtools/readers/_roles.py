@@ -37,24 +37,15 @@ def hoped_for(named: Mapping[str, Headings], usual: Mapping[str, Tiers]) -> list
 
 
 class Roles:
-    """The columns that the user `named` for each role, and those that `guess` adds.
-
-    Attributes
-    ----------
-    columns : dict
-        The table's own headings, by role.
-    choices : list of str
-        A sentence on each heading that was preferred to another.
-    option : callable
-        Says how the user names a role's column.
-    """
+    """The columns that the user `named` for each role, and those that `guess` adds."""
 
     def __init__(
         self, table: Table, named: Mapping[str, Headings], option: str = "{0}= (--{0})"
     ) -> None:
-        self.table, self.named, self.option = table, dict(named), option.format
+        self.table, self.named = table, dict(named)
+        self.option = option.format  # How the user names a role's column.
         self.columns = {role: table.named(role, names) for role, names in named.items()}
-        self.choices: list[str] = []
+        self.choices: list[str] = []  # A sentence on each heading that was preferred to another.
 
     def __contains__(self, role: str) -> bool:
         return bool(self.columns.get(role))

@@ -17,14 +17,7 @@ from wtools.readers._table import Table
 
 
 class UnusableRows(ValueError):
-    """Some rows cannot be used. Its message is the `summary` and then the whole report.
-
-    Attributes
-    ----------
-    summary : str
-        How many rows, and what to do about them.
-    audit
-        Every one of them, as a graded set's ``audit()`` lists its findings.
+    """Some rows cannot be used. Its ``summary`` says what to do, and its ``audit`` lists them all.
 
     References
     ----------
@@ -70,26 +63,9 @@ def check_raters(raters: Sequence[str] | None, rater: str | None) -> None:
 class GradedRows:
     """Cases with their grades, ratings, patients and split, and what is wrong with each.
 
-    A reader calls `join` if each rating has a row, then `rank`, `check` and `labels`.
-
-    Parameters
-    ----------
-    cells : DataFrame
-        Text under "image", "grade", "patient", "split", "rater" and "rating 0", ..., as far as
-        there are such.
-    place : callable
-        Says where a row is, from its label in the index of `cells`.
-    heading, missing
-        What the grades are called, and their codes for unknown.
-
-    Attributes
-    ----------
-    cases : DataFrame
-        Indexed by the position of each case's first row.
-    faults : dict
-        Under the audit's names, the positions of the cases that cannot be used, with any reason.
-    left_out : Index
-        The positions of the cases that are left out on purpose.
+    `cells` has text under "image", "grade", "patient", "split", "rater" and "rating 0", ..., as far
+    as there are such. `place` describes a label of its index. A case is known by the position of
+    its first row. A reader calls `join` if each rating has a row, then `rank`, `check`, `labels`.
     """
 
     def __init__(
@@ -99,17 +75,13 @@ class GradedRows:
         heading: str = "",
         missing: list[str] | None = None,
     ) -> None:
-        self._index, self._place, self._heading, self._missing = (
-            cells.index,
-            place,
-            heading,
-            missing,
-        )
+        self._index, self._place = cells.index, place
+        self._heading, self._missing = heading, missing  # Those of the grades.
         self.n_rows = len(cells)
         self.decisions: list[str] = []
-        self.faults: dict[str, dict[int, str]] = defaultdict(dict)
+        self.faults: dict[str, dict[int, str]] = defaultdict(dict)  # By the audit's names.
         self.cases = cases = cells.reset_index(drop=True)
-        self.left_out = self._incomplete = cases.index[:0]
+        self.left_out = self._incomplete = cases.index[:0]  # On purpose, and for no fault.
         if "patient" in cases:
             self.set_patients(cases["patient"])
         if "split" in cases:

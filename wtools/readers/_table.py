@@ -109,20 +109,10 @@ def open_table(
 ) -> "Table":
     """Look at a table as the readers see it, before any cell is interpreted.
 
-    Parameters
-    ----------
-    path : path
-        Only its first lines are read, until you ask for the cells.
-    expected : list of str, optional
-        Headings that it may have, by which the delimiter, the sheet and the header row are found.
-    encoding, sheet
-        As in `read_graded_table`.
-
-    Returns
-    -------
-    Table
-        ``headings`` lists its columns, and ``listing`` does so in a sentence. ``find(name)`` is its
-        own spelling of a heading, or None. ``cells`` is a DataFrame of text, indexed by line.
+    The delimiter, the sheet and the header are those that show the most `expected` headings.
+    `encoding` and `sheet` are as in `read_graded_table`. The table has ``headings``, and
+    ``find(name)`` gives its own spelling of one, or None. Only its first lines are read until you
+    ask for ``cells``, a DataFrame of text that is indexed by line.
 
     References
     ----------
@@ -143,19 +133,9 @@ def open_table(
 class Table:
     """A file or a DataFrame. Its rows come in frames of cells that are indexed by line.
 
-    Parameters
-    ----------
-    hoped : headings
-        The delimiter, the sheet and the header row are those that show the most of these.
-    is_features : bool
-        Whether a DataFrame is an ``X``, every row of which is a case.
-    is_new : bool
-        Whether the options may be a training table's, and name columns that this one lacks.
-
-    Attributes
-    ----------
-    notes : list of str
-        What was decided for the user.
+    The delimiter, the sheet and the header are those that show the most `hoped` headings. Every
+    row of a DataFrame that `is_features` is a case. A table that `is_new` may be read with a
+    training table's options, which name columns that it lacks.
     """
 
     def __init__(
@@ -168,7 +148,7 @@ class Table:
         is_new: bool = False,
     ) -> None:
         self.options = options = options or TableOptions()
-        self.notes: list[str] = []
+        self.notes: list[str] = []  # What was decided for the user.
         self._marks: dict[str, set[str]] = defaultdict(set)  # The decimal marks seen, by column.
         self._doubts: dict[str, tuple[Any, str]] = {}  # Each column's first ambiguous cell.
         self._has_seen_all = False
