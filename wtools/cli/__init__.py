@@ -14,7 +14,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -22,6 +22,20 @@ from typing import Any, NoReturn
 from wtools._messages import UnusedOption
 from wtools.cli import _cluster, _course, _evaluate, _grade, _sites, _train
 from wtools.cli._options import flag
+
+# Each command's options, and the function that runs it, whose docstring is its help.
+_COMMANDS: dict[str, tuple[Callable, Callable]] = {
+    "lab": (_course.lab_options, _course.lab),
+    "fetch": (_course.fetch_options, _course.fetch),
+    "grade": (_grade.grade_options, _grade.grade),
+    "train": (_train.train_options, _train.train),
+    "evaluate": (_evaluate.evaluate_options, _evaluate.evaluate),
+    "predict": (_train.predict_options, _train.predict),
+    "cluster": (_cluster.cluster_options, _cluster.cluster),
+    "sites": (_sites.sites_options, _sites.sites),
+    "assign": (_course.assign_options, _course.assign),
+    "mark": (_course.mark_options, _course.mark),
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -41,23 +55,16 @@ def _parser() -> _Parser:
     parser.add_argument("--version", action="version", version=f"wtools {version('wtools')}")
     parser.add_argument("--traceback", action="store_true", help="show where an error arose")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    _course.add_lab(commands)
-    _course.add_fetch(commands)
-    _grade.add_grade(commands)
-    _train.add_train(commands)
-    _evaluate.add_evaluate(commands)
-    _train.add_predict(commands)
-    _cluster.add_cluster(commands)
-    _sites.add_sites(commands)
-    _course.add_assign(commands)
-    _course.add_mark(commands)
+    for name, (add_options, run) in _COMMANDS.items():
+        about = run.__doc__ or ""
+        add_options(commands.add_parser(name, help=about.partition("\n")[0], description=about))
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a subcommand, and return the exit status."""
     options = _parser().parse_args(argv)
-    run = vars(options).pop("run")  # The rest are the settings that a command records.
+    _, run = _COMMANDS[options.command]
     if argv is None and "quiet" in options:
         _suit_a_batch_job(quiet=options.quiet)
 

@@ -29,14 +29,7 @@ _FOR_SHAPES = ("keep", "filled", "background")
 _FOR_TABLES = ("by", "values", "weights", "scales", *TABLE)
 
 
-def add_cluster(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "cluster",
-        help="group silhouettes by shape, or a table's groups by their distributions",
-        description="Group silhouettes, or the distributions in a table, by Wasserstein k-means, "
-        "and write tables and figures. Without -k, show how each number of clusters fares.",
-    )
-    parser.set_defaults(run=_cluster)
+def cluster_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("folder", type=Path, metavar="INPUT", help="a folder of silhouettes, or a long table")
     add("-k", "--n-clusters", type=int, metavar="K", help="how many clusters")
@@ -74,7 +67,12 @@ def _results(settings: Mapping[str, Any]) -> list[str]:
     return [*tables("members", "clusters"), *centres, *figures("clusters"), *fit]
 
 
-def _cluster(options: argparse.Namespace) -> None:
+def cluster(options: argparse.Namespace) -> None:
+    """Group silhouettes by shape, or a table's groups by their distributions.
+
+    It runs Wasserstein k-means, and writes tables and figures. Without -k, it shows how each number
+    of clusters fares.
+    """
     if options.n_clusters is None:
         return _choose_k(options)
     refuse(options, ["max_k"], "is for choosing the number of clusters, which -k gives")

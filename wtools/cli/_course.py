@@ -19,14 +19,7 @@ _NO_SANDBOX = (
 )
 
 
-def add_lab(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "lab",
-        help="copy the lessons to a folder and open them in JupyterLab",
-        description="Copy the lessons to a folder and open the first in JupyterLab. A notebook "
-        "that is already there is never overwritten; delete it to get a fresh copy.",
-    )
-    parser.set_defaults(run=_lab)
+def lab_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", nargs="?", type=Path, default=Path("wtools-course"), help="default: %(default)s"
     )
@@ -38,8 +31,11 @@ def add_lab(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--no-open", action="store_true", help="only copy the lessons")
 
 
-def _lab(options: argparse.Namespace) -> None:
-    """Copy, then hand the terminal to JupyterLab."""
+def lab(options: argparse.Namespace) -> None:
+    """Copy the lessons to a folder, and open them in JupyterLab.
+
+    A notebook that is already there is never overwritten; delete it to get a fresh copy.
+    """
     folder = options.folder.resolve()
     written, kept = course.copy_course(folder, student=options.student)
     print(f"{folder}: {len(written)} notebooks copied, {len(kept)} already there and left alone")
@@ -51,20 +47,17 @@ def _lab(options: argparse.Namespace) -> None:
         LabApp.launch_instance([str(folder / course.FIRST_LESSON), *flags])
 
 
-def add_fetch(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "fetch",
-        help="download the course's data, and say what is missing",
-        description="Download the course's data sets into the cache, and say what is present, "
-        "what is missing and what must be got by hand. The exit status is 1 if a set that can "
-        "be downloaded, or one that you named, is still missing.",
-    )
-    parser.set_defaults(run=_fetch)
+def fetch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {_LISTED} (all)")
     parser.add_argument("--check", action="store_true", help="only look; download nothing")
 
 
-def _fetch(options: argparse.Namespace) -> int:
+def fetch(options: argparse.Namespace) -> int:
+    """Download the course's data into the cache, and say what is missing.
+
+    Some sets must be got by hand. The exit status is 1 if a set that can be downloaded, or one that
+    you named, is still missing.
+    """
     if unknown := [name for name in options.names if name not in _DATA_SETS]:
         raise ValueError(f"there is no data set {unknown[0]!r}; choose from {_LISTED}")
     failed = False
@@ -75,15 +68,7 @@ def _fetch(options: argparse.Namespace) -> int:
     return int(failed)
 
 
-def add_assign(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "assign",
-        help="write a problem set as one notebook for each student",
-        description="Write a problem set as one notebook for each student, with that student's "
-        "own numbers and no solutions. With no class list or --student, write one for everyone. "
-        "A file that is already there is never overwritten.",
-    )
-    parser.set_defaults(run=_assign)
+def assign_options(parser: argparse.ArgumentParser) -> None:
     _add_problem_set(parser)
     parser.add_argument("--student", metavar="ID", help="one student, in place of a class list")
     parser.add_argument("--solutions", action="store_true", help="write the worked solutions")
@@ -115,7 +100,12 @@ def _listed_students(options: argparse.Namespace) -> list[str]:
     )
 
 
-def _assign(options: argparse.Namespace) -> None:
+def assign(options: argparse.Namespace) -> None:
+    """Write a problem set as one notebook for each student.
+
+    Each has that student's own numbers, and no solutions. With no class list or --student, there is
+    one for everyone. A file that is already there is never overwritten.
+    """
     if options.student is not None and options.class_list:
         raise ValueError("give --student or --class-list, not both")
     students = _listed_students(options)
@@ -129,14 +119,8 @@ def _assign(options: argparse.Namespace) -> None:
     print(f"{out}: {len(written)} written, {len(kept)} already there and left alone")
 
 
-def add_mark(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "mark",
-        help="run students' notebooks, and write a table of marks",
-        description="Mark a folder of notebooks into a CSV table. A class list shows who is "
-        f"missing. {_NO_SANDBOX}",
-    )
-    parser.set_defaults(run=_mark)
+def mark_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _NO_SANDBOX
     _add_problem_set(parser)
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="searched with its subfolders")
     parser.add_argument(
@@ -150,7 +134,11 @@ def add_mark(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="show no progress bar")
 
 
-def _mark(options: argparse.Namespace) -> None:
+def mark(options: argparse.Namespace) -> None:
+    """Run students' notebooks, and write their marks to a CSV table.
+
+    With a class list, it also says who is missing.
+    """
     from wtools._output import Output
 
     out = options.out or Path(f"{options.source.stem}-marks.csv")

@@ -36,14 +36,7 @@ class _Cases(NamedTuple):
     referral: "wt.Referral | None" = None
 
 
-def add_evaluate(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "evaluate",
-        help="score a saved grader on a graded set, or a table of anyone's predictions",
-        description="Write scores with 95% intervals that resample patients, ROC curves and a "
-        "reliability diagram. Not for clinical use.",
-    )
-    parser.set_defaults(run=_evaluate)
+def evaluate_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         type=Path,
@@ -65,13 +58,17 @@ def _results(settings: Mapping[str, Any]) -> list[str]:
     return [*tables("scores"), *figures("curves"), *rows]
 
 
-def _evaluate(options: argparse.Namespace) -> None:
+def evaluate(options: argparse.Namespace) -> None:
+    """Score a saved grader on a graded set, or a table of anyone's predictions.
+
+    It writes scores with 95% intervals that resample patients, ROC curves and a reliability
+    diagram. Not for clinical use.
+    """
     if (options.source.suffix.lower() == ".npz") != (options.table is not None):
         raise ValueError("give a grader (.npz) and a graded set, or one table of predictions")
     with output_folder(options, "evaluate", _results) as out:
-        scores = (
-            _score_table(options, out) if options.table is None else _score_grader(options, out)
-        )
+        score = _score_table if options.table is None else _score_grader
+        scores = score(options, out)
         wt.plots.save_table(scores, out / "scores")
     show(scores, na_rep="")
     print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
@@ -88,7 +85,8 @@ def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
         if others:
             raise ValueError("several --grade columns need a grader and a set; give one")
     read = wt.read_predictions(options.source, **settings)
-    scale, probabilities = read.scale, read.predictions if read.predictions.ndim == 2 else None
+    scale: Any = read.scale
+    probabilities = read.predictions if read.predictions.ndim == 2 else None
     predicted = read.predictions.argmax(axis=1) if read.predicted is None else read.predicted
     if probabilities is None:
         scores = wt.evaluate(read.labels, scale.at(predicted), read.patients, grades=scale)

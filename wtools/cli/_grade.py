@@ -19,15 +19,7 @@ _RESULTS = [
 ]
 
 
-def add_grade(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "grade",
-        help="compare grading methods on a table of features, or on images",
-        description="Check a graded set, train each method on the same folds and seeds, "
-        "and write tables and figures. If it is stopped, the same command keeps the finished "
-        "runs. Not for clinical use.",
-    )
-    parser.set_defaults(run=_grade)
+def grade_options(parser: argparse.ArgumentParser) -> None:
     _graded.add_source(parser)
     add_output(parser, "wtools-grade")
     parser.add_argument("--check", action="store_true", help="check data and options; no training")
@@ -50,7 +42,12 @@ def add_grade(commands: argparse._SubParsersAction) -> None:
     add("--threads", type=int, help="for each run")
 
 
-def _grade(options: argparse.Namespace) -> None:
+def grade(options: argparse.Namespace) -> None:
+    """Compare grading methods on a table of features, or on images.
+
+    It checks the set, trains each method on the same folds and seeds, and writes tables and
+    figures. If it is stopped, the same command keeps the finished runs. Not for clinical use.
+    """
     try:
         if options.check:
             _check(options)

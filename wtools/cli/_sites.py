@@ -28,17 +28,7 @@ _TABLES = ("sites", "journeys", "assignments", "summary", "left_out")
 _RESULTS = [*tables(*_TABLES), *figures("map"), "plan.geojson"]
 
 
-def add_sites(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "sites",
-        help="place sites among counts of cases",
-        description="Place sites, anywhere or among candidates, so that the journeys of the "
-        "cases are short, and write tables, a map and GeoJSON.",
-        epilog="With several files, repeat --sheet: the workbooks of the cases, the candidates and "
-        "the costs each take the first unused name that they have. --encoding holds for the files "
-        "that are not in UTF-8, and the other options of a table for all.",
-    )
-    parser.set_defaults(run=_sites)
+def sites_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a JHU report, or a table: place, lat, lon, count")
     add("-n", "--n-sites", type=int, required=True, metavar="N", help="with any existing ones")
@@ -93,7 +83,14 @@ def add_sites(commands: argparse._SubParsersAction) -> None:
     )
 
 
-def _sites(options: argparse.Namespace) -> None:
+def sites(options: argparse.Namespace) -> None:
+    """Place sites among counts of cases, so that their journeys are short.
+
+    Sites lie anywhere, or among candidates. It writes tables, a map and GeoJSON. With several
+    files, repeat --sheet: the workbooks of the cases, the candidates and the costs each take the
+    first unused name that they have. --encoding holds for the files that are not in UTF-8, and the
+    other options of a table for all.
+    """
     with output_folder(options, "sites", lambda _: _RESULTS) as out:
         readings = _readings(options)
         options.columns = options.columns and _columns(options.columns)

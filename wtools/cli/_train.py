@@ -19,14 +19,7 @@ if TYPE_CHECKING:
 _REMEMBERED = ("image", "grade", "patient", "split", "raters", "rater", "case", "patient_pattern")
 
 
-def add_train(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "train",
-        help="train a grader on a table of features, or on images",
-        description="Train one grader and save it, for wtools evaluate and wtools predict. Some "
-        "patients are held out, to fix referrals and intervals. Not for clinical use.",
-    )
-    parser.set_defaults(run=_train)
+def train_options(parser: argparse.ArgumentParser) -> None:
     _graded.add_source(parser)
     add_output(parser, "grader.npz")
     _graded.add_reading(parser)
@@ -42,7 +35,12 @@ def add_train(commands: argparse._SubParsersAction) -> None:
     _graded.add_training(group)
 
 
-def _train(options: argparse.Namespace) -> None:
+def train(options: argparse.Namespace) -> None:
+    """Train a grader on a table of features, or on images.
+
+    It is saved for wtools evaluate and wtools predict. Some patients are held out, to fix referrals
+    and intervals. Not for clinical use.
+    """
     from wtools._archive import private_path
 
     with output_file(options, ".npz", private_path) as path:
@@ -60,14 +58,7 @@ def _train(options: argparse.Namespace) -> None:
     )
 
 
-def add_predict(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "predict",
-        help="grade new rows or images, and say whom to refer",
-        description="Write each case's grade and probabilities to a CSV file. Not for clinical "
-        "use.",
-    )
-    parser.set_defaults(run=_predict)
+def predict_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="GRADER", help="what wtools train saved")
     parser.add_argument(
         "cases", type=Path, nargs="+", metavar="CASES", help="a table; or images, or their folder"
@@ -84,7 +75,11 @@ def add_predict(commands: argparse._SubParsersAction) -> None:
     _graded.add_case(add_table_options(parser))
 
 
-def _predict(options: argparse.Namespace) -> None:
+def predict(options: argparse.Namespace) -> None:
+    """Grade new rows or images, and say whom to refer.
+
+    Each case's grade and probabilities go to a CSV file. Not for clinical use.
+    """
     with output_file(options, ".csv") as path:
         model = wt.load_model(options.model)
         settings = table_options(options) | given(options, "case", "coverage", "device")
