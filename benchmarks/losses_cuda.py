@@ -1,10 +1,14 @@
-"""The rows of `losses` on a GPU. A topic of its own, so that a CPU's run does not replace them."""
+"""`losses` and `training_step` on a GPU. A topic of its own, so that a CPU's run keeps it."""
 
 import torch
 
 from benchmarks._harness import Row
 from benchmarks.losses import TARGETS, loss_row
+from benchmarks.training_step import EXACT, step_row
 
 
 def run() -> list[Row]:
-    return [loss_row(*size, "cuda") for size in TARGETS] if torch.cuda.is_available() else []
+    if not torch.cuda.is_available():
+        return []
+    steps = [step_row("small", EXACT, 200, "cuda"), step_row("paper", EXACT, 30, "cuda")]
+    return [*(loss_row(*size, "cuda") for size in TARGETS), *steps]

@@ -14,12 +14,12 @@ TARGET = 1.05
 EXACT = ("w1", "w2", "huber", "w1-smooth", "w2-smooth", "huber-smooth")
 
 
-def _rows(preset: str, names: tuple[str, ...], rounds: int, **changes: int) -> list[Row]:
+def step_row(preset: str, names: tuple[str, ...], rounds: int, device: str, **changes: int) -> Row:
     data = wt.datasets.synthetic_retinas(128)
     recipe = wt.Recipe.preset(preset, data, **changes)
-    setup, rows = Setup.prepare(data, recipe, "cpu"), np.arange(recipe.batch_size)
+    setup, rows = Setup.prepare(data, recipe, device), np.arange(recipe.batch_size)
     feed, rate, warm = setup.feed(rows), np.array([1e-5]), np.array([False])
-    grades = torch.from_numpy(data.grades[rows])
+    grades = torch.from_numpy(data.grades[rows]).to(device)
     trainer = Trainer(setup, wt.method("ce"), Lane(feed, rows, rows, seed=0, member=0))
     # "mc" is cross-entropy again: its ratio shows the noise.
     losses = {name: wt.method(name).loss for name in ("ce", "mc", *names)}
@@ -32,22 +32,25 @@ def _rows(preset: str, names: tuple[str, ...], rounds: int, **changes: int) -> l
             trainer.loss = losses[name]
             start = time.perf_counter()
             trainer.step((feed.read(rows), grades), rate, warm)
+            if device == "cuda":
+                torch.cuda.synchronize()
             seconds[name].append(time.perf_counter() - start)
     ratios = {name: np.median(np.divide(seconds[name], seconds["ce"])) for name in losses}
     slowest = max(names, key=lambda name: ratios[name])
     which = f"slowest of {len(names)} exact losses, {slowest}" if len(names) > 1 else slowest
-    return [
-        Row(
-            f"Training step, {recipe.backbone} network, {recipe.batch_size} images of "
-            f"{recipe.size} px: {which}",
-            duration(float(np.median(seconds[slowest]))),
-            f"cross-entropy, {duration(float(np.median(seconds['ce'])))}",
-            f"{ratios[slowest]:.3f}× the time (cross-entropy against itself: {ratios['mc']:.3f}×)",
-            f"at most {TARGET}×",
-            bool(ratios[slowest] <= TARGET),
-        )
-    ]
+    return Row(
+        f"Training step, {recipe.backbone} network, {recipe.batch_size} images of "
+        f"{recipe.size} px: {which}",
+        duration(float(np.median(seconds[slowest]))),
+        f"cross-entropy, {duration(float(np.median(seconds['ce'])))}",
+        f"{ratios[slowest]:.3f}× the time (cross-entropy against itself: {ratios['mc']:.3f}×)",
+        f"at most {TARGET}×",
+        bool(ratios[slowest] <= TARGET),
+    )
 
 
 def run() -> list[Row]:
-    return _rows("small", EXACT, 400) + _rows("paper", ("w2-smooth",), 60, batch_size=8)
+    return [
+        step_row("small", EXACT, 400, "cpu"),
+        step_row("paper", ("w2-smooth",), 60, "cpu", batch_size=8),
+    ]
