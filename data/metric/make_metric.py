@@ -73,7 +73,7 @@ def scores_of(predictions: pd.DataFrame, data: wt.GradedImages) -> Iterator[dict
         chances = rows.filter(regex=r"^p\d").to_numpy()[np.arange(len(rows)), rows["grade"]]
         yield {
             "method": method,
-            "qwk": draws[method].interval("qwk").value,
+            "qwk": draws[method].interval("qwk")[0],
             "mae": wt.mae(rows["grade"], rows["predicted"]),
             "nll": -np.log(chances.clip(1e-12)).mean(),
             "baseline": baseline,

@@ -41,7 +41,6 @@ class Run:
     outside: np.ndarray | None = None
 
     def columns(self) -> dict[str, Any]:
-        """What tells its rows from those of other runs in a table."""
         return {"method": self.method, "seed": self.seed, "fold": self.fold}
 
 
@@ -237,13 +236,12 @@ class Comparison:
         stored = self.settings["methods"]
         methods = stored | {name + suffix: each for name, each in stored.items()}
         twins = [replace(run, method=run.method + suffix) for run in self._runs if suffix]
-        return Comparison(
-            self.settings | {"methods": methods},
-            self._images,
-            self._runs + twins,
-            self._methods | {name + suffix: each for name, each in self._methods.items()},
-            self._rules | {name + suffix: self._rule(name) | changes for name in stored},
-            self._module,
+        return replace(
+            self,
+            settings=self.settings | {"methods": methods},
+            _runs=self._runs + twins,
+            _methods=self._methods | {name + suffix: each for name, each in self._methods.items()},
+            _rules=self._rules | {name + suffix: self._rule(name) | changes for name in stored},
         )
 
     def model(self, method: str, *, seed: int | None = None, fold: int = 0) -> Model:

@@ -21,7 +21,7 @@ from wtools.grading._feed import Feed, Graded
 from wtools.grading._loop import HISTORY
 from wtools.grading._network import Network, load_arrays
 from wtools.grading._outside import as_trained, shared_with, warn_of_shared
-from wtools.grading._predictions import Predictions, columns_of
+from wtools.grading._predictions import Predictions, columns_of, resampled_unit
 from wtools.grading._recipe import MODULE, restored_recipe
 from wtools.grading._splits import groups_of
 from wtools.grading._tallies import scores_for_referral, tallies_of
@@ -274,7 +274,17 @@ class Model:
         data = self._as_trained(data)
         warn_of_shared(under("seen/", self._private), data)
         outputs = self._predictions(data, device)
-        return Predictions.of(data, self.scale, self._reader.grades(outputs), outputs, referral)
+        return Predictions(
+            self.scale,
+            data.grades,
+            self._reader.grades(outputs),
+            outputs,
+            groups_of(data),
+            unit=resampled_unit(data),
+            names=data.names,
+            votes=data.votes,
+            referral=referral,
+        )
 
     def save(self, path: str | PathLike) -> None:
         """Write the model to one ``.npz`` file of arrays and JSON, which describes no one patient.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from wtools._cells import Missing
 from wtools._messages import warn_unused
 from wtools._scale import Grades, Scale
 from wtools.grading._bootstrap import FEW, RESAMPLES, over_seeds, poisson_limit, resampled_in_parts
-from wtools.grading._splits import groups_of
 from wtools.ordinal import (
     OF_PROBABILITIES,
     SENSITIVITY,
@@ -36,77 +35,32 @@ from wtools.readers import Labels
 POSITIVES_NEEDED = int(np.ceil(np.log(0.025) / np.log(SENSITIVITY)))
 NO_INTERVAL = f"a 95% interval takes {POSITIVES_NEEDED} positive patients"
 NOISE = "calibration noise"
+Interval = tuple[float, float, float]  # A value, and the ends of its confidence interval.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """One grader's answers for a graded set, from `Model.predictions`.
-
-    Attributes
-    ----------
-    scale : Scale
-    truth, predicted : ndarray of shape (n,)
-        The grades, as ranks from 0.
-    outputs : ndarray or None
-        Probabilities (n, N), a regression's outputs (n,), or None if there are only grades.
-    patients : ndarray of shape (n,)
-        A number for each case. The bootstrap draws the cases with one number together.
-    unit : str
-        What those numbers stand for, such as "patients" or "images".
-    names, votes : ndarray or None
-        As the graded set has them.
-    referral : Referral or None
-        A rule whose sensitivity and specificity are among the scores.
-    seed : int
-        Within a comparison, that of the run.
-    """
+    """One grader's answers for a graded set, from `Model.predictions`. Grades are ranks from 0."""
 
     scale: Scale
     truth: np.ndarray
     predicted: np.ndarray
-    outputs: np.ndarray | None
-    patients: np.ndarray
+    outputs: np.ndarray | None  # Probabilities (n, N), a regression's outputs (n,), or nothing.
+    patients: np.ndarray  # Numbers. The bootstrap draws the cases with one number together.
     _: KW_ONLY
-    unit: str = "cases"
+    unit: str = "cases"  # What those numbers stand for.
     names: np.ndarray | None = None
     votes: np.ndarray | None = None
-    referral: Referral | None = None
+    referral: Referral | None = None  # It adds its sensitivity and specificity to the scores.
     seed: int = 0
-
-    @classmethod
-    def of(
-        cls,
-        data: Labels,
-        scale: Scale,
-        predicted: np.ndarray,
-        outputs: np.ndarray,
-        referral: Referral | None = None,
-    ) -> Self:
-        """With the truth, patients, names and votes of a set whose grades are ranks on `scale`."""
-        return cls(
-            scale,
-            data.grades,
-            predicted,
-            outputs,
-            groups_of(data),
-            unit=resampled_unit(data),
-            names=data.names,
-            votes=data.votes,
-            referral=referral,
-        )
 
     def __repr__(self) -> str:
         return f"<Predictions for {len(self.truth):,} cases: see .scores() and .table()>"
 
-    @property
-    def probabilities(self) -> np.ndarray | None:
-        """The `outputs`, if they are probabilities."""
-        return None if self.outputs is None or self.outputs.ndim == 1 else self.outputs
-
     def scores(self, resamples: int = RESAMPLES) -> pd.DataFrame:
         """The scores with their 95% confidence intervals, as `wtools.evaluate` gives them."""
         draws = Draws([self], resamples)
-        lacking = OF_PROBABILITIES if self.probabilities is None else ()
+        lacking = OF_PROBABILITIES if self.outputs is None or self.outputs.ndim == 1 else ()
         rows = {score: draws.interval(score) for score in draws.values if score not in lacking}
         table = pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
         notes = draws.reasons[0] | dict.fromkeys(draws.unbounded, NO_INTERVAL)
@@ -181,27 +135,12 @@ class Predictions:
         return max(1, len(np.unique(self.patients[cases])))
 
 
-class Interval(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
 class Draws:
     """A method's scores under the bootstrap of patients, which is alike for all methods on a set.
 
-    All of `predictions` are for the same cases. The scores of those with one seed are averaged.
-
-    Attributes
-    ----------
-    seeds : list of list of Predictions
-        The lowest seed first.
-    values : dict
-        Each score, as an array (seeds, resamples).
-    reasons : list of dict
-        For each seed, why a score is undefined.
-    unbounded : list of str
-        The scores that have a value, but too few cases for an interval.
+    All of `predictions` are for the same cases, and the scores of those with one seed are averaged.
+    `values` has each score as an array (seeds, resamples); `reasons` says for each seed why one is
+    undefined; and those in `unbounded` have too few cases for an interval.
     """
 
     def __init__(self, predictions: Sequence[Predictions], resamples: int) -> None:
@@ -224,7 +163,7 @@ class Draws:
         ]
 
     def interval(self, score: str) -> Interval:
-        """The mean over seeds, and the ends of its 95% confidence interval."""
+        """Of the mean over seeds, at 95%."""
         values = self.values[score]
         least = -1 if score.startswith("qwk") else 0
         most = np.inf if score.startswith(("mae", "nll")) else 1
@@ -244,16 +183,14 @@ class Draws:
                 limits.append(float(np.mean(lowest)))
             value, low, high = over_seeds(values, holding=limits)
         if score in self.unbounded:
-            return Interval(value, np.nan, np.nan)
-        return Interval(value, *np.clip([low, high], least, most))
+            return value, np.nan, np.nan
+        return value, *np.clip([low, high], least, most)
 
     def difference(self, other: "Draws", score: str, level: float = 0.95) -> Interval:
-        """This score less the `other`'s, paired, and the ends of its confidence interval."""
+        """This score less the `other`'s, paired."""
         differences = self.values[score] - other.values[score]
         value, low, high = over_seeds(differences, level, symmetric=score == "ece")
-        if score in self.unbounded:
-            return Interval(value, np.nan, np.nan)
-        return Interval(value, low, high)
+        return (value, np.nan, np.nan) if score in self.unbounded else (value, low, high)
 
 
 def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -264,8 +201,8 @@ def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame
         drawn = counts[:, np.unique(each.patients, return_inverse=True)[1]].astype(float)
         scores, why = each._scores_under(drawn)
         scores[NOISE] = np.full(len(counts), np.nan)
-        if each.probabilities is not None:
-            scores[NOISE] = calibration_noise(each.truth, each.probabilities, drawn)
+        if each.outputs is not None and each.outputs.ndim == 2:
+            scores[NOISE] = calibration_noise(each.truth, each.outputs, drawn)
         tables.append(pd.DataFrame(scores))
         reasons |= why
     return sum(tables[1:], tables[0]) / len(tables), reasons
@@ -345,14 +282,9 @@ def evaluate(
     -----
     Headings may be such as ``mild``, ``p(2)`` or ``prob_2``; ``p0``, ``p1``, ... count from the
     lowest grade. Numbers beside a scale that is text, as ``data.grades`` are beside
-    ``data.grade_names``, are ranks from 0. These are errors, since a guess could be wrong:
-
-    - numbers that could be either ranks or the grades' names;
-    - whole numbers that fit the columns in two ways, such as 1 to 3 beside four columns;
-    - an array whose columns the true grades show to be sorted, as scikit-learn's are;
-    - 50 or more true grades from 0, beside predicted ones that start and end higher, since
-      ``data.grades`` are ranks and a model predicts ``data.labels``;
-    - a code for unknown, such as 99, that is not in `missing`.
+    ``data.grade_names``, are ranks from 0. Where a guess could be wrong, an error says what to
+    give: for numbers that fit the scale in two ways, an array whose columns seem sorted as
+    scikit-learn's are, ranks beside labels, or a code such as 99 that is not in `missing`.
 
     References
     ----------

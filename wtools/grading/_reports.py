@@ -1,16 +1,17 @@
 """What a comparison reports, from each method's `Draws`: its table, summary and verdicts."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from wtools.grading._predictions import NO_INTERVAL, Draws
+from wtools.grading._predictions import NO_INTERVAL, Draws, Interval
 
 MARGINS = {"qwk": 0.02, "mae": 0.02, "accuracy": 0.02}
 UNTOLD = "cannot be told"
 ERRORS = ("mae", "nll", "rps", "ece")  # Less is better.
+DETAILS = ("low", "high", "sd", "diff", "diff_low", "diff_high")
 SUMMARISED = ("accuracy", "qwk", "mae", "auc", "nll", "qwk_with_raters", "qwk_between_raters")
 
 
@@ -20,16 +21,10 @@ def full_table(methods: Mapping[str, Draws], baseline: str, unit: str) -> pd.Dat
         means: dict[str, float] = {}
         details: dict[str, float] = {}
         for score, values in draws.values.items():
-            interval, difference = draws.interval(score), draws.difference(methods[baseline], score)
-            means[score] = interval.value
-            details |= {
-                f"{score}_low": interval.low,
-                f"{score}_high": interval.high,
-                f"{score}_sd": pd.Series(values[:, 0]).std(),
-                f"{score}_diff": difference.value,
-                f"{score}_diff_low": difference.low,
-                f"{score}_diff_high": difference.high,
-            }
+            means[score], low, high = draws.interval(score)
+            spread = pd.Series(values[:, 0]).std()
+            found = low, high, spread, *draws.difference(methods[baseline], score)
+            details |= {f"{score}_{part}": x for part, x in zip(DETAILS, found, strict=True)}
         means["grades_predicted"] = _grades_predicted(draws)
         words = {"baseline": baseline, "bootstrap": unit, "notes": _notes(draws, draws.values)}
         rows.append(means | details | words)
@@ -40,18 +35,13 @@ def summary_table(methods: Mapping[str, Draws], baseline: str) -> pd.DataFrame:
     rows = []
     for name, draws in methods.items():
         shown = [score for score in SUMMARISED if score in draws.values]
-        texts = {score: _as_text(draws.interval(score)) for score in shown}
-        gain = draws.difference(methods[baseline], "qwk")
+        row: dict[str, object] = {score: _as_text(draws.interval(score)) for score in shown}
+        _, low, high = gain = draws.difference(methods[baseline], "qwk")
         is_judged = name != baseline and _has_seeds(draws.values["qwk"])
-        rows.append(
-            texts
-            | {
-                f"qwk - {baseline}": _as_text(gain, "+"),
-                "verdict": verdict(gain.low, gain.high, MARGINS["qwk"]) if is_judged else "",
-                "grades_predicted": np.round(_grades_predicted(draws), 1),
-                "notes": _notes(draws, shown),
-            }
-        )
+        row[f"qwk - {baseline}"] = _as_text(gain, "+")
+        row["verdict"] = verdict(low, high, MARGINS["qwk"]) if is_judged else ""
+        row["grades_predicted"] = np.round(_grades_predicted(draws), 1)
+        rows.append(row | {"notes": _notes(draws, shown)})
     return pd.DataFrame(rows, index=pd.Index(list(methods), name="method"))
 
 
@@ -99,7 +89,7 @@ def _has_seeds(values: np.ndarray) -> bool:
     return (~np.isnan(values[:, 0])).sum() > 1
 
 
-def _as_text(interval: Sequence[float], sign: str = "") -> str:
+def _as_text(interval: Interval, sign: str = "") -> str:
     value, low, high = (f"{number:{sign}.3f}" for number in interval)
     return "" if np.isnan(interval[0]) else f"{value} [{low}, {high}]"
 

@@ -6,6 +6,7 @@ A loss's target is a grade, or a histogram of raters' votes, whose loss is the m
 
 import copy
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -199,44 +200,33 @@ def _above(targets: Tensor, outputs: Tensor) -> Tensor:
     return (targets.reshape(-1, 1) > cuts).to(outputs.dtype)
 
 
-def _squared_errors(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    if targets.is_floating_point() and targets.numel() > len(targets):
-        errors = outputs[:, None] - torch.arange(targets.shape[1], device=outputs.device)
-        return _once((targets * errors.square()).sum(1))
-    return _once((outputs - targets.flatten()).square())
-
-
-def _multi_task_losses(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    above = _above(targets, outputs)
-    losses = functional.binary_cross_entropy_with_logits(outputs, above, reduction="none")
-    return _once(losses.mean(1))
-
-
-def _corn_losses(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    above = _above(targets, outputs)
-    reached = functional.pad(above[:, :-1], (1, 0), value=1.0)
-    return (above * -outputs + reached * functional.softplus(outputs)).sum(1), reached.sum(1)
-
-
-def _once(losses: Tensor) -> tuple[Tensor, Tensor]:
-    return losses, torch.ones_like(losses)
-
-
 def _mean(losses: Tensor, counts: Tensor) -> Tensor:
     return losses.sum() / counts.sum()
 
 
-def squared_error(outputs: Tensor, grades: Tensor) -> Tensor:
-    return _mean(*_squared_errors(outputs, grades))
+def squared_error(outputs: Tensor, grades: Tensor, reduce: Callable = _mean) -> Any:
+    if grades.is_floating_point() and grades.numel() > len(grades):
+        errors = outputs[:, None] - torch.arange(grades.shape[1], device=outputs.device)
+        return reduce(*_once((grades * errors.square()).sum(1)))
+    return reduce(*_once((outputs - grades.flatten()).square()))
 
 
-def multi_task_loss(outputs: Tensor, grades: Tensor) -> Tensor:
-    return _mean(*_multi_task_losses(outputs, grades))
+def multi_task_loss(outputs: Tensor, grades: Tensor, reduce: Callable = _mean) -> Any:
+    above = _above(grades, outputs)
+    losses = functional.binary_cross_entropy_with_logits(outputs, above, reduction="none")
+    return reduce(*_once(losses.mean(1)))
 
 
-def corn_loss(outputs: Tensor, grades: Tensor) -> Tensor:
+def corn_loss(outputs: Tensor, grades: Tensor, reduce: Callable = _mean) -> Any:
     """Binary cross-entropy of ``y > k``, over the cases with ``y >= k``."""
-    return _mean(*_corn_losses(outputs, grades))
+    above = _above(grades, outputs)
+    reached = functional.pad(above[:, :-1], (1, 0), value=1.0)
+    losses = above * -outputs + reached * functional.softplus(outputs)
+    return reduce(losses.sum(1), reached.sum(1))
+
+
+def _once(losses: Tensor) -> tuple[Tensor, Tensor]:
+    return losses, torch.ones_like(losses)
 
 
 class SmoothedCrossEntropy(nn.Module):
@@ -260,17 +250,13 @@ class SmoothedCrossEntropy(nn.Module):
         return repr(self.smoothing)
 
 
-_BY_ROW: list[tuple[Loss, RowLoss]] = [
-    (squared_error, _squared_errors),
-    (multi_task_loss, _multi_task_losses),
-    (corn_loss, _corn_losses),
-]
-
-
 def by_row(loss: Loss) -> RowLoss | None:
     """`loss` row by row, or None unless it is known to be stateless and separable over rows."""
+    for known in squared_error, multi_task_loss, corn_loss:
+        if loss is known:
+            return partial(known, reduce=lambda losses, counts: (losses, counts))
     if not isinstance(loss, nn.Module):
-        return next((rows for whole, rows in _BY_ROW if loss is whole), None)
+        return None
     is_ours = isinstance(loss, HistogramLoss | SmoothedCrossEntropy)
     is_known = type(loss) is nn.CrossEntropyLoss or (is_ours and "wtools." in type(loss).__module__)
     if not is_known or loss.state_dict() or loss.reduction != "mean":

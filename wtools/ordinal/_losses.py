@@ -13,12 +13,6 @@ from wtools.ordinal._on_device import is_transformed, kept_result
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Asymmetric, Cost, CostLike, check_iteration, positive
 
-_CLOSED_FORMS = {
-    "linear": _solvers.linear_cost,
-    "convex": _solvers.convex_cost,
-    "step": _solvers.step_cost,
-}
-
 
 class WassersteinLoss(CostLoss):
     r"""The exact cost of moving ``s = softmax(logits)`` onto the target `t`. No root is taken.
@@ -91,16 +85,22 @@ class WassersteinLoss(CostLoss):
         return super()._mean_to_grades(z, grades)
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
-        if isinstance(self.cost, Asymmetric):
-            return _solvers.asymmetric_cost(z.softmax(1), t, self.cost.under, self.cost.over)
+        if isinstance(self.cost, Asymmetric):  # The area between the CDFs, priced by its side.
+            rising = (z.softmax(1) - t).cumsum(1)[:, :-1]
+            return (self.cost.under * rising.relu() + self.cost.over * (-rising).relu()).sum(1)
         if self._can_merge(z) and not t.requires_grad:
             return self._merged(z, t, torch.arange(len(t), device=t.device), mean=False)
-        if closed_form := _CLOSED_FORMS.get(self._shape(z.shape[1])):
-            if z.is_cpu and closed_form is _solvers.convex_cost:
-                # In float32, rounding error in the totals would be charged the highest cost.
-                s, t = z.double().softmax(1), t.double()
-                return closed_form(s, t / t.sum(1, keepdim=True), self._prices(s)).to(z.dtype)
-            return closed_form(z.softmax(1), t, self._prices(z))
+        shape = self._shape(z.shape[1])
+        if shape == "linear":  # The area between the CDFs.
+            return ((z.softmax(1) - t).cumsum(1)[:, :-1].abs() * self._prices(z)[1:2]).sum(1)
+        if shape == "step":  # The total variation distance, times the cost of a move.
+            return (z.softmax(1) - t).abs().sum(1) * (self._prices(z)[1] / 2)
+        if shape == "convex" and z.is_cpu:
+            # In float32, rounding error in the totals would be charged the highest cost.
+            s, t = z.double().softmax(1), t.double()
+            return _solvers.convex_cost(s, t / t.sum(1, keepdim=True), self._prices(s)).to(z.dtype)
+        if shape == "convex":
+            return _solvers.convex_cost(z.softmax(1), t, self._prices(z))
         if is_transformed():
             raise NotImplementedError(
                 f"{self.cost!r} has no closed form for soft or smoothed targets, and torch.func "

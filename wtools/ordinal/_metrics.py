@@ -79,11 +79,7 @@ def mae(
 
     .. math:: \frac{1}{n} \sum_{i=1}^n |y_i - \hat y_i|
 
-    Parameters
-    ----------
-    y_true, y_pred : array_like of shape (n,)
-    grades, missing : optional
-        The scale, and the codes for unknown, as in `evaluate`.
+    The arguments are those of `qwk`.
 
     References
     ----------

@@ -1,7 +1,7 @@
 """Transport costs between the rows of two (batch, N) tensors, with exact gradients.
 
-First the closed forms, then the convex one again as a compiled loop, then the linear program, and
-last the entropic plan. `f` holds the cost of each distance.
+First the monotone plan, then the same as a compiled loop, then the linear program, and last the
+entropic plan. `f` holds the cost of each distance.
 """
 
 from collections.abc import Callable
@@ -18,22 +18,6 @@ _SHRINK = 0.25  # A row's regularisation falls by this factor until it reaches `
 _SETTLED = 0.5  # ...each time that its Newton step is shorter than this.
 _DAMPING = 0.4  # Times each column's error; no entry of a Newton step exceeds 1 / _DAMPING.
 _RIDGE = 1e-13  # Keeps the Hessian invertible where the plan falls into separate blocks.
-
-
-def linear_cost(s: Tensor, t: Tensor, f: Tensor) -> Tensor:
-    """The area between the CDFs."""
-    return ((s - t).cumsum(1)[:, :-1].abs() * f[1:2]).sum(1)
-
-
-def asymmetric_cost(s: Tensor, t: Tensor, under: float, over: float) -> Tensor:
-    """The same area, weighted by `under` where mass moves up and `over` where it moves down."""
-    rising = (s - t).cumsum(1)[:, :-1]
-    return (under * rising.relu() + over * (-rising).relu()).sum(1)
-
-
-def step_cost(s: Tensor, t: Tensor, f: Tensor) -> Tensor:
-    """The total variation distance, times the cost of a move."""
-    return (s - t).abs().sum(1) * (f[1] / 2)
 
 
 def convex_cost(s: Tensor, t: Tensor, f: Tensor) -> Tensor:
