@@ -135,8 +135,8 @@ def test_only_an_unchanged_call_reuses_runs(shades, tmp_path, monkeypatch):
         design = wt.Comparison.plan(*arguments, **options)
         return dataclasses.replace(design, device=torch.device("xpu"))
 
-    for name, value in ("_runs.TRAINING_VERSION", -1), ("_compare.design_of", planned_for_a_gpu):
-        monkeypatch.setattr(f"wtools.grading.{name}", value)
+    for name, value in ("TRAINING_VERSION", -1), ("design_of", planned_for_a_gpu):
+        monkeypatch.setattr(f"wtools.grading._compare.{name}", value)
         assert new_runs() == 2
     monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     assert new_runs() == 2

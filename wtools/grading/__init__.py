@@ -7,9 +7,8 @@ Data goes down once. In the order in which to read them:
 - ``inputs/``: pixels, frozen features and columns. Nothing else knows which it has.
 - ``_network``, ``_backbones``: the networks that we build, and those from outside.
 - ``_feed``, ``_loop``, ``_stack``: batches; the epoch loop; many heads in it at once.
-- ``_fit``, ``_runs``: tuning and the decision rule; a comparison's runs on disk.
-- ``_model``: a trained grader, with the ``_tallies`` of its calibration cases, its checks of an
-  ``_outside`` set, and what ``_former`` formats need.
+- ``_fit``: tuning, and the decision rule.
+- ``_model``, ``_patients``, ``_former``: a grader; what it keeps of patients; earlier formats.
 - ``_predictions``, ``_bootstrap``: scores, and their intervals.
 - ``_comparison``, ``_reports``: what `compare` found, and its tables.
 - ``_classifier``: the scikit-learn estimator.

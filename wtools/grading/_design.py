@@ -13,18 +13,9 @@ from wtools._archive import key_of
 from wtools._messages import check_count, warn
 from wtools.grading._feed import Graded
 from wtools.grading._recipe import Recipe
-from wtools.grading._splits import (
-    Plan,
-    Split,
-    deal,
-    drawn,
-    groups_of,
-    held_for_calibration,
-    inner_splits,
-    official_split,
-)
+from wtools.grading._splits import Plan, Split, deal, drawn, groups_of, inner_splits, official_split
 from wtools.grading.inputs import check_graded, inputs_for, kind_for
-from wtools.ordinal import Method, behaviour, describe
+from wtools.ordinal import Method, as_method, behaviour, describe
 
 
 @dataclass(frozen=True)
@@ -55,12 +46,6 @@ def design_of(
     """Check the arguments of `compare` against the data, and train nothing.
 
     The result has the ``methods``, the ``recipe`` and the ``device`` that `compare` would use.
-
-    Examples
-    --------
-    >>> import wtools as wt
-    >>> wt.Comparison.plan(wt.datasets.synthetic_table(80), epochs=5).recipe.members
-    5
     """
     check_graded(data, "data")
     chosen, seed_list = _checked_methods(data, methods), _checked_seeds(seeds)
@@ -92,18 +77,8 @@ def design_of(
     return Design(chosen, recipe, where, plans, official, keys)
 
 
-def plan_for_use(data: Graded, members: int, calibration: float | str, seed: int) -> Plan:
-    """The rows of `train`: none of the test split, and some held out for calibration."""
-    groups = groups_of(data)
-    official = official_split(data, groups, "test")
-    rows = np.arange(len(data)) if official is None else official[0]
-    rows, held = held_for_calibration(data, groups, rows, calibration, seed)
-    return Plan(inner_splits(data, groups, rows, members, seed, official=True), seed, held)
-
-
 def method_for(data: Graded, method: str | Method) -> Method:
-    """What "recommended" stands for depends on the kind of input."""
-    return kind_for(data).method(method)
+    return as_method(kind_for(data).own_methods.get(str(method).lower(), method))
 
 
 def method_key(data: Graded, method: Method) -> str:

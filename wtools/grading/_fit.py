@@ -31,7 +31,7 @@ from wtools.grading._loop import (
 )
 from wtools.grading._model import Model
 from wtools.grading._network import Network, state_arrays
-from wtools.grading._outside import marks_of
+from wtools.grading._patients import marks_of
 from wtools.grading._recipe import candidates, own_module, stored_recipe
 from wtools.grading._splits import Plan, Split, groups_of
 from wtools.grading._stack import Stack, family, stackable
@@ -74,9 +74,8 @@ def fit_models(
     ):
         for fit, tuned in zip(fits, _tuned(setup, methods, ensembles, bar.update), strict=True):
             private = fit.validation(tuned, bar.update)
-            networks = fit.final_networks(tuned)
-            private |= fit.cases(networks, marks, groups)
-            keep(fit.method, fit.plan, fit.model(tuned, networks, private))
+            private |= {f"seen/{name}": each[fit.plan.rows()] for name, each in marks.items()}
+            keep(fit.method, fit.plan, fit.model(tuned, private, groups))
 
 
 def fit_model(setup: Setup, method: Method, plan: Plan, *, progress: bool = False) -> Model:
@@ -166,7 +165,9 @@ def _as_trained(setup: Setup, method: Method) -> Method:
 
 def _is_likelihood_fit(setup: Setup, method: Method) -> bool:
     """Whether it is a linear model with cross-entropy, or with a baseline's own likelihood."""
-    if not setup.inputs.is_linear or setup.recipe.early_stopping or by_row(method.loss) is None:
+    inputs, recipe = setup.inputs, setup.recipe
+    is_linear = inputs.are_features and not inputs.is_pretrained and not recipe.hidden
+    if not is_linear or recipe.early_stopping or by_row(method.loss) is None:
         return False
     return isinstance(method.loss, nn.CrossEntropyLoss) or not isinstance(method.loss, nn.Module)
 
@@ -248,32 +249,18 @@ class _Fit:
         validation = means.loc[rows].to_numpy().reshape(-1, *predictions.shape[1:])
         return {"run/validation_rows": rows, "run/validation": validation}
 
-    def final_networks(self, tuned: _Tuned) -> list[Network]:
-        """A likelihood is fitted to all the rows: its folds were for tuning and for the rule."""
-        networks = [member.network for member in tuned.members]
-        if not _is_likelihood_fit(self.setup, self.method):
-            return networks
-        method = _as_trained(self.setup, self.method)
-        _finish(networks[0], self.setup, method, self.feed, self.plan.rows(), tuned.decay)
-        return [networks[0]] * len(networks)
-
-    def cases(
-        self, networks: list[Network], marks: dict[str, np.ndarray], groups: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        """The marks of the training cases, and the predictions for the scored ones."""
-        rows, scored = self.plan.rows(), self.plan.scored
-        arrays = {f"seen/{name}": each[rows] for name, each in marks.items()}
-        if len(scored):
-            arrays["run/predictions"] = self.feed.averaged(networks, scored)
-            arrays["run/rows"] = scored
-            arrays["calibration/grades"] = self.setup.data.grades[scored]
-            arrays["calibration/groups"] = groups[scored]
-        return arrays
-
-    def model(
-        self, tuned: _Tuned, networks: list[Network], private: dict[str, np.ndarray]
-    ) -> Model:
+    def model(self, tuned: _Tuned, private: dict[str, np.ndarray], groups: np.ndarray) -> Model:
         data, recipe, inputs = self.setup.data, self.setup.recipe, self.feed.inputs
+        networks = [member.network for member in tuned.members]
+        if _is_likelihood_fit(self.setup, self.method):  # Its folds were for tuning and the rule.
+            method = _as_trained(self.setup, self.method)
+            _finish(networks[0], self.setup, method, self.feed, self.plan.rows(), tuned.decay)
+            networks = [networks[0]] * len(networks)
+        if len(scored := self.plan.scored):
+            private["run/predictions"] = self.feed.averaged(networks, scored)
+            private["run/rows"] = scored
+            private["calibration/grades"] = data.grades[scored]
+            private["calibration/groups"] = groups[scored]
         versions = {"wtools": _own_version(), "torch": torch.__version__}
         settings = inputs.settings | {
             "method": describe(self.method),

@@ -20,12 +20,11 @@ from wtools._scale import Scale
 from wtools.grading._feed import Feed, Graded
 from wtools.grading._loop import HISTORY
 from wtools.grading._network import Network, load_arrays
-from wtools.grading._outside import as_trained, shared_with, warn_of_shared
+from wtools.grading._patients import scores_for_referral, shared_with, tallies_of, warn_of_shared
 from wtools.grading._predictions import Predictions, columns_of, resampled_unit
 from wtools.grading._recipe import MODULE, restored_recipe
 from wtools.grading._splits import groups_of
-from wtools.grading._tallies import scores_for_referral, tallies_of
-from wtools.grading.inputs import Inputs, Part, inputs_for
+from wtools.grading.inputs import Inputs, Part, check_graded, inputs_for
 from wtools.ordinal import (
     HEADS,
     Head,
@@ -359,7 +358,8 @@ class Model:
         return kept
 
     def _as_trained(self, data: Graded) -> Graded:
-        return as_trained(data, "A graded set", self._inputs(), self.grade_names)
+        check_graded(data, "A graded set")
+        return self._inputs().conformed(data, self.grade_names)
 
     def _tallies(self) -> dict[str, np.ndarray]:
         if not (tallies := under("tallies/", self._arrays)):

@@ -3,20 +3,22 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import signature
+from itertools import compress
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from wtools._archive import under
-from wtools._messages import warn_unused
+from wtools._messages import some, warn_unused
+from wtools._scale import Scale
 from wtools.grading._network import Architecture, Network, choose_device, load_arrays, state_arrays
-from wtools.ordinal import Head, Method, as_method
+from wtools.ordinal import Head, Method
 from wtools.readers import Labels
 
 TABLE_OPTIONS = ("case", "encoding", "sheet", "decimal", "missing", "replace")
@@ -54,6 +56,7 @@ class Inputs(ABC, Generic[Data]):
     default_device: ClassVar[str | None] = None  # With None, the best that is present.
     # Whether a case is one row that no weights precede, so that many heads can train as a stack.
     are_features: ClassVar[bool] = False
+    own_methods: ClassVar[dict[str, Method]] = {}  # Names that mean another method for this kind.
 
     architecture: Architecture
     settings: dict[str, Any] = field(default_factory=BLANK_SETTINGS.copy)
@@ -78,17 +81,8 @@ class Inputs(ABC, Generic[Data]):
         """Which preset may do better than the default, if any."""
         return ""
 
-    @staticmethod
-    def method(name: str | Method) -> Method:
-        return as_method(name)
-
     @property
     def is_pretrained(self) -> bool:
-        return False
-
-    @property
-    def is_linear(self) -> bool:
-        """Whether the whole model is linear, so that a likelihood can be fitted to convergence."""
         return False
 
     def device(self, *, here: bool = True) -> torch.device:
@@ -119,13 +113,13 @@ class Inputs(ABC, Generic[Data]):
         With `every_row`, as for cases that have their grades beside them, all rows are cases.
         """
 
-    def conformed(self, other: Labels) -> Data:
-        """Another graded set, checked against the training set, and made like it."""
+    def conformed(self, other: Labels, grade_names: Sequence[str]) -> Data:
+        """Another graded set, made like the training set. Grades match by name, not by rank."""
         if not isinstance(other, self.takes):
             raise ValueError(
                 f"The training set is {self.called}, but {other.name} holds {other.unit}s."
             )
-        return other  # type: ignore[return-value]
+        return _on_scale(cast(Data, other), grade_names)
 
     def read_graded(self, table: Path, folder: Path | None, options: dict[str, Any]) -> Data:
         """Read another graded set as the training set was read."""
@@ -159,6 +153,25 @@ class Inputs(ABC, Generic[Data]):
 
     def restore(self, network: Network, member: int, arrays: dict[str, np.ndarray]) -> None:
         load_arrays(network, under(f"network/{member}/", arrays))
+
+
+def _on_scale(other: Data, grade_names: Sequence[str]) -> Data:
+    if other.grade_names == tuple(grade_names):
+        return other
+    ranks = Scale.named(grade_names).find(other.grade_names)
+    counts = np.bincount(other.grades, minlength=other.n_grades)
+    if other.votes is not None:
+        counts += other.votes.sum(axis=0)
+    if unknown := list(compress(other.grade_names, (counts > 0) & (ranks < 0))):
+        raise ValueError(
+            f"{other.name} has the grade {some(map(repr, unknown))}, which is not on the training "
+            f"set's scale: {some(grade_names, 20)}. Give both the same scale."
+        )
+    moves = np.eye(len(grade_names), dtype=int)[ranks]
+    votes = None if other.votes is None else other.votes @ moves
+    return dataclasses.replace(
+        other, grades=ranks[other.grades], grade_names=tuple(grade_names), votes=votes
+    )
 
 
 def table_options(options: dict[str, Any]) -> dict[str, Any]:

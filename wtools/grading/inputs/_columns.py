@@ -1,11 +1,11 @@
 """Columns: a table's numbers and text, and new rows in whatever form they come."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import compress
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from wtools.grading.inputs._base import (
     table_options,
 )
 from wtools.grading.inputs._encoding import Encoding, UnitCheck, numeric_headings
-from wtools.ordinal import Head, Method, as_method
+from wtools.ordinal import Head, as_method
 from wtools.readers import (
     GradedFeatures,
     Labels,
@@ -45,6 +45,9 @@ class Columns(Inputs[GradedFeatures]):
     takes, called = GradedFeatures, "a table"
     default_device = "cpu"  # Its networks are too small to gain from a GPU.
     are_features = True
+    own_methods: ClassVar = {
+        "recommended": as_method("cumulative-link", name="recommended", reading="median")
+    }
 
     @staticmethod
     def suits(backbone: object, frozen: bool) -> bool:
@@ -62,17 +65,6 @@ class Columns(Inputs[GradedFeatures]):
         if name == "quick":
             return settings | {"weight_decay": settings["weight_decay"][2]}
         return settings | {"members": 5}
-
-    @staticmethod
-    def method(name: str | Method) -> Method:
-        """On a table, "recommended" stands for the cumulative link with the median."""
-        if str(name).lower() == "recommended":
-            return as_method("cumulative-link", name="recommended", reading="median")
-        return as_method(name)
-
-    @property
-    def is_linear(self) -> bool:
-        return not self.architecture.hidden
 
     @property
     def encoding(self) -> Encoding:
@@ -94,7 +86,7 @@ class Columns(Inputs[GradedFeatures]):
             data.has_headings,
             patients=None if data.patients is None else data.patients[rows],
             weights=None if weights is None else weights[rows],
-            clips=not self.is_linear,
+            clips=bool(self.architecture.hidden),
         )
         return self.with_settings(preparation=vars(encoding), n_features=encoding.width)
 
@@ -117,8 +109,8 @@ class Columns(Inputs[GradedFeatures]):
         rows = NewRows(cases, self.encoding, given, self.settings["table_options"])
         return rows.parts(every_row=every_row, may_hold_codes=True)
 
-    def conformed(self, other: Labels) -> GradedFeatures:
-        data, encoding = super().conformed(other), self.encoding
+    def conformed(self, other: Labels, grade_names: Sequence[str]) -> GradedFeatures:
+        data, encoding = super().conformed(other, grade_names), self.encoding
         features, units = self._as_trained(data), UnitCheck(encoding)
         units.add(features)
         units.finish()
