@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 from wtools.cli import _graded
@@ -13,8 +13,9 @@ from wtools.cli._options import given, part_headings, refuse, table_options
 from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
+    from matplotlib.figure import Figure
+    from numpy import ndarray
 
     from wtools._output import Output
 
@@ -23,17 +24,6 @@ _OF_A_GRADER = (
     *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
     *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
 )
-
-
-class _Cases(NamedTuple):
-    """What the figure shows, be it of a grader or of a table. Grades are ranks among `names`."""
-
-    names: Sequence[str]
-    truth: "np.ndarray"
-    predicted: "np.ndarray"
-    outputs: "np.ndarray | None"  # Probabilities, or one number for each case.
-    patients: "np.ndarray | None"
-    referral: "wt.Referral | None" = None
 
 
 def evaluate_options(parser: argparse.ArgumentParser) -> None:
@@ -95,7 +85,8 @@ def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
         scores = wt.evaluate(
             read.labels, headed, read.patients, grades=scale, predicted=scale.at(predicted)
         )
-    _save_curves(_Cases(scale.names, read.grades, predicted, probabilities, read.patients), out)
+    curves = _curves(scale.names, read.grades, predicted, probabilities, read.patients)
+    wt.plots.save_figure(curves, out / "curves")
     return _annotated(scores, scale.names, "rows" if read.patients is None else "patients")
 
 
@@ -122,9 +113,8 @@ def _score_grader(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     found = model.predictions(data, referral=rule, device=options.device)
     names = found.scale.names
     wt.plots.save_table(_graded.spelt(found.table(), found.scale), out / "predictions.csv")
-    _save_curves(
-        _Cases(names, found.truth, found.predicted, found.outputs, found.patients, rule), out
-    )
+    curves = _curves(names, found.truth, found.predicted, found.outputs, found.patients, rule)
+    wt.plots.save_figure(curves, out / "curves")
     return _annotated(found.scores(), names, found.unit)
 
 
@@ -136,18 +126,24 @@ def _annotated(scores: "pd.DataFrame", names: Sequence[str], unit: str) -> "pd.D
     return scores.rename(cuts).rename_axis(columns=f"95% over {unit}")
 
 
-def _save_curves(cases: _Cases, out: "Output") -> None:
-    names, outputs = cases.names, cases.outputs
+def _curves(
+    names: Sequence[str],
+    true_ranks: "ndarray",
+    predicted_ranks: "ndarray",
+    outputs: "ndarray | None",
+    patients: "ndarray | None",
+    referral: "wt.Referral | None" = None,
+) -> "Figure":
     n_panels = 1 if outputs is None else 1 + outputs.ndim
     figure = new_figure((4.6 * n_panels, 4.6))
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
-    truth = [names[rank] for rank in cases.truth]
-    wt.plots.confusion(axes[0], truth, [names[rank] for rank in cases.predicted], grade_names=names)
+    truth = [names[rank] for rank in true_ranks]
+    wt.plots.confusion(axes[0], truth, [names[rank] for rank in predicted_ranks], grade_names=names)
     axes[0].set_title("Counts")
     if outputs is not None:
-        wt.plots.roc(axes[1], truth, outputs, grade_names=names, referral=cases.referral)
+        wt.plots.roc(axes[1], truth, outputs, grade_names=names, referral=referral)
         axes[1].set_title("ROC curves")
     if outputs is not None and outputs.ndim == 2:
-        wt.plots.reliability(axes[2], truth, outputs, grade_names=names, patients=cases.patients)
+        wt.plots.reliability(axes[2], truth, outputs, grade_names=names, patients=patients)
         axes[2].set_title("Reliability")
-    wt.plots.save_figure(figure, out / "curves")
+    return figure
