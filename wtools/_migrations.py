@@ -4,12 +4,13 @@ A new format adds a step to `MIGRATIONS`, which raises `FORMAT_VERSIONS`.
 """
 
 import importlib
-import json
 import sys
 from collections.abc import Callable, Collection
-from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 Settings = dict[str, Any]
 
@@ -55,11 +56,13 @@ def migrated(kind: str, version: int, settings: Settings) -> Settings:
     return settings
 
 
-def left_by_release(record: Path) -> tuple[Settings, list[str]]:
+def left_by_release(record: "Path") -> tuple[Settings, list[str]]:
     """The settings of a command that kept no list of its files, and the files untouched since.
 
     The release wrote this `record` last. A file that was edited, or moved there, is younger.
     """
+    import json  # Here, since ``import wtools`` loads this file.
+
     try:
         settings, ended = json.loads(record.read_bytes()), record.lstat()
     except (OSError, ValueError):
