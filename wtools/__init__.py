@@ -9,4 +9,4 @@ import lazy_loader as _lazy
 from wtools import _migrations
 
 __getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
-_migrations.open_released_pickles(__all__)
+_migrations.open_released_pickles()

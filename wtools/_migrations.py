@@ -1,18 +1,22 @@
-"""All that is kept so that what users stored with a release opens, and gives the same answers.
+"""What is kept so that all that users stored with a release opens, and answers as it did.
 
-A new format adds a step to `MIGRATIONS`, which raises `FORMAT_VERSIONS`.
+A new format adds a step to `MIGRATIONS`, which raises `FORMAT_VERSIONS`. A module that goes adds
+its name to `FORMER_MODULES`. What needs torch or images is in ``grading/_former.py``.
 """
+
+from __future__ import annotations
 
 import importlib
 import sys
-from collections.abc import Callable, Collection
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
 
+TYPE_CHECKING = False  # ``import wtools`` loads this file, and `typing` would slow it by a third.
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from pathlib import Path
+    from typing import Any
 
-Settings = dict[str, Any]
+    Settings = dict[str, Any]
 
 
 def _unchanged(settings: Settings) -> Settings:
@@ -56,7 +60,7 @@ def migrated(kind: str, version: int, settings: Settings) -> Settings:
     return settings
 
 
-def left_by_release(record: "Path") -> tuple[Settings, list[str]]:
+def left_by_release(record: Path) -> tuple[Settings, list[str]]:
     """The settings of a command that kept no list of its files, and the files untouched since.
 
     The release wrote this `record` last. A file that was edited, or moved there, is younger.
@@ -92,13 +96,9 @@ FORMER_MODULES = {
         "_recipe _referral _train"
     ),
     "readers": "_audit _cases _picture",
-    "transport": "",
 }
 # Where what they held is now, unless it is a public name.
 NEW_HOMES = {
-    "datasets": "DataNotFound Slices covid_ct jhu_report lidc ordinal_table results weather "
-    "synthetic_knees synthetic_lungs synthetic_retinas synthetic_shapes synthetic_table "
-    "synthetic_weather",
     "datasets._downloads": "GetByHand",
     "grading._comparison": "Run",
     "grading._backbones": "Pretrained UserBackbone",
@@ -112,18 +112,21 @@ NEW_HOMES = {
 }
 
 
-def open_released_pickles(public_names: Collection[str]) -> None:
+def open_released_pickles() -> None:
     """Give each former module a stand-in, in which pickle finds what it held."""
-    homes = dict.fromkeys(public_names, "wtools")
-    homes |= {name: f"wtools.{home}" for home, names in NEW_HOMES.items() for name in names.split()}
-
-    def find(name: str) -> object:
-        if name not in homes:
-            raise AttributeError(name)
-        return getattr(importlib.import_module(homes[name]), name)
-
     for folder, modules in FORMER_MODULES.items():
         for module in modules.split():
             stand_in = ModuleType(f"wtools.{folder}.{module}")
-            vars(stand_in)["__getattr__"] = find
+            vars(stand_in)["__getattr__"] = _moved
             sys.modules[stand_in.__name__] = stand_in
+
+
+def _moved(name: str) -> object:
+    """Any other name loads nothing heavy, since some tools ask every module for one."""
+    for home, names in NEW_HOMES.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"wtools.{home}"), name)
+    for namespace in map(importlib.import_module, ("wtools", "wtools.datasets")):
+        if name in namespace.__all__:
+            return getattr(namespace, name)
+    raise AttributeError(name)

@@ -7,6 +7,8 @@ one again: a new release gets a new folder.
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
@@ -44,6 +46,20 @@ def test_pickles_give_the_same_answers(release):
     kept = pickle.loads((release / "objects.pickle").read_bytes())
     for name, expected in read(release / "objects.json").items():
         assert pin_release.answer(name, kept[name]) == pytest.approx(expected, abs=1e-6), name
+
+
+FRESH_PROGRAM = r"""
+import pickle, sys
+print(pickle.loads(b"cwtools.datasets._sources\njhu_report\n.").__name__)
+for name in [name for name in sys.modules if "wtools" in name]:
+    assert not hasattr(sys.modules[name], "expit")  # As pickle searches for a ufunc's module.
+print("torch" in sys.modules)
+"""
+
+
+def test_a_former_module_opens_before_wtools_is_imported_and_loads_only_what_is_asked():
+    printed = subprocess.check_output([sys.executable, "-c", FRESH_PROGRAM], text=True)
+    assert printed.split() == ["jhu_report", "False"]
 
 
 @each_release
