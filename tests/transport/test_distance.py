@@ -158,7 +158,7 @@ def test_large_images_are_refused_before_allocating(method):
         (wt.Measure([1.0]), {}, "1-D where 2-D"),
         (np.ones((3, 3)), {}, "from_image"),
         (None, {"method": "emd"}, "'emd'"),
-        (None, {"method": "sinkhorn", "reg": 0}, "reg must be positive"),
+        (None, {"method": "sinkhorn", "reg": 0}, "reg must be a positive"),
         (None, {"method": "sliced", "directions": 0}, "at least 2"),
         (None, {"method": "sliced", "directions": [[0, 0]]}, "not zero"),
         (None, {"method": "sliced", "directions": np.eye(3)}, "shape"),

@@ -21,15 +21,14 @@ from wtools.clustering._spaces import (
 )
 from wtools.transport import (
     Measure,
-    are_histograms,
     as_measures,
     bins_of,
-    check_reg,
     check_same_bins,
     default_reg,
     heading_positions,
     items_of,
     pairwise_distances,
+    positive,
     slicing_directions,
     with_mass,
 )
@@ -158,9 +157,9 @@ class WassersteinKMeans(KMeansBase):
     _positions: list | None = field(default=None, init=False)  # Their headings, if numbers.
 
     def _read(self, X: Any) -> list[Measure]:
-        items = items_of(X)
-        self._bins, self._positions = _bins_of(X, items), heading_positions(X)
-        measures = as_measures(items, self.bins, headings=self._positions)
+        X = X if hasattr(X, "columns") else items_of(X)  # A generator can be read only once.
+        self._bins, self._positions = bins_of(X) or None, heading_positions(X)
+        measures = as_measures(X, self.bins)
         self.n_features_in_ = len(self._bins) if self._bins else measures[0].dim
         if hasattr(X, "columns") and all(isinstance(heading, str) for heading in X.columns):
             self.feature_names_in_ = np.array(X.columns, object)
@@ -169,7 +168,7 @@ class WassersteinKMeans(KMeansBase):
 
     def _read_more(self, X: Any, dim: int) -> list[Measure]:
         items, headings = items_of(X), heading_positions(X)
-        if self._bins and (bins := _bins_of(X, items)):
+        if self._bins and (bins := bins_of(X if hasattr(X, "columns") else items)):
             check_same_bins(bins, self._bins, "the fit")
             headings = self._positions
         return list(map(with_mass, as_measures(items, self.bins, dim, headings)))
@@ -179,7 +178,8 @@ class WassersteinKMeans(KMeansBase):
         return "line" if measures[0].dim == 1 and self.method != "euclidean" else self.method
 
     def _check_method_options(self, used: str) -> None:
-        check_reg(self.reg)
+        if self.reg is not None:
+            positive("reg", self.reg)
         check_count("n_quantiles", self.n_quantiles)
         check_count("n_directions", self.n_directions)
         user = f"method={self.method!r}"
@@ -222,13 +222,6 @@ class WassersteinKMeans(KMeansBase):
             case "sinkhorn":
                 return pairwise_distances(measures, method="sinkhorn", reg=self.reg)
         return super()._distances(measures)
-
-
-def _bins_of(X: Any, items: list) -> list | None:
-    """What histograms call their bins. Measures have none."""
-    if not are_histograms(items):
-        return None
-    return bins_of(X) if hasattr(X, "columns") else list(range(len(items[0])))
 
 
 def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:

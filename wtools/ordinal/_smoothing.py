@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
 from wtools._messages import check_choice
-from wtools.transport import checked_histograms, distances, positive
+from wtools.transport import Linear, checked_histograms, positive
 
 NARROWEST_PEAK = 0.25  # At a smaller tau, p is nearly one-hot and xi cannot be estimated.
 SMALLEST_PROBABILITY = 1e-12  # Keeps the log-loss of a certain mistake finite.
@@ -73,7 +73,7 @@ class Smoothing:
         """The (N, N) table whose row y is the target for true grade y."""
         if n_grades < 1:
             raise ValueError(f"n_grades must be at least 1, got {n_grades}")
-        peak = np.exp(-distances(n_grades) / self.tau)
+        peak = np.exp(-Linear().matrix(n_grades) / self.tau)
         if self.reading == "literal":
             peak = np.exp(peak)
         peak /= peak.sum(1, keepdims=True)

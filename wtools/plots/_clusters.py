@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from wtools._drawing import CELL, COLOURS, PALETTE, Grid, are_pixels, in_unit_cell, thumbnail
-from wtools.transport import Measure, are_histograms, as_measures, items_of
+from wtools.transport import Measure, as_measures, bins_of, items_of
 
 _MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
 
@@ -151,7 +151,7 @@ def distribution_clusters(
     """
     items = items_of(measures)
     listed = as_measures(measures if hasattr(measures, "columns") else items, bins)
-    if bins is None and are_histograms(items):
+    if bins is None and bins_of(items):
         _check_within_bins(listed[0].points, centres)
     labels, panels = np.asarray(labels), list(np.ravel(np.array(axes, object)))
     if labels.shape != (len(listed),) or len(panels) < len(centres):

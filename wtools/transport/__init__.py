@@ -1,15 +1,16 @@
 """Optimal transport in NumPy. Between histograms on a scale of grades:
 
-- `_costs`: the ground costs, each of which finds its own shape. `_histograms` checks the input.
+- `_costs`: the ground costs, each of which finds its own shape.
 - `_line`: the closed forms. `_solvers`: the linear program and Sinkhorn's iteration.
 
 Between weighted clouds of points:
 
-- `_measure`: one `Measure`, and the forms in which many come.
-- `_sliced`: projections and their quantiles. `_distance`: W2, exact, entropic or sliced.
+- `_measure`: one such `Measure`. `_sliced`: its projections, and their quantiles.
+- `_distance`: W2, exact, entropic or sliced.
 - `_barycenter` chooses a method from `_barycenter_exact` or `_barycenter_iterative`.
 
-`_compiled` has three loops for Numba. ``__init__.pyi`` lists what other folders may use.
+A learner can skip `_inputs`, which checks what users give, and `_compiled`, three loops for Numba.
+``__init__.pyi`` lists what other folders may use.
 """
 
 import lazy_loader as _lazy

@@ -13,25 +13,19 @@ from wtools._messages import check_choice, check_count, some, warn_unused
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_iterative as iterative
 from wtools.transport._barycenter_exact import Mixture
-from wtools.transport._distance import MAX_PAIRS, check_reg, check_size, default_reg
-from wtools.transport._measure import (
-    Measure,
-    as_measures,
-    checked_measures,
-    items_of,
-    names_of,
-    with_mass,
-    without_dust,
-)
+from wtools.transport._costs import positive
+from wtools.transport._distance import MAX_PAIRS, check_size, default_reg
+from wtools.transport._inputs import as_measures, checked_measures, items_of, names_of
+from wtools.transport._measure import Measure, with_mass, without_dust
 from wtools.transport._solvers import Stop
 
 Method = Literal["auto", "line", "lp", "entropic", "debiased", "convolutional", "free", "sliced"]
 
 MAX_PIXELS = 50_000_000  # Over all the images. The iteration holds about eight such arrays.
-MAX_POINTS = 1_000_000
+MAX_POINTS = MAX_STEPS = 1_000_000
 _QUICK_PAIRS = 4_000_000  # The exact solver takes about a second over this many pairs of points.
 
-_DESCENT, _PROJECTIONS = Stop(100, 1e-5), Stop(5000, 1e-3)
+_DESCENT, _PROJECTIONS = Stop(100, 1e-5), Stop(5000, 1e-3)  # For moving points, and fixed ones.
 
 _OPTIONS = {
     "line": set(),
@@ -66,13 +60,12 @@ def barycenter(
 
     Parameters
     ----------
-    measures : list or dictionary of Measure, or rows of histograms
-        Whatever `WassersteinKMeans` takes. For an image, pass ``Measure.from_image(image)``.
+    measures, bins
+        A list or dictionary of `Measure`, or rows of histograms, as for `WassersteinKMeans`. For an
+        image, pass ``Measure.from_image(image)``.
     weights : array of shape (len(measures),), optional
         Non-negative, and divided by their sum. Equal if left out. A dictionary or a Series is
         matched to the measures' names.
-    bins : array, optional
-        The positions or edges of histograms' bins, as in `WassersteinKMeans`.
     method : str
         An option that it does not use is an error, or for `max_iter` and `tol` a warning.
 
@@ -81,7 +74,7 @@ def barycenter(
           other clouds to "free", and those too large for it to "sliced".
         - "line": the closed form in one dimension, an average of quantile functions.
         - "lp": the exact masses on a fixed support, by a linear program.
-        - "entropic": masses on a fixed support, blurred by a variance of ``reg / 2``.
+        - "entropic": masses on a fixed support, blurred by a variance of about ``reg / 2`` an axis.
         - "debiased": the same without the blur (Sinkhorn divergence).
         - "convolutional": "debiased" for images, by separable Gaussian convolutions.
         - "free": the points move, by a descent that never ends worse than `init`. It stops
@@ -182,9 +175,8 @@ class _Options:
         return names - {"max_iter", "tol"}
 
     def stop(self, default: Stop) -> Stop:
-        return Stop(
-            self.max_iter or default.max_iter, default.tol if self.tol is None else self.tol
-        )
+        tol = default.tol if self.tol is None else self.tol
+        return Stop(self.max_iter or default.max_iter, tol)
 
     def check_values(self, dim: int) -> None:
         if self.masses is not None:
@@ -195,8 +187,9 @@ class _Options:
         if self.n_points is not None:
             check_count("n_points", self.n_points, 1, MAX_POINTS)
         if self.max_iter is not None:
-            check_count("max_iter", self.max_iter, 1, MAX_POINTS)
-        check_reg(self.reg)
+            check_count("max_iter", self.max_iter, 1, MAX_STEPS)
+        if self.reg is not None:
+            positive("reg", self.reg)
         if self.tol is not None and not 0 <= self.tol < np.inf:
             raise ValueError(f"tol must be 0 or more, got {self.tol!r}")
         if (points := self.support or self.init) is not None:

@@ -15,7 +15,7 @@ from wtools.transport._costs import distances
 from wtools.transport._distance import check_size, entropic_transport, exact_transport
 from wtools.transport._measure import Measure, variance, without_dust
 from wtools.transport._sliced import fit_measure, quantile_table, slicing_directions
-from wtools.transport._solvers import Gibbs, LogMap, Stop, annealing, log_of, rescale
+from wtools.transport._solvers import Gibbs, LogMap, Scaled, Stop, annealing, log_of, rescale
 
 # For a regularisation, the Gibbs kernels to the support, from it, and within it.
 Blurs = Callable[[float], tuple[LogMap, LogMap, LogMap]]
@@ -76,22 +76,26 @@ class Bregman:
         log_masses, weights = log_of(masses), self.mixture.weights
         scalings, own_scaling = np.zeros((len(masses), *shape)), np.zeros(shape)
 
-        def arrive(scalings: np.ndarray) -> np.ndarray:
-            return to_support(log_masses - from_support(scalings))
+        def stage(blur: float, scalings: np.ndarray, stop: Stop) -> Scaled:
+            to_support, from_support, within_support = blurs(blur)
 
-        def centre(arrived: np.ndarray) -> np.ndarray:
-            log_centre = np.tensordot(weights, arrived, axes=1) + own_scaling
-            if self.debias:
-                own_scaling[:] = (own_scaling + log_centre - within_support(own_scaling)) / 2
-            return log_centre
+            def arrive(scalings: np.ndarray) -> np.ndarray:
+                return to_support(log_masses - from_support(scalings))
+
+            def centre(arrived: np.ndarray) -> np.ndarray:
+                log_centre = np.tensordot(weights, arrived, axes=1) + own_scaling
+                if self.debias:
+                    own_scaling[:] = (own_scaling + log_centre - within_support(own_scaling)) / 2
+                return log_centre
+
+            return rescale(scalings, arrive, centre, stop, momentum=True, weights=weights)
 
         max_iter, tol = self.stop
         for blur in annealing(span, self.reg):
-            to_support, from_support, within_support = blurs(blur)
-            stop = self.stop if blur == self.reg else Stop(min(max_iter, 50), max(tol, 1e-2))
-            end = rescale(scalings, arrive, centre, stop, momentum=True, weights=weights)
+            end = stage(blur, scalings, Stop(min(max_iter, 50), max(tol, 1e-2)))
             # Potentials are reg times the scalings. The debiasing term is nearly log(centre).
             scalings = 2 * (end.wanted - end.arrived) - own_scaling
+        end = stage(self.reg, scalings, self.stop)
         if not end.error <= tol:
             warn(
                 f"the entropic barycenter did not converge in {max_iter} iterations: its plans "

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
-from wtools.transport._histograms import check_plan_size, checked_histograms
+from wtools.transport._inputs import check_plan_size, checked_histograms
 
 Shape = Literal["linear", "convex", "step", "concave", "asymmetric", "general"]
 
@@ -90,15 +90,7 @@ class Cost:
 
         It is the median for `Linear`, the mode for `Step`, the grade nearest the mean for
         ``Power(2)``, and a quantile for `Asymmetric`. A tie goes to the lowest grade.
-
-        Parameters
-        ----------
-        probabilities : array of shape (..., N)
-            The chance that each grade is the true one.
-
-        Returns
-        -------
-        integer, or array of shape (...)
+        The `probabilities` of the grades have the shape (..., N), and the result (...).
 
         Examples
         --------
@@ -133,7 +125,7 @@ class Cost:
 
 
 class _Formula(Cost):
-    """A named cost, which is equal to any other with the same name and parameters."""
+    """A named cost. It defines `_evaluate`, and equals any other that has the same `repr`."""
 
     def __init__(self) -> None:
         super().__init__(self.__call__)
@@ -181,15 +173,10 @@ class Linear(_Formula):
 class Power(_Formula):
     r"""A power of the distance as the ground cost: convex for `p` above 1, and concave below.
 
-    .. math:: f(d) = d^p
+    .. math:: f(d) = d^p, \qquad p > 0
 
     For :math:`p \ge 1`, the transport cost is :math:`W_p^p`, the p-Wasserstein distance to the
     power :math:`p`.
-
-    Parameters
-    ----------
-    p : float
-        The exponent, above 0.
 
     References
     ----------
@@ -219,18 +206,13 @@ class Power(_Formula):
 
 
 class Huber(_Formula):
-    r"""A convex ground cost that is quadratic for short moves, and linear for long ones.
+    r"""A convex ground cost that is quadratic up to the distance `delta`, and linear beyond it.
 
     .. math::
 
         f(d) = \begin{cases} d^2 & d \le \delta \\ \delta (2 d - \delta) & d > \delta \end{cases}
 
     This is twice Huber's loss, as in Liu et al., who write :math:`\tau` for :math:`\delta`.
-
-    Parameters
-    ----------
-    delta : float
-        The distance at which the cost becomes linear.
 
     References
     ----------
@@ -284,7 +266,8 @@ class Step(_Formula):
 class Asymmetric(_Formula):
     r"""A linear ground cost that treats under-grading and over-grading differently.
 
-    Predicting :math:`i` when the truth is :math:`j` costs
+    Each grade by which the prediction :math:`i` is below the truth :math:`j` costs `under`, and
+    each by which it is above costs `over`:
 
     .. math:: C_{ij} = \mathrm{under} \, (j - i)_+ + \mathrm{over} \, (i - j)_+,
 
@@ -293,11 +276,6 @@ class Asymmetric(_Formula):
     prediction and :math:`T` of the truth, the transport cost is
 
     .. math:: \sum_k \mathrm{under} \, (S_k - T_k)_+ + \mathrm{over} \, (T_k - S_k)_+.
-
-    Parameters
-    ----------
-    under, over : float
-        The cost of each grade by which the prediction is too low, and too high.
 
     References
     ----------

@@ -9,19 +9,17 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
 from wtools._messages import check_choice, warn, warn_unused
-from wtools.transport._measure import (
-    Measure,
-    are_equal,
+from wtools.transport._costs import positive
+from wtools.transport._inputs import (
     as_measures,
     bins_of,
     check_same_bins,
     checked_measures,
     heading_positions,
-    variance,
-    with_mass,
 )
+from wtools.transport._measure import Measure, are_equal, variance, with_mass
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
-from wtools.transport._solvers import Gibbs, Stop, annealing, exact_plan, rescale
+from wtools.transport._solvers import Gibbs, Scaled, Stop, annealing, exact_plan, rescale
 
 Method = Literal["exact", "sinkhorn", "sliced"]
 
@@ -109,18 +107,10 @@ def pairwise_distances(
 
     Parameters
     ----------
-    measures : list or dictionary of Measure, or rows of histograms
-        Whatever `WassersteinKMeans` takes.
-    others : the same, optional
-        By default, `measures` again.
-    bins : array, optional
-        The positions or edges of histograms' bins, as in `WassersteinKMeans`.
+    measures, others, bins
+        Lists or dictionaries of `Measure`, or rows of histograms, as for `WassersteinKMeans`.
     method, reg, directions, random_state
         As for `distance`. One `reg` and one set of directions serve every pair.
-
-    Returns
-    -------
-    array of shape (len(measures), len(others))
 
     References
     ----------
@@ -145,7 +135,8 @@ def pairwise_distances(
     if others is not None:
         columns = list(map(with_mass, as_measures(others, bins, dim, shared)))
     check_choice("method", method, "exact", "sinkhorn", "sliced")
-    check_reg(reg)
+    if reg is not None:
+        positive("reg", reg)
     if not isinstance(directions, int | np.integer):
         units = unit_directions(directions, dim)
     elif method == "sliced" or directions != N_DIRECTIONS:
@@ -180,11 +171,6 @@ def check_size(n: int, m: int) -> None:
             f"{n:,} x {m:,} points is too large for the exact and Sinkhorn solvers (the limit is "
             f'{MAX_PAIRS:,} pairs); use method="sliced", or fewer points, such as a smaller image'
         )
-
-
-def check_reg(reg: float | None) -> None:
-    if reg is not None and not 0 < reg < np.inf:
-        raise ValueError(f"reg must be positive and finite, got {reg!r}")
 
 
 def default_reg(measures: list[Measure]) -> float:
@@ -235,25 +221,30 @@ def entropic_transport(a: Measure, b: Measure, reg: float, tol: float = 1e-4) ->
     costs, shift = _centred_costs(a, b)
     log_s, log_t = (np.log(np.maximum(measure.weights, 1e-30)) for measure in (a, b))
 
-    def arrive(scalings: np.ndarray) -> np.ndarray:
-        if a is b:  # The optimum is symmetric, and averaging reaches it in a few steps.
-            return (to_rows(scalings) + log_t - scalings) / 2
-        return to_columns(log_s - to_rows(scalings))
+    def stage(blur: float, g: np.ndarray, stop: Stop) -> tuple[Scaled, Gibbs]:
+        to_rows = Gibbs(costs.T, blur)
+        to_columns = to_rows if a is b else Gibbs(costs, blur)
+
+        def arrive(scalings: np.ndarray) -> np.ndarray:
+            if a is b:  # The optimum is symmetric, and averaging reaches it in a few steps.
+                return (to_rows(scalings) + log_t - scalings) / 2
+            return to_columns(log_s - to_rows(scalings))
+
+        end = rescale(log_t + g / blur, arrive, lambda _: log_t, stop, momentum=a is not b)
+        return end, to_rows
 
     g = np.zeros(len(b))
     for blur in annealing(costs.max(), reg, factor=4):
-        to_rows = Gibbs(costs.T, blur)
-        to_columns = to_rows if a is b else Gibbs(costs, blur)
-        stop = Stop(20_000, tol if blur == reg else 1e-2)
-        end = rescale(log_t + g / blur, arrive, lambda _: log_t, stop, momentum=a is not b)
+        end, _ = stage(blur, g, Stop(20_000, 1e-2))
         g = blur * (end.scalings - log_t)
+    end, to_rows = stage(reg, g, Stop(20_000, tol))
     if end.error > tol:
         warn(
             f"Sinkhorn did not converge at reg={reg:g} (marginal error {end.error:.1e}); "
             'raise reg or use method="exact"',
             RuntimeWarning,
         )
-    f = -reg * to_rows(end.scalings)
+    f, g = -reg * to_rows(end.scalings), reg * (end.scalings - log_t)
     plan = np.exp((log_s + f / reg)[:, None] - costs / reg + end.scalings)
     return Transport(float(a.weights @ f + b.weights @ g) + shift, plan, g, b)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools.transport._costs import Asymmetric, CostLike, as_cost
-from wtools.transport._histograms import check_plan_size, checked_pair
+from wtools.transport._inputs import check_plan_size, checked_pair
 from wtools.transport._solvers import network_simplex
 
 
@@ -25,12 +25,9 @@ def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
     Parameters
     ----------
     s, t : arrays of shape (..., N)
-        The prediction and the truth: histograms that sum to 1. Their leading axes broadcast.
+        The prediction and the truth: histograms that sum to 1. Their leading axes broadcast, to
+        the shape of the result.
     cost : Cost, function of the distance, or matrix
-
-    Returns
-    -------
-    float, or array of shape (...)
 
     References
     ----------
@@ -74,14 +71,7 @@ def transport_plan(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
 
     .. math:: P_{ij} = \big( \min(S_i, T_j) - \max(S_{i-1}, T_{j-1}) \big)_+.
 
-    Parameters
-    ----------
-    s, t, cost
-        As for `transport_cost`.
-
-    Returns
-    -------
-    array of shape (..., N, N)
+    The arguments are those of `transport_cost`, and the result has the shape (..., N, N).
 
     References
     ----------

@@ -26,19 +26,8 @@ def slicing_directions(
 
     from which :math:`D \cdot SW_2^2 \le W_2^2` follows. A line has one direction. In the plane they
     are evenly spaced over half a turn, since opposite directions give the same distance. Above that
-    they are random orthonormal bases.
-
-    Parameters
-    ----------
-    dim : int
-    n_directions : int
-        In three or more dimensions, it is rounded up to a multiple of `dim`.
-    random_state : int, Generator or None
-        Seeds the bases.
-
-    Returns
-    -------
-    array of shape (n_directions, dim)
+    they are random orthonormal bases, seeded by `random_state`, so `n_directions` is rounded up to
+    a multiple of `dim`. The result has a row for each direction.
 
     References
     ----------
@@ -70,24 +59,13 @@ def slicing_directions(
 def quantile_table(measure: Measure, directions: ArrayLike, n_quantiles: int = 32) -> np.ndarray:
     r"""Project a measure on each direction, cut it into bins of equal mass and take their means.
 
-    With :math:`Q_l` the quantile function of projection :math:`l`, and :math:`B` bins, the entry
-    (l, b) is
+    With :math:`Q_l` the quantile function of the projection on row :math:`l` of `directions`, and
+    :math:`B` for the number of bins, `n_quantiles`, the table's entry (l, b) is
 
     .. math:: B \int_{b/B}^{(b+1)/B} Q_l(u) \, du.
 
     The mean squared difference of two tables never exceeds the squared sliced distance. It
     equals it when both measures have `n_quantiles` points of equal weight.
-
-    Parameters
-    ----------
-    measure : Measure
-    directions : array of shape (n_directions, dim)
-    n_quantiles : int
-        The number of bins.
-
-    Returns
-    -------
-    array of shape (n_directions, n_quantiles)
 
     References
     ----------
@@ -140,8 +118,8 @@ def sliced_costs(rows: list[Measure], columns: list[Measure], directions: np.nda
     by_rows = np.zeros((len(rows), len(columns or rows)))
     by_columns = np.zeros((len(columns), len(rows)))
     block = max(MAX_PROJECTED // len(owners), 1)
-    for some in np.split(directions, range(block, len(directions), block)):
-        steps = [quantile_steps(some @ measure.points.T, measure.weights) for measure in measures]
+    for batch in np.split(directions, range(block, len(directions), block)):
+        steps = [quantile_steps(batch @ measure.points.T, measure.weights) for measure in measures]
         values, ends = (np.ascontiguousarray(np.hstack(part)) for part in zip(*steps, strict=True))
         for each in zip(values, ends, ends.argsort(axis=1, kind="stable"), strict=True):
             sweep_quantiles(*each, owners, by_rows, by_columns)

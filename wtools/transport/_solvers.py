@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from wtools._messages import warn
 from wtools.transport._costs import CostLike, as_cost, positive
-from wtools.transport._histograms import check_plan_size, checked_pair
+from wtools.transport._inputs import check_plan_size, checked_pair
 
 DUST = 1e-14  # A flow below this share of the mass is rounding error in the marginals.
 # Stands for log 0, so that differences of logarithms are never inf - inf.
@@ -25,6 +25,7 @@ _LOG_ZERO = -1e30
 _LOG_CUT, _SMALLEST_TRUSTED = -340.0, np.exp(-300.0)
 
 LogMap = Callable[[np.ndarray], np.ndarray]
+PlanAndPotentials = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,7 @@ def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
         = \max_{u_i + v_j \le C_{ij}} \Big( \sum_i u_i s_i + \sum_j v_j t_j \Big)
 
     The minimum is over couplings: matrices :math:`P \ge 0` with row sums `s` and column sums `t`.
-
-    Parameters
-    ----------
-    s, t : arrays of shape (..., N)
-        Histograms that sum to 1.
-    cost : Cost, function of the distance, or matrix
+    The arguments are those of `transport_cost`.
 
     Returns
     -------
@@ -82,15 +78,9 @@ def solve_lp(s: ArrayLike, t: ArrayLike, cost: CostLike) -> Solution:
     >>> round(float(found.value), 3), round(float(found.u @ s + found.v @ t), 3)  # Primal and dual.
     (2.0, 2.0)
     """
-    return network_simplex(*_problem(s, t, cost))
-
-
-def _problem(
-    s: ArrayLike, t: ArrayLike, cost: CostLike
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     s, t = checked_pair(s, t)
     check_plan_size(s.shape[-1])
-    return s, t, as_cost(cost).matrix(s.shape[-1])
+    return network_simplex(s, t, as_cost(cost).matrix(s.shape[-1]))
 
 
 def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solution:
@@ -107,9 +97,7 @@ def network_simplex(s: np.ndarray, t: np.ndarray, matrix: np.ndarray) -> Solutio
     return Solution((plan * matrix).sum((-2, -1)), plan, u, v)
 
 
-def exact_plan(
-    s: np.ndarray, t: np.ndarray, costs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def exact_plan(s: np.ndarray, t: np.ndarray, costs: np.ndarray) -> PlanAndPotentials:
     """An optimal plan between masses of equal totals, and the potentials of rows and columns."""
     plan, u, v = _simplex(s, t, costs)
     # Taking a constant off a row or a column changes no optimal plan.
@@ -120,7 +108,8 @@ def exact_plan(
     better = solve_capped(partial(_simplex, s, t), excess, plan, costs.max() - by_row.min())
     if better is None:
         return plan, u, v
-    return better[0], better[1] + by_row, better[2] + by_column
+    plan, u, v = better
+    return plan, u + by_row, v + by_column
 
 
 def solve_capped(
@@ -145,17 +134,17 @@ def solve_capped(
         flows[is_capped] = 0
 
 
-def _simplex(
-    s: np.ndarray, t: np.ndarray, costs: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _simplex(s: np.ndarray, t: np.ndarray, costs: np.ndarray) -> PlanAndPotentials:
     import ot  # Imported late: it imports torch, and closed forms and slicing need neither.
 
     # The solver's tolerances are absolute, and it needs costs that are not negative.
     lowest = costs.min()
     span = costs.max() - lowest or 1.0
+    s, t, scaled = s.copy(), t.copy(), (costs - lowest) / span
     # Most problems here are small and many, so POT's checks and centring are skipped for speed.
-    bare = {"center_dual": False, "check_marginals": False, "numItermax": 10**9}
-    plan, log = ot.emd(s.copy(), t.copy(), (costs - lowest) / span, log=True, **bare)
+    plan, log = ot.emd(
+        s, t, scaled, numItermax=10**9, log=True, center_dual=False, check_marginals=False
+    )
     if log["warning"]:
         raise RuntimeError(f"the linear program was not solved: {log['warning']}")
     middle = t @ log["v"] / t.sum()
@@ -179,9 +168,8 @@ def sinkhorn(
 
     Parameters
     ----------
-    s, t : arrays of shape (..., N)
-        Histograms that sum to 1.
-    cost : Cost, function of the distance, or matrix
+    s, t, cost
+        As for `transport_cost`.
     reg : float
         The weight of the entropy, in the cost's units.
     max_iter : int
@@ -209,7 +197,9 @@ def sinkhorn(
     >>> [round(float(wt.sinkhorn(s, t, wt.Power(2), reg).value), 2) for reg in (10, 1, 0.1)]
     [2.25, 2.03, 2.0]
     """
-    s, t, matrix = _problem(s, t, cost)
+    s, t = checked_pair(s, t)
+    check_plan_size(s.shape[-1])
+    matrix = as_cost(cost).matrix(s.shape[-1])
     check_iteration(reg, max_iter, tol)
     log_s, log_t = log_of(s), log_of(t)
     to_columns, to_rows = Gibbs(matrix, reg), Gibbs(matrix.T, reg)
@@ -220,8 +210,8 @@ def sinkhorn(
     log_u = np.where(s > 0, log_s - to_rows(end.scalings), -np.inf)
     log_v = np.where(t > 0, end.scalings, -np.inf)
     plan = np.exp(log_u[..., None] - matrix / reg + log_v[..., None, :])
-    value, potentials = (plan * matrix).sum((-2, -1)), (reg * log_u, reg * log_v)
-    return SinkhornSolution(value, plan, *potentials, end.error <= tol, end.error, end.n_iter)
+    value, u, v = (plan * matrix).sum((-2, -1)), reg * log_u, reg * log_v
+    return SinkhornSolution(value, plan, u, v, end.error <= tol, end.error, end.n_iter)
 
 
 def check_iteration(reg: float, max_iter: int, tol: float) -> None:
@@ -270,8 +260,9 @@ def log_of(masses: np.ndarray) -> np.ndarray:
 
 
 def annealing(span: float, reg: float, factor: float = 2) -> np.ndarray:
-    """Regularisations that fall by `factor`, from the scale of the largest cost down to `reg`."""
-    return reg * factor ** np.arange(int(np.log(max(span / 20 / reg, 1)) / np.log(factor)), -1, -1)
+    """The stages on the way to `reg`: they fall by `factor` from the scale of the largest cost."""
+    n_stages = int(np.log(max(span / 20 / reg, 1)) / np.log(factor))
+    return reg * factor ** np.arange(n_stages, 0, -1)
 
 
 class Stop(NamedTuple):
