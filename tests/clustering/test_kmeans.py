@@ -159,6 +159,15 @@ def test_an_empty_cluster_is_refilled(method):
     assert adjusted_rand_score(KINDS, model.labels_) == 1
 
 
+def test_a_cluster_that_is_empty_in_the_last_assignment_takes_a_member():
+    """The two others are refilled first, and draw every measure away from the given centre."""
+    measures, far = blobs(), [wt.Measure([[100, 100]])] * 3
+    model = wt.WassersteinKMeans(3, init=far, max_iter=0).fit(measures)
+    assert all(centre.points.max() < 6 for centre in model.cluster_centers_)
+    assert adjusted_rand_score(KINDS, model.labels_) == 1
+    assert np.array_equal(model.predict(measures), model.labels_)
+
+
 @pytest.mark.parametrize("method", ["sliced", "exact"])
 def test_a_centre_that_starts_as_one_point_can_spread(method):
     ring = wt.Measure(wt.slicing_directions(2, 8))

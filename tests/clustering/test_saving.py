@@ -1,7 +1,6 @@
 import datetime
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -43,14 +42,16 @@ def test_a_saved_fit_opens_whole(kind, fits, tmp_path):
         assert json.loads(archive.read("settings.json"))["format_version"] == 2
 
 
-@pytest.mark.parametrize("kind", ["line", "shapes"])
-def test_files_of_format_1_keep_their_answers(kind, fits):
-    fit, X = (
-        wt.load_clustering(Path(__file__).with_name("stored") / f"{kind}-1.npz"),
-        fits[kind][1],
-    )
-    np.testing.assert_array_equal(fit.predict(X), fit.labels_)
-    assert fit.score(X) == pytest.approx(-fit.inertia_, rel=1e-6)
+def test_the_stored_names_of_types_stay(fits, tmp_path):
+    """A round trip would not notice a change, and users' files would no longer open."""
+    text = ""
+    for model, X in fits["line"], fits["sliced"]:
+        model.fit(X).save(tmp_path / "fit.npz")
+        for name in "fit.npz", "fit.npz.private":
+            with zipfile.ZipFile(tmp_path / name) as archive:
+                text += archive.read("settings.json").decode()
+    for kind in "generator", "measure", "array", "tuple", "date", "time":
+        assert f'"{kind}":' in text
 
 
 def test_another_file_is_refused(tmp_path):

@@ -2,7 +2,7 @@
 
 - `_lloyd`: the one loop. It takes a `Space`, which is a distance and a centre rule.
 - `_spaces`: the spaces of measures. `_poses`: the space of shapes.
-- `_estimator`: the restarts, scikit-learn's methods and the saved file.
+- `_estimator`: the restarts, and scikit-learn's methods. `_saving`: a fit's files.
 - `_kmeans` and `_shapes`: the two estimators, each of which reads its data and chooses a space.
 - `_choose_k`: scores for each number of clusters.
 

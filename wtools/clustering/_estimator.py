@@ -1,7 +1,6 @@
-"""What the two estimators share: the restarts, scikit-learn's methods and the saved file."""
+"""What the two estimators share: the restarts, and scikit-learn's methods."""
 
-import datetime
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,6 @@ from os import PathLike
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.base import (
     BaseEstimator,
@@ -21,7 +19,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from wtools._archive import key_of, private_path, read_archive, write_archive
 from wtools._messages import check_choice, check_count, warn, warn_unused
 from wtools.clustering._lloyd import (
     Lloyd,
@@ -32,15 +29,9 @@ from wtools.clustering._lloyd import (
     split_and_merge,
     ward,
 )
+from wtools.clustering._saving import FITTED, save_fit, stand_ins
 from wtools.clustering._spaces import MeasureSpace
 from wtools.transport import Measure, names_of
-
-# What a fit may set, and `save` stores under these names.
-_FITTED = (
-    *("cluster_centers_", "center_normals_", "labels_", "names_", "inertia_", "history_"),
-    *("n_iter_", "reg_", "n_features_in_", "feature_names_in_"),
-    *("_bins", "_positions", "_tables", "_means"),
-)
 
 
 class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin, BaseEstimator):
@@ -115,7 +106,7 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         check_choice("algorithm", self.algorithm, "lloyd", "hartigan")
 
     def _forget(self) -> None:
-        for name in vars(self).keys() & _FITTED:
+        for name in vars(self).keys() & FITTED:
             delattr(self, name)
 
     def _fit(self, measures: list[Measure]) -> Self:
@@ -162,7 +153,9 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
     def _best_restart(self, space: Space, lloyd: Lloyd, n_init: int) -> Run:
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=n_init).tolist()
-        inits = [self.init] + ["k-means++" if self.init == "ward" else self.init] * (n_init - 1)
+        inits = [self.init] * n_init
+        if self.init == "ward":  # It is not random, so once is enough.
+            inits[1:] = ["k-means++"] * (n_init - 1)
         if n_init > 1:  # The bar is then over the restarts, and not over their steps.
             lloyd = replace(lloyd, progress=False)
         # The data is bound into the function. If it were an argument, joblib might keep its only
@@ -202,38 +195,15 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         to the name. A pickle leaves them out.
         """
         check_is_fitted(self, "labels_")
-        arrays: dict[str, np.ndarray] = {}
-        stand_ins = self._stand_ins()
-        shared = self.get_params() | vars(self) | stand_ins
-        identity = key_of(self.labels_, self.inertia_, list(stand_ins))
-        settings = {
-            "kind": self._kind,
-            "options": {name: _encoded(shared[name], arrays) for name in self.get_params()},
-            "fitted": {name: _encoded(shared[name], arrays) for name in _FITTED if name in shared},
-            "identity": identity,
-        }
-        write_archive(path, "clustering", settings, arrays)
-        if stand_ins:
-            arrays = {}
-            own = {name: _encoded(getattr(self, name), arrays) for name in stand_ins}
-            write_archive(private_path(path), "private", {"model": identity, "own": own}, arrays)
+        save_fit(self, path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | self._stand_ins()  # A pickle may be shared.
+        return super().__getstate__() | stand_ins(self)  # A pickle may be shared.
 
     def __deepcopy__(self, memo: dict) -> Self:
         twin = type(self).__new__(type(self))  # A copy stays at home, and so keeps the names.
         twin.__dict__ = deepcopy(dict(vars(self)), memo)
         return twin
-
-    def _stand_ins(self) -> dict[str, Any]:
-        """What a shared fit has in place of names and given starts, which may be patients'."""
-        stand_ins: dict[str, Any] = {}
-        if getattr(self, "names_", None) is not None:
-            stand_ins["names_"] = None
-        if hasattr(self, "labels_") and not isinstance(self.init, str):
-            stand_ins["init"] = type(self).init
-        return stand_ins
 
 
 def _single_run(space: Space, lloyd: Lloyd, k: int, init: str, seed: int) -> Run:
@@ -242,75 +212,3 @@ def _single_run(space: Space, lloyd: Lloyd, k: int, init: str, seed: int) -> Run
     rng = np.random.default_rng(seed)
     chosen = rng.permutation(len(space))[:k] if init == "random" else plus_plus(space, k, rng)
     return lloyd.run(space, [space.seed(index) for index in chosen])
-
-
-def load(path: str | PathLike, *estimators: type[KMeansBase]) -> Any:
-    """What `save` wrote, as whichever of the `estimators` it was."""
-    settings, arrays = read_archive(path, "clustering")
-    options = {name: _decoded(value, arrays) for name, value in settings["options"].items()}
-    fit = {each._kind: each for each in estimators}[settings["kind"]](**options)
-    for name in settings["fitted"].keys() & _FITTED:
-        setattr(fit, name, _decoded(settings["fitted"][name], arrays))
-    if "identity" in settings and private_path(path).is_file():
-        private, arrays = read_archive(private_path(path), "private")
-        if private["model"] == settings["identity"]:
-            for name in private["own"].keys() & {"names_", "init"}:
-                setattr(fit, name, _decoded(private["own"][name], arrays))
-    return fit
-
-
-def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    """A type that JSON lacks becomes a dictionary of one entry, whose key names the type."""
-
-    def each(items: Any) -> list:
-        return [_encoded(item, arrays) for item in items]
-
-    match value:
-        case np.generic():
-            return _encoded(value.item(), arrays)
-        case None | bool() | int() | float() | str():
-            return value
-        case list() | range():
-            return each(value)
-        case tuple():
-            return {"tuple": each(value)}
-        case Mapping():
-            return {"dict": each(value.items())}
-        case Measure():
-            return {"measure": each([value.points, value.weights])}
-        case np.random.RandomState():
-            return {"generator": each(value.get_state())}
-        case datetime.date():
-            return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
-    if not hasattr(value, "__array__"):
-        return str(value)
-    array = np.asarray(getattr(value, "mid", value))
-    if array.dtype == object:
-        return {"objects": each(array.tolist())}
-    arrays[name := str(len(arrays))] = array
-    return {"array": name}
-
-
-def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
-    if isinstance(value, list):
-        return [_decoded(item, arrays) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ((kind, content),) = value.items()
-    makers: dict[str, Any] = {
-        "tuple": tuple,
-        "dict": dict,
-        "measure": lambda parts: Measure(*parts),
-        "generator": _generator,
-        "time": pd.Timestamp,
-        "date": datetime.date.fromisoformat,
-        "objects": lambda items: np.array(items, object),
-        "array": arrays.__getitem__,
-    }
-    return makers[kind](_decoded(content, arrays))
-
-
-def _generator(state: list) -> np.random.RandomState:
-    generator = np.random.RandomState()
-    generator.set_state(tuple(state))
-    return generator

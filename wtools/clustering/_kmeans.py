@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._messages import check_choice, check_count, warn_unused
-from wtools.clustering._estimator import KMeansBase, load
+from wtools.clustering._estimator import KMeansBase
+from wtools.clustering._saving import load_fit
 from wtools.clustering._shapes import ShapeKMeans
 from wtools.clustering._spaces import (
     ExactSpace,
@@ -54,7 +55,6 @@ class WassersteinKMeans(KMeansBase):
     Parameters
     ----------
     n_clusters : int
-        The number of clusters.
     method : {"sliced", "exact", "sinkhorn", "euclidean"}
         "sliced" compares quantile tables (see `quantile_table`). It iterates on mean tables
         and fits a measure to each at the end. "exact" and "sinkhorn" use the `distance` of
@@ -66,9 +66,10 @@ class WassersteinKMeans(KMeansBase):
         may then be counts. By default each row must sum to 1, and the bins are at a DataFrame's
         headings if those are numbers, or else at 0, ..., N - 1.
     init : "k-means++", "random", "ward", or `n_clusters` starting centres in the form of `X`
-        "random" is as on Long's slides. With "ward", one restart begins at the hierarchical
-        clusters of up to 2,000 items, which helps when clusters are many and small, and the rest
-        by k-means++. An empty cluster takes the measure that is furthest from its centre.
+        k-means++ is the greedy form, and "random" is as on Long's slides. With "ward", one restart
+        begins at the hierarchical clusters of up to 2,000 items, which helps when clusters are many
+        and small, and the rest by k-means++. An empty cluster takes the measure that is furthest
+        from its centre; with fewer distinct measures than clusters, `fit` warns.
     n_init : int or "auto"
         Restarts. "auto" is 3 where each distance is a transport problem, and 10 otherwise.
     max_iter : int
@@ -93,7 +94,6 @@ class WassersteinKMeans(KMeansBase):
     cluster_centers_ : list of Measure
         `labels_`, `inertia_`, `predict`, `transform` and `score` all use these centres.
     labels_ : array of shape (n,)
-        Each measure's cluster.
     names_ : list or None
         The keys of a dictionary or the index of a DataFrame, in the order of `labels_`. They may be
         patients' ids, so a pickle leaves them out, and `save` writes them to a file of their own.
@@ -227,19 +227,9 @@ class WassersteinKMeans(KMeansBase):
 def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
     """Open what the `save` of a `WassersteinKMeans` or a `ShapeKMeans` wrote.
 
-    The file holds no pickle, so opening one runs no code. Names that are text, numbers, dates or
-    tuples of those come back as they were, and any others as their text.
-
-    Parameters
-    ----------
-    path : str or path
-        The saved file.
-
-    Returns
-    -------
-    WassersteinKMeans or ShapeKMeans
-        Fitted, with the options, labels and centres that were saved, and the names if the
-        ``.private`` file lies beside it.
+    The file holds no pickle, so opening one runs no code. The fit has its names if the ``.private``
+    file lies beside it. Those that are text, numbers, dates or tuples of those come back as they
+    were, and any others as their text.
 
     Examples
     --------
@@ -253,4 +243,4 @@ def load_clustering(path: str | PathLike) -> WassersteinKMeans | ShapeKMeans:
     ----------
     Lloyd (1982). Least squares quantization in PCM.
     """
-    return load(path, WassersteinKMeans, ShapeKMeans)
+    return load_fit(path, WassersteinKMeans, ShapeKMeans)

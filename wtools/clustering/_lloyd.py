@@ -32,7 +32,10 @@ class Run:
 
 
 class Space(ABC):
-    """Items, a distance (`costs`) and a centre rule (`update`). Each has its own type of centre."""
+    """Items, a distance (`costs`) and a centre rule (`update`). Each has its own type of centre.
+
+    Override `shortlist` and `seeding_costs` only to save time, where each distance is slow.
+    """
 
     @abstractmethod
     def __len__(self) -> int:
@@ -60,15 +63,15 @@ class Space(ABC):
 
     def assign(self, centres: list) -> Run:
         """Assign each item to its nearest centre. An empty cluster takes the costliest item."""
-        centres = list(centres)
-        for attempts_left in reversed(range(len(centres))):
+        centres, n_refills = list(centres), 0
+        while True:
             costs = self.shortlist(centres)
             labels, least = costs.argmin(axis=1), costs.min(axis=1)
             sizes = np.bincount(labels, minlength=len(centres))
-            if sizes.all() or not least.any() or not attempts_left:
-                break
+            if sizes.all() or not least.any() or n_refills == len(centres) - 1:
+                return Run(centres, labels, float(least.sum()))
             centres[sizes.argmin()] = self.seed(int(least.argmax()))
-        return Run(centres, labels, float(least.sum()))
+            n_refills += 1
 
 
 @dataclass(frozen=True)
@@ -195,9 +198,7 @@ class VectorSpace(Space):
     def update(self, centres: list, labels: np.ndarray) -> list:
         means = _dense(sharing(labels, len(centres)) @ self.rows)
         sizes = np.bincount(labels, minlength=len(centres))
-        return [
-            mean if size else old for mean, size, old in zip(means, sizes, centres, strict=True)
-        ]
+        return [means[j] if sizes[j] else centre for j, centre in enumerate(centres)]
 
 
 def squared_gaps(norms: np.ndarray, products: np.ndarray, centre_norms: np.ndarray) -> np.ndarray:

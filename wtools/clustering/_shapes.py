@@ -36,8 +36,8 @@ def shape_measure(
 ) -> Measure:
     r"""Spread points of equal weight evenly along a silhouette's outline, or over its area.
 
-    By default the :math:`n` points :math:`x_i` are centred on their mean :math:`\bar x`, and
-    divided by their radius :math:`r`:
+    The :math:`n` points :math:`x_i` are (row, column). By default they are centred on their mean
+    :math:`\bar x`, and divided by their radius :math:`r`:
 
     .. math::
 
@@ -58,11 +58,6 @@ def shape_measure(
         By default 256 on an outline and 1,024 on an area.
     ignore_position, ignore_size : bool
         Move the centre of mass to the origin; scale about it to a radius of 1.
-
-    Returns
-    -------
-    Measure
-        Its first two coordinates are (row, column).
 
     Examples
     --------
@@ -171,8 +166,6 @@ class ShapeKMeans(KMeansBase):
 
     Parameters
     ----------
-    n_clusters : int
-        The number of clusters.
     method : {"sliced", "euclidean"}
         "euclidean" is the baseline: the same shapes, poses and search, compared pixel by pixel.
         With any positive `normals`, each pixel has 16 channels for the outline's direction.
@@ -314,20 +307,9 @@ def cluster_shapes(
 ) -> ShapeKMeans:
     """Group silhouettes by shape, whatever their position, size, rotation and reflection.
 
-    This fits a `ShapeKMeans`, which gives the objective.
-
-    Parameters
-    ----------
-    masks : list of 2-D boolean arrays, or the dictionary that `read_shapes` returns
-    n_clusters : int
-        The number of clusters.
-    **options
-        Those of `ShapeKMeans`, such as ``random_state=0`` or ``ignore_rotation=False``.
-
-    Returns
-    -------
-    ShapeKMeans
-        Fitted, with `labels_`, `cluster_centers_`, and a `predict` that takes new masks.
+    `masks` is a list of 2-D boolean arrays, or the dictionary that `read_shapes` returns. The
+    result is a fitted `ShapeKMeans`, whose docstring has the objective and the `options`, such as
+    ``random_state=0`` or ``ignore_rotation=False``.
 
     Examples
     --------
@@ -352,7 +334,7 @@ def cluster_shapes(
 def shape_distances(
     masks: Iterable[ArrayLike] | Mapping[str, ArrayLike], **options: Any
 ) -> np.ndarray:
-    r"""The distances between silhouettes that `cluster_shapes` uses with the same `options`.
+    r"""The matrix of distances that `cluster_shapes` uses, given the same `masks` and `options`.
 
     Let :math:`p_\theta` and :math:`q_\theta` be the quantile functions of two shapes' projections
     on the direction :math:`\theta`, after the second is rotated or reflected by :math:`g`. With
@@ -366,16 +348,6 @@ def shape_distances(
     The first term is the squared sliced Wasserstein distance, over :math:`L` directions. The
     second is the elastic (square-root velocity) term, which is used only with normals. Both are
     approximated from bins of equal mass: 24 of them, or 16 without the elastic term.
-
-    Parameters
-    ----------
-    masks : list of 2-D boolean arrays, or the dictionary that `read_shapes` returns
-    **options
-        Those of `ShapeKMeans`, such as ``stretch=0`` or ``ignore_rotation=False``.
-
-    Returns
-    -------
-    array of shape (n, n)
 
     Examples
     --------

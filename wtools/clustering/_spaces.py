@@ -36,7 +36,7 @@ CENTRE_TOL = 2e-3  # An update stops once a step gains less than this share of t
 
 
 class MeasureSpace(Space):
-    """A space whose items are measures, and whose centres represent measures."""
+    """A space of measures. It turns a measure into a `centre`, and a centre into a `measure`."""
 
     measures: list[Measure]
     n_init = 10  # The number of restarts for "auto".
@@ -75,8 +75,8 @@ class WeightSpace(VectorSpace, MeasureSpace):
     """
 
     def __init__(self, measures: list[Measure], visitors: Sequence[Measure]) -> None:
-        self.measures = measures
-        self.everyone = everyone = [*measures, *visitors]
+        everyone = [*measures, *visitors]
+        self.measures, self.everyone = measures, everyone
         points = np.concatenate([measure.points for measure in everyone])
         self.support, columns = np.unique(points, axis=0, return_inverse=True)
         owners = np.repeat(np.arange(len(everyone)), [len(measure) for measure in everyone])
@@ -120,9 +120,8 @@ class TableSpace(VectorSpace, MeasureSpace):
         if len(self) < MANY_TABLES:
             return None
         # The rows of largest norm are added, or the sample could miss a rare kind of measure.
-        picked = np.append(
-            np.linspace(0, len(self) - 1, 500, dtype=int), self.norms.argsort()[-50:]
-        )
+        spaced = np.linspace(0, len(self) - 1, 500, dtype=int)
+        picked = np.append(spaced, self.norms.argsort()[-50:])
         middle = self.rows[picked].mean(axis=0)
         sample = self.rows[picked] - middle
         variances, mixes = (part[..., ::-1] for part in np.linalg.eigh(sample @ sample.T))

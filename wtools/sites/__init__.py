@@ -1,6 +1,7 @@
 """Facility location: sites placed anywhere, or chosen among candidates.
 
 - `_place`: `place_sites` checks its arguments into a `_request`, searches, and returns a `_plan`.
+- `_costs`: a user's matrix of costs, matched to the places and the candidates.
 - `_objectives`: what is minimised. Each objective is a row of one table there.
 - `_anywhere` and `_candidates`: the two searches.
 

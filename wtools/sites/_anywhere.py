@@ -14,7 +14,7 @@ from wtools._geography import angles, degrees_of
 from wtools._messages import tqdm
 from wtools.clustering import Lloyd, Run, Space, plus_plus
 from wtools.sites._candidates import Problem, search
-from wtools.sites._objectives import Objective, on_sphere
+from wtools.sites._objectives import Objective, on_sphere, route, route_worst
 from wtools.sites._plan import SitePlan, described
 from wtools.sites._request import Effort, Request, vectors_of
 
@@ -42,7 +42,8 @@ class SiteSpace(Space):
         return angles(self.places, np.array(centres)) ** self.objective.power
 
     def assign(self, centres: list) -> Run:
-        routes = self.objective.route(self.costs(centres), self.demand, self.room)
+        solve = route if self.objective.is_total else route_worst
+        routes = solve(self.costs(centres), self.demand, self.room)
         return Run(centres, routes.plan, routes.cost)
 
     def update(self, centres: list, labels: np.ndarray) -> list:
@@ -83,7 +84,7 @@ def place_anywhere(request: Request, effort: Effort) -> SitePlan:
         )
     best = _best_restart(space, n_sites, effort) if n_new else space.assign(list(fixed))
     is_affordable = room is None and len(places) <= MAX_TRIED_PLACES
-    if n_new and is_affordable and request.objective.has_many_minima:
+    if n_new and is_affordable and request.objective.power == 1:  # These have many local minima.
         spots, sizes = np.vstack([fixed, places]), np.zeros(n_sites, int)
         problem = Problem(angles(places, spots), request.demand, request.existing, sizes, None)
         choice, _ = search(problem, request.objective, effort)

@@ -34,27 +34,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Problem:
-    """The p-median problem (Hakimi, 1965), with capacities and with sites that are open already.
+    """The p-median problem (Hakimi, 1965), with capacities and with sites that are open already."""
 
-    Attributes
-    ----------
-    costs : array of shape (places, candidates)
-        Infinite where there is no route.
-    demand : array
-        Each place's share of the cases.
-    fixed : array
-        The candidates of the first sites.
-    sizes : array
-        For each site, its row of `room`. Sites with equal shares have the same size.
-    room : array of shape (sizes, candidates), or None
-        The capacity of a site of each size at each candidate, as a share of the cases.
-    """
-
-    costs: np.ndarray
-    demand: np.ndarray
-    fixed: np.ndarray
-    sizes: np.ndarray
-    room: np.ndarray | None
+    costs: np.ndarray  # Places by candidates, infinite where there is no route.
+    demand: np.ndarray  # Each place's share of the cases.
+    fixed: np.ndarray  # The candidates of the first sites.
+    sizes: np.ndarray  # For each site, its row of `room`. Sites with equal shares have one size.
+    room: np.ndarray | None  # Sizes by candidates: the most that a site holds, as a share.
 
     @cached_property
     def fine(self) -> float:
@@ -332,9 +318,8 @@ def _feasible(problem: Problem, deadline: float) -> Choice:
     """A first choice. Its value is infinite if `milp` proves that none serves every case."""
     best = _swap_search(problem, problem.greedy(), deadline)
     if best.routes.unserved:
-        sites, proved = problem.solve(
-            np.isfinite(problem.costs), max(deadline - time.monotonic(), 1)
-        )
+        seconds = max(deadline - time.monotonic(), 1)
+        sites, proved = problem.solve(np.isfinite(problem.costs), seconds)
         if sites is not None:
             return _swap_search(problem, sites, deadline)
         if proved == np.inf:
@@ -393,19 +378,22 @@ def _best_response(problem: Problem, fees: np.ndarray) -> tuple[np.ndarray, np.n
     margins, demand = problem.fined - fees[:, None], problem.demand
     if problem.room is None:
         losses = (demand @ np.minimum(margins, 0))[None]
-    else:  # A continuous knapsack: a site fills with the places of lowest reduced cost.
-        order = margins.T.argsort(axis=1)
-        ranked, amounts = np.take_along_axis(margins.T, order, axis=1), demand[order]
-        ahead, amounts = amounts.cumsum(axis=1) - amounts, np.where(ranked < 0, amounts, 0)
-        fillings = ((room[:, None] - ahead).clip(0, amounts) for room in problem.room)
-        losses = np.array([(filling * ranked).sum(axis=1) for filling in fillings])
-    if problem.is_one_size:
-        closed = losses[0].copy()
-        closed[problem.fixed] = np.inf
-        sites = np.append(problem.fixed, closed.argsort())[: len(problem.sizes)]
-    else:
-        sites = problem.cheapest(losses[problem.sizes])
-    if (room := problem.room_of(sites)) is None:
+        sites = _least_losses(problem, losses)
         return sites, losses, demand * (margins[:, sites] < 0).sum(axis=1)
-    taken = (room[:, None] - ahead[sites]).clip(0, amounts[sites])
+    # A continuous knapsack: a site fills with the places of lowest reduced cost.
+    order = margins.T.argsort(axis=1)
+    ranked, amounts = np.take_along_axis(margins.T, order, axis=1), demand[order]
+    ahead, amounts = amounts.cumsum(axis=1) - amounts, np.where(ranked < 0, amounts, 0)
+    fillings = ((room[:, None] - ahead).clip(0, amounts) for room in problem.room)
+    losses = np.array([(filling * ranked).sum(axis=1) for filling in fillings])
+    sites = _least_losses(problem, losses)
+    taken = (problem.room[problem.sizes, sites, None] - ahead[sites]).clip(0, amounts[sites])
     return sites, losses, np.bincount(order[sites].ravel(), taken.ravel(), len(demand))
+
+
+def _least_losses(problem: Problem, losses: np.ndarray) -> np.ndarray:
+    if not problem.is_one_size:
+        return problem.cheapest(losses[problem.sizes])
+    closed = losses[0].copy()
+    closed[problem.fixed] = np.inf
+    return np.append(problem.fixed, closed.argsort())[: len(problem.sizes)]

@@ -34,15 +34,17 @@ def route(costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) -> Rou
         # More than any rerouting through the sites costs, so missing routes are a last resort.
         penalty = 2 * (len(room) + 1) * costs.max(where=is_open, initial=0) or 1.0
         priced, sent, taken = np.where(is_open, costs, penalty), demand, room
+        # To make the totals equal, a dummy place fills spare room, or a dummy site takes the rest.
         if (spare := room.sum() - demand.sum()) > ROUNDING:
-            priced, sent = np.vstack([priced, prices]), np.append(demand, spare)
+            priced, sent = np.vstack([priced, np.zeros(len(room))]), np.append(demand, spare)
         elif spare < -ROUNDING:
             priced, taken = np.c_[priced, np.full(len(demand), penalty)], np.append(room, -spare)
         flows, _, potentials = exact_plan(sent, taken, priced)
         plan, potentials = flows[: len(demand), : len(room)], potentials[: len(room)]
         prices = potentials.max() - potentials
     plan = np.where(is_open & (plan > ROUNDING * demand[:, None]), plan, 0)
-    unserved = (missing := demand - plan.sum(axis=1))[missing > 1e-9 * demand + 1e-15].sum()
+    missing = demand - plan.sum(axis=1)
+    unserved = missing[missing > 1e-9 * demand + 1e-15].sum()
     return Routes(plan, float(plan[plan > 0] @ costs[plan > 0]), float(unserved), prices)
 
 
@@ -124,14 +126,10 @@ class Objective:
     is_total: bool  # The costs add up over the cases, or else the largest counts.
     # Given the places as unit vectors, a plan and the sites, it returns better sites.
     move: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-    has_many_minima: bool
-
-    def route(self, costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) -> Routes:
-        return route(costs, demand, room) if self.is_total else route_worst(costs, demand, room)
 
 
 OBJECTIVES = {
-    "rms": Objective("rms", 2, is_total=True, move=_towards_means, has_many_minima=False),
-    "mean": Objective("mean", 1, is_total=True, move=_towards_medians, has_many_minima=True),
-    "worst": Objective("worst", 1, is_total=False, move=_to_cap_centres, has_many_minima=True),
+    "rms": Objective("rms", 2, is_total=True, move=_towards_means),
+    "mean": Objective("mean", 1, is_total=True, move=_towards_medians),
+    "worst": Objective("worst", 1, is_total=False, move=_to_cap_centres),
 }

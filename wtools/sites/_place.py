@@ -13,6 +13,7 @@ from wtools._messages import check_choice, check_count, warn_unused
 from wtools.sites import _request as inputs
 from wtools.sites._anywhere import place_anywhere
 from wtools.sites._candidates import choose_among
+from wtools.sites._costs import checked_costs
 from wtools.sites._objectives import OBJECTIVES
 from wtools.sites._plan import SitePlan
 from wtools.sites._request import Effort, Request
@@ -63,9 +64,9 @@ def place_sites(
         Where a site can be built, one at most at each.
     cost : DataFrame or array of shape (places, candidates), optional
         Such as minutes by road; by default kilometres. A DataFrame is matched by its names, and an
-        array by its order. Coordinates then serve only for maps, and to break ties. There is no
-        route where a cost is NaN, infinity, a router's code such as 2147483647, or a code such as
-        99999 or 1e9 far above the rest.
+        array by its order. Coordinates then serve only for maps, and among equal costs, to choose
+        the nearest site. There is no route where a cost is NaN, infinity, a router's code such as
+        2147483647, or a code such as 99999 or 1e9 far above the rest.
     missing : list of numbers, optional
         More codes for no route. An empty list says that only the routers' own are codes.
     objective : {"rms", "mean", "worst"}
@@ -74,7 +75,8 @@ def place_sites(
     capacity : "free", "equal" or array of shape (n_sites,), optional
         By default, "free": everyone goes to the nearest site that has room. Or each site takes an
         equal share of the cases, as in Long's barycenter; or a share in proportion to its
-        capacity, existing sites first. Such sites are filled: for upper limits, give `max_load`.
+        capacity, existing sites first. Such sites are filled, and a warning says so if a capacity
+        is 10 or more and they do not add up to the cases. For upper limits, give `max_load`.
     max_load : number or array, optional
         The most cases that a site may take: one number, or one for each candidate, or with no
         candidates one for each site.
@@ -90,10 +92,6 @@ def place_sites(
         The seed of the restarts.
     progress : bool
         Show a bar over the restarts, where there are no candidates.
-
-    Returns
-    -------
-    SitePlan
 
     Examples
     --------
@@ -138,7 +136,7 @@ def place_sites(
     shares = inputs.checked_shares(capacity, n_sites, places["cases"].sum())
     _warn_of_strays(places, spots)
     warn_unused("With no cost=, place_sites", missing=cost is None and missing is not None)
-    costs = None if cost is None else inputs.checked_costs(cost, places, spots, missing)
+    costs = None if cost is None else checked_costs(cost, places, spots, missing)
     if is_anywhere:
         warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
         loads = inputs.checked_loads(max_load, pd.DataFrame({"name": range(n_sites)}), "site")

@@ -159,14 +159,14 @@ def described(
     names, numbers = pd.Index(places["name"], name="place"), pd.RangeIndex(len(sites), name="site")
     i, j = np.nonzero(shares * counts[:, None])
     lat, lon = places[["lat", "lon"]].to_numpy()[i].T
-    journeys = {"place": names[i], "lat": lat, "lon": lon, "site": j, "share": shares[i, j]}
-    journeys |= {"cases": shares[i, j] * counts[i], "km": km[i, j]}
+    journeys = pd.DataFrame({"place": names[i], "lat": lat, "lon": lon, "site": j})
+    journeys = journeys.assign(share=shares[i, j], cases=shares[i, j] * counts[i], km=km[i, j])
     if costs is not None:
         journeys["cost"] = costs[i, j]
     sites = sites.set_axis(numbers)
     sites.insert(2, "share", plan.sum(axis=0))
-    tables = sites, pd.DataFrame(shares, names, numbers), pd.DataFrame(journeys)
-    return SitePlan(*tables, len(request.existing), request.objective.name, bound)
+    by_place, n_existing = pd.DataFrame(shares, names, numbers), len(request.existing)
+    return SitePlan(sites, by_place, journeys, n_existing, request.objective.name, bound)
 
 
 def _positions(table: pd.DataFrame) -> list[list[float]]:

@@ -139,7 +139,7 @@ def pairwise_distances(
         positive("reg", reg)
     if not isinstance(directions, int | np.integer):
         units = unit_directions(directions, dim)
-    elif method == "sliced" or directions != N_DIRECTIONS:
+    elif method == "sliced" or directions != N_DIRECTIONS:  # Or spare a slow QR decomposition.
         units = slicing_directions(dim, int(directions), random_state=random_state)
     warn_unused(
         f"method={method!r}",
