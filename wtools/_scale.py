@@ -76,8 +76,8 @@ class Scale:
         by_number = _by_number(found, where or (lambda _: name), is_real)
         scale = cls(*_filled_in(by_number, found, length, name))
         if headings := headings_of(probabilities):
-            places = scale.places(headings)
-            if min(places) > 0 or max(places) < len(scale) - 1:  # A label lies beyond them all.
+            ranks = scale.places(headings)
+            if min(ranks) > 0 or max(ranks) < len(scale) - 1:  # A label lies beyond them all.
                 raise ValueError(scale._mismatch(len(headings)))
         return scale
 

@@ -209,5 +209,5 @@ def test_bad_arrays(change, cause):
 
 
 def test_too_large_a_size_is_refused():
-    with pytest.raises(ValueError, match="4096"):
+    with pytest.raises(ValueError, match="at most 4,096"):
         wt.GradedImages.from_arrays(PIXELS, GRADES).pixels(100_000)

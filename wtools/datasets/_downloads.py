@@ -4,8 +4,6 @@ import os
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -17,7 +15,7 @@ from wtools._files import PARTIAL, atomic_path, cache_folder
 from wtools._messages import tqdm
 
 RETRIES = 1  # pooch waits a second before it, also where there is no network.
-_MAY_DOWNLOAD = ContextVar("may_download", default=True)
+MAY_DOWNLOAD = ContextVar("may_download", default=True)  # False while `fetch` only looks.
 
 
 class DataNotFound(FileNotFoundError):
@@ -26,15 +24,6 @@ class DataNotFound(FileNotFoundError):
 
 class GetByHand(DataNotFound):
     """A data set is not here, and its publisher offers no address to download it from."""
-
-
-@contextmanager
-def no_downloads() -> Iterator[None]:
-    token = _MAY_DOWNLOAD.set(False)
-    try:
-        yield
-    finally:
-        _MAY_DOWNLOAD.reset(token)
 
 
 def _own_copy(name: str) -> Path | None:
@@ -57,7 +46,7 @@ def _advice(name: str, url: str, cause: str) -> str:
 def _check_online(name: str, url: str) -> None:
     if os.environ.get("WTOOLS_OFFLINE", "") not in ("", "0"):
         raise DataNotFound(_advice(name, url, "WTOOLS_OFFLINE is set"))
-    if not _MAY_DOWNLOAD.get():
+    if not MAY_DOWNLOAD.get():
         raise DataNotFound(_advice(name, url, "no download was tried"))
 
 

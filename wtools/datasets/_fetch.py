@@ -5,17 +5,17 @@ from pathlib import Path
 
 from wtools._messages import check_choice
 from wtools.datasets import _medical, _shapes, _tables
-from wtools.datasets._downloads import DataNotFound, GetByHand, no_downloads
+from wtools.datasets._downloads import MAY_DOWNLOAD, DataNotFound, GetByHand
 
 # For each set, a call that gets all of it and returns its folder.
 _FINDERS: dict[str, Callable[[], Path]] = {
     "retinamnist": lambda: _medical.retinamnist_file().parent,
     "kimia99": _shapes.kimia99_folder,
-    "jhu": _tables.jhu_folder,
+    "jhu": lambda: [*map(_tables.jhu_report, _tables.JHU_CHECKSUMS)][-1].parent,
     "breast_usg": lambda: _medical.breast_usg_files()[1].parent,
     "idrid": lambda: _medical.idrid_folder().parent,
     "covid_ct": lambda: _medical.covid_ct_folders()[0].parent,
-    "tables": _tables.ordinal_tables_folder,
+    "tables": lambda: [*map(_tables.ordinal_file, _tables.ORDINAL_CHECKSUMS)][-1].parent,
     "knees": _medical.knees_folder,
     "lidc": lambda: _tables.lidc_file().parent,
     "weather": lambda: _tables.weather_file().parent,
@@ -29,15 +29,15 @@ def fetch(name: str, *, download: bool = True) -> tuple[str, str]:
     "missing" or "by hand", with the set's folder or with what to do to get it.
     """
     check_choice("name", name, *_FINDERS)
+    state, detail = _find(name, download=False)
+    return _find(name, download=True) if download and state == "missing" else (state, detail)
+
+
+def _find(name: str, *, download: bool) -> tuple[str, str]:
+    token = MAY_DOWNLOAD.set(download)
     try:
-        try:
-            with no_downloads():
-                return "present", str(_FINDERS[name]())
-        except GetByHand as error:
-            return "by hand", str(error)
-        except DataNotFound:
-            if not download:
-                raise
-        return "downloaded", str(_FINDERS[name]())
+        return "downloaded" if download else "present", str(_FINDERS[name]())
     except (DataNotFound, ValueError) as error:
-        return "missing", str(error)
+        return "by hand" if isinstance(error, GetByHand) else "missing", str(error)
+    finally:
+        MAY_DOWNLOAD.reset(token)

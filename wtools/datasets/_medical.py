@@ -2,6 +2,7 @@
 
 import zipfile
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ from PIL import Image
 from wtools._messages import check_count
 from wtools.datasets._downloads import find_file, find_folder
 from wtools.readers import (
+    MAX_SIZE,
     SPLITS,
     GradedImages,
     GradedRows,
     assemble,
-    check_size,
     image_files,
     map_images,
     on_black,
@@ -36,8 +37,10 @@ IDRID_URL = "https://ieee-dataport.org/open-access/indian-diabetic-retinopathy-i
 KNEES_URL = "https://data.mendeley.com/datasets/56rmx5bjcr/1"
 KL_GRADES = ("none", "doubtful", "minimal", "moderate", "severe")
 TCIA_URL = "https://www.cancerimagingarchive.net/wp-content/uploads/"
-
 COVID_CT_URL = "https://github.com/UCSD-AI4H/COVID-CT"
+
+idrid_folder = partial(find_folder, "idrid/B. Disease Grading", IDRID_URL)
+knees_folder = partial(find_folder, "knee/kneeKL224", KNEES_URL)
 
 
 def retinamnist_file(size: int = 28) -> Path:
@@ -88,10 +91,6 @@ def _columns(path: Path, **headings: str) -> pd.DataFrame:
     return pd.DataFrame(columns).rename(table.where)
 
 
-def idrid_folder() -> Path:
-    return find_folder("idrid/B. Disease Grading", IDRID_URL)
-
-
 def idrid() -> GradedImages:
     """IDRiD: 516 fundus photographs with five grades of diabetic retinopathy.
 
@@ -140,10 +139,6 @@ def breast_usg() -> GradedImages:
     rows = _columns(workbook, image="Image_filename", grade="BIRADS", patient="CaseID")
     data = assemble(GradedRows(rows), folder, [["1", "2"], "3", "4a", "4b", "4c", "5"])
     return replace(data, name="BrEaST", kind="ultrasound")
-
-
-def knees_folder() -> Path:
-    return find_folder("knee/kneeKL224", KNEES_URL)
 
 
 def knees() -> GradedImages:
@@ -197,7 +192,7 @@ def covid_ct(*, size: int = 64) -> Slices:
     Each is stretched to a square of side `size`, so that how a figure happened to be cropped does
     not show as bars of padding.
     """
-    check_size(size)
+    check_count("size", size, 1, MAX_SIZE)
 
     def square(path: Path) -> np.ndarray:
         grey = on_black(open_picture(path).shades()).convert("L")
@@ -215,7 +210,7 @@ def _spots(grid: np.ndarray, centres: np.ndarray, radius: float) -> np.ndarray:
 
 
 def _grid(size: int) -> np.ndarray:
-    check_size(size)
+    check_count("size", size, 1, MAX_SIZE)
     side = (np.arange(size) + 0.5) * 2 / size - 1
     return side + 1j * side[:, None]
 

@@ -1,8 +1,8 @@
 """Silhouettes of known classes: Kimia 99, and generated ones that no method was designed with."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -37,6 +37,7 @@ KIMIA_LABELS = {
     for stem, _, endings in (family.partition(":") for family in families.split())
     for ending in endings.split(",")
 }
+kimia99_folder = partial(find_files, "kimia99", sorted(KIMIA_LABELS), KIMIA_URL, KIMIA_CHECKSUM)
 
 Stroke = list[tuple[float, float, float]]  # The (x, y, radius) through which a round pen passes.
 
@@ -61,10 +62,6 @@ class Shapes:
 
     def __repr__(self) -> str:
         return f"<{self.name}: {len(self)} shapes in {len(self.class_names)} classes>"
-
-
-def kimia99_folder() -> Path:
-    return find_files("kimia99", sorted(KIMIA_LABELS), KIMIA_URL, KIMIA_CHECKSUM)
 
 
 def kimia99() -> Shapes:

@@ -4,6 +4,7 @@ import re
 import sqlite3
 import warnings
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -65,16 +66,14 @@ JHU_CHECKSUMS = {
     "06-01-2020": "c544469249254c8f25411cab56c25104fdc90a108a3af7242819e7f239bd1767",
 }
 
+lidc_file = partial(find_file, "lidc/pylidc.sqlite", LIDC_URL, LIDC_CHECKSUM)
+weather_file = partial(find_file, "weather/nasaweather_atmos.csv.gz", WEATHER_URL, WEATHER_CHECKSUM)
 
-def _ordinal_file(name: str) -> Path:
+
+def ordinal_file(name: str) -> Path:
     check_choice("name", name, *ORDINAL_CHECKSUMS)
     url = f"{TEACHING_DATA_URL}ordinal_regression/{name}.csv"
     return find_file(f"ordinal_tables/{name}.csv", url, ORDINAL_CHECKSUMS[name])
-
-
-def ordinal_tables_folder() -> Path:
-    files = [_ordinal_file(name) for name in ORDINAL_CHECKSUMS]
-    return files[-1].parent
 
 
 def ordinal_table(name: str) -> GradedFeatures:
@@ -88,10 +87,9 @@ def ordinal_table(name: str) -> GradedFeatures:
         "californiahousing", "cement_strength", "fireman_example", "kinematics", "machine_ord",
         "stock_ord" or "wisconsin_breast_ord".
     """
-    with warnings.catch_warnings():
-        # Some have identical rows with different grades, which their audit still lists.
-        warnings.simplefilter("ignore", AuditWarning)
-        return read_graded_table(_ordinal_file(name), grade="response", patient=False)
+    # Some have identical rows with different grades, which their audit still lists.
+    with warnings.catch_warnings(action="ignore", category=AuditWarning):
+        return read_graded_table(ordinal_file(name), grade="response", patient=False)
 
 
 def synthetic_table(n: int = 1000, *, raters: int = 1, seed: int = 0) -> GradedFeatures:
@@ -117,10 +115,6 @@ def synthetic_table(n: int = 1000, *, raters: int = 1, seed: int = 0) -> GradedF
     )
 
 
-def lidc_file() -> Path:
-    return find_file("lidc/pylidc.sqlite", LIDC_URL, LIDC_CHECKSUM)
-
-
 def lidc(*, features: str = "contours") -> GradedFeatures:
     """Lung nodules with the `votes` of two to four radiologists on their malignancy.
 
@@ -142,11 +136,11 @@ def lidc(*, features: str = "contours") -> GradedFeatures:
     rows = rows[rows.groupby("nodule")["malignancy"].transform("size").between(2, 4)]
     nodules = rows.groupby("nodule")
     columns = RATINGS if features == "ratings" else SHAPE
-    votes = pd.crosstab(rows["nodule"], rows["malignancy"]).reindex(columns=range(1, 6))
+    votes = pd.crosstab(rows["nodule"], rows["malignancy"])
     return GradedFeatures(
         nodules[columns].mean(),
         patients=nodules["patient_id"].first(),
-        votes=votes.fillna(0).astype(int),
+        votes=votes.reindex(columns=range(1, 6), fill_value=0),
         grade_names=MALIGNANCY,
         name="LIDC",
     )
@@ -199,10 +193,6 @@ def _linked(centroids: pd.DataFrame) -> pd.Series:
     return centroids.index.to_series().groupby(nodule).transform("min")
 
 
-def weather_file() -> Path:
-    return find_file("weather/nasaweather_atmos.csv.gz", WEATHER_URL, WEATHER_CHECKSUM)
-
-
 def weather() -> pd.DataFrame:
     """72 months at each of 24 x 24 places round Central America, from 1995 to 2000.
 
@@ -240,11 +230,6 @@ def jhu_report(date: str = "04-01-2020") -> Path:
     if not re.fullmatch(r"(0[1-9]|1[0-2])-[0-3]\d-20\d\d", date):
         raise ValueError(f"date must be MM-DD-YYYY, such as 04-01-2020, not {date!r}")
     return find_file(f"jhu/{date}.csv", f"{JHU_URL}{date}.csv", JHU_CHECKSUMS.get(date))
-
-
-def jhu_folder() -> Path:
-    reports = [jhu_report(date) for date in JHU_CHECKSUMS]
-    return reports[-1].parent
 
 
 def results(name: str) -> pd.DataFrame:

@@ -16,9 +16,9 @@ from ._labels import AuditWarning as AuditWarning
 from ._labels import Labels as Labels
 from ._labels import unknown_patients as unknown_patients
 from ._preparation import LARGEST_THUMBNAIL as LARGEST_THUMBNAIL
+from ._preparation import MAX_SIZE as MAX_SIZE
 from ._preparation import Preparation as Preparation
 from ._preparation import Source as Source
-from ._preparation import check_size as check_size
 from ._preparation import map_images as map_images
 from ._read_cases import read_cases as read_cases
 from ._read_distributions import read_distributions as read_distributions

@@ -100,12 +100,8 @@ def _places(rows: pd.DataFrame) -> pd.Series:
     numbers = []
     for place, row in enumerate(rows.fillna({"lat": 0, "lon": 0}).itertuples()):
         lat, lon = row.lat, row.lon
-        name = (
-            row.key,
-            getattr(row, "state", ""),
-            None if row.key else (round(lat, 4), round(lon, 4)),
-        )
-        namesakes = known.setdefault(name, [])
+        name = row.key or (round(lat, 4), round(lon, 4))
+        namesakes = known.setdefault((name, getattr(row, "state", "")), [])
         near = (n for y, x, n in namesakes if max(abs(y - lat), abs(x - lon)) < SAME_PLACE)
         numbers.append(next(near, place))
         if numbers[-1] == place:

@@ -15,10 +15,10 @@ from wtools._arrays import as_array
 from wtools._cache import cached_array, digest, file_digest, sole_writer
 from wtools._cells import Missing
 from wtools._files import atomic_path, cache_folder
-from wtools.readers import _images
-from wtools.readers._images import Intensity, Picture, on_black
+from wtools._messages import check_choice, check_count
+from wtools.readers._images import Intensity, Picture, UnreadableImage, on_black, open_picture
 from wtools.readers._labels import Audit, Labels, case_fields, grade_fields, unknown_patients
-from wtools.readers._preparation import Preparation, Source, check_kind, check_size, map_images
+from wtools.readers._preparation import KINDS, MAX_SIZE, Preparation, Source, map_images
 
 PIXELS_VERSION = 2  # Raise it when `Preparation` changes, so that no old cache is used.
 FEW_SHADES = 8
@@ -51,15 +51,14 @@ def inspect_files(folder: Path, paths: list[Path]) -> list[ImageFile | str]:
         try:
             byte_digest = file_digest(path)
             if not (facts := known.get(byte_digest)):
-                facts = new[byte_digest] = _facts(_images.open_picture(path, at_least=512))
-        except _images.UnreadableImage as error:
+                facts = new[byte_digest] = _facts(open_picture(path, at_least=512))
+        except UnreadableImage as error:
             return error.reason
         except OSError as error:
             return str(error.strerror)
         pixels, extent, *flags = facts
-        return ImageFile(
-            path.absolute(), byte_digest, pixels, extent and Intensity(*extent), *flags
-        )
+        extent = Intensity(*extent) if extent else None
+        return ImageFile(path.absolute(), byte_digest, pixels, extent, *flags)
 
     files = list(map_images(inspect, paths, "Checking"))
     if new:
@@ -103,7 +102,8 @@ class GradedImages(Labels):
     names, patients, split, votes, name, synthetic
         As the parameters of `GradedFeatures`, for each image.
     kind : {"fundus", "ultrasound", "plain"}
-        Fundus photographs are cropped to the retina, and ultrasound scans are made grey.
+        Fundus photographs are cropped to the retina, but for squares of at most 64 pixels.
+        Ultrasound scans are made grey.
 
     References
     ----------
@@ -130,7 +130,7 @@ class GradedImages(Labels):
     _samples: np.ndarray | None = None  # Arrays that were not bytes, for a model's own scale.
 
     def __post_init__(self) -> None:
-        check_kind(self.kind)
+        check_choice("kind", self.kind, *KINDS)
         self._check_labels(len(self._images))
 
     @classmethod
@@ -233,7 +233,7 @@ class GradedImages(Labels):
         Each keeps its proportions, and is padded with black. They are decoded and resized once,
         into a file in the cache; the array maps that file, so it may be larger than memory.
         """
-        check_size(size)
+        check_count("size", size, 1, MAX_SIZE)
         shape = (len(self), int(size), int(size), 3)
         if self._images.shape == shape and self._preparation.keeps(size, size):
             view = self._images.view()

@@ -1,10 +1,9 @@
 """From a file or an array to a network's square input, alike for training and prediction."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,8 +12,7 @@ from joblib import cpu_count
 from PIL import Image
 
 from wtools._messages import some, tqdm, warn
-from wtools.readers import _images
-from wtools.readers._images import Intensity, Picture, Span, on_black
+from wtools.readers._images import Intensity, Picture, Span, UnreadableImage, on_black, open_picture
 
 KINDS = ("fundus", "ultrasound", "plain")
 LARGEST_THUMBNAIL = 64
@@ -40,7 +38,7 @@ class Preparation:
         def square(row: int) -> tuple[np.ndarray, str]:
             try:
                 image, doubt = self.image(sources[row], size)
-            except _images.UnreadableImage:
+            except UnreadableImage:
                 raise
             except ValueError as error:
                 raise ValueError(f"the image {names[row]}: {error}") from None
@@ -56,11 +54,11 @@ class Preparation:
             yield pixels
 
     def stored(self) -> dict[str, Any]:
-        return dataclasses.asdict(self) | {"full_depth": True}  # Which earlier models lack.
+        return asdict(self) | {"full_depth": True}  # Which earlier models lack.
 
     def image(self, source: Source, size: int) -> tuple[Image.Image, str]:
         """Ready to be resized, with any doubt about it."""
-        picture = _images.open_picture(source) if isinstance(source, Path) else source
+        picture = open_picture(source) if isinstance(source, Path) else source
         span, doubt = self._span(picture)
         image = on_black(picture.shades(span))
         return image if self.keeps(*image.size) else self.as_kind(image), doubt
@@ -104,16 +102,6 @@ class Preparation:
                 f"images give no scale for such; {way_out}"
             )
         return (0, 1 if picture.samples.dtype.kind in "fb" and extent.high < 2 else 255), ""
-
-
-def check_kind(kind: str) -> None:
-    if kind not in KINDS:
-        raise ValueError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
-
-
-def check_size(size: int) -> None:
-    if not isinstance(size, int | np.integer) or not 1 <= size <= MAX_SIZE:
-        raise ValueError(f"size must be a whole number from 1 to {MAX_SIZE}, not {size!r}")
 
 
 def map_images(work: Callable[[Any], Result], items: Sequence[Any], doing: str) -> Iterator[Result]:

@@ -58,7 +58,8 @@ def read_cases(
         An earlier file, which is subtracted to leave the new cases. A count that fell gives 0.
     columns : dict, optional
         Your headings for any of "place", "lat", "lon", "cases", "state" and "date", if they are
-        not usual ones such as county, latitude, confirmed and week: ``{"cases": "Deaths"}``.
+        not usual ones such as county, latitude, confirmed and week: ``{"cases": "Deaths"}``. With
+        no usual heading, the first spare column is the place, and any column of dates the date.
     date : str, optional
         For running totals with a row for each place and date: the date to read, or ``"last"``.
         A `since` file with dates is then read at its last one.
@@ -102,12 +103,12 @@ def read_cases(
     options = TableOptions(encoding, sheet, decimal, missing, replace)
 
     roles = _roles(path, columns or {}, options)
-    rows, region = _places(roles, state, date, repeats)
+    rows, region = _one_row_each(roles, state, date, repeats)
     fallen: list[dict] = []
     if since is not None:
         then = _roles(since, columns or {}, options)
         last = "last" if date is not None and "date" in then else None
-        earlier, _ = _places(then, state, last, repeats)
+        earlier, _ = _one_row_each(then, state, last, repeats)
         rows, fallen = subtract(rows, earlier, falls)
 
     placed = rows.reason == ""
@@ -197,7 +198,7 @@ def _columns(roles: Roles) -> dict[str, str]:
     return {role: roles[role] for role in HEADINGS if role in roles}
 
 
-def _places(
+def _one_row_each(
     roles: Roles, state: str | None, date: object, repeats: str | None
 ) -> tuple[pd.DataFrame, str | None]:
     """The `_rows` of one date, with each place once."""
@@ -238,12 +239,14 @@ def _rows(roles: Roles, state: str | None) -> tuple[pd.DataFrame, str | None]:
     rows["lat"] = table.degrees(cells, roles["lat"], "latitude")
     rows["lon"] = table.degrees(cells, roles["lon"], "longitude")
     rows["cases"] = _counts(table, cells, roles["cases"])
+    # Reports of several dates may have been joined.
+    is_series = "date" in text and text.date[text.place.duplicated(keep=False)].nunique() > 1
     reasons = {
         "no count": rows.cases.isna(),
         "no state": text.state == "" if name and "country" not in text else False,
         "no coordinates": rows.lat.isna() | rows.lon.isna(),
         "coordinates 0, 0": (rows.lat == 0) & (rows.lon == 0),
-        REPEAT: rows.duplicated() & is_report & (not _is_series(text)),
+        REPEAT: rows.duplicated() if is_report and not is_series else False,
     }
     rows["reason"] = np.select(list(reasons.values()), list(reasons), "")
     rows["key"] = text.place.map(heading_key) if is_named or is_report else ""
@@ -260,11 +263,6 @@ def _rows(roles: Roles, state: str | None) -> tuple[pd.DataFrame, str | None]:
                 "place; if it is their total, remove it or name it Total"
             )
     return rows, name
-
-
-def _is_series(text: pd.DataFrame) -> bool:
-    """Whether reports of several dates were joined."""
-    return "date" in text and text.date[text.place.duplicated(keep=False)].nunique() > 1
 
 
 def _in_report(text: pd.DataFrame, state: str | None) -> tuple[pd.DataFrame, str | None]:

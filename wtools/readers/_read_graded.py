@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._cells import Missing, codes_in, heading_key
-from wtools._messages import short, some, warn_unused
+from wtools._messages import check_choice, some, warn_unused
 from wtools._scale import Grades, number_of, spelling
 from wtools.readers._graded import GradedImages, ImageFile, inspect_files
 from wtools.readers._image_names import (
@@ -26,7 +26,7 @@ from wtools.readers._image_names import (
 )
 from wtools.readers._images import Intensity
 from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
-from wtools.readers._preparation import check_kind
+from wtools.readers._preparation import KINDS
 from wtools.readers._roles import USUAL, Roles, hoped_for
 from wtools.readers._rows import GradedRows, check_raters
 from wtools.readers._table import Headings, Table, TableOptions
@@ -109,7 +109,7 @@ def read_graded_images(
         raise ValueError("give a table of grades, or a folder with a folder for each grade")
     source = Path(source).expanduser()
     check_raters(raters, rater)
-    check_kind(kind or "plain")
+    check_choice("kind", kind or "plain", *KINDS)
     named: dict[str, Headings] = {"image": image, "grade": grade, "patient": patient}
     named |= {"split": split, "raters": raters, "rater": rater}
     if patient_pattern is not None:
@@ -283,19 +283,15 @@ def assemble(
             f"{n_deep:,} images have more than 8 bits, and share one scale, from {scale.low:g} "
             f"(black) to {scale.high:g} (white). To choose another, give intensity= (--intensity)."
         )
-
-    def name(k: int) -> str:
-        return f"{short(' '.join(cases[k].image.split()), 200) or 'no name'} ({cases[k].where})"
-
     data = GradedImages(
         _images=np.array([files[k] for k in kept], dtype=object),
         names=np.array([cases[k].image for k in kept], dtype=object),
         **labels,
-        _skipped=rows.audit(name, unknown_patients=tuple(doubts)),
+        _skipped=rows.audit(unknown_patients=tuple(doubts)),
         _intensity=scale,
         _patients_waived=not guess_patients and "patient" not in rows.cases,
     )
-    rows.check(skip_bad, name, data.audit if len(kept) else lambda: data._skipped)
+    rows.check(skip_bad, data.audit if len(kept) else rows.audit)
     return data
 
 

@@ -150,7 +150,7 @@ def read_graded_table(
             raise ValueError(f"{where}: the case is empty, so its rating belongs to none")
         case_of = rows.join(ids)
     rows.rank(grades, skip_bad)
-    rows.check(skip_bad, rows.where, lambda: rows.audit(rows.where, _unit="row"))
+    rows.check(skip_bad, lambda: rows.audit(_unit="row"))
 
     kept = rows.kept()
     is_used = np.isin(case_of, kept)
@@ -169,7 +169,7 @@ def read_graded_table(
         **rows.labels(kept),
         names=table.row_names(cells.iloc[kept, :0], ids[kept]),
         name=Path(path).stem,
-        _skipped=rows.audit(rows.where),
+        _skipped=rows.audit(),
         _patients_waived=patient is False,
         _aside=cells[roles.of("id")].iloc[kept].reset_index(drop=True),
         _options=stored(options),

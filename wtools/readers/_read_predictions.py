@@ -112,16 +112,16 @@ def read_predictions(
     for role, tiers in _USUAL.items():
         roles.guess(role, tiers, is_needed=role == "grade")
     _check_one_run(roles)
-    graded = roles.of("grade", "predicted")
-    cells = Totals(table, table.headings, graded, may_average=True).others()
+    cells = Totals(table, table.headings, roles.of("grade", "predicted"), may_average=True).others()
     cells, patients = _usable(roles, cells, grades, skip_bad)
 
-    labels = pd.concat(pd.Series(table.names(cells, h), cells.index, object) for h in graded)
+    columns = {r: table.names(cells, roles[r]) for r in ("grade", "predicted") if r in roles}
+    labels = pd.concat(pd.Series(column, cells.index, object) for column in columns.values())
     lines = {cell: line for line, cell in labels.drop_duplicates().items()}
     headings = _probability_columns(roles, list(lines), grades)
     probabilities = _probabilities(table, cells, headings) if headings else None
     has_ranks = grades is None and "grade" in spelt and roles["grade"] == "grade"
-    if has_ranks and _is_ours(headings):
+    if has_ranks and _is_ours(headings):  # The present format has names under both headings.
         has_ranks = not cells["grade"].equals(cells["grade_name"])
     if has_ranks and headings:
         grades = range(len(headings))
@@ -133,9 +133,7 @@ def read_predictions(
         probabilities=probabilities,
         where=lambda cell: table.where(lines[cell]) if cell in lines else table.name,
     )
-    ranks = dict(
-        zip(("grade", "predicted"), np.split(scale.find(labels), len(graded)), strict=False)
-    )
+    ranks = {role: scale.find(column) for role, column in columns.items()}
     unknown = f"is not among the grades {some(scale.names, 20)}; correct it, or {OR_MISSING}"
     names = list(scale.names)
     for role, own in ranks.items():

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import binary_erosion
 
-from wtools._messages import some, warn
+from wtools._messages import check_choice, some, warn
 from wtools.readers._image_names import image_files
 from wtools.readers._images import open_picture
 from wtools.transport import ByName
@@ -41,6 +41,7 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
     is whatever differs from it by more than half the image's contrast, and any flat part of
     another colour. Where a shape touches the border, the folder's other files decide. A warning
     tells of each such guess. In a label mask, with values of at most 32, the shape is all but 0.
+    A blank or damaged image is an error.
 
     Parameters
     ----------
@@ -65,8 +66,8 @@ def read_shapes(folder: str | Path, *, background: str | None = None) -> dict[st
     >>> {name: int(mask.sum()) for name, mask in wt.read_shapes("shapes").items()}
     {'bar.png': 40}
     """
-    if background not in (None, *_BACKGROUNDS):
-        raise ValueError(f"background must be 'black' or 'white', not {background!r}")
+    if background is not None:
+        check_choice("background", background, *_BACKGROUNDS)
     folder = Path(folder).expanduser()
     everything = image_files(folder)
     if not everything:
@@ -134,11 +135,11 @@ def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -
     picture = open_picture(path)
     # Colours are scaled by opacity, so that all transparent pixels are alike.
     pixels = np.asarray(picture.shades().convert("RGBA").convert("RGBa"))
-    if pixels[..., 3].min() == 255 and (labels := _labels(picture.samples)) is not None:
-        framed = colour is None and _border(labels).all()
-        return _Reading(
-            ~labels if framed or colour == _BACKGROUNDS["white"] else labels, None, False
-        )
+    values = picture.samples[..., :3].max(axis=-1) if picture.samples.ndim == 3 else picture.samples
+    has_labels = values.dtype.kind in "iu" and values.min() == 0 < values.max() <= _HIGHEST_LABEL
+    if has_labels and pixels[..., 3].min() == 255:
+        is_inverted = _border(values).all() if colour is None else colour == _BACKGROUNDS["white"]
+        return _Reading(values == 0 if is_inverted else values > 0, None, False)
     opaque = pixels[..., 3] > 127
     if not _border(opaque).all() and opaque.any():
         # Transparency is the background, unless another one is painted inside it.
@@ -146,7 +147,9 @@ def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -
         is_plain = np.ptp(inks, axis=0).max() < 128
         if is_plain or (colour is None and _border(opaque).mean() < 0.5):
             colour = _CLEAR
-    colour = colour or _usual(_border(pixels) if behind is None else pixels[behind])
+    if colour is None:
+        around = _border(pixels) if behind is None else pixels[behind]
+        colour = tuple(np.quantile(around, 0.5, axis=0, method="higher").tolist())
     ground = np.array(colour, np.uint8)
     contrast = (np.maximum(pixels, ground) - np.minimum(pixels, ground)).max(axis=-1)
     if colour != _CLEAR and not _border(opaque).all():
@@ -160,18 +163,9 @@ def _read(path: Path, colour: Colour | None, behind: np.ndarray | None = None) -
     return _Reading(mask | parts, is_light, bool(parts.any()))
 
 
-def _labels(samples: np.ndarray) -> np.ndarray | None:
-    """Everything but 0, if the samples are the small numbers of a label mask."""
-    values = samples[..., :3].max(axis=-1) if samples.ndim == 3 else samples
-    if values.dtype.kind in "iu" and values.min() == 0 < values.max() <= _HIGHEST_LABEL:
-        return values > 0
-    return None
-
-
 def _fainter_parts(contrast: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Flat regions that are not the background. The grey edge of a shape is too thin to be one."""
-    fills = np.unique(contrast)
-    if len(fills) > _MOST_FILLS:
+    if len(np.unique(contrast)) > _MOST_FILLS:
         return np.zeros_like(mask)
     faint = np.unique(contrast[~mask & (contrast > 0)])
     solid = [fill for fill in faint if binary_erosion(contrast == fill, np.ones((3, 3))).any()]
@@ -180,7 +174,3 @@ def _fainter_parts(contrast: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 def _border(pixels: np.ndarray) -> np.ndarray:
     return np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
-
-
-def _usual(colours: np.ndarray) -> Colour:
-    return tuple(np.quantile(colours, 0.5, axis=0, method="higher").tolist())

@@ -43,8 +43,8 @@ def read_candidates(
     Parameters
     ----------
     path : str or Path
-        A table of latitude, longitude and name. With no usual heading, the first spare column
-        holds the names.
+        A table of latitude, longitude and name. With no heading such as name, site, clinic or id,
+        the first spare column holds the names.
     max_load : str, optional
         The heading of the most cases that each can take. An empty cell is no limit.
     decimal, encoding, sheet, missing, replace

@@ -118,6 +118,13 @@ class GradedRows:
         """The place of the row at a position, for a message."""
         return self._place(self._index[row])
 
+    def _named(self, case: int) -> str:
+        """A case's place, after its image if it has one."""
+        if "image" not in self.cases:
+            return self.where(case)
+        image = short(" ".join(self.cases["image"][case].split()), 200)
+        return f"{image or 'no name'} ({self.where(case)})"
+
     def set_patients(self, ids: Any) -> None:
         self.cases["patient"] = pd.Series(one_spelling(ids), dtype=object)
 
@@ -218,9 +225,8 @@ class GradedRows:
         cells = self._spelt["cell"].unique().tolist()
         if self._missing:
             codes = set(map(spelling, self._missing))
-            self._leave_out(
-                [c for c in cells if spelling(c) in codes], "missing= names their grade"
-            )
+            coded = [cell for cell in cells if spelling(cell) in codes]
+            self._leave_out(coded, "missing= names their grade")
         is_named = any("birads" in heading_key(text) for text in (self._heading, *cells))
         if grades is None and (is_named or {"4a", "4b"} <= set(map(number_of, cells))):
             self._incomplete = self._leave_out(
@@ -262,18 +268,15 @@ class GradedRows:
             votes[unrated, labels["grades"][unrated]] = 1
         return labels
 
-    def audit(self, name: Callable[[int], str], **others: Any) -> Audit:
-        """What was left out and decided. `name` describes the case at a position."""
-        faults: dict[str, Any] = {
-            fault: tuple(
-                f"{name(k)}{why}" for k, why in sorted(cases.items()) if k not in self.left_out
-            )
-            for fault, cases in self.faults.items()
-        }
-        incomplete = tuple(map(name, self._incomplete))
-        return Audit(**faults, incomplete=incomplete, decisions=tuple(self.decisions), **others)
+    def audit(self, **found: Any) -> Audit:
+        """What was left out and decided, and whatever else the reader has `found`."""
+        for fault, cases in self.faults.items():
+            listed = sorted(case for case in cases if case not in self.left_out)
+            found[fault] = tuple(self._named(case) + cases[case] for case in listed)
+        incomplete = tuple(map(self._named, self._incomplete))
+        return Audit(**found, incomplete=incomplete, decisions=tuple(self.decisions))
 
-    def check(self, skip_bad: bool, name: Callable[[int], str], audit: Callable[[], Audit]) -> None:
+    def check(self, skip_bad: bool, audit: Callable[[], Audit]) -> None:
         """Raise `UnusableRows` if no case is left, or if any is faulty and may not be skipped."""
         index, kept = self.cases.index, self.kept()
         faulty = index.difference(kept).difference(self.left_out)
@@ -292,7 +295,7 @@ class GradedRows:
                 "; if their grades are in another column, give both as grade= (--grade twice)"
             )
         bad = index if faulty.empty else faulty
-        summary = f"{len(bad)} of {len(index)} rows cannot be used, such as {name(bad[0])}"
+        summary = f"{len(bad)} of {len(index)} rows cannot be used, such as {self._named(bad[0])}"
         raise UnusableRows(f"{summary}; {way_out}", audit())
 
 

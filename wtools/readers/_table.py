@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, time, timedelta
-from functools import cached_property
 from numbers import Real
 from os import PathLike
 from pathlib import Path
@@ -141,13 +140,13 @@ class Table:
     def __init__(
         self,
         source: str | PathLike | pd.DataFrame,
-        hoped: Iterable[object] = (),
-        options: TableOptions | None = None,
+        hoped: Iterable[object],
+        options: TableOptions,
         *,
         is_features: bool = False,
         is_new: bool = False,
     ) -> None:
-        self.options = options = options or TableOptions()
+        self.options = options
         self.notes: list[str] = []  # What was decided for the user.
         self._marks: dict[str, set[str]] = defaultdict(set)  # The decimal marks seen, by column.
         self._doubts: dict[str, tuple[Any, str]] = {}  # Each column's first ambiguous cell.
@@ -165,7 +164,8 @@ class Table:
         encoding, sheet = self.options.encoding != "utf-8", self.options.sheet is not None
         warn_unused("Given a DataFrame, the reader", encoding=encoding, sheet=sheet)
         self.name = "X" if is_features else "the table"
-        self.unit, self.headings = "row", list(map(str, frame))
+        self.unit = "row"
+        self._set_headings(map(str, frame))
         self._cells = frame.set_axis(pd.Index(self.headings, dtype=object), axis=1)
         if not is_features:
             start = self._cells.head(50).astype(object).where(pd.notna, None)
@@ -197,10 +197,9 @@ class Table:
     def start_at(self, line: int, headings: list[str] | None = None) -> None:
         """Take a file's `line` for the header; or, with `headings`, for the first case."""
         assert self.file
-        vars(self).pop("_by_key", None)
         header, below = self.file.start[line], [k for k in self.file.start if k > line]
         self._header, self._header_line = None if headings else header, line
-        self.headings = headings or [name or f"column {k}" for k, name in enumerate(header, 1)]
+        self._set_headings(headings or (name or f"column {k}" for k, name in enumerate(header, 1)))
         if headings:
             self._first = line
         else:
@@ -240,12 +239,11 @@ class Table:
         for note in self.notes:
             warn(f"{self.name}: {note}")
 
-    @cached_property
-    def _by_key(self) -> dict[str, list[str]]:
-        by_key = defaultdict(list)
+    def _set_headings(self, headings: Iterable[str]) -> None:
+        self.headings = list(headings)
+        self._by_key: dict[str, list[str]] = defaultdict(list)
         for heading in self.headings:
-            by_key[heading_key(heading)].append(heading)
-        return by_key
+            self._by_key[heading_key(heading)].append(heading)
 
     def find(self, *names: object) -> str | None:
         """The table's heading for the first of `names` that it has, in any case and spacing."""
@@ -304,7 +302,7 @@ class Table:
             cells, header = pd.concat(self.parts()), self._header or self.headings
             is_used = [bool(name) or any(cells.iloc[:, k]) for k, name in enumerate(header)]
             self._cells = cells.loc[:, is_used]
-            self.headings = list(self._cells)
+            self._set_headings(self._cells)
         return self
 
     @property

@@ -25,6 +25,14 @@ CHARACTERS_AT_ONCE = 1_000_000
 _COMPRESSED: dict[str, Callable] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 # A spreadsheet quotes a comment and pads it with delimiters. "#,name" is a header.
 _COMMENT = re.compile(r'\ufeff?(\s*$|"?#(?!"?[,;\t|]\s*[^,;|\s]))')
+# pandas is to split the lines, and to interpret nothing.
+_AS_WRITTEN: dict[str, Any] = {
+    "dtype": object,
+    "na_filter": False,
+    "skip_blank_lines": False,
+    "skipinitialspace": True,
+    "low_memory": False,
+}
 _strip = np.frompyfunc(str.strip, 1, 1)
 
 
@@ -59,7 +67,7 @@ class TextFile:
 
     def blocks(self, first: int, width: int) -> Iterator[pd.DataFrame]:
         """The rows from the line `first` on, as stripped text, indexed by line."""
-        line, text, last = first, "", None
+        line, text, may_be_cut = first, "", False
         with self._opened() as file:
             next(islice(file, first - 1, first - 1), None)
             while more := file.read(max(CHARACTERS_AT_ONCE, len(text))) + file.readline():
@@ -67,11 +75,11 @@ class TextFile:
                 if (block := self._parsed(text, line, width)) is None:
                     continue
                 if len(block):
-                    last = block.iloc[-1]
+                    may_be_cut = block.iloc[-1, -1] == ""
                     yield block
                 line, text = line + text.count("\n"), ""
         self._check(text, line, width)
-        if last is not None and not last.iloc[-1]:
+        if may_be_cut:
             self._check_end(first, width)
 
     def _parsed(self, text: str, line: int, width: int) -> pd.DataFrame | None:
@@ -80,9 +88,8 @@ class TextFile:
         def parse(n_columns: int) -> np.ndarray:
             # pandas does not count the cells of the first line, so a line of our own leads.
             data = io.BytesIO(f"{self.delimiter * (n_columns - 1)}\n{text}".encode())
-            layout = {"sep": self.delimiter, "names": range(n_columns), "skipinitialspace": True}
-            as_is = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
-            return pd.read_csv(data, low_memory=False, **layout, **as_is).to_numpy()[1:, :width]
+            cells = pd.read_csv(data, sep=self.delimiter, names=range(n_columns), **_AS_WRITTEN)
+            return cells.to_numpy()[1:, :width]
 
         try:
             try:

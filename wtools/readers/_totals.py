@@ -1,7 +1,7 @@
 """Rows of totals, which add up and are no cases."""
 
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,17 +54,16 @@ class Totals:
             counted = np.nan_to_num(np.c_[np.ones(len(part)), values]) * ~is_suspect[:, None]
             first, *others = (block.sum(axis=0) for block in np.split(counted, rows))
             blocks[-1:] = [blocks[-1] + first, *others]
-        above, by_name = np.cumsum(blocks, axis=0), defaultdict(list)
-        for k, (line, name, values) in enumerate(suspects):
-            groups = (blocks[k], blocks[k + 1], above[k], above[-1])
+        above, n_named = np.cumsum(blocks, axis=0), Counter(name for _, name, _ in suspects)
+        ordinary = set()
+        for k, (_, name, values) in enumerate(suspects):
             is_at_end = above[k, 0] in (0, above[-1, 0]) and above[-1, 0] > 0
-            adds_up = any(_adds_up(name, values, group[0], group[1:]) for group in groups)
-            by_name[name].append((line, adds_up, is_at_end))
-        lines = []
-        for name, own in by_name.items():
-            is_lone = self.may_average and len(own) == 1 and own[0][2] and _TOTAL.fullmatch(name)
-            if is_lone or all(adds_up for _, adds_up, _ in own):
-                lines += [line for line, _, _ in own]
+            if self.may_average and is_at_end and n_named[name] == 1 and _TOTAL.fullmatch(name):
+                continue
+            groups = (blocks[k], blocks[k + 1], above[k], above[-1])
+            if not any(_adds_up(name, values, group[0], group[1:]) for group in groups):
+                ordinary.add(name)
+        lines = [line for line, name, _ in suspects if name not in ordinary]
         if lines:
             self.table.notes.append(f"Totals are no cases: {self.table.unit} {some(lines)}.")
         return lines
@@ -79,10 +78,8 @@ class Totals:
                 names[is_empty] = cells if self.table.file else list(map(str, cells))
                 if not is_empty.any():
                     break
-        words = (name for name in set(names) if not name[-1:].isdecimal())
-        if named := [
-            n for n in filter(MAY_BE_TOTAL.search, words) if category(n) not in self.categories
-        ]:
+        words = (n for n in set(names) if not n[-1:].isdecimal() and MAY_BE_TOTAL.search(n))
+        if named := [name for name in words if category(name) not in self.categories]:
             is_suspect |= pd.Index(names).isin(named)
         if self.table.file is None:
             return is_suspect, names
