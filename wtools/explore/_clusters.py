@@ -63,16 +63,9 @@ def kmeans_steps(
 ) -> Explorer:
     """Step through Lloyd's algorithm from three starts, and watch the clusters and objective.
 
-    Parameters
-    ----------
-    measures : list or dictionary of Measure, or rows of histograms, optional
-        By default, the outlines of 24 synthetic shapes. All are clustered and the first 120
-        drawn: on a line as CDFs, and otherwise by their first two coordinates.
-    n_clusters : int
-    method : str
-        As in `WassersteinKMeans`. Every step is computed ahead.
-    image : bool, optional
-        Read the points as (row, column) and not as (x, y). By default, if they look like pixels.
+    `measures` and `method` are those of `WassersteinKMeans`, and every step is computed ahead. The
+    default is the outlines of 24 synthetic shapes. All are clustered and the first 120 drawn: on a
+    line as CDFs, and otherwise by their first two coordinates. `image` is as in `plots.cloud`.
     """
     title = "Members"
     if measures is None:
@@ -99,19 +92,18 @@ def kmeans_steps(
     glyphs = [0.85 * dots(measure) for measure in listed[:_MAX_SHOWN]]
     cells, centre_cells = _cells(len(glyphs), 1.5), _cells(n_clusters, 0.4)
     longest = max(map(len, runs)) - 1
-    with new_figure(9, 3.4) as figure:
-        left, middle, right = figure.subplots(1, 3, width_ratios=[3, 1.5, 2])
+    with new_figure([3, 1.5, 2], width=9, height=3.4) as (figure, left, middle, right):
         for ax, places, name in (left, cells, title), (middle, centre_cells, "Centres"):
             (x0, y0), (x1, y1) = places.min(axis=0) - 0.6, places.max(axis=0) + 0.6
             ax.set(xlim=(x0, x1), ylim=(y0, y1), aspect="equal", title=name)
             ax.set_axis_off()
-        members, badges, centres = [], [], []
+        members, badges, centre_dots = [], [], []
         for cluster, place in enumerate(centre_cells):
             look = {"color": PALETTE[cluster % 8], "ls": "", "mew": 0}
             badge = look | {"marker": "os^Dv*P"[cluster % 7], "ms": 6}
             members += left.plot([], [], marker="o", ms=1.6, **look)
             badges += left.plot([], [], **badge)
-            centres += middle.plot([], [], marker="o", ms=2.4, **look)
+            centre_dots += middle.plot([], [], marker="o", ms=2.4, **look)
             middle.plot(*(place + np.array([-0.45, 0.42])), **badge)
         (curve,) = right.plot([], [], "o-", color="black")
         top = max(run[0].objective for run in runs) or 1
@@ -121,15 +113,15 @@ def kmeans_steps(
 
     def update(step: int, start: int) -> Numbers:
         so_far = runs[start][: step + 1]
-        labels, measures, objective = so_far[-1]
+        labels, centres, objective = so_far[-1]
         before = so_far[-2].labels if len(so_far) > 1 else labels
-        for cluster, centre in enumerate(measures):
+        for cluster, centre in enumerate(centres):
             own = np.flatnonzero(labels[:_MAX_SHOWN] == cluster)
             members[cluster].set_data(
                 np.vstack([np.empty((0, 2)), *(glyphs[i] + cells[i] for i in own)]).T
             )
             badges[cluster].set_data((cells[own] + [-0.42, 0.38]).T)
-            centres[cluster].set_data((dots(centre) + centre_cells[cluster]).T)
+            centre_dots[cluster].set_data((dots(centre) + centre_cells[cluster]).T)
         curve.set_data(range(len(so_far)), [state.objective for state in so_far])
         return {
             "objective": objective,
@@ -144,7 +136,7 @@ def kmeans_steps(
     alt = (
         "Measures marked by cluster, the clusters' centres, and an objective that falls each step."
     )
-    return Explorer(figure, controls, update, [*members, *badges, *centres, curve], alt=alt)
+    return Explorer(figure, controls, update, [*members, *badges, *centre_dots, curve], alt=alt)
 
 
 def _steps(model: WassersteinKMeans, measures: list[Measure], init: str, seed: int) -> list[_Step]:
@@ -178,15 +170,14 @@ def moving_shape(mask: ArrayLike | None = None) -> Explorer:
     shifts = np.arange(2 * CELL + 1)
     pixel = np.array([np.linalg.norm(np.roll(still, shift, axis=1) - still) for shift in shifts])
     # Between a measure and its translate, W2 is the distance between their means.
-    mean = Measure.from_image(still).mean
     means = [Measure.from_image(np.roll(still, shift, axis=1)).mean for shift in shifts]
-    moved = np.linalg.norm(means - mean, axis=1)
-    with new_figure(8, 3.6) as figure:
+    moved = np.linalg.norm(means - means[0], axis=1)
+    with new_figure(height=3.6) as (figure,):
         axes = figure.subplot_mosaic("AA;BC", height_ratios=[1, 1.1])
         axes["A"].imshow(still, cmap="Greys", vmax=2)
         ink = np.dstack([np.broadcast_to([0, 0.45, 0.7], (CELL, CELL, 3)), 0.7 * still[:, :CELL]])
         copy = axes["A"].imshow(ink, interpolation="nearest")
-        axes["A"].set(xlim=(-0.5, 3 * CELL), xticks=[], yticks=[], title=title)
+        axes["A"].set(xlim=(-0.5, 3 * CELL), title=title)
         axes["A"].set_axis_off()
         markers = []
         for key, values, name in ("B", pixel, "Pixel by pixel"), ("C", moved, "Wasserstein, $W_2$"):
@@ -228,8 +219,7 @@ def shape_neighbours(
     nearest = (distances - np.eye(len(masks))).argsort(axis=2)[..., : n_shown + 1]
     thumbnails = np.array([thumbnail(mask) for mask in masks])
     title = f"Nearest neighbours: {name}" if name else "Nearest neighbours"
-    with new_figure(8, 1.6) as figure:
-        ax = figure.subplots()
+    with new_figure([1], height=1.6) as (figure, ax):
         box = (-0.5, n_shown + 0.5, 0, 1)
         strip = ax.imshow(
             [[0]], cmap="Greys", vmin=0, vmax=1.2, extent=box, interpolation="nearest"
@@ -268,15 +258,8 @@ def sites(
 ) -> Explorer:
     """Choose a state, a date, a number of sites and a capacity rule, and see the best placement.
 
-    Parameters
-    ----------
-    cases : DataFrame, or a mapping of date to DataFrame
-        From `read_cases`. Tables with a state column, as ``state="US"`` gives, get a menu of
-        states. The default is synthetic.
-    state : str
-        The first choice in that menu, if it is there.
-    title : str
-        The data's name.
+    `cases` is a table from `read_cases`, or one for each date; the default is synthetic. Tables
+    with a state column, as reading "US" gives, get a menu of states that starts at `state`.
     """
     if cases is None:
         dates = {"1 April 2020": "04-01-2020", "1 June 2020": "06-01-2020"}
@@ -287,8 +270,7 @@ def sites(
         raise ValueError("cases is empty; give at least one table from read_cases")
     states = sorted({name for table in tables.values() for name in table.get("state", ())})
     first_date = next(iter(tables))
-    with new_figure(6.4, 4.6) as figure:
-        ax = figure.subplots()
+    with new_figure([1], width=6.4, height=4.6) as (figure, ax):
         ax.set_title(title, parse_math=False)
     drawn: list[Artist] = []
 

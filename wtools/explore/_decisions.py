@@ -46,17 +46,15 @@ def threshold(
     One matrix counts predicted grades. The other counts decisions, made by comparing the threshold
     with a score, the probability of a grade above the cut. A case can be flagged while its
     predicted grade is below the cut, so the second is not the first with its cells merged.
-    With no arguments, images and scores are generated.
 
-    Parameters
-    ----------
-    model : Model, or array of shape (n, N)
-        A trained model, or any model's probabilities, whose mode is then the predicted grade.
-    data : GradedImages, or array of shape (n,)
-        Images that the model did not train on, or only their true grades.
+    `model` is a trained `Model`, or any model's probabilities of shape (n, N), whose mode is then
+    the predicted grade. `data` is `GradedImages` that it did not train on, or only their true
+    grades. With no arguments, images and scores are generated.
     """
     if model is None and data is None:
-        model, data = _generated()
+        data = synthetic_retinas(200)
+        guesses = np.random.default_rng(0).normal(data.grades, 1)
+        model = softmax(-0.5 * (guesses[:, None] - np.arange(data.n_grades)) ** 2, axis=1)
     if model is None or data is None:
         raise ValueError("give both a model (or its probabilities) and the data that it grades")
     images = data if isinstance(data, GradedImages) else None
@@ -74,7 +72,7 @@ def threshold(
     # Names such as 4a fit on an axis. Words do not, so there the menu explains the numbers.
     ticks = np.array(scale if max(map(len, scale)) <= 3 else range(n), dtype=str)
 
-    with new_figure(8.2, 4.1) as figure:
+    with new_figure(width=8.2, height=4.1) as (figure,):
         top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[2.6, 1])[:, 0]
         left, middle, right = top.subplots(1, 3, width_ratios=[1.5, 1, 1])
         title = images.name if images else "Your predictions"
@@ -190,12 +188,6 @@ def _share_below(scores: np.ndarray) -> np.ndarray:
     return np.searchsorted(np.sort(scores), LEVELS) / (len(scores) or np.nan)
 
 
-def _generated() -> tuple[np.ndarray, GradedImages]:
-    data = synthetic_retinas(200)
-    guesses = np.random.default_rng(0).normal(data.grades, 1)
-    return softmax(-0.5 * (guesses[:, None] - np.arange(data.n_grades)) ** 2, axis=1), data
-
-
 def population_shift() -> Explorer:
     """Fix a referral threshold and conformal intervals in one clinic, then change the population.
 
@@ -211,8 +203,7 @@ def population_shift() -> Explorer:
     predictions = _grader(MEASUREMENTS)
     risk = predictions[:, POSITIVE].sum(axis=1)
 
-    with new_figure(8.4, 3.2) as figure:
-        left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1.25, 1])
+    with new_figure([1, 1.25, 1], width=8.4, height=3.2) as (figure, left, middle, right):
         left.plot([0, 1], [0, 1], ":", color=COLOURS["neutral"], lw=1)
         (reliability,) = left.plot(risk, risk, color=COLOURS["prediction"])
         left.set(title="Calibration", xlabel="predicted P(grade ≥ 2)", ylabel="true probability")
@@ -221,7 +212,7 @@ def population_shift() -> Explorer:
             *middle.plot([], [], color=COLOURS["target"], label="grade ≥ 2"),
         ]
         (missed,) = middle.fill([0], [0], color=COLOURS["contrast"], lw=0, label="missed")
-        (threshold,) = middle.plot([0, 0], [0, 0.7], color="black", lw=1, label="threshold")
+        (border,) = middle.plot([0, 0], [0, 0.7], color="black", lw=1, label="threshold")
         middle.set(title="Referral", xlabel="measurement", ylabel="density", yticks=[])
         middle.set(xlim=(-3, 7), ylim=(0, 0.9))
         middle.legend(loc="upper center", ncols=2, borderaxespad=0, columnspacing=1)
@@ -249,7 +240,7 @@ def population_shift() -> Explorer:
             line.set_data(MEASUREMENTS, mass / mass.sum() / np.diff(EDGES))
         cut = MEASUREMENTS[~referred].max()
         missed.set_xy(np.vstack([densities[1].get_xydata()[~referred], [cut, 0]]))
-        threshold.set_xdata([cut, cut])
+        border.set_xdata([cut, cut])
         is_covered = (low[:, None] <= GRADES) & (high[:, None] >= GRADES)
         covered = np.where(is_covered, joint, 0).sum(axis=0)
         set_heights(bars, [*covered / mix, covered.sum()])
@@ -269,7 +260,7 @@ def population_shift() -> Explorer:
         "noise": slider("measurement's noise", NOISE, 0.5, 1.4, 0.05),
         "refit": switch("recalibrate both rules on the new population"),
     }
-    moving = [reliability, *densities, missed, threshold, *bars, nominal]
+    moving = [reliability, *densities, missed, border, *bars, nominal]
     alt = "A reliability curve, the positives that a threshold misses, and coverage by true grade."
     return Explorer(figure, controls, update, moving, alt=alt)
 

@@ -166,14 +166,20 @@ class Explorer(widgets.VBox):
 
 
 @contextmanager
-def new_figure(width: float = 8.0, height: float = 3.0) -> Iterator[Figure]:
-    """A figure in the course's style, which pyplot does not know and so never shows or keeps.
+def new_figure(
+    panels: Sequence[float] = (), width: float = 8.0, height: float = 3.0, *, sharey: bool = False
+) -> Iterator[tuple[Any, ...]]:
+    """A figure of this size in inches, and then a row of axes with the relative widths `panels`.
 
-    Draw inside the ``with`` block, where the style holds. The size is in inches.
+    Draw inside the ``with`` block, where the course's style holds. Pyplot does not know the figure,
+    and so never shows or keeps it.
     """
     with mpl.rc_context():
         plots.use_style()
-        yield Figure((width, height))
+        figure = Figure((width, height))
+        if panels:
+            figure.subplots(1, len(panels), width_ratios=panels, sharey=sharey)
+        yield figure, *figure.axes
 
 
 def _line(numbers: Numbers) -> str:

@@ -9,10 +9,11 @@ from matplotlib.container import BarContainer
 from matplotlib.patches import Rectangle
 from numpy.typing import ArrayLike
 
-from wtools import plots
-from wtools.transport import Cost, CostLike, Huber, Linear, Power, Step, as_cost, checked_pair
+from wtools import plots, transport
+from wtools._arrays import as_array
+from wtools.transport import Cost, CostLike, Huber, Linear, Power, Step, as_cost
 
-MAX_GRADES = 256
+_MAX_GRADES = 256
 
 COSTS: dict[str, Cost] = {
     "linear": Linear(),
@@ -33,13 +34,23 @@ def cost_menu(cost: CostLike | None, names: Iterable[str] = COSTS) -> tuple[dict
 
 def check_grades(n: int) -> None:
     """Refuse a scale that has nothing to show, or too much to follow a slider."""
-    if not 2 <= n <= MAX_GRADES:
-        raise ValueError(f"an explorer shows 2 to {MAX_GRADES} grades, got {n}")
+    if not 2 <= n <= _MAX_GRADES:
+        raise ValueError(f"an explorer shows 2 to {_MAX_GRADES} grades, got {n}")
+
+
+def one_histogram(values: ArrayLike, name: str) -> np.ndarray:
+    is_column = as_array(values).shape[1:] == (1,)
+    histogram = transport.checked_histograms(np.squeeze(values) if is_column else values, name)
+    if histogram.ndim != 1 or len(histogram) < 2:
+        raise ValueError(
+            f"{name} must be one histogram over two or more grades, got {histogram.shape}"
+        )
+    return histogram
 
 
 def one_pair(s: ArrayLike, t: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Two checked histograms, and no batch of them."""
-    s, t = checked_pair(s, t)
+    s, t = transport.checked_pair(s, t)
     if s.ndim != 1:
         raise ValueError(f"s and t must each be one histogram, got a batch of shape {s.shape}")
     check_grades(len(s))

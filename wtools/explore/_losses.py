@@ -5,14 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from matplotlib.axes import Axes
 from matplotlib.tri import Triangulation
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from wtools._drawing import COLOURS, MASS
 from wtools.explore._explorer import Explorer, ListedSlider, Numbers, choice, new_figure, slider
-from wtools.explore._histograms import cost_menu, one_pair, paired_bars, set_heights
+from wtools.explore._histograms import cost_menu, one_histogram, one_pair, paired_bars, set_heights
 from wtools.ordinal import CramerLoss, EnergyLoss, WassersteinLoss
 from wtools.transport import CostLike, Power
 
@@ -49,8 +48,7 @@ def loss_surface(
     # Arrows avoid round numbers, where the loss has kinks and is not differentiable.
     fine, coarse = _lattice(50, 0.15), _lattice(7, np.array([0.53, 0.61, 0.57]))
     mesh = Triangulation(*(fine @ _CORNERS).T)
-    with new_figure(height=3.4) as figure:
-        left, right = figure.subplots(1, 2, width_ratios=[2, 1])
+    with new_figure([2, 1], height=3.4) as (figure, left, right):
         maps, steepest = {}, 1e-9
         for name in losses:
             values, gradients = evaluate(name, fine)
@@ -58,11 +56,18 @@ def loss_surface(
             heights = (values - values.min()) / (np.ptp(values) or 1)
             bands = left.tricontourf(mesh, heights, np.linspace(0, 1, 11), cmap=MASS)
             maps[name] = bands, _descent(coarse, evaluate(name, coarse)[1])
-        figure.colorbar(bands, shrink=0.8).set_ticks([0, 1], labels=["lowest", "highest"])
+        key = figure.colorbar(maps["cross-entropy"][0], shrink=0.8)  # All have the same levels.
+        key.set_ticks([0, 1], labels=["lowest", "highest"])
         arrows = left.quiver(*(coarse @ _CORNERS).T, 1, 1, pivot="mid", scale=26, width=0.004)
         (star,) = left.plot(*t @ _CORNERS, "*", c=COLOURS["target"], ms=16, mec="k", label="target")
         (dot,) = left.plot([], [], "o", c=COLOURS["prediction"], ms=9, mec="w", label="prediction")
-        _label_triangle(left)
+        left.fill(*_CORNERS.T, fill=False, color=COLOURS["neutral"], lw=0.8)
+        for k, (x, y) in enumerate(_CORNERS):
+            left.text(x, y + (0.06 if y else -0.09), f"all on grade {k}", ha="center", va="center")
+        left.set(xlim=(-0.17, 1.17), ylim=(-0.13, 0.98), aspect="equal")
+        left.set_title("The loss of every prediction")
+        left.legend(loc="upper left", bbox_to_anchor=(-0.05, 0.9))
+        left.set_axis_off()
         bars = right.bar(range(3), 0, color=COLOURS["prediction"])
         right.axhline(0, color="k", lw=0.8)
         right.set(xticks=range(3), xlabel="grade", ylim=(-1.1 * steepest, 1.1 * steepest))
@@ -105,16 +110,6 @@ def _descent(s: np.ndarray, gradients: np.ndarray) -> np.ndarray:
     return motion / np.linalg.norm(motion, axis=1, keepdims=True).clip(1e-12)
 
 
-def _label_triangle(ax: Axes) -> None:
-    ax.fill(*_CORNERS.T, fill=False, color=COLOURS["neutral"], lw=0.8)
-    for grade, (x, y) in enumerate(_CORNERS):
-        ax.text(x, y + (0.06 if y else -0.09), f"all on grade {grade}", ha="center", va="center")
-    ax.set(xlim=(-0.17, 1.17), ylim=(-0.13, 0.98), aspect="equal")
-    ax.set_title("The loss of every prediction")
-    ax.legend(loc="upper left", bbox_to_anchor=(-0.05, 0.9))
-    ax.set_axis_off()
-
-
 def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     """Reward a prediction's spread, and see when the loss becomes a proper scoring rule.
 
@@ -122,7 +117,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     `WassersteinLoss`, and 1 is `EnergyLoss`. `q` is the distribution of the label, over 2 to 8
     grades.
     """
-    q = one_pair(q, q)[0]
+    q = one_histogram(q, "q")
     if len(q) > _MAX_GRADES:
         raise ValueError(f"q must have at most {_MAX_GRADES} grades, got {len(q)}")
     powers, rewards = [k / 10 for k in range(1, 26)], [k / 20 for k in range(31)]
@@ -130,8 +125,7 @@ def energy_score(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     def eigenvalue(power: float) -> float:
         return EnergyLoss(Power(power)).eigenvalue(len(q))
 
-    with new_figure() as figure:
-        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    with new_figure([3, 2]) as (figure, left, right):
         names = "best $s$", "labels $q$"
         bars, _ = paired_bars(left, q, "A minimiser of the expected loss", labels=names)
         right.plot(powers, list(map(eigenvalue, powers)), color=COLOURS["plan"])

@@ -33,16 +33,16 @@ def barycenter_weights(a: Measure | None = None, b: Measure | None = None) -> Ex
     if a is None and b is None:
         x = np.linspace(0, 10, 2001)
         a, b = (Measure(x, np.exp(-(((x - m) / s) ** 2) / 2)) for m, s in ((2, 0.4), (7, 0.8)))
-    first, second = _drawable(a, b)
-    return _on_line(first, second) if first.dim == 1 else _in_plane(*_as_clouds(first, second))
+    a, b = _drawable(a, b)
+    return _on_line(a, b) if a.dim == 1 else _in_plane(*_as_clouds(a, b))
 
 
 def _on_line(a: Measure, b: Measure) -> Explorer:
     grid = _grid([a, b], 100)
     x = grid.corner[0] + grid.step * np.arange(grid.shape[0])
     highest = max(grid.masses(m.points, m.weights).max() for m in (a, b))
-    with new_figure() as figure:
-        axes, shown = figure.subplots(1, 2, sharey=True), []
+    with new_figure([1, 1], sharey=True) as (figure, *axes):
+        shown = []
         for ax, title, shade in zip(axes, _TITLES, _SHADES, strict=True):
             plots.density(ax, a, x, color=COLOURS["prediction"], lw=1, label="first")
             plots.density(ax, b, x, color=COLOURS["target"], lw=1, ls="--", label="second")
@@ -68,8 +68,8 @@ def _in_plane(a: Measure, b: Measure) -> Explorer:
     masses, moves = plan[i, j], b.points[j] - a.points[i]
     length = np.sqrt(masses @ (moves**2).sum(axis=1))
     ink = min(6000, 60 * max(len(a), len(b)))
-    with new_figure(7, 3.2) as figure:
-        axes, shown = figure.subplots(1, 2), []
+    with new_figure([1, 1], width=7, height=3.2) as (figure, *axes):
+        shown = []
         for ax, title, shade in zip(axes, _TITLES, _SHADES, strict=True):
             shown.append(plots.cloud(ax, _centroid(a, b, 0.5), image=False, color=shade))
             ax.set(title=title, xticks=[], yticks=[])
@@ -104,10 +104,10 @@ def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explo
     if not as_image:
         pair = [Measure(m.points[:, ::-1] * [-1, 1], m.weights) for m in pair]
     grid = _grid(pair, 40, smallest_step=1.0 if as_image else 0.0)
-    images, (rows, columns) = [grid.masses(m.points, m.weights) for m in pair], grid.shape
+    images = [grid.masses(m.points, m.weights) for m in pair]
     measures = [Measure.from_image(image) for image in images]
-    with new_figure(8, 2.4) as figure:
-        axes, shown = figure.subplots(1, 4), []
+    with new_figure([1, 1, 1, 1], height=2.4) as (figure, *axes):
+        shown = []
         titles = "First", "Centroid", "Barycenter", "Second"
         for ax, title, k in zip(axes, titles, (0, 0, 0, 1), strict=True):
             shown.append(ax.imshow(images[k], vmin=0, vmax=np.max(images)))
@@ -119,12 +119,12 @@ def barycenter_blur(a: Measure | None = None, b: Measure | None = None) -> Explo
             measures,
             [1 - weight, weight],
             method="debiased" if debias else "entropic",
-            shape=(rows, columns),
+            shape=images[0].shape,
             reg=reg,
             tol=1e-3 if debias else 1e-2,  # Sharp edges are the last thing to converge.
         )
         shown[1].set_data((1 - weight) * images[0] + weight * images[1])
-        shown[2].set_data(centre.weights.reshape(rows, columns))
+        shown[2].set_data(centre.weights.reshape(grid.shape))
         return {
             "blur before debiasing (cells)": np.sqrt(reg / 2),
             "spread of the barycenter (cells)": np.sqrt(variance(centre)),
@@ -148,10 +148,10 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     if a is None and b is None:
         bar = np.random.default_rng(0).normal(size=(100, 2)) * [1, 0.2] @ [[1, 1], [-1, 1]]
         a, b = Measure(bar - bar.mean(axis=0)), Measure((bar - bar.mean(axis=0)) * [-1, 1])
-    pair = _drawable(a, b)
-    if pair[0].dim != 2:
+    a, b = _drawable(a, b)
+    if a.dim != 2:
         raise ValueError("slicing needs 2-D measures: a line has only one direction")
-    a, b = _as_clouds(*pair)
+    a, b = _as_clouds(a, b)
     middle = (a.mean + b.mean) / 2
     reach = 1.05 * max(np.linalg.norm(m.points - middle, axis=1).max() for m in (a, b)) or 1.0
     angles = np.arange(0, 180 + _STEP, _STEP)
@@ -162,8 +162,7 @@ def slicing(a: Measure | None = None, b: Measure | None = None) -> Explorer:
     gaps = np.array([gap(angle) for angle in angles])
     sliced, exact = np.sqrt(np.mean(gaps[:-1] ** 2)), distance(a, b)
 
-    with new_figure(8.6, 3) as figure:
-        plane, quantiles, profile = figure.subplots(1, 3)
+    with new_figure([1, 1, 1], width=8.6) as (figure, plane, quantiles, profile):
         curves = []
         for measure, role, marker, line in ((a, "prediction", "o", "-"), (b, "target", "s", "--")):
             ink = min(1200, 40 * len(measure))

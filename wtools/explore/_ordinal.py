@@ -9,7 +9,7 @@ from scipy.special import gammaln, log_softmax, xlogy
 from wtools import plots
 from wtools._drawing import COLOURS, grade_axis
 from wtools.explore._explorer import Explorer, Numbers, choice, log_slider, new_figure, slider
-from wtools.explore._histograms import COSTS, check_grades, one_pair, paired_bars, set_heights
+from wtools.explore._histograms import COSTS, check_grades, one_histogram, paired_bars, set_heights
 from wtools.ordinal import Smoothing
 from wtools.transport import in_grade_order
 
@@ -32,15 +32,9 @@ def smoothed_target(
 ) -> Explorer:
     """Move xi, eta and tau, and see how each shapes the target.
 
-    Parameters
-    ----------
-    n_grades : int, optional
-        By default 5, or the size of `counts`. A `Smoothing` here is taken as `smoothing`.
-    smoothing : Smoothing, optional
-        The settings to start from.
-    counts : array of shape (N, N), optional
-        Your graders' confusion matrix, with a row for each true grade. Its shares are drawn as
-        dots, for the bars to match.
+    `smoothing` has the settings to start from, and may also come first. `counts` is your graders'
+    confusion matrix, with a row for each true grade: its shares are drawn as dots, for the bars to
+    match. `n_grades` is by default its size, or else 5.
     """
     if isinstance(n_grades, Smoothing):
         n_grades, smoothing = None, n_grades
@@ -52,8 +46,7 @@ def smoothed_target(
     if seen is not None and not (seen.shape == (n, n) and (np.isfinite(seen) & (seen >= 0)).all()):
         raise ValueError(f"counts must be {n} x {n}, finite and not negative; got {seen.shape}")
     grades = np.arange(n)
-    with new_figure() as figure:
-        whole, magnified = figure.subplots(1, 2)
+    with new_figure([1, 1]) as (figure, whole, magnified):
         stacks = [
             [ax.bar(grades, 1, color=COLOURS[role], label=name) for name, role in _PARTS.items()]
             for ax in (whole, magnified)
@@ -108,10 +101,10 @@ def smoothed_target(
 
 def poisson_head(t: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     """Fit a Poisson head's rate and temperature to the histogram `t` of shape (N,), by hand."""
-    target = one_pair(t, t)[0]
+    target = one_histogram(t, "t")
+    check_grades(len(target))
     grades = np.arange(len(target))
-    with new_figure(6, 3) as figure:
-        ax = figure.subplots()
+    with new_figure([1], width=6) as (figure, ax):
         bars, _ = plots.histograms(ax, target, target, labels=("Poisson head", "target"))
         ax.set(ylim=(0, 1.15), title="One rate and one temperature")
         ax.legend(ncols=2, loc="upper center")
@@ -138,10 +131,10 @@ def best_prediction(q: ArrayLike = (0.4, 0.05, 0.35, 0.15, 0.05)) -> Explorer:
     `q` is the distribution of the label. One slider tilts it towards either end of the scale, and
     another then replaces a share of the labels by random ones.
     """
-    start = one_pair(q, q)[0]
+    start = one_histogram(q, "q")
+    check_grades(len(start))
     grades = np.arange(len(start))
-    with new_figure() as figure:
-        left, right = figure.subplots(1, 2)
+    with new_figure([1, 1]) as (figure, left, right):
         names = "best $s$", "labels $q$"
         best, label_bars = paired_bars(left, start, "The best prediction", labels=names)
         risk_bars = right.bar(grades, 1, color=COLOURS["plan"])
@@ -187,8 +180,7 @@ def grade_gaps(counts: ArrayLike = _MISTAKES) -> Explorer:
         raise ValueError("counts must be finite, not negative and not all zero")
     cuts = np.arange(n - 1)
     crossing = np.array([(table + table.T)[: k + 1, k + 1 :].sum() for k in cuts]) / table.sum()
-    with new_figure() as figure:
-        left, right = figure.subplots(1, 2, width_ratios=[1, 1.7])
+    with new_figure([1, 1.7]) as (figure, left, right):
         plots.matrix(left, table, rows="true grade", columns="predicted grade")
         left.set_title("A fixed confusion matrix")
         bars = right.bar(cuts, crossing, 1, align="edge", color=COLOURS["plan"], ec="white")

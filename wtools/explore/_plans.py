@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from wtools import plots, transport
 from wtools._drawing import COLOURS, cell_label, set_flows
 from wtools.explore._explorer import Explorer, ListedSlider, Numbers, choice, new_figure, slider
-from wtools.explore._histograms import cost_menu, one_pair, paired_bars, set_heights
-from wtools.transport import CostLike, Linear, Power, as_cost, checked_histograms, solve_lp
+from wtools.explore._histograms import cost_menu, one_histogram, one_pair, paired_bars, set_heights
+from wtools.transport import CostLike, Linear, Power, as_cost, solve_lp
 
 _MAX_SLIDERS = 10  # For each histogram.
 _MAX_ITER = 2000
@@ -37,8 +37,7 @@ def transport_plan(
     n = len(given["target"])
     costs, first = cost_menu(cost)
     bands = np.array_split(np.arange(n), min(n, _MAX_SLIDERS))
-    with new_figure(height=3.3) as figure:
-        left, right = figure.subplots(1, 2, width_ratios=[2, 3])
+    with new_figure([2, 3], height=3.3) as (figure, left, right):
         table, flows = _MovingPlan(left, n), plots.flows(right, np.eye(n) / n)
         left.set_title("An optimal plan, as a matrix")
         right.set_title("The same plan, as moving mass")
@@ -83,12 +82,9 @@ def _moved_mass(plan: np.ndarray) -> float:
 
 def cumulative_area(t: ArrayLike = (0.0, 0.1, 0.2, 0.5, 0.2)) -> Explorer:
     """Slide a bump along the scale, and watch the area between its CDF and the CDF of `t`."""
-    target = checked_histograms(t, "t")
-    if target.ndim != 1 or len(target) < 2:
-        raise ValueError(f"t must be one histogram over two or more grades, got {target.shape}")
+    target = one_histogram(t, "t")
     grades = np.arange(len(target))
-    with new_figure() as figure:
-        left, right = figure.subplots(1, 2)
+    with new_figure([1, 1]) as (figure, left, right):
         bars, _ = paired_bars(left, target, "Two histograms")
         plots.cumulative_gap(right, target, target)
         right.set_title("The area between their CDFs")
@@ -132,8 +128,7 @@ def power_cost(
         optimal, matrix = transport.transport_plan(s, t, cost), cost.matrix(len(s))
         return optimal, [(plan * matrix).sum() for plan in (monotone, optimal)]
 
-    with new_figure() as figure:
-        left, right = figure.subplots(1, 2, width_ratios=[3, 2])
+    with new_figure([3, 2]) as (figure, left, right):
         flows = plots.flows(left, monotone)
         left.set_title("An optimal plan")
         in_order, cheapest = np.transpose([solve(power)[1] for power in powers])
@@ -175,13 +170,12 @@ def sinkhorn(
 
     @cache
     def solve(reg: float) -> Any:
-        with warnings.catch_warnings():  # The numbers under the picture say so instead.
-            warnings.simplefilter("ignore", RuntimeWarning)
+        # The numbers under the picture say whether it converged.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             return transport.sinkhorn(s, t, matrix, reg, max_iter=_MAX_ITER, tol=1e-7)
 
     exact = float(solve_lp(s, t, matrix).value)
-    with new_figure(width=8.6) as figure:
-        left, middle, right = figure.subplots(1, 3)
+    with new_figure([1, 1, 1], width=8.6) as (figure, left, middle, right):
         table = _MovingPlan(left, len(s))
         left.set_title("The entropic plan")
         middle.plot(regs, [solve(reg).value for reg in regs], color=COLOURS["plan"])

@@ -16,7 +16,6 @@ from wtools._drawing import CELL, COLOURS, PALETTE, Grid, are_pixels, in_unit_ce
 from wtools.transport import Measure, as_measures, bins_of, items_of
 
 _MAP_COLOURS = [*PALETTE, "#5E3C99", "#8C510A"]
-
 _LEVELS = (np.arange(400) + 0.5) / 400
 _MAX_DOTS = 3000
 _MAX_CLUSTERS, _MAX_SHAPES = 40, 20  # In a whole figure.
@@ -85,10 +84,11 @@ def shape_map(
     for mask, (x, y), group in zip(masks, places, groups, strict=True):
         box = (x - half, x + half, y - half, y + half)
         _paint(ax, thumbnail(mask), box, _MAP_COLOURS[group % len(_MAP_COLOURS)])
-    for group, name in enumerate(names if len(names) > 1 else []):
-        x, y = np.median(places[groups == group], axis=0) + half
+    if len(names) > 1:
         badge = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "grey", "alpha": 0.85}
-        ax.text(x, y, str(name), ha="center", va="center", bbox=badge, parse_math=False)
+        for group, name in enumerate(names):
+            x, y = np.median(places[groups == group], axis=0) + half
+            ax.text(x, y, str(name), ha="center", va="center", bbox=badge, parse_math=False)
     low, high = places.min(axis=0) - half, places.max(axis=0) + half
     _frame(ax, (low[0], high[0]), (low[1], high[1]))
 

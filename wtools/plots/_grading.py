@@ -28,7 +28,6 @@ from wtools.ordinal import (
 from wtools.plots._transport import matrix
 
 _LETTERS_ACROSS = 24  # About as many as fit side by side under a matrix three inches wide.
-
 _MARKERS = "os^Dv<>PXph"
 _BINS, _FULL_BIN = 10, 20
 
@@ -64,18 +63,14 @@ def confusion(
     image = matrix(ax, counts, rows="true grade", columns="predicted grade")
     image.set(data=counts / counts.sum(1, keepdims=True).clip(1), clim=(0, 1))
     if names != tuple(map(str, range(len(names)))):
-        _name_grades(ax, names)
+        ticks = range(0, len(names), 1 + len(names) // 13)
+        shown = [names[tick] for tick in ticks]
+        ax.set_xticks(ticks, shown, parse_math=False)
+        ax.set_yticks(ticks, shown, parse_math=False)
+        if len(shown) * max(map(len, shown)) > _LETTERS_ACROSS:
+            for label in ax.get_xticklabels():
+                label.set(rotation=45, ha="right", va="center", rotation_mode="anchor")
     return counts
-
-
-def _name_grades(ax: Axes, grade_names: Sequence[str]) -> None:
-    ticks = range(0, len(grade_names), 1 + len(grade_names) // 13)
-    names = [str(grade_names[tick]) for tick in ticks]
-    ax.set_xticks(ticks, names, parse_math=False)
-    ax.set_yticks(ticks, names, parse_math=False)
-    if len(names) * max(map(len, names)) > _LETTERS_ACROSS:
-        for label in ax.get_xticklabels():
-            label.set(rotation=45, ha="right", va="center", rotation_mode="anchor")
 
 
 def roc(
@@ -95,18 +90,9 @@ def roc(
     positive case outscores a negative one, with ties counted as half. A cut with no case on one
     side is listed, and has no curve.
 
-    Parameters
-    ----------
-    ax : Axes
-    grades : array_like of shape (n,)
-        The true grades.
-    probabilities : array_like of shape (n, N), or (n,) for a regression's outputs
-    at_least : grade, optional
-        The one k to draw.
-    grade_names, missing : optional
-        The scale, and the codes for unknown, as in `Referral.fit`.
-    referral : Referral, optional
-        A star marks what this rule achieves on these cases.
+    `grades` are the true ones, and `probabilities` has the shape (n, N), or (n,) for a regression's
+    outputs. `at_least` is the one k to draw. `grade_names` and `missing` are as in `confusion`. A
+    star marks what the rule `referral` achieves on these cases.
 
     References
     ----------
@@ -194,7 +180,9 @@ def reliability(
         predicted = np.bincount(bins, risks) / sizes
         ax.plot(predicted, hits / sizes, label=f"≥ {names[cut]}", **look)
         n_people = np.bincount(np.unique(np.c_[bins, people], axis=0)[:, 0])
-        low, high = _exact_interval(hits / sizes * n_people, n_people)
+        positives = hits / sizes * n_people  # Clopper and Pearson's counts need not be whole.
+        low = np.nan_to_num(beta.ppf(0.025, positives, n_people - positives + 1), nan=0)
+        high = np.nan_to_num(beta.ppf(0.975, positives + 1, n_people - positives), nan=1)
         ax.vlines(predicted, low, high, colors=look["color"], lw=1, alpha=len(cuts) ** -0.5)
     _frame(ax, "predicted probability", "observed frequency (95% CI)", "best")
 
@@ -208,12 +196,6 @@ def _cuts(
             grades, predictions, scale, missing, name="grades", at_least=at_least
         )
     return cases, range(1, len(cases.scale)) if at_least is None else [cases.cut(at_least)]
-
-
-def _exact_interval(hits: np.ndarray, n: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Clopper and Pearson's, whose counts need not be whole."""
-    low, high = beta.ppf(0.025, hits, n - hits + 1), beta.ppf(0.975, hits + 1, n - hits)
-    return np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)
 
 
 def _bins(risks: np.ndarray) -> np.ndarray:

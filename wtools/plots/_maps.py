@@ -41,28 +41,16 @@ def site_map(
 ) -> list[Artist]:
     """Draw cases as discs and, given a plan, its sites and journeys. North is up at the centre.
 
-    Parameters
-    ----------
-    ax : Axes
-    cases : DataFrame
-        From `read_cases`. A disc's area grows with its count.
-    plan : SitePlan, optional
-        From `place_sites`. Sites that would hide each other are drawn once, and share a label.
-    state : str, optional
-        The US state whose county outlines to draw. By default, the one that `cases` was read for.
-    view : array of shape (n, 2), optional
-        Zoom to these (lat, lon) points, such as two opposite corners.
-    legend : bool
-    labels : bool
-        Write the name, or else the number, beside each of up to 40 sites. Where there are no
-        outlines, lines of latitude and longitude are drawn, and the largest places are named.
-    candidates : DataFrame with lat and lon, optional
-        Drawn as rings.
+    `cases` is from `read_cases`, and a disc's area grows with its count. `plan` is from
+    `place_sites`: sites that would hide each other are drawn once, and share a label. `candidates`,
+    with the columns lat and lon, are drawn as rings. `view` has (lat, lon) points to zoom to, such
+    as two opposite corners.
 
-    Returns
-    -------
-    list of Artist
-        All that was drawn, except the legend.
+    The county outlines are those of the US `state`, by default the one that `cases` was read for.
+    Where there are none, lines of latitude and longitude are drawn. `labels` writes the name or the
+    number of each of up to 40 sites and, with no outlines, names the largest places.
+
+    Returns all that was drawn, except the legend.
     """
     cases = cases[cases.cases > 0]
     if not {"lat", "lon"} <= set(cases) or (plan is not None and plan.sites["lat"].isna().any()):
