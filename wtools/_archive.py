@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from wtools._files import atomic_path, followed
+from wtools._files import atomic_path
 from wtools._migrations import FORMAT_VERSIONS, migrated
 
 SETTINGS = "settings.json"
@@ -31,21 +31,13 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(as_json(parts).encode()).hexdigest()[:32]
 
 
-def private_path(path: str | PathLike) -> Path:
-    """Where the model or the fit at `path` keeps what is about single patients."""
-    return Path(f"{followed(Path(path).expanduser())}.private")
-
-
 def write_archive(
     path: str | PathLike, kind: str, settings: dict[str, Any], arrays: Mapping[str, np.ndarray]
 ) -> None:
     with atomic_path(Path(path).expanduser()) as partial, zipfile.ZipFile(partial, "w") as archive:
-        header: dict[str, Any] = {
-            "format": f"wtools-{kind}",
-            "format_version": FORMAT_VERSIONS[kind],
-        }
-        header["arrays"] = {name: array.shape for name, array in arrays.items()}
-        archive.writestr(SETTINGS, as_json(settings | header))
+        header = {"format": f"wtools-{kind}", "format_version": FORMAT_VERSIONS[kind]}
+        shapes = {name: array.shape for name, array in arrays.items()}
+        archive.writestr(SETTINGS, as_json(settings | header | {"arrays": shapes}))
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)

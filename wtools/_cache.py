@@ -24,13 +24,8 @@ _QUICKLY_READ = 100_000_000  # A process checks a larger file once, and not for 
 
 
 def digest(*parts: Any) -> str:
-    """A name for anything that JSON can hold."""
+    """A name for what JSON can hold. `key_of` spaces it otherwise, and files hold both kinds."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
@@ -94,6 +89,7 @@ def is_sound(path: Path) -> bool:
 
 
 def _checks_out(path: Path, size: int, modified: int) -> bool:
+    """`modified` is only there to tell `_checked_once` that the file has changed."""
     checksum = 0
     with path.open("rb") as file:
         while block := file.read(1 << 20):

@@ -1,6 +1,7 @@
 """Where files are, and how one is written: whole or not at all, and with text that stays text."""
 
 import errno
+import hashlib
 import os
 import re
 import shutil
@@ -66,6 +67,16 @@ def is_workbook(file: Path) -> bool:
 def followed(path: Path) -> Path:
     """The file that a write to `path` should change: a symbolic link stays a link."""
     return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def private_path(path: str | os.PathLike) -> Path:
+    """Where the model or the fit at `path` keeps what is about single patients."""
+    return Path(f"{followed(Path(path).expanduser())}.private")
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_replaceable(path: Path) -> None:

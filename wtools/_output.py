@@ -12,14 +12,12 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
-from wtools._cache import file_digest
 from wtools._files import (
     OUTPUT_MARK,
     PARTIAL,
     check_replaceable,
     copy_access,
+    file_digest,
     write_text,
     writing_to,
 )
@@ -32,31 +30,17 @@ class Output:
     A hidden list holds each file's digest. A file is ours while some list in the folder has its
     name and digest, and the set's own files go when it is written again.
 
-    Attributes
-    ----------
-    folder : Path
-    names : sequence of str
-        The results, so that a refusal comes before the work. The last marks a whole set: it is the
-        first to leave the folder, and the last to arrive.
-    title : str or None
-        Names the set's list. With none, no list is kept and no file is ever replaced.
-    shares_folder : bool
-        Claim only the last of `names`, so that others may write to the folder meanwhile.
-    overwrite : bool
-        Replace files that are not ours too.
-    inputs : collection of Path
-        Files that are never replaced or removed.
-    unlisted : collection of str
-        The set's own files, where no list says so.
+    `names` are the results, so that a refusal comes before the work. The last marks a whole set: it
+    is the first to leave the folder, and the last to arrive.
     """
 
     folder: Path
     names: Sequence[str] = ()
-    title: str | None = None
-    shares_folder: bool = False
-    overwrite: bool = False
-    inputs: Collection[Path] = ()
-    unlisted: Collection[str] = ()
+    title: str | None = None  # Names the list. With none, no list is kept and no file is replaced.
+    shares_folder: bool = False  # Claim only the last name, so that others may write beside it.
+    overwrite: bool = False  # Replace files that are not ours too.
+    inputs: Collection[Path] = ()  # Files that are never replaced or removed.
+    unlisted: Collection[str] = ()  # The set's own files, where no list says so.
 
     def __post_init__(self) -> None:
         # Each claim has its own lock and staging folder, so none clears away another's work.
@@ -109,6 +93,8 @@ class Output:
 
     @contextmanager
     def _claim(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # Here, so that ``wtools --help`` does not wait.
+
         try:
             lock = FileLock(self._lock).acquire(timeout=0)
         except Timeout:
@@ -210,17 +196,8 @@ def _listed(path: Path) -> dict[str, str]:
 def new_study(folder: str | PathLike, settings: Mapping[str, Any]) -> Iterator[Output]:
     """Save a set of results in a new subfolder, ``study-1``, then ``study-2``: whole or not at all.
 
-    Parameters
-    ----------
-    folder : path
-    settings : dict
-        What made the results. It is written beside them, as ``settings.txt``.
-
-    Yields
-    ------
-    study
-        Write each file to ``study / name``. When the block ends, they are in ``study.folder``,
-        which the readers of images pass over.
+    Write each file to ``study / name``. When the block ends, they are in ``study.folder``, which
+    the readers of images pass over, beside a ``settings.txt`` with the `settings` that made them.
 
     References
     ----------

@@ -14,8 +14,8 @@ from wtools.cli._options import (
     layout,
     listed,
     numbers,
-    part_headings,
     refuse,
+    split_headings,
     table_options,
 )
 from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
@@ -52,11 +52,7 @@ def cluster_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("for silhouettes").add_argument
     add("--keep", **many, help=f"let these count: {', '.join(_POSES)} (all are ignored)")
     add("--filled", **SWITCH, help="compare filled shapes, not outlines")
-    add(
-        "--background",
-        choices=["black", "white"],
-        help="if tightly cropped (that of the border)",
-    )
+    add("--background", choices=["black", "white"], help="if tightly cropped (that of the border)")
 
 
 def _results(settings: Mapping[str, Any]) -> list[str]:
@@ -124,7 +120,7 @@ def _read_groups(options: argparse.Namespace) -> tuple[dict, "wt.WassersteinKMea
         expected = ",".join(options.by or options.values or ()).split(",")
         table = wt.open_table(options.folder, expected, **layout(reading))
         raise ValueError(f"a table needs --by and --values; {table.listing}")
-    part_headings(options, options.folder, "by", "values")
+    split_headings(options, options.folder, "by", "values")
     reading |= given(options, "by", "values", "weights", "scales")
     return wt.read_distributions(options.folder, **reading), wt.WassersteinKMeans()
 

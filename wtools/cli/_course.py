@@ -6,9 +6,10 @@ from pathlib import Path
 
 from wtools import course, datasets
 from wtools._files import csv_text, write_text
+from wtools._output import Output
 from wtools.cli._options import given, refuse
 
-_DATA_SETS = (
+_DATA_SETS = (  # Those of `datasets.fetch`, which is too slow to load for the help.
     *("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct"),
     *("tables", "knees", "lidc", "weather"),
 )
@@ -20,15 +21,10 @@ _NO_SANDBOX = (
 
 
 def lab_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", nargs="?", type=Path, default=Path("wtools-course"), help="default: %(default)s"
-    )
-    parser.add_argument(
-        "--student",
-        action="store_true",
-        help="leave out the solutions, and refuse a folder that has them",
-    )
-    parser.add_argument("--no-open", action="store_true", help="only copy the lessons")
+    add = parser.add_argument
+    add("folder", nargs="?", type=Path, default="wtools-course", help="default: %(default)s")
+    add("--student", action="store_true", help="no solutions; a folder that has them is refused")
+    add("--no-open", action="store_true", help="only copy the lessons")
 
 
 def lab(options: argparse.Namespace) -> None:
@@ -70,11 +66,10 @@ def fetch(options: argparse.Namespace) -> int:
 
 def assign_options(parser: argparse.ArgumentParser) -> None:
     _add_problem_set(parser)
-    parser.add_argument("--student", metavar="ID", help="one student, in place of a class list")
-    parser.add_argument("--solutions", action="store_true", help="write the worked solutions")
-    parser.add_argument(
-        "-o", "--out", "--output", type=Path, help="folder (week1-handouts, or week1-solutions)"
-    )
+    add = parser.add_argument
+    add("--student", metavar="ID", help="one student, in place of a class list")
+    add("--solutions", action="store_true", help="write the worked solutions")
+    add("-o", "--out", "--output", type=Path, help="folder (week1-handouts, or week1-solutions)")
 
 
 def _add_problem_set(parser: argparse.ArgumentParser) -> None:
@@ -83,12 +78,19 @@ def _add_problem_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--key",
         required=True,
+        type=_key,
         help="a phrase that seeds the numbers: the same to assign and to mark; keep it secret",
     )
     parser.add_argument("--class-list", type=Path, metavar="TABLE", help="with a column of IDs")
     parser.add_argument("--id", metavar="HEADING", help="that column, if its heading is unusual")
     parser.add_argument("--encoding", help="of the class list (utf-8)")
     parser.add_argument("--sheet", help="of the class list, in a workbook")
+
+
+def _key(text: str) -> str:
+    if not text.strip():
+        raise argparse.ArgumentTypeError("the key is empty")
+    return text
 
 
 def _listed_students(options: argparse.Namespace) -> list[str]:
@@ -139,8 +141,6 @@ def mark(options: argparse.Namespace) -> None:
 
     With a class list, it also says who is missing.
     """
-    from wtools._output import Output
-
     out = options.out or Path(f"{options.source.stem}-marks.csv")
     students = _listed_students(options)
     # With no list nothing is replaced, since a table may hold marks that were entered by hand.

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
+from wtools._files import private_path
+from wtools._output import Output
 from wtools.cli import _graded
-from wtools.cli._options import given, part_headings, refuse, table_options
+from wtools.cli._options import given, refuse, split_headings, table_options
 from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
     from numpy import ndarray
-
-    from wtools._output import Output
 
 _OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
@@ -37,9 +37,8 @@ def evaluate_options(parser: argparse.ArgumentParser) -> None:
     add_output(parser, "wtools-evaluate")
     parser.add_argument("--predicted", metavar="COLUMN", help="the heading of predicted grades")
     _graded.add_device(parser)
-    _graded.add_referral(
-        parser.add_argument_group("a grader's referral rule, to be tried on this set")
-    )
+    group = parser.add_argument_group("a grader's referral rule, to be tried on this set")
+    _graded.add_referral(group)
     _graded.add_reading(parser)
 
 
@@ -64,13 +63,13 @@ def evaluate(options: argparse.Namespace) -> None:
     print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
 
 
-def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
+def _score_table(options: argparse.Namespace, out: Output) -> "pd.DataFrame":
     import pandas as pd
 
     refuse(options, _OF_A_GRADER, "is not for predictions: such options need a grader and a set")
     settings = table_options(options) | given(options, "predicted", "patient", "grades", "skip_bad")
     if options.grade:
-        part_headings(options, options.source, "grade")
+        split_headings(options, options.source, "grade")
         settings["grade"], *others = options.grade
         if others:
             raise ValueError("several --grade columns need a grader and a set; give one")
@@ -90,9 +89,7 @@ def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     return _annotated(scores, scale.names, "rows" if read.patients is None else "patients")
 
 
-def _score_grader(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
-    from wtools._archive import private_path
-
+def _score_grader(options: argparse.Namespace, out: Output) -> "pd.DataFrame":
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
     refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)

@@ -13,8 +13,8 @@ from wtools.cli._options import (
     grades,
     layout,
     listed,
-    part_headings,
     refuse,
+    split_headings,
     table_options,
 )
 
@@ -32,10 +32,9 @@ _HEADINGS: dict[str, Any] = {"type": listed, "action": "extend", "metavar": "A,B
 
 def add_source(parser: argparse.ArgumentParser, nargs: str | None = None) -> None:
     what = "CSV, TSV or xlsx, of features or of images' names; or a folder of grade folders"
-    parser.add_argument("table", type=Path, nargs=nargs, metavar="TABLE", help=what)
-    parser.add_argument(
-        "folder", type=Path, nargs="?", metavar="FOLDER", help="the images (the table's folder)"
-    )
+    add = parser.add_argument
+    add("table", type=Path, nargs=nargs, metavar="TABLE", help=what)
+    add("folder", type=Path, nargs="?", metavar="FOLDER", help="the images (the table's folder)")
 
 
 def add_case(group: argparse._ActionsContainer) -> None:
@@ -112,7 +111,7 @@ def add_referral(group: argparse._ArgumentGroup) -> None:
 
 def reading_options(options: argparse.Namespace) -> dict[str, Any]:
     """Those that were given, as the readers of graded sets take them."""
-    part_headings(options, options.table, "grade")
+    split_headings(options, options.table, "grade")
     return table_options(options) | given(options, *_OF_BOTH, *OF_IMAGES, *OF_TABLES)
 
 

@@ -83,10 +83,6 @@ def _codes(text: str) -> list[list[str]]:
     return [["", *sides][-2:] for sides in found]
 
 
-def _replacements(text: str) -> list[list[str]]:
-    return equations(text, "TEXT=VALUE", "HEADING=TEXT=VALUE")
-
-
 def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list[str]:
     """Each argument is a list, unless it is, commas and all, a name that the file has."""
     return [name for text in arguments for name in ([text] if is_name(text) else listed(text))]
@@ -129,7 +125,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGrou
     )
     add(
         "--replace",
-        type=_replacements,
+        type=lambda text: equations(text, "TEXT=VALUE", "HEADING=TEXT=VALUE"),
         action="extend",
         metavar="TEXT=VALUE,...",
         help='values for cells that are no numbers: "<0.5=0.25,ND=0"; in one column, lead=ND=0.1',
@@ -146,17 +142,13 @@ def table_options(options: argparse.Namespace) -> dict[str, Any]:
     if options.sheet:
         reading["sheet"] = options.sheet[-1]
     if options.replace:
-        reading["replace"] = _values_of_cells(options.replace)
+        values = reading["replace"] = {}
+        for *heading, cell, value in options.replace:
+            of_column = values.setdefault(heading[0], {}) if heading else values
+            of_column[cell] = value
     if options.missing:
         reading["missing"] = _missing(options.missing)
     return reading
-
-
-def _values_of_cells(replacements: list[list[str]]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for *heading, cell, value in replacements:
-        (values.setdefault(heading[0], {}) if heading else values)[cell] = value
-    return values
 
 
 def _missing(codes: list[list[str]]) -> list[str] | dict[str, list[str]]:
@@ -182,8 +174,8 @@ def layout(reading: dict[str, Any]) -> dict[str, Any]:
     return {name: reading[name] for name in ("encoding", "sheet") if name in reading}
 
 
-def part_headings(options: argparse.Namespace, path: Path, *names: str) -> None:
-    """Part these options' lists into headings. The table is opened only for a comma or a quote."""
+def split_headings(options: argparse.Namespace, path: Path, *names: str) -> None:
+    """Split these options' lists into headings. The table is opened only for a comma or a quote."""
     lists = given(options, *names)
     arguments = [text for texts in lists.values() for text in texts]
     if path.is_file() and re.search('[,"]', "".join(arguments)):

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any
 import wtools as wt
 from wtools._files import followed, write_text
 from wtools._migrations import left_by_release
+from wtools._output import Output
 from wtools.cli._options import input_paths
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-    from wtools._output import Output
 
 Results = Callable[[Mapping[str, Any]], list[str]]  # The files that a run's settings lead to.
 _SETTINGS = "settings.json"
@@ -43,8 +42,6 @@ def output_file(
     options: argparse.Namespace, suffix: str, companion: Callable[[Path], Path] | None = None
 ) -> Iterator[Path]:
     """Claim one file, with perhaps another beside it. Yields the path to write it to."""
-    from wtools._output import Output
-
     if options.out.suffix.lower() != suffix or options.out.is_dir():
         raise ValueError(f"--out must be a file whose name ends in {suffix}, not {options.out}")
     path = followed(options.out)
@@ -56,11 +53,9 @@ def output_file(
 @contextmanager
 def output_folder(
     options: argparse.Namespace, title: str, results: Results, *, records_settings: bool = True
-) -> Iterator["Output"]:
+) -> Iterator[Output]:
     """Claim the folder before the work. The results appear, with their settings, as it ends."""
     import matplotlib as mpl
-
-    from wtools._output import Output
 
     for path in input_paths(options):
         if path.is_dir() and path.resolve() == options.out.resolve():
@@ -77,18 +72,14 @@ def output_folder(
         wt.plots.use_style()
         yield out
         if records_settings:
-            write_text(out / _SETTINGS, _settings(options, names))
+            settings = {"wtools": version("wtools")} | vars(options) | {"results": names}
+            for name in ("traceback", "quiet", "overwrite"):
+                del settings[name]
+            write_text(out / _SETTINGS, json.dumps(settings, default=str, indent=1) + "\n")
 
 
 def _guards(options: argparse.Namespace) -> dict[str, Any]:
     return {"overwrite": options.overwrite, "inputs": input_paths(options)}
-
-
-def _settings(options: argparse.Namespace, results: list[str]) -> str:
-    settings = {"wtools": version("wtools")} | vars(options) | {"results": results}
-    for name in ("traceback", "quiet", "overwrite"):
-        del settings[name]
-    return json.dumps(settings, default=str, indent=1) + "\n"
 
 
 def new_figure(size: tuple[float, float] | None = None) -> "Figure":

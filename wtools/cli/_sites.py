@@ -106,18 +106,17 @@ def sites(options: argparse.Namespace) -> None:
             progress=not options.quiet,
             **choices,
         )
-        summary = _summary(options, cases, plan)
-        found = plan.sites, plan.journeys, plan.assignments, summary, _left_out(cases)
-        for name, table in zip(_TABLES, found, strict=True):
+        found = _tables(options, cases, plan)
+        for name, table in found.items():
             wt.plots.save_table(table, out / name)
         plan.to_geojson(out / "plan.geojson")
-        name = options.file.stem + (f" minus {options.since.stem}" if options.since else "")
+        title = options.file.stem + (f" minus {options.since.stem}" if options.since else "")
         unit = f"({options.cost.name})" if options.cost else "km"
         figure, candidates = new_figure(), choices.get("candidates")
-        wt.plots.placed_sites(figure, cases, plan, name=name, unit=unit, candidates=candidates)
+        wt.plots.placed_sites(figure, cases, plan, name=title, unit=unit, candidates=candidates)
         wt.plots.save_figure(figure, out / "map")
     print("Columns read:", ", ".join(map("=".join, cases.attrs["columns"].items())))
-    for table in (plan.sites.reset_index(), summary):
+    for table in (plan.sites.reset_index(), found["summary"]):
         print(table.round(3).to_string(index=False))
     print(f"Tables and figures are in {options.out}")
 
@@ -232,7 +231,7 @@ def _choices(options: argparse.Namespace, readings: dict[str, dict]) -> dict[str
         choices["cost"] = wt.read_costs(
             options.cost, columns=options.cost_columns, **readings["cost"]
         )
-        if readings["cost"].get("missing") == []:
+        if readings["cost"].get("missing") == []:  # `place_sites` looks for codes too.
             choices["missing"] = []
     if options.open:
         known = set(candidates["name"].str.casefold())
@@ -241,21 +240,16 @@ def _choices(options: argparse.Namespace, readings: dict[str, dict]) -> dict[str
     return choices | {"candidates": candidates}
 
 
-def _summary(
-    options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan"
-) -> "pd.DataFrame":
+def _tables(options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePlan") -> dict:
     import pandas as pd
 
-    journeys = {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
+    summary = {"places": len(cases), "cases": cases["cases"].sum()}
+    summary |= {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
     if options.cost:
-        journeys |= {f"{name}_cost": value for name, value in plan.costs.items()}
-    if plan.bound is not None and plan.gap is not None:
-        journeys |= {"bound": plan.bound, "gap": plan.gap}
-    return pd.DataFrame([{"places": len(cases), "cases": cases["cases"].sum()} | journeys])
-
-
-def _left_out(cases: "pd.DataFrame") -> "pd.DataFrame":
-    import pandas as pd
-
+        summary |= {f"{name}_cost": value for name, value in plan.costs.items()}
+    if plan.bound is not None:
+        summary |= {"bound": plan.bound, "gap": plan.gap}
     falls = [fall | {"reason": "the count fell by this"} for fall in cases.attrs["falls"]]
-    return pd.DataFrame(cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"])
+    left_out = pd.DataFrame(cases.attrs["unplaced"] + falls, columns=["place", "cases", "reason"])
+    found = plan.sites, plan.journeys, plan.assignments, pd.DataFrame([summary]), left_out
+    return dict(zip(_TABLES, found, strict=True))

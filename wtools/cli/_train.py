@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import wtools as wt
-from wtools._files import atomic_path, csv_text
+from wtools._files import atomic_path, csv_text, private_path
 from wtools._messages import tqdm
 from wtools.cli import _graded
 from wtools.cli._options import add_table_options, given, table_options
@@ -41,8 +41,6 @@ def train(options: argparse.Namespace) -> None:
     It is saved for wtools evaluate and wtools predict. Some patients are held out, to fix referrals
     and intervals. Not for clinical use.
     """
-    from wtools._archive import private_path
-
     with output_file(options, ".npz", private_path) as path:
         data = _graded.read_training_set(options)
         for decision in data.audit().decisions:  # `train` warns of the findings.

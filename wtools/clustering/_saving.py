@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wtools._archive import key_of, private_path, read_archive, write_archive
+from wtools._archive import key_of, read_archive, write_archive
+from wtools._files import private_path
 from wtools.transport import Measure
 
 # What a fit may set. The file stores them under these names.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nbformat
 
-from wtools._files import atomic_path
+from wtools._files import write_text
 from wtools._output import Output
 from wtools.course._problem_set import EVERYONE, Copy
 from wtools.readers import open_table
@@ -80,8 +80,7 @@ def assign(
             )
     with Output(folder, [path.name for path in new]) as output:
         for path, notebook in new.items():
-            with atomic_path(output / path.name) as partial:
-                nbformat.write(notebook, partial)
+            write_text(output / path.name, nbformat.writes(notebook) + "\n")
     return list(new), kept
 
 

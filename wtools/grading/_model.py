@@ -13,7 +13,8 @@ import pandas as pd
 import torch
 from torch import nn
 
-from wtools._archive import key_of, private_path, read_archive, under, write_archive
+from wtools._archive import key_of, read_archive, under, write_archive
+from wtools._files import private_path
 from wtools._messages import warn
 from wtools._migrations import migrated
 from wtools._scale import Scale
