@@ -237,3 +237,18 @@ def test_help_describes_every_option(wtools, monkeypatch, command):
     entries = re.findall(r"^  \S.*(?:\n {4}.*)?", usage, re.M)
     assert status == 0 and len(entries) > 2
     assert [entry for entry in entries if not re.search(r"\S\s{2,}\S", entry)] == []
+
+
+def test_help_lists_the_data_sets_and_the_presets_that_there_are(wtools, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
+
+    def listed_by(call, *arguments):
+        with pytest.raises(ValueError, match="must be one of") as error:
+            call("?", *arguments)
+        return set(re.findall(r"'(\w+)'", str(error.value)))
+
+    sets = re.search(r"NAME +of (.*) \(all\)", wtools("fetch", "--help")[1])[1]
+    assert set(sets.split(", ")) == listed_by(wt.datasets.fetch)
+    presets = re.search(r"PRESET +(.*) \(auto\)", wtools("train", "--help")[1])[1]
+    table = wt.datasets.synthetic_table(50)
+    assert set(re.split(", | or ", presets)) == listed_by(wt.Recipe.preset, table)

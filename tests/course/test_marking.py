@@ -329,7 +329,6 @@ def test_a_bad_class_list_writes_nothing(wtools, text, cause):
     ("arguments", "cause"),
     [
         (["assign", "week9.py", *KEY], "week9.py is not a problem set's source"),
-        (["assign", WEEK, "--key", " "], "the key is empty"),
         (["assign", WEEK, *KEY, "--student", "a b"], "(--student): the ID 'a b'"),
         (["assign", WEEK, *KEY, "--student", "1", "--class-list", "c.csv"], "not both"),
         (["mark", WEEK, "all.zip", *KEY], "all.zip is not a folder"),
@@ -339,7 +338,15 @@ def test_a_bad_class_list_writes_nothing(wtools, text, cause):
 )
 def test_bad_arguments_get_their_cause(wtools, arguments, cause):
     status, _, err = wtools(*arguments)
-    assert status and cause in err
+    assert status == 1 and cause in err
+    assert not list(Path().iterdir())
+
+
+def test_an_empty_key_is_refused(wtools):
+    status, _, err = wtools("assign", WEEK, "--key", " ")
+    assert status == 2 and "--key: the key is empty" in err
+    with pytest.raises(ValueError, match="the key is empty"):
+        assign(WEEK, "handouts", key=" ")
     assert not list(Path().iterdir())
 
 

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import linprog
 from scipy.special import softmax
@@ -201,6 +202,23 @@ def test_power_cost_on_a_users_histograms():
 def test_bad_histograms_are_named(name, s, t, message):
     with pytest.raises(ValueError, match=message):
         getattr(wt.explore, name)(s, t)
+
+
+@pytest.mark.parametrize(
+    ("name", "argument"),
+    [
+        ("cumulative_area", "t"),
+        ("poisson_head", "t"),
+        ("best_prediction", "q"),
+        ("energy_score", "q"),
+    ],
+)
+def test_a_lone_histogram_may_be_a_column_and_is_called_by_its_name(name, argument):
+    explorer = getattr(wt.explore, name)
+    assert explorer(pd.DataFrame({"share": S})).numbers == explorer(S).numbers
+    for bad, message in ([7, 2, 1], "sums to 10"), ([S, S], "must be one"), ([1], "must be one"):
+        with pytest.raises(ValueError, match=f"^{argument} {message}"):
+            explorer(bad)
 
 
 def test_other_bad_input_is_named():
