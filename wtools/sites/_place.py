@@ -1,6 +1,5 @@
 """Placing sites among cases: anywhere on the sphere, or among candidates."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -122,31 +121,26 @@ def place_sites(
     check_count("n_init", n_init)
     if not time_limit > 0:
         raise ValueError(f"time_limit must be a positive number of seconds, got {time_limit!r}")
-    effort = Effort(n_init, time_limit, np.random.default_rng(random_state), progress)
-
     places = inputs.checked_places(cases, needs_position=cost is None)
-    is_anywhere = candidates is None and cost is None
-    if is_anywhere:
+    if candidates is None and cost is None:
+        warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
+        search, time_limit = place_anywhere, TIME_LIMIT
         spots, fixed = inputs.existing_alone(existing)
+        inputs.check_sizes(n_sites, len(places), len(fixed), None)
+        loads = inputs.checked_loads(max_load, pd.DataFrame({"name": range(n_sites)}), "site")
     else:
-        spots = inputs.checked_candidates(candidates, cost, places)
+        search, spots = choose_among, inputs.checked_candidates(candidates, cost, places)
         has_own_figures = cost is not None or np.ndim(max_load) > 0  # type: ignore[arg-type]
         spots, fixed = inputs.with_existing(existing, spots, has_own_figures)
-    inputs.check_sizes(n_sites, len(places), len(fixed), None if is_anywhere else len(spots))
+        inputs.check_sizes(n_sites, len(places), len(fixed), len(spots))
+        loads = inputs.checked_loads(max_load, spots, "candidate")
     shares = inputs.checked_shares(capacity, n_sites, places["cases"].sum())
     _warn_of_strays(places, spots)
     warn_unused("With no cost=, place_sites", missing=cost is None and missing is not None)
     costs = None if cost is None else checked_costs(cost, places, spots, missing)
-    if is_anywhere:
-        warn_unused("With no candidates, place_sites", time_limit=time_limit != TIME_LIMIT)
-        loads = inputs.checked_loads(max_load, pd.DataFrame({"name": range(n_sites)}), "site")
-    else:
-        loads = inputs.checked_loads(max_load, spots, "candidate")
-
     request = Request(places, n_sites, OBJECTIVES[objective], spots, fixed, shares, loads, costs)
-    if is_anywhere:
-        return place_anywhere(request, replace(effort, seconds=TIME_LIMIT))
-    return choose_among(request, effort)
+    effort = Effort(n_init, time_limit, np.random.default_rng(random_state), progress)
+    return search(request, effort)
 
 
 def _warn_of_strays(places: pd.DataFrame, spots: pd.DataFrame) -> None:

@@ -7,7 +7,6 @@ from ._costs import Linear as Linear
 from ._costs import Power as Power
 from ._costs import Step as Step
 from ._costs import as_cost as as_cost
-from ._costs import positive as positive
 from ._distance import check_size as check_size
 from ._distance import default_reg as default_reg
 from ._distance import distance as distance
@@ -18,6 +17,7 @@ from ._distance import pairwise_distances as pairwise_distances
 from ._inputs import ByName as ByName
 from ._inputs import as_measures as as_measures
 from ._inputs import bins_of as bins_of
+from ._inputs import check_iteration as check_iteration
 from ._inputs import check_plan_size as check_plan_size
 from ._inputs import check_same_bins as check_same_bins
 from ._inputs import checked_histograms as checked_histograms
@@ -27,6 +27,7 @@ from ._inputs import heading_positions as heading_positions
 from ._inputs import in_grade_order as in_grade_order
 from ._inputs import items_of as items_of
 from ._inputs import names_of as names_of
+from ._inputs import positive as positive
 from ._inputs import sum_tolerance as sum_tolerance
 from ._line import transport_cost as transport_cost
 from ._line import transport_plan as transport_plan
@@ -39,7 +40,6 @@ from ._sliced import bin_means as bin_means
 from ._sliced import fit_measure as fit_measure
 from ._sliced import quantile_table as quantile_table
 from ._sliced import slicing_directions as slicing_directions
-from ._solvers import check_iteration as check_iteration
 from ._solvers import exact_plan as exact_plan
 from ._solvers import network_simplex as network_simplex
 from ._solvers import sinkhorn as sinkhorn

@@ -13,9 +13,8 @@ from wtools._messages import check_choice, check_count, some, warn_unused
 from wtools.transport import _barycenter_exact as exact
 from wtools.transport import _barycenter_iterative as iterative
 from wtools.transport._barycenter_exact import Mixture
-from wtools.transport._costs import positive
 from wtools.transport._distance import MAX_PAIRS, check_size, default_reg
-from wtools.transport._inputs import as_measures, checked_measures, items_of, names_of
+from wtools.transport._inputs import as_measures, checked_measures, items_of, names_of, positive
 from wtools.transport._measure import Measure, with_mass, without_dust
 from wtools.transport._solvers import Stop
 

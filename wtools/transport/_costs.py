@@ -1,6 +1,5 @@
 """Ground costs: the cost of moving a unit of mass from one grade to another."""
 
-import math
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
-from wtools.transport._inputs import check_plan_size, checked_histograms
+from wtools.transport._inputs import check_plan_size, checked_histograms, positive
 
 Shape = Literal["linear", "convex", "step", "concave", "asymmetric", "general"]
 
@@ -330,13 +329,6 @@ def as_cost(cost: CostLike) -> Cost:
 def distances(n: int) -> np.ndarray:
     """The (n, n) matrix of |i - j|."""
     return np.abs(np.subtract.outer(np.arange(n), np.arange(n)))
-
-
-def positive(name: str, value: float) -> float:
-    """Return `value` as a float, or raise an error that names it."""
-    if not (math.isfinite(value) and value > 0):
-        raise ValueError(f"{name} must be a positive number, got {value}")
-    return float(value)
 
 
 def _checked_matrix(matrix: ArrayLike) -> np.ndarray:

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, squareform
 
 from wtools._messages import check_choice, warn, warn_unused
-from wtools.transport._costs import positive
 from wtools.transport._inputs import (
     as_measures,
     bins_of,
     check_same_bins,
     checked_measures,
     heading_positions,
+    positive,
 )
 from wtools.transport._measure import Measure, are_equal, variance, with_mass
 from wtools.transport._sliced import sliced_costs, slicing_directions, unit_directions
@@ -51,7 +51,8 @@ def distance(
         "exact" solves the linear program. "sinkhorn" is the root of the debiased divergence
         ``OT(a, b) - OT(a, a) / 2 - OT(b, b) / 2``, each term with its entropy. "sliced" is the
         root mean square of the exact distances between the projections on some directions;
-        with the default directions it is at most ``W2 / sqrt(dim)``.
+        with the default directions it is at most ``W2 / sqrt(dim)``. The first two take at most
+        64 million pairs of points, but "exact" on a line has no limit.
     reg : float, optional
         Sinkhorn's regularisation, in squared units. The default is 2% of the measures' mean
         variance, so that the result scales with the points.
@@ -59,12 +60,6 @@ def distance(
         For "sliced": a count for `slicing_directions`, or the directions themselves.
     random_state : int or None
         Seeds the directions in three or more dimensions.
-
-    Raises
-    ------
-    ValueError
-        If "exact" or "sinkhorn" would need more than 64 million pairs of points. "sliced", and
-        "exact" on a line, have no limit.
 
     References
     ----------

@@ -1,8 +1,9 @@
-"""What users give, checked: histograms, those that pandas has labelled, and many measures at once.
+"""What users give, checked: numbers, histograms, pandas' labels, and many measures at once.
 
 There is no mathematics here. Nor is pandas imported, or the closed forms would wait for it.
 """
 
+import math
 from collections.abc import Mapping
 from string import ascii_lowercase
 from typing import Any, NamedTuple
@@ -16,6 +17,21 @@ from wtools._messages import some, warn, warn_unused
 from wtools.transport._measure import Measure
 
 MAX_PLAN_GRADES = 5000  # One plan over this many grades takes 200 MB.
+
+
+def positive(name: str, value: float) -> float:
+    """Return `value` as a float, or raise an error that names it."""
+    if not (math.isfinite(value) and value > 0):
+        raise ValueError(f"{name} must be a positive number, got {value}")
+    return float(value)
+
+
+def check_iteration(reg: float, max_iter: int, tol: float) -> None:
+    """Check the settings of an entropic solver."""
+    positive("reg", reg)
+    positive("tol", tol)
+    if max_iter < 1:
+        raise ValueError(f"max_iter must be at least 1, got {max_iter}")
 
 
 def checked_histograms(values: ArrayLike, name: str) -> np.ndarray:

@@ -47,7 +47,7 @@ def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
     n = s.shape[-1]
     if isinstance(cost, Asymmetric):
         rising = np.cumsum(s - t, -1)[..., :-1]
-        return np.maximum(cost.under * rising, -cost.over * rising).sum(-1) + 0.0
+        return np.maximum(cost.under * rising, -cost.over * rising).sum(-1) + 0.0  # Not -0.0.
     shape, f = cost.shape(n), cost._profile(n)
     if shape == "linear":
         return np.abs(np.cumsum(s - t, -1)[..., :-1]) @ np.diff(f)

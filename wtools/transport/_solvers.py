@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._messages import warn
-from wtools.transport._costs import CostLike, as_cost, positive
-from wtools.transport._inputs import check_plan_size, checked_pair
+from wtools.transport._costs import CostLike, as_cost
+from wtools.transport._inputs import check_iteration, check_plan_size, checked_pair
 
 DUST = 1e-14  # A flow below this share of the mass is rounding error in the marginals.
 # Stands for log 0, so that differences of logarithms are never inf - inf.
@@ -212,14 +212,6 @@ def sinkhorn(
     plan = np.exp(log_u[..., None] - matrix / reg + log_v[..., None, :])
     value, u, v = (plan * matrix).sum((-2, -1)), reg * log_u, reg * log_v
     return SinkhornSolution(value, plan, u, v, end.error <= tol, end.error, end.n_iter)
-
-
-def check_iteration(reg: float, max_iter: int, tol: float) -> None:
-    """Check the settings of an entropic solver."""
-    positive("reg", reg)
-    positive("tol", tol)
-    if max_iter < 1:
-        raise ValueError(f"max_iter must be at least 1, got {max_iter}")
 
 
 def warn_not_converged(n_iter: int, error: float, reg: float) -> None:
