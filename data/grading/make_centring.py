@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import wtools as wt
-from wtools.grading._comparison import Run
+from wtools.grading._runs import Run
 
 SHARES = np.array([0.45, 0.25, 0.15, 0.09, 0.06])
 NOISE, SHARPNESS, FOLDS = 0.8, 2.0, 5

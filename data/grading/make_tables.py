@@ -87,7 +87,8 @@ def ranked_probability_score(probabilities: np.ndarray, grades: np.ndarray) -> n
 
 
 def tuned(rival: Rival, train: wt.GradedFeatures, test: wt.GradedFeatures, draw: int) -> np.ndarray:
-    encoding, y, rows = Encoding.fit(train.features, True), train.grades, np.arange(len(train))
+    y, rows = train.grades, np.arange(len(train))
+    encoding = Encoding.fit(train, rows, None, clips=True)
     X, new = encoding.inputs(train.features), encoding.inputs(test.features)
     seed = int(np.random.RandomState(draw).randint(2**31))  # As the classifier draws its own.
     scores, predictions = [], []

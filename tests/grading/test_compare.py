@@ -131,13 +131,13 @@ def test_only_an_unchanged_call_reuses_runs(shades, tmp_path, monkeypatch):
     official = split_as(shades, np.repeat(["train", "val", "test"], [36, 12, 12]))
     assert new_runs(official, folds=None, seeds=2) == 2  # These two differ by their seed alone.
 
-    def planned_for_a_gpu(*arguments, **options):
-        design = wt.Comparison.plan(*arguments, **options)
-        return dataclasses.replace(design, device=torch.device("xpu"))
+    def planned_for_a_gpu(*arguments, plan=wt.Comparison.plan, **options):
+        return dataclasses.replace(plan(*arguments, **options), device=torch.device("xpu"))
 
-    for name, value in ("TRAINING_VERSION", -1), ("design_of", planned_for_a_gpu):
-        monkeypatch.setattr(f"wtools.grading._compare.{name}", value)
-        assert new_runs() == 2
+    monkeypatch.setattr("wtools.grading._runs.TRAINING_VERSION", -1)
+    assert new_runs() == 2
+    monkeypatch.setattr(wt.Comparison, "plan", planned_for_a_gpu)
+    assert new_runs() == 2
     monkeypatch.setattr("importlib.metadata.version", lambda name: "99")
     assert new_runs() == 2
 

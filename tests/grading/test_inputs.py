@@ -9,7 +9,7 @@ import pytest
 from torch import nn
 
 import wtools as wt
-from wtools.grading.inputs import KINDS, Inputs, Network, Part
+from wtools.grading.inputs import KINDS, Inputs, Network
 from wtools.readers import Labels
 
 QUICK = {"preset": "quick", "epochs": 1, "progress": False}
@@ -54,7 +54,7 @@ class Signals(Inputs):
 
     def parts(self, cases, options, *, every_row):
         array = self.transform(cases)
-        yield Part(list(map(str, range(len(array)))), array, np.ones(len(array), bool))
+        yield list(map(str, range(len(array)))), array, np.ones(len(array), bool)
 
     def network(self, head, n_grades):
         filters = nn.Sequential(

@@ -3,12 +3,13 @@
 Data goes down once. In the order in which to read them:
 
 - ``_compare``: `train` and `compare`, which name the steps.
-- ``_recipe``, ``_design``, ``_splits``: the settings; their checks; which cases do what.
+- ``_recipe``, ``_splits``: the settings; which cases do what.
 - ``inputs/``: pixels, frozen features and columns. Nothing else knows which it has.
 - ``_network``, ``_backbones``: the networks that we build, and those from outside.
 - ``_feed``, ``_loop``, ``_stack``: batches; the epoch loop; many heads in it at once.
 - ``_fit``: tuning, and the decision rule.
 - ``_model``, ``_patients``, ``_former``: a grader; what it keeps of patients; earlier formats.
+- ``_runs``: a comparison's models, each in its file.
 - ``_predictions``, ``_bootstrap``: scores, and their intervals.
 - ``_comparison``, ``_reports``: what `compare` found, and its tables.
 - ``_classifier``: the scikit-learn estimator.

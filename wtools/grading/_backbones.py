@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wtools._archive import under
 from wtools._files import writing_to
 from wtools._messages import some, warn
 from wtools.grading._network import OWN_BACKBONES, Architecture, centre, load_arrays, state_arrays
@@ -26,6 +27,7 @@ from wtools.grading._network import OWN_BACKBONES, Architecture, centre, load_ar
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
 # Before transformers 4.57.2, some models' last hidden state had passed their final layer norm.
 FINAL_NORM = re.compile(r"(vision_model\.)?(layernorm|norm|post_layernorm)\.weight")
+FINE_TUNED = "backbone.model."  # In a network, the weights of a backbone from outside.
 
 
 class Pretrained(nn.Module):
@@ -97,7 +99,8 @@ class Pretrained(nn.Module):
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:
         """Whether it gives a stored `probe`. It is left with the `final_norm` that does."""
-        for self.final_norm in (False, True):
+        for final_norm in (False, True):
+            self.final_norm = final_norm
             found = self.probe(size)
             if found.shape == probe.shape and np.allclose(found, probe, 0, PROBE_TOLERANCE):
                 return True
@@ -198,6 +201,30 @@ def outside_backbone(architecture: Architecture) -> Backbone:
     if isinstance(architecture.backbone, nn.Module):
         return UserBackbone(architecture.backbone, architecture.sides)
     return Pretrained(architecture.backbone)
+
+
+def network_arrays(network: nn.Module, member: int, size: int) -> dict[str, np.ndarray]:
+    """For a model's file. A backbone from outside has a checkpoint's names, and a probe."""
+    arrays, backbone = state_arrays(network, f"network/{member}/"), network.backbone
+    if not isinstance(backbone, Backbone):
+        return arrays
+    prefix = f"network/{member}/{FINE_TUNED}"
+    arrays = {name: array for name, array in arrays.items() if not name.startswith(prefix)}
+    arrays |= {prefix + name: array for name, array in backbone.checkpoint().items()}
+    return arrays | {f"probe/{member}": backbone.probe(size)}
+
+
+def restore_network(
+    network: nn.Module, member: int, arrays: dict[str, np.ndarray], settings: dict[str, Any]
+) -> None:
+    weights, backbone = under(f"network/{member}/", arrays), network.backbone
+    if isinstance(backbone, Backbone):
+        backbone.restore(under(FINE_TUNED, weights))
+        if f"probe/{member}" in arrays:
+            check_probe(backbone, arrays[f"probe/{member}"], settings)
+        weights = {name: w for name, w in weights.items() if not name.startswith(FINE_TUNED)}
+        weights |= state_arrays(backbone.model, FINE_TUNED)
+    load_arrays(network, weights)
 
 
 def check_probe(backbone: Backbone, probe: np.ndarray, settings: dict[str, Any]) -> None:

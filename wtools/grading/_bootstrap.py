@@ -47,13 +47,6 @@ def poisson_limit(distances: np.ndarray, mistake: float) -> float:
     return stats.gamma.ppf(0.975, events, scale=variance / mean) if events <= FEW + 1 else np.nan
 
 
-def t_radius(values: np.ndarray, level: float = 0.95) -> float:
-    """Half the width of Student's interval for the mean. It is 0 for a single value."""
-    if len(values) < 2:
-        return 0.0
-    return stats.t.ppf((1 + level) / 2, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
-
-
 def over_seeds(
     values: np.ndarray,
     level: float = 0.95,
@@ -81,7 +74,10 @@ def over_seeds(
     # Extreme percentiles are too noisy, so other levels are scaled by normal quantiles.
     stretch = stats.norm.ppf((1 + level) / 2) / stats.norm.ppf(0.975)
     of_cases = stretch * np.array([-np.nanmin(ends), np.nanmax(ends)])
-    below, above = np.hypot(of_cases, t_radius(values[~np.isnan(values[:, 0]), 0], level))
+    by_seed, of_seeds = values[~np.isnan(values[:, 0]), 0], 0.0
+    if (n := len(by_seed)) > 1:
+        of_seeds = stats.t.ppf((1 + level) / 2, n - 1) * by_seed.std(ddof=1) / n**0.5
+    below, above = np.hypot(of_cases, of_seeds)
     return draws[0], draws[0] - below, draws[0] + above
 
 

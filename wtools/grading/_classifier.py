@@ -1,5 +1,6 @@
 """A scikit-learn classifier for ordered labels in tables."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -17,14 +18,13 @@ from wtools._arrays import as_array, as_vector
 from wtools._cells import Missing, codes_in, heading_key
 from wtools._messages import warn
 from wtools._scale import Grades, Scale
-from wtools.grading._design import method_for
 from wtools.grading._feed import Setup
 from wtools.grading._fit import fit_model, stored_labels
 from wtools.grading._model import Model, as_probabilities
 from wtools.grading._recipe import Recipe
 from wtools.grading._splits import INNER_FOLDS, Plan, deal, groups_of, held_for_calibration
-from wtools.grading.inputs import as_rows
-from wtools.ordinal import Method, Reading, as_method, behaviour, have_grades, listed_order
+from wtools.grading.inputs import as_rows, method_for
+from wtools.ordinal import Method, Reading, have_grades, listed_order, method_key
 from wtools.readers import GradedFeatures
 
 CALIBRATION_SHARE = 0.25
@@ -264,9 +264,8 @@ class OrdinalClassifier(ClassifierMixin, BaseEstimator):
     def _trained(
         self, data: GradedFeatures, weights: np.ndarray | None, calibration: float, seed: int
     ) -> Model:
-        method = method_for(data, self.method)
-        method = as_method(method, name=method.name, reading=self.reading)
-        behaviour(method, data.n_grades)
+        method = dataclasses.replace(method_for(data, self.method), reading=self.reading)
+        method_key(method, data.n_grades)  # It refuses a faulty loss.
         names = ("hidden", "epochs", "learning_rate", "weight_decay")
         changes = {name: value for name in names if (value := getattr(self, name)) is not None}
         groups = groups_of(data)

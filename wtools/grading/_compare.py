@@ -1,40 +1,25 @@
-"""The two ways in: `train` makes one model, and `compare` many, each of which is a file."""
+"""The two ways in: `train` makes one model, and `compare` many."""
 
 import dataclasses
-import importlib.metadata
-from collections.abc import Container, Hashable, Iterable, Iterator
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed, effective_n_jobs
 
-from wtools._archive import key_of, read_archive, under
 from wtools._files import cache_folder, writing_to
-from wtools._messages import tqdm
-from wtools.grading._comparison import Comparison, Run, comparison_of
-from wtools.grading._design import Design, design_of, method_for, method_key, warn_of_findings
-from wtools.grading._feed import Feed, Graded, Setup
-from wtools.grading._fit import fit_model, fit_models
-from wtools.grading._model import Model, load_model
+from wtools._messages import warn
+from wtools.grading._comparison import Comparison, comparison_of
+from wtools.grading._feed import Graded, Setup
+from wtools.grading._fit import fit_model
+from wtools.grading._model import Model
 from wtools.grading._patients import marks_of, warn_of_shared
-from wtools.grading._recipe import Recipe, candidates, own_module, stored_recipe
-from wtools.grading._splits import (
-    Plan,
-    groups_of,
-    held_for_calibration,
-    inner_splits,
-    official_split,
-)
-from wtools.grading._stack import family
-from wtools.grading.inputs import check_graded, inputs_for
-from wtools.ordinal import Method
-
-TRAINING_VERSION = 3  # Raise it when training changes, so that no old run is reused.
-BATCH_WORK = 2**26  # Rows times features and outputs: about a minute of training.
-
-RunName = tuple[str, int, int]  # Its method, seed and fold.
+from wtools.grading._recipe import Recipe
+from wtools.grading._runs import Design, read_runs, run_files, train_missing
+from wtools.grading._splits import single_plan
+from wtools.grading.inputs import check_graded, inputs_for, method_for
+from wtools.ordinal import Method, method_key
 
 
 def train(
@@ -78,16 +63,11 @@ def train(
     check_graded(data, "data")
     chosen, recipe = method_for(data, method), Recipe.preset(preset, data, **settings)
     # A faulty loss or a missing GPU fails before the images are decoded.
-    method_key(data, chosen)
+    method_key(chosen, data.n_grades, votes=data.votes is not None)
     inputs_for(recipe, asked_device=device).device()
-    warn_of_findings(data)
-    groups = groups_of(data)
-    official = official_split(data, groups, "test")
-    rows = np.arange(len(data)) if official is None else official[0]
-    rows, held = held_for_calibration(data, groups, rows, calibration, seed)
-    plan = Plan(inner_splits(data, groups, rows, recipe.members, seed, official=True), seed, held)
-    setup = Setup.prepare(data, recipe, device, progress)
-    return fit_model(setup, chosen, plan, progress=progress)
+    _warn_of_findings(data)
+    plan = single_plan(data, recipe.members, calibration, seed)
+    return fit_model(Setup.prepare(data, recipe, device, progress), chosen, plan, progress=progress)
 
 
 def compare(
@@ -164,17 +144,20 @@ def compare(
     {'ce': True, 'cramer': True}
     """
     # The labels, and the splits.
-    of_splits: dict[str, Any] = {"seeds": seeds, "folds": folds, "train_size": train_size}
-    of_workers: dict[str, Any] = {"n_jobs": n_jobs, "threads": threads, "device": device}
-    design = design_of(data, methods, preset=preset, **of_splits, **of_workers, **settings)
-    warn_of_findings(data)
-    shared = ""
-    if test is not None:
-        check_graded(test, "test")
-        fitted = inputs_for(design.recipe).fit(data, np.arange(len(data)))
-        test = fitted.conformed(test, data.grade_names)
-        training = data.subset(design.official[0]) if design.official else data
-        shared = warn_of_shared(marks_of(training), test)
+    design = Comparison.plan(
+        data,
+        methods,
+        preset=preset,
+        seeds=seeds,
+        folds=folds,
+        train_size=train_size,
+        n_jobs=n_jobs,
+        threads=threads,
+        device=device,
+        **settings,
+    )
+    _warn_of_findings(data)
+    test, shared = (None, "") if test is None else _checked_test(test, data, design)
     home = Path(cache_folder() if folder is None else folder).expanduser().absolute()
     with writing_to(home / "runs"):  # It fails before the images are decoded.
         (home / "runs").mkdir(parents=True, exist_ok=True)
@@ -183,133 +166,32 @@ def compare(
     setup = Setup.prepare(data, design.recipe, device, progress)
 
     # The training.
-    stored = _Runs(setup, design, home / "runs")
-    stored.train_missing(n_jobs, threads, progress)
+    files = run_files(setup, design, home / "runs")
+    train_missing(setup, design, files, n_jobs, threads, progress)
 
     # The predictions.
-    module = own_module(design.recipe)
-    runs, told = stored.read(test)
+    runs, of_training = read_runs(setup, design, files, test)
     if train_size is not None:
-        told["train_size"] = int(train_size)
-    comparison = comparison_of(
-        data, design.methods, runs, told, module=module, test=test, shared=shared
-    )
+        of_training["train_size"] = int(train_size)
+    comparison = comparison_of(data, design, runs, of_training, test, shared)
     if folder is not None and save:
         comparison.save(home / "comparison.npz")
     return comparison
 
 
-class _Runs:
-    """Each method by each plan. A file's name is a key of all that its run depends on."""
-
-    def __init__(self, setup: Setup, design: Design, folder: Path) -> None:
-        self.setup, self.design = setup, design
-        shared = key_of(
-            TRAINING_VERSION,
-            importlib.metadata.version("wtools"),
-            design.device.type,
-            setup.data.fingerprint,
-            setup.data.grade_names,
-            stored_recipe(setup.recipe),
-            setup.inputs.settings["backbone_digest"],
-            setup.inputs.settings["table_options"] or None,
-        )
-        self.files: dict[RunName, Path] = {}
-        for plan in design.plans:
-            rows_key = key_of((plan.splits, plan.scored))
-            for name, of_method in design.method_keys.items():
-                key = key_of(shared, of_method, plan.seed, rows_key)
-                self.files[name, plan.seed, plan.fold] = folder / f"{key}.npz"
-
-    def train_missing(self, n_jobs: int | None, threads: int | None, progress: bool) -> None:
-        missing = {run: path for run, path in self.files.items() if not _finished(path)}
-        n_workers, jobs = effective_n_jobs(n_jobs), []
-        options = {"threads": threads, "progress": progress and n_workers == 1}
-        for methods, plans in self._batches(missing, n_workers):
-            runs = [_name(method, plan) for method in methods for plan in plans]
-            files = {run: missing[run] for run in runs}
-            jobs.append(delayed(_train)(self.setup, methods, plans, files, **options))
-        total, done = len(self.files), len(self.files) - len(missing)
-        with tqdm(None, "Runs", total, initial=done, unit="run", disable=not progress) as bar:
-            for count in Parallel(n_jobs, batch_size=1, return_as="generator_unordered")(jobs):
-                bar.update(count)
-
-    def read(self, test: Graded | None) -> tuple[list[Run], dict[str, Any]]:
-        """Each run's predictions, and what the files tell of the training."""
-        runs, hardware = [], set()
-        methods = {method.name: method for method in self.design.methods}
-        for (name, seed, fold), path in self.files.items():
-            stored, arrays = read_archive(path, "model", "run/")
-            if test is not None:
-                arrays["run/outside"] = self._grade(test, path, methods[name])
-            runs.append(Run(name, seed, fold, path, **under("run/", arrays)))
-            hardware.add(stored["hardware"])
-        return runs, {
-            "labels": stored["labels"],
-            "scored": "the set's own split" if self.design.official else f"{fold + 1} folds",
-            "recipe": stored["recipe"],
-            "training_version": TRAINING_VERSION,
-            "hardware": sorted(hardware),
-            "versions": stored["versions"],
-        }
-
-    def _grade(self, test: Graded, path: Path, method: Method) -> np.ndarray:
-        """A stored model grades the test set, so that adding one repeats no training."""
-        recipe = self.setup.recipe
-        model = load_model(path, method=method, backbone=own_module(recipe))
-        inputs = dataclasses.replace(self.setup.inputs, settings=model.settings)
-        return Feed(inputs.transform(test), inputs, recipe.batch_size).averaged(model.networks)
-
-    def _batches(
-        self, missing: Container[RunName], n_workers: int
-    ) -> Iterator[tuple[list[Method], list[Plan]]]:
-        """Runs that train together. Each batch is so short that an interruption loses little."""
-        setup = self.setup
-        together: dict[tuple[str, ...], tuple[list[Method], list[Plan]]] = {}
-        for plan in self.design.plans:
-            families: dict[Hashable, list[Method]] = {}
-            for method in self.design.methods:
-                if _name(method, plan) not in missing:
-                    continue
-                if key := family(setup, method):
-                    families.setdefault(key, []).append(method)
-                else:
-                    yield [method], [plan]
-            for alike in families.values():
-                together.setdefault(tuple(each.name for each in alike), (alike, []))[1].append(plan)
-        width, n_candidates = setup.inputs.settings["n_features"], len(candidates(setup.recipe))
-        for alike, plans in together.values():
-            work = len(setup.data) * setup.recipe.members * (width + 50 * len(alike) * n_candidates)
-            size = max(1, min(BATCH_WORK // work, len(plans) // n_workers))
-            for start in range(0, len(plans), size):
-                yield alike, plans[start : start + size]
+def _warn_of_findings(data: Graded) -> None:
+    """Warn of the audit's findings before training, which they affect."""
+    audit = dataclasses.replace(data.audit(), decisions=())
+    if data._patients_waived:
+        audit = dataclasses.replace(audit, unknown_patients=())
+    if audit:
+        warn(f"{data.name}: {audit}")
 
 
-def _name(method: Method, plan: Plan) -> RunName:
-    return method.name, plan.seed, plan.fold
-
-
-def _finished(path: Path) -> bool:
-    """A file that something else has damaged counts as missing, and is made again."""
-    try:
-        read_archive(path, "model")
-    except (FileNotFoundError, ValueError):
-        return False
-    return True
-
-
-def _train(
-    setup: Setup,
-    methods: list[Method],
-    plans: list[Plan],
-    files: dict[RunName, Path],
-    **options: Any,
-) -> int:
-    """The worker writes the files itself, so the runs outlive whoever asked for them."""
-
-    def keep(method: Method, plan: Plan, model: Model) -> None:
-        model._write(files[_name(method, plan)], model._private)
-
-    if not all(map(_finished, files.values())):  # Another process may have trained them since.
-        fit_models(setup, methods, plans, keep, **options)
-    return len(files)
+def _checked_test(test: Graded, data: Graded, design: Design) -> tuple[Graded, str]:
+    """The external set, made like `data`, and what it shares with training, in words."""
+    check_graded(test, "test")
+    fitted = inputs_for(design.recipe).fit(data, np.arange(len(data)))
+    test = fitted.conformed(test, data.grade_names)
+    training = data.subset(design.official[0]) if design.official else data
+    return test, warn_of_shared(marks_of(training), test)

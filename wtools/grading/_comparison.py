@@ -1,47 +1,40 @@
 """The stored predictions of a comparison, and the tables made from them."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from torch import nn
 
 from wtools._archive import read_archive, under, write_archive
+from wtools._messages import check_count
 from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
-from wtools.grading._design import design_of
+from wtools.grading._feed import Graded
 from wtools.grading._model import Model, load_model
 from wtools.grading._predictions import Draws, Predictions, resampled_unit
+from wtools.grading._recipe import Recipe, own_module
 from wtools.grading._reports import MARGINS, full_table, summary_table, verdict_table
-from wtools.grading._splits import groups_of
-from wtools.ordinal import READINGS, Method, Reader, Reading, as_reading, describe, weights_in
-from wtools.readers import Labels
+from wtools.grading._runs import Design, Run
+from wtools.grading._splits import checked_seeds, compared_plans, groups_of, official_split
+from wtools.grading.inputs import check_graded, inputs_for, method_for
+from wtools.ordinal import (
+    READINGS,
+    Method,
+    Reader,
+    Reading,
+    as_reading,
+    describe,
+    method_key,
+    weights_in,
+)
 
 RUN_ARRAYS = ("rows", "predictions", "validation_rows", "validation", "outside")
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """One model's raw predictions, for the scored rows, its validation rows and any test set."""
-
-    method: str
-    seed: int
-    fold: int
-    path: Path
-    rows: np.ndarray
-    predictions: np.ndarray
-    validation_rows: np.ndarray
-    validation: np.ndarray
-    outside: np.ndarray | None = None
-
-    def columns(self) -> dict[str, Any]:
-        return {"method": self.method, "seed": self.seed, "fold": self.fold}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,7 +77,50 @@ class Comparison:
     _rules: dict[str, dict[str, Any]] = field(default_factory=dict)  # Set by `reread`.
     _module: nn.Module | None = None  # The user's backbone.
 
-    plan = staticmethod(design_of)
+    @staticmethod
+    def plan(
+        data: Graded,
+        methods: Iterable[str | Method] = ("ce", "recommended"),
+        *,
+        preset: str | Recipe = "auto",
+        seeds: int | Iterable[int] = 3,
+        folds: int | None = None,
+        train_size: int | None = None,
+        n_jobs: int | None = None,
+        threads: int | None = None,
+        device: str | None = None,
+        **settings: Any,
+    ) -> Design:
+        """Check the arguments of `compare` against the data, and train nothing.
+
+        The result has the ``methods``, the ``recipe`` and the ``device`` that `compare` would use.
+        """
+        check_graded(data, "data")
+        listed = [methods] if isinstance(methods, str | Method) else methods
+        chosen = [method_for(data, each) for each in listed]
+        names = [each.name for each in chosen]
+        if not names or len(set(names)) < len(names):
+            raise ValueError(
+                f"methods must hold at least one method, and no name twice, got {names}."
+            )
+        seeds, sized, official = checked_seeds(seeds), data, None
+        if train_size is not None:
+            check_count("train_size", train_size)
+            sized = data.subset(slice(train_size))  # Presets use the size.
+        recipe = Recipe.preset(preset, sized, **settings)
+        if threads is not None:
+            check_count("threads", threads)
+        if folds is None:
+            groups = groups_of(data)
+            official = official_split(data, groups, "test") or official_split(data, groups, "val")
+            folds = 10 if preset == "paper" and data.kind == "fundus" else 5
+        check_count("folds", folds, 2)
+        plans = compared_plans(data, official, folds, seeds, recipe.members, train_size)
+        has_votes = data.votes is not None
+        keys = {each.name: method_key(each, data.n_grades, votes=has_votes) for each in chosen}
+        # Other machines' workers may have a device that this one lacks.
+        where = inputs_for(recipe, asked_device=device).device(here=effective_n_jobs(n_jobs) == 1)
+        return Design(chosen, recipe, where, plans, official, keys)
 
     def __repr__(self) -> str:
         names = ", ".join(self.settings["methods"])
@@ -274,7 +310,7 @@ class Comparison:
             named = {f"{number}/{name}": getattr(run, name) for name in RUN_ARRAYS}
             arrays |= {name: array for name, array in named.items() if array is not None}
             beside = run.path.parent.parent == home
-            where = f"runs/{run.path.name}" if beside else os.fspath(run.path)
+            where = f"runs/{run.path.name}" if beside else str(run.path)
             runs.append([run.method, run.seed, run.fold, where])
         methods = self.settings["methods"]
         methods = {name: stored | self._storable_rule(name) for name, stored in methods.items()}
@@ -309,12 +345,12 @@ class Comparison:
         """The method's decision rule, fitted on the run's validation cases."""
         grades = self._images.get("training_grades", self._images["grades"])
         truth, n_grades = grades[run.validation_rows], len(self.settings["grade_names"])
-        rule = self._rule(run.method)
-        fit = partial(Reader.fit, rule["reading"], rule["temperature"], run.validation, truth)
+        reading, calibrate = self._rule(run.method).values()
         if "training_version" not in self.settings:  # Before format 3, whose runs hold risks.
-            return fit(n_grades, guarded=False)
+            return Reader.fit(reading, calibrate, run.validation, truth, n_grades, guarded=False)
         counts = np.bincount(truth, minlength=n_grades)
-        return fit(n_grades, mode_weights=weights_in(self.settings["methods"][run.method], counts))
+        weights = weights_in(self.settings["methods"][run.method], counts)
+        return Reader.fit(reading, calibrate, run.validation, truth, n_grades, weights)
 
     def _joined(self, runs: Sequence[Run], scale: Scale) -> Predictions:
         """The predictions of runs of one seed, each under its own decision rule, end to end."""
@@ -348,30 +384,28 @@ class Comparison:
 
 
 def comparison_of(
-    data: Labels,
-    methods: Sequence[Method],
+    data: Graded,
+    design: Design,
     runs: list[Run],
-    settings: dict[str, Any],
-    *,
-    module: nn.Module | None = None,
-    test: Labels | None = None,
-    shared: str = "",
+    of_training: dict[str, Any],
+    test: Graded | None,
+    shared: str,
 ) -> Comparison:
-    """`settings` tell of the training, and `shared` of what `test` has in common with `data`."""
-    settings = _about(data) | {"grade_names": data.grade_names} | settings
-    settings["methods"] = {each.name: describe(each) for each in methods}
-    labels = _labels(data)
+    """`shared` tells what `test` has in common with `data`."""
+    methods, labels = {each.name: each for each in design.methods}, _labels(data)
+    settings = _about(data) | {"grade_names": data.grade_names} | of_training
+    settings["methods"] = {name: describe(each) for name, each in methods.items()}
     if test is not None:
         settings["test"] = _about(test) | {"shared": shared}
         labels |= {f"test/{name}": each for name, each in _labels(test).items()}
-    return Comparison(settings, labels, runs, {each.name: each for each in methods}, _module=module)
+    return Comparison(settings, labels, runs, methods, _module=own_module(design.recipe))
 
 
-def _about(data: Labels) -> dict[str, Any]:
+def _about(data: Graded) -> dict[str, Any]:
     return {"data": data.name, "synthetic": data.synthetic, "bootstrap": resampled_unit(data)}
 
 
-def _labels(data: Labels) -> dict[str, np.ndarray]:
+def _labels(data: Graded) -> dict[str, np.ndarray]:
     labels = {"names": data.names, "grades": data.grades, "groups": groups_of(data)}
     return labels | ({} if data.votes is None else {"votes": data.votes})
 

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,23 +30,15 @@ from wtools.grading._loop import (
     targets_of,
 )
 from wtools.grading._model import Model
-from wtools.grading._network import Network, state_arrays
+from wtools.grading._network import state_arrays
 from wtools.grading._patients import marks_of
 from wtools.grading._recipe import candidates, own_module, stored_recipe
 from wtools.grading._splits import Plan, Split, groups_of
-from wtools.grading._stack import Stack, family, stackable
+from wtools.grading._stack import Stack, family, trained_stacks
 from wtools.ordinal import Method, Reader, by_row, describe, weights_in
 
 MOST_STEPS = 300  # Of L-BFGS.
 _TORCH_STATE = threading.RLock()
-
-
-class _Tuned(NamedTuple):
-    """The best pair of a learning rate and a weight decay, and the members that it gave."""
-
-    rate: float
-    decay: float
-    members: list[Member]
 
 
 def fit_models(
@@ -72,10 +64,10 @@ def fit_models(
         _torch_to_itself(setup.inputs.device(), threads),
         tqdm(total=total, desc=names, unit="epoch", leave=False, disable=hidden) as bar,
     ):
-        for fit, tuned in zip(fits, _tuned(setup, methods, ensembles, bar.update), strict=True):
-            private = fit.validation(tuned, bar.update)
+        for fit, members in zip(fits, _tuned(setup, methods, ensembles, bar.update), strict=True):
+            private = fit.validation(members, bar.update)
             private |= {f"seen/{name}": each[fit.plan.rows()] for name, each in marks.items()}
-            keep(fit.method, fit.plan, fit.model(tuned, private, groups))
+            keep(fit.method, fit.plan, fit.model(members, private, groups))
 
 
 def fit_model(setup: Setup, method: Method, plan: Plan, *, progress: bool = False) -> Model:
@@ -103,52 +95,37 @@ def _lanes(feed: Feed, splits: list[Split], seed: int, first: int = 0) -> list[L
 
 def _tuned(
     setup: Setup, methods: Sequence[Method], ensembles: list[list[Lane]], advance: Advance
-) -> Iterator[_Tuned]:
-    """Each method on each of the ensembles in turn, from stacks if they can train so."""
+) -> Iterator[list[Member]]:
+    """Each method's members on each ensemble in turn, under the best rate and decay."""
     methods = [_as_trained(setup, each) for each in methods]
-    stacks: dict[Lane, tuple[Stack, int]] = {}
+    stacks: dict[Lane, Stack] = {}
     if family(setup, methods[0]):
         with suppress(FloatingPointError):  # They train singly, so that the sound ones are kept.
-            stacks = _stacks(setup, methods, [*itertools.chain(*ensembles)], advance)
+            stacks = trained_stacks(setup, methods, [*itertools.chain(*ensembles)], advance)
     for (number, method), lanes in itertools.product(enumerate(methods), ensembles):
         if stacks:
-            tuned = _from_stacks(setup, [stacks[lane] for lane in lanes], number)
+            placed = [(stacks[lane], stacks[lane].lanes.index(lane)) for lane in lanes]
+            best = int(np.argmin(sum(stack.stopping.demerit()[k, number] for stack, k in placed)))
+            members = [stack.member((k, number, best)) for stack, k in placed]
         else:
-            tuned = _one_at_a_time(setup, method, lanes, advance)
-        for lane, member in zip(lanes, tuned.members, strict=True):
-            _finish(member.network, setup, method, lane.feed, lane.training, tuned.decay)
-        yield tuned
+            setups = (_with_candidate(setup, *pair) for pair in candidates(setup.recipe))
+            tried = (_one_at_a_time(each, method, lanes, advance) for each in setups)
+            _, members = min(tried, key=lambda each: each[0])
+        for lane, member in zip(lanes, members, strict=True):
+            _finish(member, setup, method, lane.feed, lane.training)
+        yield members
 
 
-def _stacks(
-    setup: Setup, methods: Sequence[Method], lanes: list[Lane], advance: Advance
-) -> dict[Lane, tuple[Stack, int]]:
-    """Each lane's trained stack, and its place there."""
-    trained: dict[Lane, tuple[Stack, int]] = {}
-    for alike in stackable(setup, lanes, len(methods) * len(candidates(setup.recipe))):
-        stack = Stack(setup, methods, alike)
-        stack.fit(advance)
-        trained |= {lane: (stack, place) for place, lane in enumerate(alike)}
-    return trained
-
-
-def _from_stacks(setup: Setup, lanes: list[tuple[Stack, int]], method: int) -> _Tuned:
-    best = int(np.argmin(sum(stack.stopping.demerit()[lane, method] for stack, lane in lanes)))
-    members = [stack.member((lane, method, best)) for stack, lane in lanes]
-    return _Tuned(*candidates(setup.recipe)[best], members)
-
-
-def _one_at_a_time(setup: Setup, method: Method, lanes: list[Lane], advance: Advance) -> _Tuned:
-    def tried(rate: float, decay: float) -> tuple[float, _Tuned]:
-        demerit, members = 0.0, []
-        for lane in lanes:
-            trainer = Trainer(_with_candidate(setup, rate, decay), method, lane)
-            trainer.fit(advance)
-            demerit += trainer.stopping.demerit().item()
-            members.append(trainer.member())
-        return demerit, _Tuned(rate, decay, members)
-
-    return min(itertools.starmap(tried, candidates(setup.recipe)), key=lambda each: each[0])[1]
+def _one_at_a_time(
+    setup: Setup, method: Method, lanes: list[Lane], advance: Advance
+) -> tuple[float, list[Member]]:
+    demerit, members = 0.0, []
+    for lane in lanes:
+        trainer = Trainer(setup, method, lane)
+        trainer.fit(advance)
+        demerit += trainer.stopping.demerit().item()
+        members.append(trainer.member((0, 0, 0)))
+    return demerit, members
 
 
 def _with_candidate(setup: Setup, rate: float, decay: float) -> Setup:
@@ -172,14 +149,12 @@ def _is_likelihood_fit(setup: Setup, method: Method) -> bool:
     return isinstance(method.loss, nn.CrossEntropyLoss) or not isinstance(method.loss, nn.Module)
 
 
-def _finish(
-    network: Network, setup: Setup, method: Method, feed: Feed, rows: np.ndarray, decay: float
-) -> None:
+def _finish(member: Member, setup: Setup, method: Method, feed: Feed, rows: np.ndarray) -> None:
     """Note the class weights that `rows` give, and fit a likelihood to them by L-BFGS.
 
     Adam's epochs do not reach convergence.
     """
-    grades, row_weights = setup.data.grades[rows], setup.row_weights[rows]
+    network, grades, row_weights = member.network, setup.data.grades[rows], setup.row_weights[rows]
     counts = np.bincount(grades, row_weights, setup.data.n_grades)
     network.grade_weights = weights_in(describe(method), counts)
     if not _is_likelihood_fit(setup, method):
@@ -197,7 +172,7 @@ def _finish(
         optimiser.zero_grad()
         values, counts = loss(network(inputs), targets)
         penalty = sum(each.square().sum() for each in network.parameters() if each.ndim > 1)
-        value = (values * weights).sum() / (counts * weights).sum() + decay / 2 * penalty
+        value = (values * weights).sum() / (counts * weights).sum() + member.decay / 2 * penalty
         value.backward()
         return value
 
@@ -234,13 +209,13 @@ class _Fit:
         ]
         return [pair for pair in pairs if len(np.unique(self.setup.data.grades[pair[0]])) > 1]
 
-    def validation(self, tuned: _Tuned, advance: Advance) -> dict[str, np.ndarray]:
+    def validation(self, members: list[Member], advance: Advance) -> dict[str, np.ndarray]:
         """The predictions for the validation rows, by the networks that never saw them."""
-        plan, judges = self.plan, tuned.members
+        plan, judges = self.plan, members
         if self.pairs:
-            setup = _with_candidate(self.setup, tuned.rate, tuned.decay)
+            setup = _with_candidate(self.setup, members[0].rate, members[0].decay)
             lanes = _lanes(self.feed, self.pairs, plan.seed, first=len(plan.splits))
-            judges = judges + next(_tuned(setup, [self.method], [lanes], advance)).members
+            judges = judges + next(_tuned(setup, [self.method], [lanes], advance))
         unseen = [rows for _, rows in plan.splits + self.pairs]
         by_judge = zip(judges, unseen, strict=True)
         predictions = np.concatenate([self.feed.predictions(j.network, r) for j, r in by_judge])
@@ -249,12 +224,12 @@ class _Fit:
         validation = means.loc[rows].to_numpy().reshape(-1, *predictions.shape[1:])
         return {"run/validation_rows": rows, "run/validation": validation}
 
-    def model(self, tuned: _Tuned, private: dict[str, np.ndarray], groups: np.ndarray) -> Model:
+    def model(self, members: list[Member], private: dict[str, Any], groups: np.ndarray) -> Model:
         data, recipe, inputs = self.setup.data, self.setup.recipe, self.feed.inputs
-        networks = [member.network for member in tuned.members]
+        networks = [member.network for member in members]
         if _is_likelihood_fit(self.setup, self.method):  # Its folds were for tuning and the rule.
             method = _as_trained(self.setup, self.method)
-            _finish(networks[0], self.setup, method, self.feed, self.plan.rows(), tuned.decay)
+            _finish(members[0], self.setup, method, self.feed, self.plan.rows())
             networks = [networks[0]] * len(networks)
         if len(scored := self.plan.scored):
             private["run/predictions"] = self.feed.averaged(networks, scored)
@@ -265,8 +240,8 @@ class _Fit:
         settings = inputs.settings | {
             "method": describe(self.method),
             "recipe": stored_recipe(recipe),
-            "learning_rate": tuned.rate,
-            "weight_decay": tuned.decay,
+            "learning_rate": members[0].rate,
+            "weight_decay": members[0].decay,
             "seed": self.plan.seed,
             "data": data.name,
             "kind": data.kind,
@@ -276,11 +251,11 @@ class _Fit:
             "versions": versions | inputs.settings["versions"],
         }
         arrays, records = dict(inputs.arrays), []
-        for number, member in enumerate(tuned.members):
+        for number, member in enumerate(members):
             arrays |= state_arrays(member.loss, f"loss/{number}/")
             records += [(number, *epoch) for epoch in member.history]
         history = pd.DataFrame(records, columns=HISTORY).astype({"epoch": int})
-        losses = [member.loss for member in tuned.members]
+        losses = [member.loss for member in members]
         rule = self._rule(private["run/validation_rows"], private["run/validation"])
         module = own_module(recipe)
         model = Model(settings, history, networks, losses, rule, arrays, module, private)
@@ -293,8 +268,8 @@ class _Fit:
         places = in_proportion(self.setup.row_weights[rows])
         truth = data.grades[rows[places]]
         weights = weights_in(describe(method), np.bincount(truth, minlength=data.n_grades))
-        fitted_on = predictions[places], truth, data.n_grades
-        return Reader.fit(method.reading, method.temperature, *fitted_on, mode_weights=weights)
+        rule, calibrate = method.reading, method.temperature
+        return Reader.fit(rule, calibrate, predictions[places], truth, data.n_grades, weights)
 
 
 def stored_labels(scale: Scale) -> list[Any]:

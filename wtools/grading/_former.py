@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from torch import nn
+from torch import Tensor
 
 from wtools._messages import warn
-from wtools.grading import _network
 from wtools.grading._backbones import Pretrained
+from wtools.grading._network import ImageNetwork
 from wtools.readers import Intensity, Picture, Preparation, Source, on_black, open_picture
 
 # Before transformers 4.57.2, the last hidden state of these had passed their final layer norm.
@@ -26,15 +26,16 @@ HAD_FINAL_NORM = (
 )
 
 
-class Network(nn.Module):
+class Network(ImageNetwork):
     """What a pickle of a release holds, in which one class took images and rows of features."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"grade_weights": None} | state)
         if not hasattr(self, "hidden"):
             self.hidden = None
-        takes_rows = isinstance(self.backbone, nn.Identity | _network.Standardise)
-        self.__class__ = _network.Network if takes_rows else _network.ImageNetwork  # type: ignore[assignment]
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self.backbone(inputs) if inputs.ndim == 2 else super().features(inputs)
 
 
 def check_digest(backbone: Pretrained, settings: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from wtools.grading._feed import Feed, Setup
 from wtools.grading._network import Network
 from wtools.grading._recipe import Recipe, candidates
-from wtools.ordinal import Loss, Method, fresh_loss, head_class, kappa, nearest_grade
+from wtools.ordinal import Loss, Method, head_class, kappa, nearest_grade
 
 HISTORY = ["member", "epoch", "learning_rate", "loss", "val_loss", "val_qwk"]
 PLATEAU_EPOCHS = 5  # Without a better loss, or without a better QWK, before the rate is divided.
@@ -22,7 +22,6 @@ PATIENCE = 15  # Epochs without a better loss before early stopping gives up.
 REPEATS = 10  # Of a row of the mean weight.
 
 Advance = Callable[[int], object]  # Of a progress bar, by so many networks' epochs.
-Batch = TypeVar("Batch")
 Place = tuple[int, int, int]  # A lane, a method and a candidate.
 
 
@@ -52,9 +51,11 @@ class Member(NamedTuple):
     network: Network
     loss: Loss
     history: np.ndarray  # The columns of HISTORY, without the member.
+    rate: float
+    decay: float
 
 
-class Learner(ABC, Generic[Batch]):
+class Learner(ABC):
     """Networks that train in step. Its arrays have the axes (lanes, methods, candidates).
 
     A candidate is one of the recipe's pairs of a learning rate and a weight decay.
@@ -99,16 +100,17 @@ class Learner(ABC, Generic[Batch]):
                 break
         advance(math.prod(self.shape) * (recipe.epochs - len(self.records)))
 
-    def history(self, place: Place) -> np.ndarray:
+    def member(self, place: Place) -> Member:
         records = np.array([record[place] for record in self.records])
-        return records[~np.isnan(records[:, 0])]
+        history = records[~np.isnan(records[:, 0])]
+        return Member(*self.trained(place), history, *candidates(self.recipe)[place[2]])
 
     @abstractmethod
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[Any]:
         """An epoch's batches, newly drawn."""
 
     @abstractmethod
-    def step(self, batch: Batch, rates: np.ndarray, warm: np.ndarray) -> Tensor:
+    def step(self, batch: Any, rates: np.ndarray, warm: np.ndarray) -> Tensor:
         """One update, and its losses. The methods that are `warm` train by cross-entropy."""
 
     @abstractmethod
@@ -124,11 +126,11 @@ class Learner(ABC, Generic[Batch]):
         """Remember these networks' weights, for early stopping."""
 
     @abstractmethod
-    def member(self, place: Place) -> Member:
-        """One network, with the weights that were kept."""
+    def trained(self, place: Place) -> tuple[Network, Loss]:
+        """One network and its loss, with the weights that were kept."""
 
 
-class Trainer(Learner[tuple[Tensor, Tensor]]):
+class Trainer(Learner):
     """One network with any backbone, head and loss. The recipe has one candidate.
 
     A loss gives only a batch's mean, so rows are weighted by how often they come.
@@ -137,7 +139,8 @@ class Trainer(Learner[tuple[Tensor, Tensor]]):
     def __init__(self, setup: Setup, method: Method, lane: Lane) -> None:
         super().__init__(setup, [method], [lane])
         self.method, self.lane, self.feed = method, lane, lane.feed
-        self.network, self.loss = lane.new_network(method, setup.data.n_grades), fresh_loss(method)
+        self.network = lane.new_network(method, setup.data.n_grades)
+        self.loss = copy.deepcopy(method.loss)
         own = self.loss if isinstance(self.loss, nn.Module) else nn.Identity()
         self.modules = nn.ModuleDict({"network": self.network, "loss": own}).to(self.device)
         if self.dtype == torch.float64:
@@ -206,10 +209,10 @@ class Trainer(Learner[tuple[Tensor, Tensor]]):
     def keep(self, is_best: np.ndarray) -> None:
         self.best = copy.deepcopy(self.modules.state_dict())
 
-    def member(self, place: Place = (0, 0, 0)) -> Member:
+    def trained(self, place: Place) -> tuple[Network, Loss]:
         if self.best is not None:
             self.modules.load_state_dict(self.best)
-        return Member(self.network, self.loss, self.history(place))
+        return self.network, self.loss
 
     def _objective(self, outputs: Tensor, targets: Tensor) -> Tensor:
         if not self.method.mixture:

@@ -18,12 +18,13 @@ from wtools._files import private_path
 from wtools._messages import warn
 from wtools._migrations import migrated
 from wtools._scale import Scale
+from wtools.grading._backbones import network_arrays, restore_network
 from wtools.grading._feed import Feed, Graded
 from wtools.grading._loop import HISTORY
 from wtools.grading._network import Network, load_arrays
 from wtools.grading._patients import scores_for_referral, shared_with, tallies_of, warn_of_shared
 from wtools.grading._predictions import Predictions, columns_of, resampled_unit
-from wtools.grading._recipe import MODULE, restored_recipe
+from wtools.grading._recipe import MODULE, Recipe
 from wtools.grading._splits import groups_of
 from wtools.grading.inputs import Inputs, Part, check_graded, inputs_for
 from wtools.ordinal import (
@@ -35,7 +36,6 @@ from wtools.ordinal import (
     Reading,
     Referral,
     cut_on,
-    fresh_loss,
     head_class,
     intervals_within,
     referral_scores,
@@ -305,9 +305,8 @@ class Model:
         arrays["thresholds"] = self._reader.thresholds
         if self._reader.mode_weights is not None:
             arrays["mode_weights"] = self._reader.mode_weights
-        inputs = self._inputs()
         for member, network in enumerate(self.networks):
-            arrays |= inputs.stored(network, member)
+            arrays |= network_arrays(network, member, self.settings["recipe"]["size"])
             if network.grade_weights is not None:
                 arrays[f"grade_weights/{member}"] = network.grade_weights
         settings = self.settings | {"temperature": self._reader.temperature}
@@ -322,9 +321,8 @@ class Model:
         """Take a decision rule, and tally the calibration cases' scores under it."""
         self._reader = reader
         if cases := under("calibration/", self._private):
-            predictions = reader.calibrated(self._private["run/predictions"])
-            found = predictions, reader.grades(predictions), cases, len(self.grade_names)
-            tallies = tallies_of(*found, rounded=not self._answers_in_ranks)
+            predictions = self._private["run/predictions"]
+            tallies = tallies_of(reader, predictions, cases, rounded=not self._answers_in_ranks)
             self._arrays |= {f"tallies/{name}": tally for name, tally in tallies.items()}
 
     @property
@@ -385,7 +383,8 @@ class Model:
         return intervals_within(scores, weights, predictions, read, len(self.grade_names), coverage)
 
     def _inputs(self, device: str | None = None) -> Inputs:
-        recipe = restored_recipe(self.settings["recipe"], self._module)
+        stored = self.settings["recipe"]
+        recipe = Recipe(**stored if self._module is None else stored | {"backbone": self._module})
         return inputs_for(recipe, settings=self.settings, arrays=self._arrays, asked_device=device)
 
     def _parts(
@@ -394,22 +393,22 @@ class Model:
         """Calibrated predictions, in parts, so that memory does not grow with `cases`."""
         inputs = self._inputs(device)
         inputs.device()  # A missing GPU fails before anything is read.
-        for part in inputs.parts(cases, options, every_row=every_row):
-            feed = Feed(part.array, inputs, self.settings["recipe"]["batch_size"])
-            yield part._replace(array=self._reader.calibrated(feed.averaged(self.networks)))
+        for names, array, is_case in inputs.parts(cases, options, every_row=every_row):
+            feed = Feed(array, inputs, self.settings["recipe"]["batch_size"])
+            yield names, self._reader.calibrated(feed.averaged(self.networks)), is_case
 
     def _all(
         self, cases: Any, device: str | None, options: dict[str, Any]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Every row's prediction, and whether it is a case."""
-        parts = [(part.array, part.is_case) for part in self._parts(cases, device, options)]
+        parts = [(each, is_case) for _, each, is_case in self._parts(cases, device, options)]
         predictions, is_case = map(np.concatenate, zip(*parts, strict=True))
         return predictions, is_case
 
     def _predictions(self, cases: Any, device: str | None = None) -> np.ndarray:
         """For cases that have their grades beside them, so that no row is a total."""
         parts = self._parts(cases, device, {}, every_row=True)
-        return np.concatenate([part.array for part in parts])
+        return np.concatenate([predictions for _, predictions, _ in parts])
 
 
 def as_probabilities(predictions: np.ndarray) -> np.ndarray:
@@ -469,13 +468,13 @@ def load_model(
         with torch.random.fork_rng(devices=[]):
             network = inputs.network(head, len(model.grade_names))
             try:
-                inputs.restore(network, member, arrays)
+                restore_network(network, member, arrays, settings)
             except RuntimeError as error:
                 raise ValueError(f"The weights of {path} do not fit: {error}") from error
         network.grade_weights = arrays.get(f"grade_weights/{member}")
         model.networks.append(network)
         if method is not None:
-            model.losses.append(fresh_loss(method))
+            model.losses.append(copy.deepcopy(method.loss))
             load_arrays(model.losses[-1], under(f"loss/{member}/", arrays))
     model._adopt(reader)
     if private_path(path).is_file():

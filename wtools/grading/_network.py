@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -115,16 +116,18 @@ def choose_device(device: str | torch.device | None, *, here: bool = True) -> to
     """The device asked for, which must be `here` if that is true, or else the best present."""
     counts = {"cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0}
     counts |= {"mps": int(torch.backends.mps.is_available()), "cpu": 1}
+    present = [name for name, count in counts.items() if count]
     if device is None:
-        return torch.device(next(filter(counts.get, counts)))
-    way_out = f"Set device= (--device) to {' or '.join(filter(counts.get, counts))}, or omit it."
+        return torch.device(present[0])
+    way_out = f"Set device= (--device) to {' or '.join(present)}, or omit it."
     try:
         chosen = torch.device(device)
     except RuntimeError:
         raise ValueError(f"There is no device called {device!r}. {way_out}") from None
     if here and chosen.type != "cpu":
-        backend = getattr(torch, chosen.type, None)
-        found = counts.get(chosen.type, getattr(backend, "device_count", int)())
+        backend: Any = getattr(torch, chosen.type, None)
+        others = backend.device_count() if hasattr(backend, "device_count") else 0
+        found = counts.get(chosen.type, others)
         if (chosen.index or 0) >= found:
             none = "none: this machine has no such GPU, or this build of torch cannot use it"
             cause = f"only {found}, numbered from 0" if found else none

@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from scipy.stats import binom
 
 from wtools._messages import some, warn
-from wtools.ordinal import entry_scores, referral_scores
+from wtools.ordinal import Reader, entry_scores, referral_scores
 from wtools.readers import Labels
 
 STEP = 0.02  # In log-odds, log-probability, or grades for a regression.
@@ -62,16 +62,13 @@ def warn_of_shared(seen: Mapping[str, np.ndarray], other: Labels) -> str:
 
 
 def tallies_of(
-    predictions: np.ndarray,
-    read: np.ndarray,
-    cases: Mapping[str, np.ndarray],
-    n_grades: int,
-    *,
-    rounded: bool,
+    reader: Reader, raw: np.ndarray, cases: Mapping[str, np.ndarray], *, rounded: bool
 ) -> dict[str, np.ndarray]:
     """Tallies for intervals, and for referral at each grade. `cases` has grades and groups."""
     truth, patients = cases["grades"], np.unique(cases["groups"], return_inverse=True)[1]
-    scores = entry_scores(predictions, read, n_grades)[np.arange(len(truth)), truth]
+    predictions, n_grades = reader.calibrated(raw), len(reader.thresholds) + 1
+    scores = entry_scores(predictions, reader.grades(predictions), n_grades)
+    scores = scores[np.arange(len(truth)), truth]
     if rounded:
         scores = np.ceil(scores / STEP) * STEP
     tallies = {"intervals": _tally(scores, 1 / np.bincount(patients)[patients])}

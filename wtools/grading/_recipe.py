@@ -177,7 +177,3 @@ def stored_recipe(recipe: Recipe) -> dict[str, Any]:
 def own_module(recipe: Recipe) -> nn.Module | None:
     """A copy of the user's backbone, which a model keeps beside its stored recipe."""
     return None if isinstance(recipe.backbone, str) else copy.deepcopy(recipe.backbone)
-
-
-def restored_recipe(stored: dict[str, Any], module: nn.Module | None) -> Recipe:
-    return Recipe(**stored if module is None else stored | {"backbone": module})

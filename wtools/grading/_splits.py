@@ -1,5 +1,6 @@
 """Which cases train, tune and score. A patient's cases stay together, and so do copies of one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -28,6 +29,38 @@ class Plan:
     def rows(self) -> np.ndarray:
         """All that train or tune it."""
         return np.unique(np.concatenate([part for split in self.splits for part in split]))
+
+
+def single_plan(data: Labels, members: int, calibration: float | str, seed: int) -> Plan:
+    """For `train`: all but the set's test split. The calibration cases are those predicted."""
+    groups = groups_of(data)
+    official = official_split(data, groups, "test")
+    rows = np.arange(len(data)) if official is None else official[0]
+    rows, held = held_for_calibration(data, groups, rows, calibration, seed)
+    return Plan(_inner_splits(data, groups, rows, members, seed, official=True), seed, held)
+
+
+def compared_plans(
+    data: Labels, own: Split | None, folds: int, seeds: list[int], members: int, size: int | None
+) -> list[Plan]:
+    """For `compare`: each seed on the set's `own` split, or else on each of the `folds`."""
+    groups, plans = groups_of(data), []
+    is_whole = own is not None and size is None
+    for seed in seeds:
+        outer = [own] if own else deal(np.arange(len(data)), data.grades, groups, folds, seed)
+        for fold, (rows, scored) in enumerate(outer):
+            if size is not None:
+                rows = _drawn(rows, groups, size, seed)
+            inner = _inner_splits(data, groups, rows, members, seed, official=is_whole)
+            plans.append(Plan(inner, seed, scored, fold))
+    return plans
+
+
+def checked_seeds(seeds: int | Iterable[int]) -> list[int]:
+    listed = list(seeds if isinstance(seeds, Iterable) else range(seeds))
+    if not listed or len(set(listed)) < len(listed) or any(s < 0 or s != int(s) for s in listed):
+        raise ValueError(f"seeds must be a count, or distinct integers from 0, got {seeds!r}.")
+    return [int(seed) for seed in listed]
 
 
 def groups_of(data: Labels) -> np.ndarray:
@@ -62,7 +95,7 @@ def deal(
     return [(rows[fold != each], rows[fold == each]) for each in range(n_folds)]
 
 
-def drawn(rows: np.ndarray, groups: np.ndarray, size: int, seed: int) -> np.ndarray:
+def _drawn(rows: np.ndarray, groups: np.ndarray, size: int, seed: int) -> np.ndarray:
     """Whole groups in a random order, for as long as they fit in `size` rows."""
     if size > len(rows):
         raise ValueError(f"train_size is {size}, but there are only {len(rows)} cases to train on.")
@@ -101,14 +134,8 @@ def held_for_calibration(
     return rows[~is_held], rows[is_held]
 
 
-def inner_splits(
-    data: Labels,
-    groups: np.ndarray,
-    rows: np.ndarray,
-    members: int,
-    seed: int,
-    *,
-    official: bool,
+def _inner_splits(
+    data: Labels, groups: np.ndarray, rows: np.ndarray, members: int, seed: int, *, official: bool
 ) -> list[Split]:
     """Training and validation rows for each member, all taken from `rows`."""
     _check_varied(data, rows)

@@ -7,7 +7,7 @@ all the losses trains each head as its own loss would.
 import copy
 import math
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,21 +16,13 @@ from torch.func import functional_call
 from torch.nn.utils.rnn import pad_sequence
 
 from wtools.grading._feed import Setup
-from wtools.grading._loop import Lane, Learner, Member, Place, draw, grade_weights
-from wtools.ordinal import (
-    HEADS,
-    Method,
-    RowLoss,
-    by_row,
-    fresh_loss,
-    head_class,
-    kappa,
-    nearest_grade,
-)
+from wtools.grading._loop import Advance, Lane, Learner, Place, draw, grade_weights
+from wtools.grading._network import Network
+from wtools.grading._recipe import candidates
+from wtools.ordinal import HEADS, Loss, Method, by_row, head_class, kappa, nearest_grade
 
 BYTES_AT_ONCE = 2**28
 BETAS, EPSILON = (0.9, 0.999), 1e-8  # The defaults of torch.optim.Adam.
-CROSS_ENTROPY = cast(RowLoss, by_row(nn.CrossEntropyLoss()))
 
 
 def family(setup: Setup, method: Method) -> Hashable | None:
@@ -40,19 +32,24 @@ def family(setup: Setup, method: Method) -> Hashable | None:
     return None
 
 
-def stackable(setup: Setup, lanes: Sequence[Lane], n_heads: int) -> list[list[Lane]]:
-    """Lanes of one shape, as many at a time as memory holds. None, if one alone is too large."""
+def trained_stacks(
+    setup: Setup, methods: Sequence[Method], lanes: Sequence[Lane], advance: Advance
+) -> dict[Lane, "Stack"]:
+    """Each lane's stack, of as many lanes as memory holds. None, if one alone is too large."""
+    n_heads = len(methods) * len(candidates(setup.recipe))
     at_once = BYTES_AT_ONCE // max(_n_bytes(setup, lane, n_heads) for lane in lanes)
     if not at_once:
-        return []
+        return {}
     by_shape: dict[tuple[int, int], list[Lane]] = {}
     for lane in lanes:
         by_shape.setdefault((lane.feed.array.shape[1], lane.n_batches), []).append(lane)
-    return [
-        alike[start : start + at_once]
-        for alike in by_shape.values()
-        for start in range(0, len(alike), at_once)
-    ]
+    stacks: dict[Lane, Stack] = {}
+    for alike in by_shape.values():
+        for start in range(0, len(alike), at_once):
+            stack = Stack(setup, methods, alike[start : start + at_once])
+            stack.fit(advance)
+            stacks |= dict.fromkeys(stack.lanes, stack)
+    return stacks
 
 
 def _n_bytes(setup: Setup, lane: Lane, n_heads: int) -> int:
@@ -73,7 +70,7 @@ class _Rows(NamedTuple):
     shares: Tensor  # (lanes, groups)
 
 
-class Stack(Learner[_Rows]):
+class Stack(Learner):
     """Heads of one `family`, for each of the recipe's candidates, on lanes of one shape."""
 
     def __init__(self, setup: Setup, methods: Sequence[Method], lanes: Sequence[Lane]) -> None:
@@ -158,12 +155,12 @@ class Stack(Learner[_Rows]):
         for name, weight in self.weights.items():
             self.kept[name][is_best] = weight.detach()[is_best]
 
-    def member(self, place: Place) -> Member:
+    def trained(self, place: Place) -> tuple[Network, Loss]:
         lane, method, _ = place
         network = copy.deepcopy(self.networks[lane])
         for name, weight in network.named_parameters():
             weight.detach().copy_(self.kept[name][place])
-        return Member(network, fresh_loss(self.methods[method]), self.history(place))
+        return network, copy.deepcopy(self.methods[method].loss)
 
     @torch.no_grad()
     def _rows(self, rows: list[np.ndarray]) -> _Rows:
@@ -224,7 +221,11 @@ class Stack(Learner[_Rows]):
         losses = []
         for place, each in enumerate(outputs.unbind(1)):
             flat, share = each.flatten(0, 2), 1 if warm[place] else self.methods[place].mixture
-            parts = [(1 - share, self.losses[place]), (share, CROSS_ENTROPY)]
-            terms = [w * mean(*loss(flat, targets)) for w, loss in parts if w]
-            losses.append(sum(terms[1:], terms[0]))
+            loss: Any = 0
+            if share < 1:
+                loss = (1 - share) * mean(*self.losses[place](flat, targets))
+            if share > 0:
+                entropies = nn.functional.cross_entropy(flat, targets, reduction="none")
+                loss = loss + share * mean(entropies, torch.ones_like(entropies))
+            losses.append(loss)
         return torch.stack(losses, dim=1)

@@ -6,7 +6,6 @@ from ._guarantees import referral_scores as referral_scores
 from ._heads import HEADS as HEADS
 from ._heads import Head as Head
 from ._heads import Loss as Loss
-from ._heads import RowLoss as RowLoss
 from ._heads import by_row as by_row
 from ._losses import CramerLoss as CramerLoss
 from ._losses import EnergyLoss as EnergyLoss
@@ -14,12 +13,10 @@ from ._losses import LearnedMetricLoss as LearnedMetricLoss
 from ._losses import SinkhornLoss as SinkhornLoss
 from ._losses import WassersteinLoss as WassersteinLoss
 from ._methods import Method as Method
-from ._methods import as_method as as_method
-from ._methods import behaviour as behaviour
 from ._methods import describe as describe
-from ._methods import fresh_loss as fresh_loss
 from ._methods import head_class as head_class
 from ._methods import method as method
+from ._methods import method_key as method_key
 from ._methods import method_names as method_names
 from ._methods import weights_in as weights_in
 from ._metrics import OF_PROBABILITIES as OF_PROBABILITIES

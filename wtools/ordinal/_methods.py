@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wtools._archive import key_of
 from wtools._messages import warn_unused
 from wtools.ordinal._heads import (
     HEADS,
@@ -207,15 +208,8 @@ def method(base: str | Method, /, **changes: Any) -> Method:
     return dataclasses.replace(base, **changes)
 
 
-as_method = method  # For code in which `method` is a variable.
-
-
 def head_class(method: Method) -> type[Head]:
     return HEADS[method.head] if isinstance(method.head, str) else method.head
-
-
-def fresh_loss(method: Method) -> Loss:
-    return copy.deepcopy(method.loss)
 
 
 def describe(method: Method) -> dict[str, Any]:
@@ -238,11 +232,12 @@ def weights_in(described: dict[str, Any], counts: np.ndarray) -> np.ndarray | No
     return np.where(weights, weights, weights.max())  # A grade that was never learned stays so.
 
 
-def behaviour(method: Method, n_grades: int, *, votes: bool = False) -> str:
-    """A hash of what the head and loss compute, so that an edited one never reuses a run."""
+def method_key(method: Method, n_grades: int, *, votes: bool = False) -> str:
+    """It covers what the head and loss compute, so an edited one reuses no run, and a faulty one
+    fails here."""
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(0)
-        head, loss = head_class(method)(4, n_grades), fresh_loss(method)
+        head, loss = head_class(method)(4, n_grades), copy.deepcopy(method.loss)
         features = torch.randn(8 * n_grades, 4).mul(3).requires_grad_()
         outputs = head(features)
         loss = loss.cpu() if isinstance(loss, nn.Module) else loss
@@ -260,7 +255,8 @@ def behaviour(method: Method, n_grades: int, *, votes: bool = False) -> str:
                 f"The loss of {method.name!r} must return one differentiable number for a batch."
             )
         seen = [value, *torch.autograd.grad(value, features), head.predict(outputs)]
-    return hashlib.sha256(b"".join(each.detach().numpy().tobytes() for each in seen)).hexdigest()
+    computed = hashlib.sha256(b"".join(each.detach().numpy().tobytes() for each in seen))
+    return key_of(describe(method), computed.hexdigest())
 
 
 def _label(value: object) -> str:

@@ -55,8 +55,8 @@ class Reader:
         predictions: np.ndarray,
         grades: np.ndarray,
         n_grades: int,
-        *,
         mode_weights: np.ndarray | None = None,
+        *,
         guarded: bool = True,
     ) -> "Reader":
         """If `guarded`, the temperature is moved towards 1 until it does the grades no harm.

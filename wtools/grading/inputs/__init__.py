@@ -4,7 +4,7 @@
 - ``_images``: what the two kinds for images share; then ``_pixels`` and ``_frozen``.
 - ``_encoding``: what is learned of a table's columns; then ``_columns``.
 
-A new kind is a subclass of `Inputs` in a file of its own, and a line in `KINDS`.
+A new kind is a subclass of `Inputs` in a file of its own, and its name in `KINDS`.
 """
 
 from typing import Any
@@ -17,14 +17,11 @@ from wtools.grading.inputs._columns import Columns
 from wtools.grading.inputs._columns import as_rows as as_rows
 from wtools.grading.inputs._frozen import FrozenFeatures
 from wtools.grading.inputs._pixels import Pixels
+from wtools.ordinal import Method, method
 from wtools.readers import Labels
 
 # The first that suits is taken.
-KINDS: list[type[Inputs]] = [
-    Columns,
-    FrozenFeatures,
-    Pixels,
-]
+KINDS: list[type[Inputs]] = [Columns, FrozenFeatures, Pixels]
 
 
 def kind_of(backbone: object, frozen: bool) -> type[Inputs]:
@@ -44,6 +41,10 @@ def kind_for(data: object, role: str = "data") -> type[Inputs]:
         f"{role} must be a wt.GradedImages or a wt.GradedFeatures, not a "
         f"{type(data).__name__}. Read files with wt.read_graded_images or wt.read_graded_table."
     )
+
+
+def method_for(data: Labels, given: str | Method) -> Method:
+    return method(kind_for(data).own_methods.get(str(given).lower(), given))
 
 
 def check_graded(data: Labels, role: str) -> None:

@@ -8,16 +8,15 @@ from dataclasses import dataclass, field
 from inspect import signature
 from itertools import compress
 from pathlib import Path
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from wtools._archive import under
 from wtools._messages import some, warn_unused
 from wtools._scale import Scale
-from wtools.grading._network import Architecture, Network, choose_device, load_arrays, state_arrays
+from wtools.grading._network import Architecture, Network, choose_device
 from wtools.ordinal import Head, Method
 from wtools.readers import Labels
 
@@ -33,14 +32,8 @@ BLANK_SETTINGS: dict[str, Any] = {
 }
 
 Data = TypeVar("Data", bound=Labels)
-
-
-class Part(NamedTuple):
-    """Some new cases, with a row of inputs for each. A row of totals, say, is no case."""
-
-    names: list[str]
-    array: np.ndarray
-    is_case: np.ndarray
+# Some new rows: their names, their inputs, and which are cases. A row of totals, say, is none.
+Part = tuple[list[str], np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -95,9 +88,9 @@ class Inputs(ABC, Generic[Data]):
         """Do once what all runs on `data` share. The result is cheap to send to a worker."""
         return self
 
-    @abstractmethod
     def fit(self, data: Data, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        """A copy that has learned from these rows alone: see `with_settings`."""
+        """A copy that has learned from these rows alone, if there is anything to learn."""
+        return self
 
     def with_settings(self, **learned: Any) -> Self:
         return dataclasses.replace(self, settings=self.settings | learned)
@@ -146,13 +139,6 @@ class Inputs(ABC, Generic[Data]):
     def views(self, rows: Tensor) -> Iterator[Tensor]:
         """The same for a prediction: the plain view, and any others over which it is averaged."""
         yield rows
-
-    def stored(self, network: Network, member: int) -> dict[str, np.ndarray]:
-        """A network's arrays in a model's file."""
-        return state_arrays(network, f"network/{member}/")
-
-    def restore(self, network: Network, member: int, arrays: dict[str, np.ndarray]) -> None:
-        load_arrays(network, under(f"network/{member}/", arrays))
 
 
 def _on_scale(other: Data, grade_names: Sequence[str]) -> Data:

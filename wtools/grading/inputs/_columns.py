@@ -23,7 +23,7 @@ from wtools.grading.inputs._base import (
     table_options,
 )
 from wtools.grading.inputs._encoding import Encoding, UnitCheck, numeric_headings
-from wtools.ordinal import Head, as_method
+from wtools.ordinal import Head, method
 from wtools.readers import (
     GradedFeatures,
     Labels,
@@ -46,7 +46,7 @@ class Columns(Inputs[GradedFeatures]):
     default_device = "cpu"  # Its networks are too small to gain from a GPU.
     are_features = True
     own_methods: ClassVar = {
-        "recommended": as_method("cumulative-link", name="recommended", reading="median")
+        "recommended": method("cumulative-link", name="recommended", reading="median")
     }
 
     @staticmethod
@@ -81,13 +81,7 @@ class Columns(Inputs[GradedFeatures]):
     def fit(
         self, data: GradedFeatures, rows: np.ndarray, weights: np.ndarray | None = None
     ) -> Self:
-        encoding = Encoding.fit(
-            data.features.iloc[rows],
-            data.has_headings,
-            patients=None if data.patients is None else data.patients[rows],
-            weights=None if weights is None else weights[rows],
-            clips=bool(self.architecture.hidden),
-        )
+        encoding = Encoding.fit(data, rows, weights, clips=bool(self.architecture.hidden))
         return self.with_settings(preparation=vars(encoding), n_features=encoding.width)
 
     def transform(self, data: GradedFeatures) -> np.ndarray:
@@ -206,7 +200,7 @@ class NewRows:
             units.add(features[is_case])
             encoding.warn_of_unseen(features[is_case])
             names = table.row_names(cells, self.named_by and table.names(cells, self.named_by))
-            yield Part(names.tolist(), encoding.inputs(features), is_case)
+            yield names.tolist(), encoding.inputs(features), is_case
         if blank:
             table.notes.append(f"Rows with no value are no cases: {table.unit} {some(blank)}.")
         table.warn()

@@ -6,14 +6,14 @@ columns are those of training: in the same units, and not empty.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from wtools._messages import short, some, warn
-from wtools.readers import kinds_of
+from wtools.readers import GradedFeatures, kinds_of
 
 MAX_CATEGORIES = 30
 CLIP = 3.0  # Standard deviations.
@@ -26,18 +26,14 @@ FEWEST_EMPTY = 5  # Rows. Fewer may be the visits of one patient who lacks the v
 UNLIKELY = 1e-4  # The chance of so many gaps, at training's rate.
 
 
-class Extent(TypedDict):
-    """Rounded outwards, since an exact extreme is one patient's value."""
+def _extent_of(values: np.ndarray) -> dict[str, Any]:
+    """A column's range, and the absolute values (0 aside) that are not odd, since units multiply.
 
-    range: list[float]
-    sizes: list[float] | None  # The absolute values, 0 aside, that are not odd.
-
-
-def _extent_of(values: np.ndarray) -> Extent:
-    """Of a training column that varies. Units multiply, so oddness is a ratio of sizes."""
+    They are rounded, as an exact extreme is one patient's value.
+    """
     step = 10 ** np.floor(np.log10(np.ptp(values)))
     ends = np.floor(values.min() / step) * step, np.ceil(values.max() / step) * step
-    extent = Extent(range=[float(f"{end:.15g}") for end in ends], sizes=None)
+    extent = {"range": [float(f"{end:.15g}") for end in ends], "sizes": None}
     if np.count_nonzero(values) >= FEWEST_IN_TRAINING:
         small, large = np.quantile(np.abs(values[values != 0]), [0.05, 0.95])
         # The wider a column's spread, the further another population's may lie.
@@ -65,27 +61,22 @@ class Encoding:
     complete: list[str]  # The columns of text in which every category that training saw is kept.
     clips: bool
     gap_shares: dict[str, float]  # Of each column, the share that was missing.
-    extents: dict[str, Extent]  # Of the numeric columns that varied.
+    extents: dict[str, dict[str, Any]]  # Of the numeric columns that varied.
 
     @classmethod
     def fit(
-        cls,
-        features: pd.DataFrame,
-        has_headings: bool,
-        *,
-        patients: np.ndarray | None = None,
-        weights: np.ndarray | None = None,
-        clips: bool = True,
+        cls, data: GradedFeatures, rows: np.ndarray, weights: np.ndarray | None, *, clips: bool
     ) -> "Encoding":
-        kinds = kinds_of(features)
+        features, patients = data.features.iloc[rows], data.patients
+        kinds, weights = kinds_of(features), None if weights is None else weights[rows]
         counts = np.ones(len(features)) if weights is None else weights
-        owners = np.arange(len(features)) if patients is None else pd.factorize(patients)[0]
+        owners = np.arange(len(features)) if patients is None else pd.factorize(patients[rows])[0]
 
-        def is_shared(rows: np.ndarray) -> bool:
-            if not rows.any():
+        def is_shared(cases: np.ndarray) -> bool:
+            if not cases.any():
                 return False
             # With no patients, a row of weight 2 stands for two.
-            return bool(np.ptp(owners[rows]) or (patients is None and counts[rows].sum() >= 2))
+            return bool(np.ptp(owners[cases]) or (patients is None and counts[cases].sum() >= 2))
 
         numeric = numeric_headings(kinds)
         numbers = features[numeric].to_numpy(float)
@@ -110,7 +101,7 @@ class Encoding:
         with_gaps = np.flatnonzero(np.isnan(numbers).any(axis=0)).tolist()
         return cls(
             kinds=kinds,
-            has_headings=has_headings,
+            has_headings=data.has_headings,
             medians=medians.tolist(),
             means=means.tolist(),
             scales=scales.tolist(),

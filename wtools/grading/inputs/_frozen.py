@@ -62,8 +62,8 @@ class FrozenFeatures(Images):
         bfloat16 = self.settings["grades_in_bfloat16"]
         architecture = dataclasses.replace(self.architecture, bfloat16=bfloat16)
         features = Features(backbone, architecture, self.device())
-        for part in super().parts(cases, options, every_row=every_row):
-            yield part._replace(array=features.of(part.array))
+        for names, pixels, is_case in super().parts(cases, options, every_row=every_row):
+            yield names, features.of(pixels), is_case
 
     def network(self, head: type[Head], n_grades: int) -> Network:
         width = self.settings["n_features"]

@@ -114,11 +114,8 @@ class Images(Inputs[GradedImages]):
         return dataclasses.replace(inputs, architecture=architecture)
 
     def prepare(self, data: GradedImages) -> Self:
+        """Nothing is left for `fit`: the reader chose one scale for the whole set."""
         return self.with_settings(preparation=data._preparation.stored())
-
-    def fit(self, data: GradedImages, rows: np.ndarray, weights: np.ndarray | None = None) -> Self:
-        """There is nothing to learn from the rows: the reader chose one scale for the set."""
-        return self
 
     def transform(self, data: GradedImages) -> np.ndarray:
         size, preparation = self.architecture.size, restored_preparation(self.settings)
@@ -136,7 +133,7 @@ class Images(Inputs[GradedImages]):
         named = zip(names, squares, strict=True)
         while part := list(islice(named, IMAGES_AT_ONCE)):
             pixels = np.stack([square for _, square in part])
-            yield Part([name for name, _ in part], pixels, np.ones(len(part), bool))
+            yield [name for name, _ in part], pixels, np.ones(len(part), bool)
 
     def read_graded(
         self, table: Path, folder: Path | None, options: dict[str, Any]

@@ -9,22 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wtools._archive import under
-from wtools.grading._backbones import Backbone, UserBackbone, check_probe, outside_backbone
-from wtools.grading._network import (
-    N_VIEWS,
-    ImageNetwork,
-    Network,
-    layout,
-    load_arrays,
-    own_backbone,
-    state_arrays,
-)
+from wtools.grading._backbones import UserBackbone, outside_backbone
+from wtools.grading._network import N_VIEWS, ImageNetwork, Network, layout, own_backbone
 from wtools.grading.inputs._images import Images, as_images
 from wtools.ordinal import Head
 from wtools.readers import GradedImages
-
-FINE_TUNED = "backbone.model."  # In a network, the weights of a backbone from outside.
 
 
 class Pixels(Images):
@@ -63,26 +52,6 @@ class Pixels(Images):
         yield images
         for number in range(1, N_VIEWS[self.architecture.augment]):
             yield _view(images, number)
-
-    def stored(self, network: Network, member: int) -> dict[str, np.ndarray]:
-        """A backbone from outside has its weights under a checkpoint's names, and a probe."""
-        arrays, backbone = super().stored(network, member), network.backbone
-        if not isinstance(backbone, Backbone):
-            return arrays
-        prefix = f"network/{member}/{FINE_TUNED}"
-        arrays = {name: array for name, array in arrays.items() if not name.startswith(prefix)}
-        arrays |= {prefix + name: array for name, array in backbone.checkpoint().items()}
-        return arrays | {f"probe/{member}": backbone.probe(self.architecture.size)}
-
-    def restore(self, network: Network, member: int, arrays: dict[str, np.ndarray]) -> None:
-        weights, backbone = under(f"network/{member}/", arrays), network.backbone
-        if isinstance(backbone, Backbone):
-            backbone.restore(under(FINE_TUNED, weights))
-            if f"probe/{member}" in arrays:
-                check_probe(backbone, arrays[f"probe/{member}"], self.settings)
-            weights = {name: w for name, w in weights.items() if not name.startswith(FINE_TUNED)}
-            weights |= state_arrays(backbone.model, FINE_TUNED)
-        load_arrays(network, weights)
 
 
 def _view(images: Tensor, number: int) -> Tensor:
