@@ -187,12 +187,6 @@ class UserBackbone(nn.Module):
             hashed.update(tensor.contiguous().numpy())
         return hashed.hexdigest()[:32]
 
-    def checkpoint(self) -> dict[str, np.ndarray]:
-        return state_arrays(self.model)
-
-    def restore(self, stored: dict[str, np.ndarray]) -> None:
-        load_arrays(self.model, stored)
-
 
 Backbone = Pretrained | UserBackbone
 
@@ -204,27 +198,28 @@ def outside_backbone(architecture: Architecture) -> Backbone:
 
 
 def network_arrays(network: nn.Module, member: int, size: int) -> dict[str, np.ndarray]:
-    """For a model's file. A backbone from outside has a checkpoint's names, and a probe."""
+    """For a model's file. A Hugging Face model's weights get their names in a checkpoint."""
     arrays, backbone = state_arrays(network, f"network/{member}/"), network.backbone
-    if not isinstance(backbone, Backbone):
-        return arrays
-    prefix = f"network/{member}/{FINE_TUNED}"
-    arrays = {name: array for name, array in arrays.items() if not name.startswith(prefix)}
-    arrays |= {prefix + name: array for name, array in backbone.checkpoint().items()}
-    return arrays | {f"probe/{member}": backbone.probe(size)}
+    if isinstance(backbone, Pretrained):
+        prefix = f"network/{member}/{FINE_TUNED}"
+        arrays = {name: array for name, array in arrays.items() if not name.startswith(prefix)}
+        arrays |= {prefix + name: array for name, array in backbone.checkpoint().items()}
+    if isinstance(backbone, Backbone):
+        arrays[f"probe/{member}"] = backbone.probe(size)
+    return arrays
 
 
 def restore_network(
     network: nn.Module, member: int, arrays: dict[str, np.ndarray], settings: dict[str, Any]
 ) -> None:
     weights, backbone = under(f"network/{member}/", arrays), network.backbone
-    if isinstance(backbone, Backbone):
+    if isinstance(backbone, Pretrained):
         backbone.restore(under(FINE_TUNED, weights))
-        if f"probe/{member}" in arrays:
-            check_probe(backbone, arrays[f"probe/{member}"], settings)
         weights = {name: w for name, w in weights.items() if not name.startswith(FINE_TUNED)}
         weights |= state_arrays(backbone.model, FINE_TUNED)
     load_arrays(network, weights)
+    if isinstance(backbone, Backbone) and f"probe/{member}" in arrays:
+        check_probe(backbone, arrays[f"probe/{member}"], settings)
 
 
 def check_probe(backbone: Backbone, probe: np.ndarray, settings: dict[str, Any]) -> None:

@@ -37,16 +37,12 @@ def train(
 
     Parameters
     ----------
-    data : GradedImages or GradedFeatures
-        Its test split, if it has one, is not used. With `votes`, their histogram is the target.
-    method : str or Method
-        See `method_names`.
+    data, method, seed, preset, device, progress, **settings
+        As in `compare`. The set's test split, if it has one, is not used.
     calibration : float or "auto"
         The share of the patients that neither training nor tuning sees, on which `Model.referral`
         and intervals of grades are fixed. "auto" is a fifth, if there are 100 or more. With 0,
         all the cases train the model.
-    seed, preset, device, progress, **settings
-        As in `compare`.
 
     References
     ----------

@@ -267,11 +267,11 @@ class Comparison:
 
         With a `suffix`, the old rows stay, and each gains a copy whose name ends with it.
         """
-        given = {"reading": reading and as_reading(reading), "temperature": temperature}
-        changes = {option: value for option, value in given.items() if value is not None}
+        changes: dict[str, Any] = {} if reading is None else {"reading": as_reading(reading)}
+        changes |= {} if temperature is None else {"temperature": temperature}
         stored = self.settings["methods"]
         methods = stored | {name + suffix: each for name, each in stored.items()}
-        twins = [replace(run, method=run.method + suffix) for run in self._runs if suffix]
+        twins = [replace(run, method=run.method + suffix) for run in self._runs] if suffix else []
         return replace(
             self,
             settings=self.settings | {"methods": methods},

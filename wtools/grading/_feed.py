@@ -1,12 +1,11 @@
 """From a graded set to batches, and from batches to predictions, in bounded memory."""
 
-import dataclasses
 import math
 import multiprocessing
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -17,6 +16,7 @@ from torch.utils.data import DataLoader
 from wtools.grading._network import Network
 from wtools.grading._recipe import Recipe
 from wtools.grading.inputs import Inputs, inputs_for
+from wtools.ordinal import Method
 from wtools.readers import GradedFeatures, GradedImages
 
 Graded = GradedImages | GradedFeatures
@@ -45,7 +45,7 @@ class Setup:
         """Fill the caches, once, before any run needs them."""
         inputs = inputs_for(recipe, asked_device=device, progress=progress).prepare(data)
         # The recipe records the precision that this CPU gives.
-        recipe = dataclasses.replace(recipe, bfloat16=inputs.architecture.bfloat16)
+        recipe = replace(recipe, bfloat16=inputs.architecture.bfloat16)
         return cls(data, recipe, inputs, weights)
 
     @property
@@ -54,6 +54,21 @@ class Setup:
         if self.weights is None:
             return np.ones(len(self.data))
         return self.weights / self.weights.mean()
+
+    def grade_weights(self, rows: np.ndarray, method: Method) -> np.ndarray:
+        """Each grade's weight, as the method's ``class_weights`` make it on these rows."""
+        weights = self.row_weights[rows]
+        counts = np.bincount(self.data.grades[rows], weights / weights.mean(), self.data.n_grades)
+        return np.where(counts, counts, 1) ** -float(method.class_weights)
+
+    def targets(self, dtype: torch.dtype) -> Tensor:
+        """What a loss is given: grades, or the histograms of the raters' votes."""
+        if (votes := self.data.votes) is None:
+            return torch.tensor(self.data.grades)
+        return torch.tensor(votes / votes.sum(axis=1, keepdims=True), dtype=dtype)
+
+    def with_candidate(self, rate: float, decay: float) -> "Setup":
+        return replace(self, recipe=replace(self.recipe, learning_rate=rate, weight_decay=decay))
 
     def feed(self, training_rows: np.ndarray) -> "Feed":
         """All the cases, through inputs that are fitted on these rows alone."""

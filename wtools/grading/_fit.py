@@ -1,14 +1,13 @@
 """From plans to models: the members, their tuning and the decision rule."""
 
 import copy
-import dataclasses
-import functools
 import importlib.metadata
 import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -19,16 +18,7 @@ from torch import Tensor, nn
 from wtools._messages import tqdm
 from wtools._scale import Scale
 from wtools.grading._feed import Feed, Setup
-from wtools.grading._loop import (
-    HISTORY,
-    Advance,
-    Lane,
-    Member,
-    Trainer,
-    grade_weights,
-    in_proportion,
-    targets_of,
-)
+from wtools.grading._loop import HISTORY, Advance, Lane, Member, Trainer, in_proportion
 from wtools.grading._model import Model
 from wtools.grading._network import state_arrays
 from wtools.grading._patients import marks_of
@@ -39,6 +29,7 @@ from wtools.ordinal import Method, Reader, by_row, describe, weights_in
 
 MOST_STEPS = 300  # Of L-BFGS.
 _TORCH_STATE = threading.RLock()
+_version = cache(importlib.metadata.version)  # It reads files, and every model asks.
 
 
 def fit_models(
@@ -72,7 +63,7 @@ def fit_models(
 
 def fit_model(setup: Setup, method: Method, plan: Plan, *, progress: bool = False) -> Model:
     models: list[Model] = []
-    fit_models(setup, [method], [plan], lambda *found: models.append(found[2]), progress=progress)
+    fit_models(setup, [method], [plan], lambda *run: models.append(run[-1]), progress=progress)
     return models[0]
 
 
@@ -108,7 +99,7 @@ def _tuned(
             best = int(np.argmin(sum(stack.stopping.demerit()[k, number] for stack, k in placed)))
             members = [stack.member((k, number, best)) for stack, k in placed]
         else:
-            setups = (_with_candidate(setup, *pair) for pair in candidates(setup.recipe))
+            setups = (setup.with_candidate(*pair) for pair in candidates(setup.recipe))
             tried = (_one_at_a_time(each, method, lanes, advance) for each in setups)
             _, members = min(tried, key=lambda each: each[0])
         for lane, member in zip(lanes, members, strict=True):
@@ -128,16 +119,11 @@ def _one_at_a_time(
     return demerit, members
 
 
-def _with_candidate(setup: Setup, rate: float, decay: float) -> Setup:
-    recipe = dataclasses.replace(setup.recipe, learning_rate=rate, weight_decay=decay)
-    return dataclasses.replace(setup, recipe=recipe)
-
-
 def _as_trained(setup: Setup, method: Method) -> Method:
     """Drawing cases by their median vote would bias the risks in a way that cannot be undone."""
     if setup.data.votes is None or not method.class_weights or method.head == "regression":
         return method
-    return dataclasses.replace(method, class_weights=0)
+    return replace(method, class_weights=0)
 
 
 def _is_likelihood_fit(setup: Setup, method: Method) -> bool:
@@ -161,9 +147,9 @@ def _finish(member: Member, setup: Setup, method: Method, feed: Feed, rows: np.n
         return
     loss = by_row(method.loss)
     assert loss
-    by_grade = grade_weights(setup, rows, method)
+    by_grade = setup.grade_weights(rows, method)
     weights = torch.tensor(row_weights * by_grade[grades], device=feed.device)
-    inputs, targets = feed.read(rows), targets_of(setup, feed.dtype)[rows].to(feed.device)
+    inputs, targets = feed.read(rows), setup.targets(feed.dtype)[rows].to(feed.device)
     optimiser = torch.optim.LBFGS(
         network.parameters(), max_iter=MOST_STEPS, history_size=20, line_search_fn="strong_wolfe"
     )
@@ -192,7 +178,7 @@ class _Fit:
     plan: Plan
     feed: Feed
 
-    @functools.cached_property
+    @cached_property
     def pairs(self) -> list[Split]:
         """The splits of the helpers, each of which holds out the folds of two members.
 
@@ -213,7 +199,7 @@ class _Fit:
         """The predictions for the validation rows, by the networks that never saw them."""
         plan, judges = self.plan, members
         if self.pairs:
-            setup = _with_candidate(self.setup, members[0].rate, members[0].decay)
+            setup = self.setup.with_candidate(members[0].rate, members[0].decay)
             lanes = _lanes(self.feed, self.pairs, plan.seed, first=len(plan.splits))
             judges = judges + next(_tuned(setup, [self.method], [lanes], advance))
         unseen = [rows for _, rows in plan.splits + self.pairs]
@@ -236,7 +222,7 @@ class _Fit:
             private["run/rows"] = scored
             private["calibration/grades"] = data.grades[scored]
             private["calibration/groups"] = groups[scored]
-        versions = {"wtools": _own_version(), "torch": torch.__version__}
+        versions = {"wtools": _version("wtools"), "torch": torch.__version__}
         settings = inputs.settings | {
             "method": describe(self.method),
             "recipe": stored_recipe(recipe),
@@ -278,11 +264,6 @@ def stored_labels(scale: Scale) -> list[Any]:
     if all(isinstance(each, int | float | str) for each in labels):
         return labels
     return list(scale.names)
-
-
-@functools.cache
-def _own_version() -> str:
-    return importlib.metadata.version("wtools")
 
 
 def _hardware(device: torch.device) -> str:

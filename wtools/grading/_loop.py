@@ -66,7 +66,7 @@ class Learner(ABC):
         self.device, self.dtype = lanes[0].feed.device, lanes[0].feed.dtype
         self.rates, self.decays = np.transpose(candidates(self.recipe))
         self.shape = len(lanes), len(methods), len(self.rates)
-        self.targets = targets_of(setup, self.dtype)
+        self.targets = setup.targets(self.dtype)
         self.stopping = Stopping(self.recipe, self.shape)
         self.records: list[np.ndarray] = []
 
@@ -150,12 +150,12 @@ class Trainer(Learner):
             {"params": [each for each in weights if each.ndim > 1], "weight_decay": decay},
             {"params": [*(each for each in weights if each.ndim <= 1), *own.parameters()]},
         ]
-        fused = self.device.type in ("cpu", "cuda") or None
+        fused = True if self.device.type in ("cpu", "cuda") else None
         self.optimiser = torch.optim.Adam(groups, self.rates.item(), fused=fused)
         self.scaler = torch.amp.GradScaler("cuda", enabled=self.device.type == "cuda")
         self.best: dict[str, Any] | None = None
         row_weights = setup.row_weights
-        self.by_grade = grade_weights(setup, lane.training, method)
+        self.by_grade = setup.grade_weights(lane.training, method)
         self.chances = self.by_grade[setup.data.grades[lane.training]] * row_weights[lane.training]
         self.validation = lane.validation[in_proportion(row_weights[lane.validation])]
 
@@ -254,20 +254,6 @@ class Stopping:
         stalled = self.waited.max(axis=0) >= PLATEAU_EPOCHS
         self.factor = np.where(stalled, self.factor / 10, self.factor)
         self.waited = np.where(stalled, 0, self.waited)
-
-
-def targets_of(setup: Setup, dtype: torch.dtype) -> Tensor:
-    """What a loss is given: grades, or the histograms of the raters' votes."""
-    if (votes := setup.data.votes) is None:
-        return torch.tensor(setup.data.grades)
-    return torch.tensor(votes / votes.sum(axis=1, keepdims=True), dtype=dtype)
-
-
-def grade_weights(setup: Setup, rows: np.ndarray, method: Method) -> np.ndarray:
-    """Each grade's weight, as the method's ``class_weights`` make it on these rows."""
-    weights = setup.row_weights[rows]
-    counts = np.bincount(setup.data.grades[rows], weights / weights.mean(), setup.data.n_grades)
-    return np.where(counts, counts, 1) ** -float(method.class_weights)
 
 
 def in_proportion(weights: np.ndarray) -> np.ndarray:

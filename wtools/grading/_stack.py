@@ -16,7 +16,7 @@ from torch.func import functional_call
 from torch.nn.utils.rnn import pad_sequence
 
 from wtools.grading._feed import Setup
-from wtools.grading._loop import Advance, Lane, Learner, Place, draw, grade_weights
+from wtools.grading._loop import Advance, Lane, Learner, Place, draw
 from wtools.grading._network import Network
 from wtools.grading._recipe import candidates
 from wtools.ordinal import HEADS, Loss, Method, by_row, head_class, kappa, nearest_grade
@@ -97,7 +97,7 @@ class Stack(Learner):
         self.steps = 0
 
         grades = setup.data.grades
-        by_grade = np.array([grade_weights(setup, lane.training, methods[0]) for lane in lanes])
+        by_grade = np.array([setup.grade_weights(lane.training, methods[0]) for lane in lanes])
         self.chances = [by_grade[k, grades[lane.training]] for k, lane in enumerate(lanes)]
         self.training = self._rows([lane.training for lane in lanes])
         self.validation = self._rows([lane.validation for lane in lanes])

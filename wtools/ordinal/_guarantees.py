@@ -212,19 +212,15 @@ class Referral:
 def referral_scores(
     predictions: np.ndarray, ranks: np.ndarray, patients: np.ndarray, at_least: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scores of one positive case of each patient, of all positives, and of all negatives."""
+    """The scores of a random positive case of each patient, of all positives, and of negatives."""
     scores, positive = cut_scores(predictions, at_least - 1), ranks >= at_least
-    return scores[positive][_one_each(patients[positive])], scores[positive], scores[~positive]
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(positive))
+    one_each = shuffled[np.unique(patients[shuffled], return_index=True)[1]]
+    return scores[one_each], scores[positive], scores[~positive]
 
 
 def _reaches(scores: np.ndarray, threshold: float) -> np.ndarray:
     return scores >= threshold - ROUNDING * abs(threshold)
-
-
-def _one_each(patients: np.ndarray) -> np.ndarray:
-    """The index of one case of each patient, drawn independently of the scores."""
-    shuffled = np.random.default_rng(0).permutation(len(patients))
-    return shuffled[np.unique(patients[shuffled], return_index=True)[1]]
 
 
 def _lower_bound(n: int, k: int, confidence: float) -> float:
