@@ -1,6 +1,6 @@
 """What a release stored opens whole, and answers as it did.
 
-Each folder here was written by ``tools/pin_release.py`` with that release's own code. Never write
+A release's folder was written by ``tools/pin_release.py`` with that release's own code. Never write
 one again: a new release gets a new folder.
 """
 
