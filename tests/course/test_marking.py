@@ -93,7 +93,8 @@ def test_assigning_from_python(tmp_path):
     assert assign(str(WEEK), str(tmp_path), key="a key", students=["7"]) == (handouts[1:], [])
     written, kept = assign(WEEK, tmp_path, key="a key", students=pd.Series(["007", "7"]))
     assert (written, kept) == (handouts[:1], handouts[1:])
-    assert Copy(WEEK, "a key", "007").stamp in handouts[0].read_text("utf-8")
+    assert assign(WEEK, tmp_path, key="a key", students=map(str, [7])) == ([], handouts[1:])
+    assert Copy(str(WEEK), "a key", "007").stamp in handouts[0].read_text("utf-8")
 
 
 @pytest.mark.parametrize("call", [assign, mark])

@@ -80,7 +80,7 @@ def equations(text: str, *forms: str) -> list[list[str]]:
 def _codes(text: str) -> list[list[str]]:
     """Each with its heading, which is empty for every column."""
     found = equations(text, "CODE", "HEADING=CODE") if text.strip() else [[""]]
-    return [["", *sides][-2:] for sides in found]
+    return [sides if len(sides) == 2 else ["", *sides] for sides in found]
 
 
 def names_in(arguments: Iterable[str], is_name: Callable[[str], object]) -> list[str]:

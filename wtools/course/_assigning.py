@@ -63,7 +63,7 @@ def assign(
     IDs, one notebook serves everyone. `solutions` puts worked solutions in place of the blanks.
     Returns the paths written, and those that were there.
     """
-    source, folder = Path(source).expanduser(), Path(folder).expanduser()
+    folder = Path(folder).expanduser()
     new, kept = {}, []
     for student in checked_ids(students) or [EVERYONE]:
         copy = Copy(source, key, student)
@@ -85,11 +85,12 @@ def assign(
 
 
 def checked_ids(students: Sequence[str]) -> list[str]:
-    if isinstance(students, str) or not all(isinstance(each, str) for each in students):
+    ids = list(students)
+    if isinstance(students, str) or not all(isinstance(each, str) for each in ids):
         raise TypeError("students must be a list of IDs, each of them text, as in ['007']")
-    for student in students:
+    for student in ids:
         _check_id(student, "students= (--student)")
-    return list(students)
+    return ids
 
 
 def _check_id(student: str, where: str) -> None:

@@ -84,7 +84,8 @@ class Copy:
     ``copy.fault(part, part.answer_in(variables))`` judges an answer to one of its `parts`.
     """
 
-    def __init__(self, source: Path, key: str, student: str = EVERYONE) -> None:
+    def __init__(self, source: str | Path, key: str, student: str = EVERYONE) -> None:
+        source = Path(source).expanduser()
         if not key.strip():
             raise ValueError("the key is empty")
         if source.suffix != ".py" or not source.is_file():

@@ -244,8 +244,8 @@ def choice(
     return widgets.Dropdown(options=listed, index=index, **_look(label))
 
 
-def switch(label: str, value: bool = False) -> widgets.Checkbox:
-    return widgets.Checkbox(value=value, indent=False, **_look(label))
+def switch(label: str) -> widgets.Checkbox:
+    return widgets.Checkbox(indent=False, **_look(label))
 
 
 def _view(control: widgets.ValueWidget) -> widgets.Widget:

@@ -193,17 +193,17 @@ def _site_markers(
         (numbers[: plan.n_existing], "s", "black", "fixed sites"),
         (numbers[plan.n_existing :], "^", COLOURS["prediction"], "placed sites"),
     ]
-    for left, marker, colour, label in kinds:
+    for rest, marker, colour, label in kinds:
         shown = []
-        while len(left):
-            is_hidden = np.linalg.norm(spots[left] - spots[left[0]], axis=1) < 0.025
-            shown.append(spots[left[0]])
-            together = ", ".join(names[left[is_hidden]])
+        while len(rest):
+            is_hidden = np.linalg.norm(spots[rest] - spots[rest[0]], axis=1) < 0.025
+            shown.append(spots[rest[0]])
+            together = ", ".join(names[rest[is_hidden]])
             if is_labelled and (is_hidden.sum() == 1 or len(together) <= _MAX_LETTERS):
                 texts.append(_Label(shown[-1], together, True))
             elif is_hidden.sum() > 1:
                 texts.append(_Label(shown[-1], f"×{is_hidden.sum()}", True))
-            left = left[~is_hidden]
+            rest = rest[~is_hidden]
         if shown:
             x, y = np.transpose(shown)
             drawn.append(
