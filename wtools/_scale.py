@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from string import ascii_lowercase
@@ -20,7 +21,8 @@ MAX_GRADES = 1000
 Grades = Union[Iterable[Any], "Scale"]  # Lowest first. An inner list merges grades.
 Numbered = dict[int, dict[str, Any]]  # Labels by their number, and then by their letter.
 
-_GIVE_GRADES = "give the whole scale, lowest first, as grades= (--grades)"
+# What errors call the argument that lists the scale. In some calls, ``grades`` are the cases'.
+SCALE_OPTION = ContextVar("scale_option", default="grades= (--grades)")
 # One whole number, with words before or after it. "Grade -1" has a minus, and "grade-1" has none.
 _NUMBERED = re.compile(
     r"(?:(?P<prefix>[^\W\d]+(?:[ -][^\W\d]+)*)[ -]?)?(?P<number>\d+)(?P<letter>[a-e]?)"
@@ -111,9 +113,11 @@ class Scale:
         members = [(grade, rank) for rank, level in enumerate(levels) for grade in level]
         keys = {_loose(grade) for grade, _ in members}
         if "" in keys:
-            raise ValueError(f"grades= (--grades) has an empty name; remove it from {list(names)}")
+            raise ValueError(
+                f"{SCALE_OPTION.get()} has an empty name; remove it from {list(names)}"
+            )
         if len(keys) < len(members):
-            raise ValueError(f"grades= (--grades) names one grade twice: {', '.join(names)}")
+            raise ValueError(f"{SCALE_OPTION.get()} names one grade twice: {', '.join(names)}")
         labels = tuple(grades) if len(members) == len(levels) else names
         return cls(labels, names, tuple(members))
 
@@ -160,7 +164,7 @@ class Scale:
         odd = pd.unique(values[ranks < 0]).tolist()
         raise ValueError(
             f"{name} holds {some(map(repr, odd))}, which is not among the grades "
-            f"{some(self.names, 20)}. Correct it, or {_GIVE_GRADES}; if it is a code for unknown, "
+            f"{some(self.names, 20)}. Correct it, or {give_grades()}; if it is a code for unknown, "
             "leave its rows out, as missing= (--missing) does"
         )
 
@@ -190,7 +194,7 @@ class Scale:
         if any(rank is not None for rank in ranks):
             raise ValueError(
                 f"the columns of probabilities, {some(headings, 20)}, are not the grades "
-                f"{some(self.names, 20)}, once each; rename them, or {_GIVE_GRADES}"
+                f"{some(self.names, 20)}, once each; rename them, or {give_grades()}"
             )
         return list(range(len(self)))
 
@@ -208,8 +212,12 @@ class Scale:
     def _mismatch(self, n_columns: int) -> str:
         return (
             f"there are {n_columns} columns of probabilities, but {len(self)} grades, "
-            f"{some(self.names, 20)}; {_GIVE_GRADES}"
+            f"{some(self.names, 20)}; {give_grades()}"
         )
+
+
+def give_grades() -> str:
+    return f"give the whole scale, lowest first, as {SCALE_OPTION.get()}"
 
 
 def is_unknown(labels: Any, missing: Missing = None) -> np.ndarray:
@@ -316,7 +324,7 @@ def _by_number(found: list[Any], where: Callable[[Any], str], is_real: bool) -> 
         is_code = (_value(label) or 0) < 0
         return ValueError(
             f"{where(label)}: cannot tell where the grade {short(spelling(label))!r} stands, so "
-            f"the order of the grades is unknown; correct it, or {_GIVE_GRADES}"
+            f"the order of the grades is unknown; correct it, or {give_grades()}"
             + (". If it is a code for unknown, give missing= (--missing)" if is_code else "")
             + f". Found: {some(sorted(set(map(spelling, found))), 20)}"
         )
@@ -379,6 +387,6 @@ def _numbers_between(seen: Numbered, length: int | None, name: str) -> range:
         raise ValueError(
             f"{name} runs from {low} to {high}, so the {length} columns of probabilities could be "
             f"of the grades {first} to {first + length - 1}, or {low} to {low + length - 1}; "
-            + _GIVE_GRADES
+            + give_grades()
         )
     return range(low, low + length)

@@ -73,6 +73,8 @@ def test_ranks_take_their_names_from_columns_unless_those_are_alphabetical():
     )
     with pytest.raises(ValueError, match=r"alphabetical.*grade_names="):
         wt.Referral.fit(SORTED, RANKS, 1)
+    with pytest.raises(ValueError, match=r"alphabetical.*as grades="):
+        wt.evaluate(RANKS, SORTED)
     assert wt.Referral.fit(SORTED, RANKS, 1, grade_names=WORDS) == rule
 
 

@@ -12,7 +12,15 @@ import pandas as pd
 from wtools._arrays import as_vector
 from wtools._cells import Missing, codes_in
 from wtools._messages import some
-from wtools._scale import Grades, Scale, grade_in, headings_of, is_unknown
+from wtools._scale import (
+    SCALE_OPTION,
+    Grades,
+    Scale,
+    give_grades,
+    grade_in,
+    headings_of,
+    is_unknown,
+)
 from wtools.transport import checked_histograms
 
 CLEARLY = 4  # Standard errors.
@@ -75,10 +83,11 @@ def cut_on(scale: Scale, at_least: Any, *, in_ranks: bool = False, advice: str =
 @contextmanager
 def asking_for_grade_names() -> Iterator[None]:
     """For the functions whose ``grades`` are the cases', and whose scale is ``grade_names``."""
+    before = SCALE_OPTION.set("grade_names=")
     try:
         yield
-    except ValueError as error:
-        raise ValueError(str(error).replace("grades= (--grades)", "grade_names=")) from None
+    finally:
+        SCALE_OPTION.reset(before)
 
 
 def predictions_on_scale(
@@ -230,7 +239,7 @@ def _refuse_alphabetical(what: str, names: list[Any]) -> None:
     if _are_words(names) and names in (sorted(names), sorted(names, key=str.casefold)):
         raise ValueError(
             f"{what} {some(names, 20)} are in alphabetical order, which may not be the scale's; "
-            "list that, lowest first, as grades= (--grades)"
+            f"list that, lowest first, as {SCALE_OPTION.get()}"
         )
 
 
@@ -241,7 +250,7 @@ def _refuse_ranks_beside_labels(truth: np.ndarray, predicted: np.ndarray) -> Non
         raise ValueError(
             f"y_true runs from 0 to {truth.max()}, and y_pred from {predicted.min()} to "
             f"{predicted.max()}, as if ranks stood beside labels. For a set, use its labels, not "
-            "its grades; or give the whole scale, lowest first, as grades= (--grades)"
+            f"its grades; or {give_grades()}"
         )
 
 
