@@ -112,7 +112,23 @@ class Inputs(ABC, Generic[Data]):
             raise ValueError(
                 f"The training set is {self.called}, but {other.name} holds {other.unit}s."
             )
-        return _on_scale(cast(Data, other), grade_names)
+        other = cast(Data, other)
+        if other.grade_names == tuple(grade_names):
+            return other
+        ranks = Scale.named(grade_names).find(other.grade_names)
+        counts = np.bincount(other.grades, minlength=other.n_grades)
+        if other.votes is not None:
+            counts += other.votes.sum(axis=0)
+        if unknown := list(compress(other.grade_names, (counts > 0) & (ranks < 0))):
+            raise ValueError(
+                f"{other.name} has the grade {some(map(repr, unknown))}, which is not on the "
+                f"training set's scale: {some(grade_names, 20)}. Give both the same scale."
+            )
+        moves = np.eye(len(grade_names), dtype=int)[ranks]
+        votes = None if other.votes is None else other.votes @ moves
+        return dataclasses.replace(
+            other, grades=ranks[other.grades], grade_names=tuple(grade_names), votes=votes
+        )
 
     def read_graded(self, table: Path, folder: Path | None, options: dict[str, Any]) -> Data:
         """Read another graded set as the training set was read."""
@@ -139,25 +155,6 @@ class Inputs(ABC, Generic[Data]):
     def views(self, rows: Tensor) -> Iterator[Tensor]:
         """The same for a prediction: the plain view, and any others over which it is averaged."""
         yield rows
-
-
-def _on_scale(other: Data, grade_names: Sequence[str]) -> Data:
-    if other.grade_names == tuple(grade_names):
-        return other
-    ranks = Scale.named(grade_names).find(other.grade_names)
-    counts = np.bincount(other.grades, minlength=other.n_grades)
-    if other.votes is not None:
-        counts += other.votes.sum(axis=0)
-    if unknown := list(compress(other.grade_names, (counts > 0) & (ranks < 0))):
-        raise ValueError(
-            f"{other.name} has the grade {some(map(repr, unknown))}, which is not on the training "
-            f"set's scale: {some(grade_names, 20)}. Give both the same scale."
-        )
-    moves = np.eye(len(grade_names), dtype=int)[ranks]
-    votes = None if other.votes is None else other.votes @ moves
-    return dataclasses.replace(
-        other, grades=ranks[other.grades], grade_names=tuple(grade_names), votes=votes
-    )
 
 
 def table_options(options: dict[str, Any]) -> dict[str, Any]:
