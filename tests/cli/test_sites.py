@@ -78,3 +78,11 @@ def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):
 def test_a_planners_mistake_is_named(wtools, planner, options, message):
     status, _, err = wtools(*SITES, *options)
     assert status == 1 and message in err
+
+
+def test_a_cost_that_looks_like_a_code_can_be_declared_real(wtools, planner):
+    routes = "place,site,cost\nA,z,1\nB,z,2\nC,z,9999\nD,z,2\nA,=y,3\n"
+    Path("routes.csv").write_text(routes, "utf-8")
+    assert "9999" in wtools(*SITES, "--cost", "routes.csv")[2]
+    assert wtools(*SITES, "--cost", "routes.csv", "--missing", "")[0] == 0
+    assert pd.read_csv("out/summary.csv")["worst_cost"][0] == 9999

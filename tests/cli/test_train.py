@@ -195,3 +195,13 @@ def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, tr
     assert "empty grade" in wtools("evaluate", "grader.npz", "gaps.csv", "--skip-bad")[1]
     for command in "evaluate", "predict":
         assert "'agee'" in wtools(command, "grader.npz", "other.csv", "--missing", "agee=9")[2]
+
+
+def test_evaluate_scores_anyones_probabilities_beside_their_own_decisions(wtools):
+    # The columns are out of order, and the last decision is not the likeliest grade.
+    rows = "1,1,.2,.7,.1\n3,3,.6,.3,.1\n5,5,.1,.1,.8\n5,5,.5,.1,.4\n" * 5
+    Path("p.csv").write_text("grade,predicted,p(3),p(1),p(5)\n" + rows, "utf-8")
+    assert wtools("evaluate", "p.csv", "--grades", "1,3,5")[0] == 0
+    scores = pd.read_csv("wtools-evaluate/scores.csv", index_col="score")["value"]
+    assert scores["accuracy"] == 1
+    assert scores["nll"] == pytest.approx(-np.log([0.7, 0.6, 0.8, 0.4]).mean())

@@ -36,3 +36,17 @@ def test_a_shift_is_seen_through_its_projection():
     explorer = wt.explore.slicing(wt.Measure([[0, 0]]), wt.Measure([[3, 4]]))
     for angle, gap in (0, 3), (45, 7 / 2**0.5), (90, 4), (180, 3):
         assert list(explorer.set(angle=angle).values()) == pytest.approx([gap, 12.5**0.5, 5])
+
+
+@pytest.mark.parametrize(
+    ("name", "points", "message"),
+    [
+        ("barycenter_weights", [[0]], "both measures, or neither"),
+        ("barycenter_weights", [[[0, 0, 0]]] * 2, "got 3-D"),
+        ("barycenter_blur", [[0], [1]], "on a line use barycenter_weights"),
+        ("slicing", [[0], [1]], "only one direction"),
+    ],
+)
+def test_measures_that_cannot_be_drawn_are_refused(name, points, message):
+    with pytest.raises(ValueError, match=message):
+        getattr(wt.explore, name)(*map(wt.Measure, points))

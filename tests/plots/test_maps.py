@@ -41,3 +41,21 @@ def test_a_map_keeps_east_on_the_right_and_its_scale_bar_is_true():
     west, east = discs.get_offsets()[:, 0]
     km_per_unit = float(label.get_text().removesuffix(" km")) / np.ptp(bar.get_xdata())
     assert (east - west) * km_per_unit == pytest.approx(111.195, abs=1e-3)
+
+
+def test_a_province_has_no_outlines_and_a_lone_place_a_scale():
+    assert "20 km" in drawn(48, 11, "Bavaria")
+    ax = Figure().subplots()
+    wt.plots.site_map(ax, pd.DataFrame({"lat": [48], "lon": [11], "cases": [3]}))
+    assert "5 km" in [text.get_text() for text in ax.texts]
+
+
+def test_a_map_needs_coordinates_and_cases_or_outlines():
+    ax, cases = Figure().subplots(), pd.DataFrame({"lat": [42], "lon": [-75], "cases": [0]})
+    with pytest.raises(ValueError, match="needs the columns lat and lon"):
+        wt.plots.site_map(ax, cases[["cases"]])
+    with pytest.raises(ValueError, match="nothing to map"):
+        wt.plots.site_map(ax, cases)
+    cases.attrs["state"] = "New York"
+    outlines = wt.plots.site_map(ax, cases)[0]
+    assert len(outlines.get_paths()[0].vertices) > 1000
