@@ -310,3 +310,14 @@ def test_raters_agreement_stands_beside_the_models(graded, tmp_path):
     assert row["mae_between_raters"] == pytest.approx(np.abs(raters[0] - raters[1]).mean())
     assert row["qwk_between_raters_low"] < between < row["qwk_between_raters_high"]
     assert {"qwk_between_raters", "qwk_with_raters"} < set(comparison.summary())
+
+
+def test_a_stored_comparison_asks_for_code_and_runs_that_it_lacks(graded, tmp_path):
+    lowest = wt.method("ce", reading=lambda shares: np.zeros(len(shares), int), name="lowest")
+    wt.compare(graded(), [lowest], folder=tmp_path, **QUICK)
+    with pytest.raises(ValueError, match="needs 'lowest', version 1"):
+        wt.load_comparison(tmp_path)
+    comparison = wt.load_comparison(tmp_path, methods=[lowest])
+    assert "of lowest" in repr(comparison)
+    with pytest.raises(ValueError, match="no run with seed 7"):
+        comparison.model("lowest", seed=7)

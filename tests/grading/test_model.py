@@ -168,3 +168,23 @@ def test_it_reads_another_set_as_the_training_set_was_read(clinic, tmp_path):
     assert list(read.grade_names) == scale and read.labels.tolist() == new["stage"].tolist()
     assert tuple(read.features) == model.columns
     np.testing.assert_array_equal(read.features["age"], new["age"])
+
+
+def test_weights_that_do_not_fit_are_refused(saved, rewrite, tmp_path):
+    (path := tmp_path / "model.npz").write_bytes(saved.read_bytes())
+    rewrite(path, lambda settings, arrays: arrays.pop("network/0/head.linear.bias"))
+    with pytest.raises(ValueError, match="do not fit"):
+        wt.load_model(path)
+
+
+def test_what_a_model_cannot_answer_is_refused(saved, graded, tmp_path):
+    with pytest.raises(ValueError, match="no images to grade"):
+        wt.load_model(saved).predict([])
+    model = wt.train(graded(), "rg", **QUICK)
+    assert repr(model) == "<Model: rg on table>"
+    with pytest.raises(ValueError, match="one number, not probabilities"):
+        model.predict_proba(graded())
+    with pytest.raises(ValueError, match="No case has a value"):
+        model.predict(dict.fromkeys(model.columns, np.nan))
+    with pytest.raises(ValueError, match="not for a table"):
+        model.read_graded("new.csv", tmp_path)

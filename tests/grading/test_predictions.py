@@ -62,11 +62,27 @@ def test_evaluate_agrees_with_scikit_learn():
         (([0, np.nan], [0, 1]), "row 1"),
         ((["low", "high"], np.eye(2)), "order of the grades is unknown"),
         (([0, 1], [0, 1], ["a"]), "patients"),
+        (([], []), "y_true is empty"),
     ],
 )
 def test_evaluate_names_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         wt.evaluate(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"resamples": 0}, "resamples must be at least 1"),
+        ({"reading": "tuned"}, "fitted to the very grades"),
+        ({"reading": lambda shares: np.full(len(shares), 2)}, r"a grade in 0\.\.1"),
+        ({"votes": [[1, 0], [0, 0]]}, "votes must count raters"),
+        ({"missing": [0, 1]}, "no case is left"),
+    ],
+)
+def test_evaluate_names_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        wt.evaluate([0, 1], np.eye(2), **options)
 
 
 def test_grades_of_another_rule_are_scored_beside_the_probabilities():

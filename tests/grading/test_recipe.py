@@ -1,6 +1,7 @@
 """Presets, the checks of a recipe, and the advice to fine-tune."""
 
 import dataclasses
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,9 @@ from wtools.cli import main
         ({"augment": "all"}, "augment"),
         ({"weight_decay": ()}, "weight_decay"),
         ({"backbone": "small", "frozen": True}, "pretrained"),
+        ({"learning_rate": (0.1, 0)}, "learning_rate must be above 0"),
+        ({"backbone": "a/name", "contrast": "both"}, "takes one image"),
+        ({"hidden": 4}, "hidden is for a table"),
     ],
 )
 def test_bad_settings_are_named(shades, settings, message):
@@ -91,3 +95,16 @@ def test_the_command_suggests_it_for_large_sets_alone(backbones, monkeypatch, ca
 def test_small_images_and_tables_get_no_advice(graded):
     thumbnails = wt.GradedImages.from_arrays(np.zeros((2000, 8, 8)), np.arange(2000) % 2)
     assert wt.Recipe.advice(thumbnails, "cpu") == wt.Recipe.advice(graded(2000), "cpu") == ""
+
+
+def test_without_transformers_large_images_get_small_networks(shades, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.warns(UserWarning, match="pip install transformers"):
+        assert wt.Recipe.preset("auto", shades, size=100).backbone == "small"
+
+
+def test_an_empty_set_is_refused(shades, graded):
+    with pytest.raises(ValueError, match="has no images"):
+        wt.Recipe.preset("auto", shades.subset([]))
+    with pytest.raises(ValueError, match="has no rows"):
+        wt.train(graded().subset([]))

@@ -130,3 +130,10 @@ def test_a_head_that_diverges_is_named_and_the_others_are_kept(graded, tmp_path)
     with pytest.raises(FloatingPointError, match="'infinite'"):
         wt.compare(graded(97), ["ce", infinite], seeds=1, folds=2, folder=tmp_path, epochs=2)
     assert len(list((tmp_path / "runs").glob("*.npz"))) == 2
+
+
+def test_heads_too_large_for_a_stack_train_alone_to_the_same_numbers(graded, monkeypatch):
+    data, options = graded(), {"epochs": 3, "members": 2, "progress": False}
+    together = wt.train(data, **options).predict_proba(data)
+    monkeypatch.setattr("wtools.grading._stack.BYTES_AT_ONCE", 0)
+    np.testing.assert_allclose(wt.train(data, **options).predict_proba(data), together, atol=1e-6)

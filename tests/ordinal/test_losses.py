@@ -322,3 +322,17 @@ def test_a_second_derivative_is_right_or_refused(make):
             torch.autograd.grad(gradient.square().sum(), logits)
     else:
         assert torch.autograd.gradgradcheck(lambda z: loss(z, grades), logits)
+
+
+@pytest.mark.parametrize(
+    ("options", "logits", "message"),
+    [
+        ({"smoothing": 0.1}, torch.zeros(1, 3), "must be a Smoothing"),
+        ({"weight": [1, -1, 1]}, torch.zeros(1, 3), "non-negative"),
+        ({"weight": [1, 1]}, torch.zeros(1, 3), "2 entries for 3 grades"),
+        ({}, torch.zeros(1, 3, dtype=torch.long), "logits must be floating"),
+    ],
+)
+def test_bad_options_and_logits_are_named(options, logits, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        wt.CramerLoss(**options)(logits, torch.tensor([0]))

@@ -4,6 +4,7 @@ import torch
 import wtools as wt
 
 DATA = wt.datasets.synthetic_table(60)
+RATED = wt.datasets.synthetic_table(60, raters=3)
 
 
 def test_the_built_in_methods_differ_but_for_cramers_two_names(tmp_path):
@@ -31,6 +32,8 @@ def test_a_variation_is_named_after_its_changes():
         (lambda: wt.method("rg", mixture=0.5), "regression head"),
         (lambda: wt.Method("mine", torch.nn.CrossEntropyLoss), "callable as"),
         (lambda: wt.train(DATA, wt.Method("mine", wt.CramerLoss(reduction="none"))), "one diff"),
+        (lambda: wt.Method("", wt.CramerLoss()), "name must be text"),
+        (lambda: wt.train(RATED, wt.Method("mine", torch.nn.NLLLoss())), "histograms of votes"),
     ],
 )
 def test_bad_methods_are_refused(call, message):
