@@ -16,7 +16,7 @@ from wtools.grading._fit import fit_model
 from wtools.grading._model import Model
 from wtools.grading._patients import marks_of, warn_of_shared
 from wtools.grading._recipe import Recipe
-from wtools.grading._runs import Design, read_runs, run_files, train_missing
+from wtools.grading._runs import Design, run_files, train_missing
 from wtools.grading._splits import single_plan
 from wtools.grading.inputs import check_graded, inputs_for, method_for
 from wtools.ordinal import Method, method_key
@@ -166,10 +166,7 @@ def compare(
     train_missing(setup, design, files, n_jobs, threads, progress)
 
     # The predictions.
-    runs, of_training = read_runs(setup, design, files, test)
-    if train_size is not None:
-        of_training["train_size"] = int(train_size)
-    comparison = comparison_of(data, design, runs, of_training, test, shared)
+    comparison = comparison_of(setup, design, files, test, shared)
     if folder is not None and save:
         comparison.save(home / "comparison.npz")
     return comparison

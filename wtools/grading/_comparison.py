@@ -15,12 +15,12 @@ from wtools._archive import read_archive, under, write_archive
 from wtools._messages import check_count
 from wtools._scale import Scale
 from wtools.grading._bootstrap import RESAMPLES
-from wtools.grading._feed import Graded
+from wtools.grading._feed import Graded, Setup
 from wtools.grading._model import Model, load_model
 from wtools.grading._predictions import Draws, Predictions, resampled_unit
 from wtools.grading._recipe import Recipe, own_module
 from wtools.grading._reports import MARGINS, full_table, summary_table, verdict_table
-from wtools.grading._runs import Design, Run
+from wtools.grading._runs import Design, Files, Run, read_runs
 from wtools.grading._splits import checked_seeds, compared_plans, groups_of, official_split
 from wtools.grading.inputs import check_graded, inputs_for, method_for
 from wtools.ordinal import (
@@ -120,7 +120,7 @@ class Comparison:
         keys = {each.name: method_key(each, data.n_grades, votes=has_votes) for each in chosen}
         # Other machines' workers may have a device that this one lacks.
         where = inputs_for(recipe, asked_device=device).device(here=effective_n_jobs(n_jobs) == 1)
-        return Design(chosen, recipe, where, plans, official, keys)
+        return Design(chosen, recipe, where, plans, official, train_size, keys)
 
     def __repr__(self) -> str:
         names = ", ".join(self.settings["methods"])
@@ -384,17 +384,15 @@ class Comparison:
 
 
 def comparison_of(
-    data: Graded,
-    design: Design,
-    runs: list[Run],
-    of_training: dict[str, Any],
-    test: Graded | None,
-    shared: str,
+    setup: Setup, design: Design, files: Files, test: Graded | None, shared: str
 ) -> Comparison:
-    """`shared` tells what `test` has in common with `data`."""
-    methods, labels = {each.name: each for each in design.methods}, _labels(data)
-    settings = _about(data) | {"grade_names": data.grade_names} | of_training
+    """From the finished runs. `shared` tells what `test` has in common with training."""
+    runs, of_training = read_runs(setup, design, files, test)
+    methods, labels = {each.name: each for each in design.methods}, _labels(setup.data)
+    settings = _about(setup.data) | {"grade_names": setup.data.grade_names} | of_training
     settings["methods"] = {name: describe(each) for name, each in methods.items()}
+    if design.train_size is not None:
+        settings["train_size"] = int(design.train_size)
     if test is not None:
         settings["test"] = _about(test) | {"shared": shared}
         labels |= {f"test/{name}": each for name, each in _labels(test).items()}

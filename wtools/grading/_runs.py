@@ -37,6 +37,7 @@ class Design:
     device: torch.device
     plans: list[Plan]  # For each seed and fold.
     official: Split | None  # The set's own split, if that is scored.
+    train_size: int | None
     method_keys: dict[str, str]
 
 
