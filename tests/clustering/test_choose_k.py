@@ -18,3 +18,20 @@ def test_the_scores_point_to_the_true_number(dim, samples):
     assert table.silhouette[6] == pytest.approx(expected, abs=1e-9 if dim == 1 else 0.02)
     with pytest.raises(ValueError, match="19 clusters of 18"):
         wt.choose_k(measures, [19])
+
+
+def test_the_silhouette_is_in_the_estimators_distance(samples):
+    measures, options = list(samples(dim=2).values())[:6], {"method": "sinkhorn", "reg": 9}
+    table = wt.choose_k(measures, [3], n_resamples=1, n_init=1, random_state=0, **options)
+    distances = wt.pairwise_distances(measures, **options)
+    expected = silhouette_score(distances, [0, 1, 2] * 2, metric="precomputed")
+    assert table.silhouette[3] == pytest.approx(expected)
+
+
+def test_bad_input_names_its_cause(samples):
+    with pytest.raises(ValueError, match="ks must list"):
+        wt.choose_k(samples(), 3)
+    with pytest.raises(ValueError, match="leave out init="):
+        wt.choose_k(samples(), [1], init=[wt.Measure([0])])
+    with pytest.raises(TypeError, match="got one Measure"):
+        wt.choose_k(wt.Measure([0, 1]))

@@ -49,3 +49,12 @@ def test_a_centre_is_carried_from_a_group_with_two_to_a_group_with_none():
     measures = [wt.Measure([point]) for point in points]
     assert adjusted_rand_score(groups, model.fit_predict(measures)) == 1
     assert adjusted_rand_score(groups[1:], model.fit_predict(measures[1:])) < 0.95  # No sketch.
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("n_kinds", [1, 3])
+def test_copies_have_no_variance_to_sketch_or_to_split(n_kinds):
+    kinds = np.arange(2000) % n_kinds
+    fit = wt.WassersteinKMeans(n_kinds, n_init=2, n_quantiles=1, random_state=0)
+    fit.fit([wt.Measure([[kind, kind**2]]) for kind in kinds])
+    assert adjusted_rand_score(kinds, fit.labels_) == 1 and fit.inertia_ == pytest.approx(0)

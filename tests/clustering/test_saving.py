@@ -1,6 +1,7 @@
 import datetime
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,12 @@ def test_the_stored_names_of_types_stay(fits, tmp_path):
                 text += archive.read("settings.json").decode()
     for kind in "generator", "measure", "array", "tuple", "date", "time":
         assert f'"{kind}":' in text
+
+
+def test_a_name_of_another_type_comes_back_as_its_text(tmp_path):
+    named = {Path("a.png"): wt.Measure([0]), "b": wt.Measure([1])}
+    wt.WassersteinKMeans(1).fit(named).save(tmp_path / "fit.npz")
+    assert wt.load_clustering(tmp_path / "fit.npz").names_ == ["a.png", "b"]
 
 
 def test_another_file_is_refused(tmp_path):

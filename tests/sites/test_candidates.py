@@ -248,6 +248,9 @@ ISLANDS = np.where(np.arange(9)[:, None] % 6 == np.arange(6), 1, np.nan)
         ({"cost": NAMED[1:]}, "no row for the place names town 0; its shape is wrong"),
         ({"cost": NAMED.rename(columns={"clinic 1": "ward"})}, "no column.*clinic 1.*such as ward"),
         ({"cost": NAMED.reset_index()}, "numbers alone"),
+        ({"cost": MINUTES[0], "candidates": None}, "cost must be a matrix"),
+        ({"cost": NAMED.iloc[:, [0, *range(6)]]}, "the names clinic 0 come more than once"),
+        ({"candidates": np.ones((4, 3))}, r"must be \(lat, lon\) pairs"),
         ({"cost": -MINUTES}, "from town 0 to clinic 0 is negative"),
         ({"cost": MINUTES, "existing": [[50, 10]]}, "at 50, 10 is not among the candidates"),
         ({"existing": ["clinic 9"]}, "clinic 9 is not among"),
@@ -260,6 +263,31 @@ ISLANDS = np.where(np.arange(9)[:, None] % 6 == np.arange(6), 1, np.nan)
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(ValueError, match=message):
         wt.place_sites(CASES, 3, **{"candidates": CLINICS} | options)
+
+
+def test_cases_need_counts_and_geojson_needs_positions(tmp_path):
+    with pytest.raises(ValueError, match="cases must be a DataFrame of lat, lon and cases"):
+        wt.place_sites(CASES[["lat", "lon"]], 3)
+    plan = wt.place_sites(CASES[["cases"]], 3, cost=MINUTES)
+    with pytest.raises(ValueError, match="GeoJSON needs the columns lat and lon"):
+        plan.to_geojson(tmp_path / "plan.geojson")
+
+
+def test_a_table_of_costs_with_no_names_is_read_in_order():
+    cases = CASES.set_axis(range(10, 19))  # So that the index matches nothing either.
+    plans = [
+        wt.place_sites(cases, 3, candidates=CLINICS, cost=cost, random_state=0)
+        for cost in (MINUTES, pd.DataFrame(MINUTES))
+    ]
+    pd.testing.assert_frame_equal(plans[0].journeys, plans[1].journeys)
+
+
+def test_milp_finds_a_cover_that_swaps_miss():
+    """Greedy opens the widest candidate, and no single swap leads from it to the only cover."""
+    reached = [[0, 1, 2, 3], [4, 5, 6, 7], [0, 1, 2, 4, 5], [3, 6]]
+    cost = np.array([[1 if i in each else np.inf for each in reached] for i in range(8)])
+    cases = pd.DataFrame({"cases": [9, 9, 9, 9, 9, 9, 9, 1]})
+    assert wt.place_sites(cases, 2, cost=cost).sites.candidate.tolist() == [0, 1]
 
 
 CODES = [214748364.7, 2147483647, 4294967295, 3.4e38, 1e300, 999_999, 99_999, 9999, 999]

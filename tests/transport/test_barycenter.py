@@ -238,6 +238,21 @@ def test_stopping_early_is_reported():
         wt.barycenter([bump(10, 2), bump(40, 6)], method="entropic", reg=0.01, max_iter=2)
 
 
+def test_the_default_for_clouds_given_reg_and_for_many_points():
+    rng = np.random.default_rng(0)
+    for n, options, method in (5, {"reg": 2}, "debiased"), (700, {"max_iter": 1}, "free"):
+        clouds = [cloud(rng, size) for size in (n, n, 2 * n)]
+        found, named = (wt.barycenter(clouds, method=m, **options) for m in ("auto", method))
+        np.testing.assert_array_equal(found.points, named.points)
+        np.testing.assert_array_equal(found.weights, named.weights)
+
+
+def test_free_masses_on_more_points_than_the_heaviest_measure_has():
+    one, four = wt.Measure([[0, 0]]), wt.Measure([[4, 0], [-4, 0], [0, 4], [0, -4]])
+    found = wt.barycenter([one, four], [3, 1], n_points=12, masses="free")
+    assert wt.distance(found, wt.Measure(four.points / 4)) < 1e-6
+
+
 PAIR = [wt.Measure([[0, 0], [1, 5]]), wt.Measure([[0.5, 2]])]
 FULL = [wt.Measure.from_image(np.ones((256, 256)))] * 2
 
@@ -257,6 +272,8 @@ FULL = [wt.Measure.from_image(np.ones((256, 256)))] * 2
         (PAIR, {"method": "lp", "reg": 1}, "does not use reg"),
         (PAIR, {"method": "entropic", "reg": 0}, "positive"),
         (PAIR, {"method": "free", "reg": 0}, "positive"),
+        (PAIR, {"shape": 3}, "two whole numbers"),
+        (np.eye(2), {"bins": [0, np.nan]}, "bins must be the bins' positions"),
         (PAIR, {"n_points": 0}, "n_points must be"),
         (PAIR, {"masses": "some"}, "masses must be"),
         (PAIR, {"masses": "free", "reg": 1}, "cannot be combined"),

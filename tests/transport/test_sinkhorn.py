@@ -29,3 +29,10 @@ def test_stopping_short_is_reported_with_the_true_error():
 def test_a_batch_matches_its_rows():
     values = wt.sinkhorn([S, T], T, wt.Linear(), reg=1).value
     assert values == pytest.approx([wt.sinkhorn(s, T, wt.Linear(), reg=1).value for s in (S, T)])
+
+
+def test_bad_settings_and_batches_are_named():
+    with pytest.raises(ValueError, match="max_iter must be at least 1"):
+        wt.sinkhorn(S, T, wt.Linear(), max_iter=0)
+    with pytest.raises(ValueError, match=r"\(2, 3\) and \(3, 3\) do not pair up"):
+        wt.sinkhorn([S, T], [S, T, T], wt.Linear())

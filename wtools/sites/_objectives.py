@@ -56,8 +56,6 @@ def route_worst(costs: np.ndarray, demand: np.ndarray, room: np.ndarray | None) 
         return replace(routes, cost=float(costs[routes.plan > 0].max(initial=0)))
 
     best = within(np.inf)
-    if best.unserved:
-        return best
     radii = np.unique(costs[(costs >= costs.min(axis=1).max()) & (costs < best.cost)])
     while len(radii):
         radius = radii[len(radii) // 2]
