@@ -28,6 +28,11 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
     """Wait for other writers in `folder`, and clear away what a killed one left."""

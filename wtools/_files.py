@@ -1,7 +1,6 @@
 """Where files are, and how one is written: whole or not at all, and with text that stays text."""
 
 import errno
-import hashlib
 import os
 import re
 import shutil
@@ -72,11 +71,6 @@ def followed(path: Path) -> Path:
 def private_path(path: str | os.PathLike) -> Path:
     """Where the model or the fit at `path` keeps what is about single patients."""
     return Path(f"{followed(Path(path).expanduser())}.private")
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_replaceable(path: Path) -> None:

@@ -12,12 +12,14 @@ from pathlib import Path
 from pprint import pformat
 from typing import Any, Self
 
+from filelock import FileLock, Timeout
+
+from wtools._cache import file_digest
 from wtools._files import (
     OUTPUT_MARK,
     PARTIAL,
     check_replaceable,
     copy_access,
-    file_digest,
     write_text,
     writing_to,
 )
@@ -93,8 +95,6 @@ class Output:
 
     @contextmanager
     def _claim(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout  # Here, so that ``wtools --help`` does not wait.
-
         try:
             lock = FileLock(self._lock).acquire(timeout=0)
         except Timeout:

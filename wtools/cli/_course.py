@@ -6,7 +6,6 @@ from pathlib import Path
 
 from wtools import course, datasets
 from wtools._files import csv_text, write_text
-from wtools._output import Output
 from wtools.cli._options import given, refuse
 
 _DATA_SETS = (  # Those of `datasets.fetch`, which is too slow to load for the help.
@@ -141,6 +140,8 @@ def mark(options: argparse.Namespace) -> None:
 
     With a class list, it also says who is missing.
     """
+    from wtools._output import Output
+
     out = options.out or Path(f"{options.source.stem}-marks.csv")
     students = _listed_students(options)
     # With no list nothing is replaced, since a table may hold marks that were entered by hand.

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 from wtools._files import private_path
-from wtools._output import Output
 from wtools.cli import _graded
 from wtools.cli._options import given, refuse, split_headings, table_options
 from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
     from numpy import ndarray
+
+    from wtools._output import Output
 
 _OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
@@ -63,7 +64,7 @@ def evaluate(options: argparse.Namespace) -> None:
     print(f"Intervals: {scores.columns.name}. Tables and figures are in {options.out}")
 
 
-def _score_table(options: argparse.Namespace, out: Output) -> "pd.DataFrame":
+def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     import pandas as pd
 
     refuse(options, _OF_A_GRADER, "is not for predictions: such options need a grader and a set")
@@ -89,7 +90,7 @@ def _score_table(options: argparse.Namespace, out: Output) -> "pd.DataFrame":
     return _annotated(scores, scale.names, "rows" if read.patients is None else "patients")
 
 
-def _score_grader(options: argparse.Namespace, out: Output) -> "pd.DataFrame":
+def _score_grader(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
     refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 import wtools as wt
 from wtools._files import followed, write_text
 from wtools._migrations import left_by_release
-from wtools._output import Output
 from wtools.cli._options import input_paths
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from wtools._output import Output
 
 Results = Callable[[Mapping[str, Any]], list[str]]  # The files that a run's settings lead to.
 _SETTINGS = "settings.json"
@@ -42,6 +43,8 @@ def output_file(
     options: argparse.Namespace, suffix: str, companion: Callable[[Path], Path] | None = None
 ) -> Iterator[Path]:
     """Claim one file, with perhaps another beside it. Yields the path to write it to."""
+    from wtools._output import Output
+
     if options.out.suffix.lower() != suffix or options.out.is_dir():
         raise ValueError(f"--out must be a file whose name ends in {suffix}, not {options.out}")
     path = followed(options.out)
@@ -53,9 +56,11 @@ def output_file(
 @contextmanager
 def output_folder(
     options: argparse.Namespace, title: str, results: Results, *, records_settings: bool = True
-) -> Iterator[Output]:
+) -> Iterator["Output"]:
     """Claim the folder before the work. The results appear, with their settings, as it ends."""
     import matplotlib as mpl
+
+    from wtools._output import Output
 
     for path in input_paths(options):
         if path.is_dir() and path.resolve() == options.out.resolve():

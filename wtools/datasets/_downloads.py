@@ -10,8 +10,8 @@ from pathlib import Path
 import pooch
 from pooch.hashes import hash_matches
 
-from wtools._cache import digest, sole_writer
-from wtools._files import PARTIAL, atomic_path, cache_folder, file_digest
+from wtools._cache import digest, file_digest, sole_writer
+from wtools._files import PARTIAL, atomic_path, cache_folder
 from wtools._messages import tqdm
 
 RETRIES = 1  # pooch waits a second before it, also where there is no network.

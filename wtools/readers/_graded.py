@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
-from wtools._cache import cached_array, digest, sole_writer
+from wtools._cache import cached_array, digest, file_digest, sole_writer
 from wtools._cells import Missing
-from wtools._files import atomic_path, cache_folder, file_digest
+from wtools._files import atomic_path, cache_folder
 from wtools._messages import check_choice, check_count
 from wtools.readers._images import Intensity, Picture, UnreadableImage, on_black, open_picture
 from wtools.readers._labels import Audit, Labels, case_fields, grade_fields, unknown_patients
