@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -101,18 +102,17 @@ def _unpadded(name: str) -> str:
 class FileIndex:
     """The files under a folder, by every ending of their paths."""
 
-    # The strictest match wins.
-    _SPELLINGS: tuple[Callable[[str], str], ...] = (str, without_suffix, _loose, _unpadded)
+    _SPELLINGS = (str, without_suffix, _loose, _unpadded)  # The first that matches wins.
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._files: dict[tuple[int, str], list[Path]] = defaultdict(list)
+        self._files: dict[tuple[Callable, str], list[Path]] = defaultdict(list)
         for path in _visible_files(folder):
             parts = path.relative_to(folder).parts
             for start in range(len(parts)):
                 ending = unicodedata.normalize("NFC", "/".join(parts[start:]))
-                for strictness, spell in enumerate(self._SPELLINGS):
-                    self._files[strictness, spell(ending)].append(path)
+                for spell in self._SPELLINGS:
+                    self._files[spell, spell(ending)].append(path)
 
     def name(self, path: Path) -> str:
         return "/".join(path.parts[len(self.folder.parts) :])
@@ -124,16 +124,14 @@ class FileIndex:
         the images in use. A name that does not spell out such a file does not mean it.
         """
         used = {path for _, path in found}
-        spare = {p for name, _ in found for p in self._files.get((2, _loose(name)), ())} - used
-        spare_by_place, used_by_place = (
-            Counter((path.parent, path.suffix) for path in paths) for paths in (spare, used)
-        )
+        spare = {p for name, _ in found for p in self._files.get((_loose, _loose(name)), ())} - used
+        place = attrgetter("parent", "suffix")
+        n_spare, n_used = Counter(map(place, spare)), Counter(map(place, used))
         return {
             path
             for name, path in found
-            if spare_by_place[path.parent, path.suffix] >= used_by_place[path.parent, path.suffix]
+            if n_spare[place(path)] >= max(n_used[place(path)], len(used) / 4)
             and not name.replace("\\", "/").endswith(self.name(path))
-            and spare_by_place[path.parent, path.suffix] >= len(used) / 4
         }
 
     def matches(self, name: str) -> list[Path]:
@@ -141,8 +139,8 @@ class FileIndex:
         parts = PurePosixPath(name.replace("\\", "/")).parts
         for start in range(len(parts)):
             ending = parts[start:]
-            for strictness, spell in enumerate(self._SPELLINGS):
-                found = self._files.get((strictness, spell("/".join(ending))), [])
+            for spell in self._SPELLINGS:
+                found = self._files.get((spell, spell("/".join(ending))), [])
                 whole = [f for f in found if len(f.relative_to(self.folder).parts) == len(ending)]
                 # test/1.png is never train/1.png: once a folder is cut off, the rest must be exact.
                 if chosen := whole if whole or start else found:

@@ -349,8 +349,6 @@ class Table:
 
     def kind(self, part: pd.DataFrame, heading: str) -> str:
         """What a column holds: "number", "date", "text" or "empty"."""
-        if part[heading].dtype.kind in "biuf":
-            return "number"
         if isinstance(part[heading].dtype, pd.CategoricalDtype):
             return "text"
         return _layout.kind_of(self.text(part, heading), self.options.explained(heading))
