@@ -262,6 +262,18 @@ def test_an_archive_cannot_write_outside_the_cache(cache, tmp_path):
     assert files_in(cache / "knee") == ["kneeKL224.zip"]
 
 
+def test_a_damaged_archive_is_named(cache):
+    (cache / "knee").mkdir(parents=True)
+    (cache / "knee/kneeKL224.zip").write_bytes(zipped({"fine": b""})[:-9])
+    state, detail = wt.datasets.fetch("knees", download=False)
+    assert state == "missing" and "kneeKL224.zip is damaged" in detail
+
+
+@pytest.mark.parametrize(("name", "folder"), [("tables", "ordinal_tables"), ("jhu", "jhu")])
+def test_a_set_of_several_files_is_present_as_their_folder(real_data, name, folder):
+    assert wt.datasets.fetch(name, download=False) == ("present", str(real_data / folder))
+
+
 def test_fetch_names_the_sets_that_there_are():
     with pytest.raises(ValueError, match=r"'retinamnist', .* got 'mnist'"):
         wt.datasets.fetch("mnist")

@@ -144,3 +144,12 @@ def test_a_copied_row_is_a_leak_but_a_common_one_is_not():
     assert data.audit().leaked_images == ("0 (train), 200 (test)",)
     coarse = HONEST[["site_id", "sex"]].iloc[rows]
     assert not wt.GradedFeatures(coarse, GRADES[rows], split=split).audit()
+
+
+def test_a_code_among_the_grades_leaves_its_case_out_of_either_kind_of_set():
+    images = np.arange(48, dtype=np.uint8).reshape(3, 4, 4)
+    for make, inputs in ((wt.GradedFeatures, NUMBERS), (wt.GradedImages.from_arrays, images)):
+        with pytest.warns(UserWarning, match="1 cases are left out"):
+            data = make(inputs, [2, 99, 1], patients=list("abc"), missing=[99])
+        assert (data.labels.tolist(), data.patients.tolist()) == ([2, 1], ["a", "c"])
+        assert data.row_hashes.tolist() == make(inputs, [2, 1, 1]).row_hashes[::2].tolist()

@@ -170,6 +170,21 @@ def test_a_dicoms_lookup_table_and_sign(tmp_path):
     np.testing.assert_allclose(found, RAMP / 4095 * 255, atol=0.501)
 
 
+def test_a_dicoms_palette_and_modality_table(tmp_path):
+    table = pytest.importorskip("pydicom").Dataset()
+    table.add_new("LUTDescriptor", "US", [1024, 0, 16])
+    table.add_new("LUTData", "US", [64 * value for value in range(1024)])
+    found = seen(dicom(tmp_path / "a.dcm", RAMP, bits=12, ModalityLUTSequence=[table]))[..., 0]
+    np.testing.assert_allclose(found, RAMP * 64 / 65535 * 255, atol=0.501)
+    shades, tags = np.arange(256), {}
+    palette = {"Red": shades, "Green": 255 - shades, "Blue": shades // 2}
+    for colour, levels in palette.items():
+        tags[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        tags[f"{colour}PaletteColorLookupTableData"] = (257 * levels).astype("<u2").tobytes()
+    found = seen(dicom(tmp_path / "b.dcm", GREY, "PALETTE COLOR", **tags))
+    np.testing.assert_array_equal(found, np.dstack([GREY, 255 - GREY, GREY // 2]))
+
+
 def test_without_pydicom_no_file_is_blamed(tmp_path, monkeypatch, cache):
     monkeypatch.setitem(sys.modules, "pydicom", None)
     (tmp_path / "0").mkdir()

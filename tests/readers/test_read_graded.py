@@ -275,3 +275,12 @@ def test_a_table_lists_images_if_its_ids_name_some(saved, tmp_path):
     assert not wt.lists_images(path)
     Image.new("L", (4, 4)).save(tmp_path / "b.png")
     assert wt.lists_images(path)
+
+
+def test_folders_with_a_link_back_a_stray_file_and_a_split_to_ignore(read, tmp_path):
+    (tmp_path / "images/train").mkdir(parents=True)
+    (tmp_path / "images/train/again").symlink_to(tmp_path / "images")
+    (tmp_path / "images/train/scan.psd").touch()
+    with pytest.warns(wt.AuditWarning, match=r"passed over 1 file.*train/scan\.psd"):
+        data = read(None, ["train/0/a.png", "test/1/b.png"], split=False)
+    assert (data.names.tolist(), data.split) == (["test/1/b.png", "train/0/a.png"], None)

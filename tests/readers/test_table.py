@@ -295,3 +295,10 @@ def test_an_open_table_has_read_only_its_start(saved):
     assert (table.find("pain"), table.find("pain", "PLACE")) == (None, "Place")
     with pytest.raises(ValueError, match="line 503: 3 cells under 2 headings"):
         len(table.cells)
+
+
+def test_totals_are_named_in_the_order_of_their_lines(saved):
+    text = "place,North\nAsh,1\nElm,2\nSubtotal,3\nSum,3\nOak,4\nYew,5\nSubtotal,9\n"
+    with pytest.warns(UserWarning, match=r"Totals are no cases: line 4, 5, 8\."):
+        costs = wt.read_costs(saved(text))
+    assert list(costs.index) == ["Ash", "Elm", "Oak", "Yew"]
