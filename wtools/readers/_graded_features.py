@@ -111,9 +111,8 @@ class GradedFeatures(Labels):
             raise TypeError(f"GradedFeatures got an unexpected keyword argument {unknown[0]!r}")
         vars(self).update(name=name, synthetic=synthetic)  # A frozen class has no other way.
         if fields:  # From `read_graded_table` or `dataclasses.replace`, and so read already.
-            labels = {"grades": grades, "patients": patients, "split": split, "votes": votes}
-            vars(self).update(labels | fields, grade_names=grade_names, names=names)
-            vars(self).update(X=X.reset_index(drop=True))
+            vars(self).update(fields, X=X.reset_index(drop=True), names=names, patients=patients)
+            vars(self).update(grades=grades, grade_names=grade_names, votes=votes, split=split)
             self._check_labels(len(X))
             return
         frame, has_headings = as_frame(X)
@@ -197,15 +196,13 @@ class GradedFeatures(Labels):
         return {"X": self.X.iloc[rows], "_aside": aside}
 
     def _identity(self) -> tuple[str, ...]:
-        return digest(kinds_of(self.X), self.has_headings, self.row_hashes.tolist()), self.kind
+        return digest(self.kinds, self.has_headings, self.row_hashes.tolist()), self.kind
 
     @cached_property
     def row_hashes(self) -> np.ndarray:
         """A digest of each row's features, whatever the order of the columns."""
-        kinds = kinds_of(self.X)
-        order = sorted(
-            kinds, key=lambda heading: (re.sub(r"[\W_]", "", heading.casefold()), heading)
-        )
+        kinds = self.kinds
+        order = sorted(kinds, key=lambda name: (re.sub(r"[\W_]", "", name.casefold()), name))
         numbers = self.X[[h for h in order if kinds[h] == "number"]].to_numpy(float)
         text = self.X[[h for h in order if kinds[h] == "text"]].to_numpy(object).tolist()
         hashes = []
@@ -314,9 +311,8 @@ def headings_for(kinds: Kinds, table: Table) -> list[str]:
     """A new table's heading for each feature of a training table."""
     found = {name: table.find(name) for name in kinds}
     # One column cannot be both "Age" and "age".
-    if lacking := [
-        name for name, own in found.items() if own is None or (own != name and own in kinds)
-    ]:
+    lacking = [name for name, own in found.items() if own is None or (own != name and own in kinds)]
+    if lacking:
         columns = "columns" if len(lacking) > 1 else "column"
         raise ValueError(
             f"{table.name} lacks the {columns} {some(map(repr, lacking), 20)} of the training "

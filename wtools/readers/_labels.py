@@ -58,16 +58,16 @@ class Audit:
     any but the ``decisions``, which say what the reader guessed and how to overrule it.
     """
 
-    missing: tuple[str, ...] = _finding("Missing images")
-    unreadable: tuple[str, ...] = _finding("Unreadable images")
+    missing: tuple[str, ...] = _finding("Missing {unit}s")
+    unreadable: tuple[str, ...] = _finding("Unreadable {unit}s")
     ungraded: tuple[str, ...] = _finding("Rows with an empty grade")
     no_patient: tuple[str, ...] = _finding("Rows with an empty patient")
     no_split: tuple[str, ...] = _finding("Rows with an empty split")
-    empty_grades: tuple[str, ...] = _finding("Grades with no image")
-    conflicts: tuple[str, ...] = _finding("Identical images with different grades")
-    repeats: tuple[str, ...] = _finding("Identical images with the same grade")
+    empty_grades: tuple[str, ...] = _finding("Grades with no {unit}")
+    conflicts: tuple[str, ...] = _finding("Identical {unit}s with different grades")
+    repeats: tuple[str, ...] = _finding("Identical {unit}s with the same grade")
     leaked_patients: tuple[str, ...] = _finding("Patients on both sides of the split")
-    leaked_images: tuple[str, ...] = _finding("Identical images on both sides of the split")
+    leaked_images: tuple[str, ...] = _finding("Identical {unit}s on both sides of the split")
     off_scale: tuple[str, ...] = _finding("Rows with a grade that is not on the scale")
     incomplete: tuple[str, ...] = _finding("Rows of BI-RADS 0 (incomplete), left out")
     unknown_patients: tuple[str, ...] = _finding("Patients that cannot be told")
@@ -78,7 +78,7 @@ class Audit:
 
     def _findings(self) -> dict[str, tuple[str, ...]]:
         every = {
-            kind.metadata["title"].replace("image", self._unit): getattr(self, kind.name)
+            kind.metadata["title"].format(unit=self._unit): getattr(self, kind.name)
             for kind in fields(self)
             if kind.metadata
         }

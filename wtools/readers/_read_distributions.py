@@ -72,18 +72,20 @@ def read_distributions(
     {'north': 4.0, 'south': 5.0}
     """
     named = {"by": listed(by), "values": listed(values), "weights": listed(weights)}
-    divisors = _checked_scales(scales, named)
+    for role in ("by", "values"):
+        if not named[role]:
+            raise ValueError(f"{role}= (--{role}) must name at least one column")
+    if len(named["weights"]) > 1:
+        raise ValueError(f"weights= (--weights) must name one column, got {named['weights']}")
+    divisors = _divisors(scales, len(named["values"]))
     if isinstance(table, pd.DataFrame):
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
     options = TableOptions(encoding, sheet, decimal, missing, replace)
     source = Table(table, hoped_for(named, {}), options)
     roles = Roles(source, named)
-    for heading, count in Counter(roles.of("by", "values")).items():
-        if count > 1:
-            raise ValueError(
-                f"{heading!r} is named twice; a column is a group or one of the values"
-            )
+    if twice := [heading for heading, n in Counter(roles.of("by", "values")).items() if n > 1]:
+        raise ValueError(f"{twice[0]!r} is named twice; a column is a group or one of the values")
     measures = _measures(roles, divisors)
     source.notes += _doubts(measures, roles, divisors)
     source.warn()
@@ -168,13 +170,7 @@ def _spelling(name: object) -> object:
     return category(name.translate(_TYPED)) or name
 
 
-def _checked_scales(scales: ArrayLike | None, named: dict[str, list]) -> np.ndarray:
-    for role in ("by", "values"):
-        if not named[role]:
-            raise ValueError(f"{role}= (--{role}) must name at least one column")
-    if len(named["weights"]) > 1:
-        raise ValueError(f"weights= (--weights) must name one column, got {named['weights']}")
-    dim = len(named["values"])
+def _divisors(scales: ArrayLike | None, dim: int) -> np.ndarray:
     divisors = np.ones(dim) if scales is None else np.atleast_1d(np.asarray(scales, float))
     if divisors.shape != (dim,) or not (np.isfinite(divisors) & (divisors > 0)).all():
         raise ValueError(

@@ -219,9 +219,7 @@ def _probability_columns(roles: Roles, seen: list[str], grades: Grades | None) -
             return False
 
     # The markers p16 and p53 are neither grades nor places.
-    found = [
-        family for family in families.values() if len(family) > 1 and any(map(is_grade, family))
-    ]
+    found = [group for group in families.values() if len(group) > 1 and any(map(is_grade, group))]
     found = list(filter(are_shares, found)) or found
     if len(found) > 1:
         raise ValueError(

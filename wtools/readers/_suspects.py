@@ -24,9 +24,7 @@ _FEW = 12  # As many values as a list of sites or arms may have.
 
 def is_id_heading(heading: str) -> bool:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).casefold())
-    return bool(
-        _ID_WORDS.intersection(words) or _is_sure(heading) or heading_key(heading) in _VAGUE
-    )
+    return not _ID_WORDS.isdisjoint(words) or _is_sure(heading) or heading_key(heading) in _VAGUE
 
 
 def _is_sure(heading: str) -> bool:

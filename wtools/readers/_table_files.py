@@ -124,9 +124,8 @@ class TextFile:
             rows = self._split(islice(file, first - 1, None), self.delimiter, first)
             line, row = next(((line, row) for line, row in rows if len(row) < width), (0, []))
             is_cut = line > first and next(rows, None) is None
-        if is_cut and not (
-            SAYS_TOTAL.search(row[0]) or (FOOTNOTE.search(row[0]) and len(row) == 1)
-        ):
+        is_footnote = len(row) == 1 and FOOTNOTE.search(row[0])
+        if is_cut and not is_footnote and not SAYS_TOTAL.search(row[0]):
             raise ValueError(
                 f"{self.path.name}, line {line}: the last row has {len(row)} of {width} cells, so "
                 "the file may have been cut off; copy it again, or complete or delete that row"
