@@ -25,7 +25,7 @@ def _row(name: str) -> Row:
     return Row(
         f"Explorer `{name}`, median update" + (" (on release)" if explorer.slow else ""),
         duration(update),
-        f"laying out and drawing the whole figure: {duration(redraw)}",
+        f"a whole redraw: {duration(redraw)}",
         f"{update / redraw:.0%} of it",
         "under 50 ms, and under 33%",
         update < min(0.05, redraw / 3),

@@ -119,6 +119,7 @@ def test_make_installs_once_with_the_best_tool_present(checkout, tools, called, 
     assert call.startswith(called) and call.endswith(f"--file {file}")
 
 
+@pytest.mark.slow
 @needs_make
 def test_a_python_that_is_too_old_spoils_nothing_for_a_newer_one(checkout):
     (checkout / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 9)", "utf-8")

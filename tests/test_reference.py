@@ -58,6 +58,7 @@ def test_a_public_name_cites_a_publication_or_a_page_of_the_manual(name):
     assert all((ROOT / f"{page}.md").is_file() for page in pages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_a_public_names_example_runs_by_itself(name):
     text = sections(name).get("Examples", "")

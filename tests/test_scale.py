@@ -146,6 +146,7 @@ def test_models_and_comparisons(study, tmp_path):
     assert rule.refers(graded[list(rows)[:6:-1]]).tolist() == graded["refer"].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*shares with the training set")
 def test_commands(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -21,6 +21,7 @@ def study(monkeypatch, cache):
     return importlib.import_module
 
 
+@pytest.mark.slow
 def test_its_intervals_are_those_of_a_comparison(study):
     judging, claim = study("_judging"), study("_plan").Claim("c", "energy", "ce")
     data = wt.datasets.synthetic_table(150)
@@ -51,6 +52,7 @@ def test_a_part_replaces_its_own_rows_alone(study, tmp_path):
     assert pd.read_csv(path).to_numpy().tolist() == [["a", 1, 2], ["b", 1, 4], ["b", 2, 3]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("eta", [wt.Smoothing().eta, 0.5])
 def test_the_raters_are_found_near_lius_table_only_if_they_follow_it(study, eta):
     rng = np.random.default_rng(0)

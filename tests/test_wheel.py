@@ -21,6 +21,7 @@ def solutions(path):
     return [cell for cell in jupytext.read(path).cells if has_tag(cell, "solution")]
 
 
+@pytest.mark.slow
 def test_an_installed_wheel_copies_the_course_and_runs_a_students_lesson(tmp_path):
     wheel = next(WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"]))
     site, course = tmp_path / "site", tmp_path / "my course"

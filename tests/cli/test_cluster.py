@@ -49,6 +49,7 @@ def test_a_table_gives_labels_distances_centres_and_a_fit(wtools, visits):
     assert fit.predict({"new": wt.Measure([49, 55])})[0] == members.cluster[5] != members.cluster[0]
 
 
+@pytest.mark.slow
 def test_centres_come_back_in_the_tables_units(wtools, visits):
     options = [*TABLE, "--values", "$wait^$", "price, net", "-k", 2]
     assert "--scales" in wtools(*options)[2]
@@ -58,6 +59,7 @@ def test_centres_come_back_in_the_tables_units(wtools, visits):
     assert sorted(means) == pytest.approx([300, 5300], rel=1e-3)
 
 
+@pytest.mark.slow
 def test_without_k_it_shows_the_choice(wtools, visits):
     status, out, _ = wtools(*TABLE, "--values", "$wait^$", "--n-init", 2)
     assert status == 0 and "highest at k = 2" in out and Path("out/choice.png").exists()

@@ -20,6 +20,7 @@ def read(path):
     return pd.read_csv(path, dtype={"name": str}, keep_default_na=False)
 
 
+@pytest.mark.slow
 def test_grade_writes_what_compare_finds(wtools, study, written):
     status, out, err = wtools(*study)
     assert (status, err) == (0, "")
@@ -93,6 +94,7 @@ def test_a_device_that_is_not_there(wtools, study, device, cause):
     assert status == 1 and cause in err and "(--device) to " in err
 
 
+@pytest.mark.slow
 def test_the_knees_have_their_patients_with_no_option(wtools, real_data):
     if not (knees := real_data / "knee" / "kneeKL224").is_dir():
         pytest.skip("needs the knee radiographs")
@@ -101,6 +103,7 @@ def test_the_knees_have_their_patients_with_no_option(wtools, real_data):
     assert "cannot be told" not in out and "both sides" not in out
 
 
+@pytest.mark.slow
 def test_grade_compares_methods_on_a_table(wtools, clinic):
     clinic(120).to_csv("clinic.csv", index=False)
     options = "--grades", ",".join(STAGES), "--methods", "ce,recommended", "--seeds", 1
@@ -110,6 +113,7 @@ def test_grade_compares_methods_on_a_table(wtools, clinic):
     assert (table["qwk"] > 0.6).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [["1", "2", "3"], ["1", "1.5", "2"], STAGES])
 def test_a_comparisons_predictions_have_the_users_grades_and_score_again(wtools, clinic, scale):
     table = clinic(120).replace(dict(zip(STAGES, scale, strict=True)))

@@ -90,6 +90,7 @@ def test_a_code_is_refused_and_both_ways_out_work(wtools):
     assert "a heading before each" in wtools(*CLUSTER, "--missing", "", "--missing", 88)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cell", ["<0.5", "ND", ">=90", "-ve", *AWKWARD])
 def test_the_ways_past_a_cell_that_is_no_number_work(wtools, cell):
     write_waits(cell)

@@ -50,6 +50,7 @@ def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtoo
     assert pd.read_csv("wtools-sites/left_out.csv")["cases"].tolist() == [2]
 
 
+@pytest.mark.slow
 def test_sites_among_candidates_with_travel_times_and_limits(wtools, planner):
     options = ["--cost", "minutes.csv", "--objective", "mean"]
     assert wtools(*SITES, *options, "--max-load", "beds")[::2] == (0, "")

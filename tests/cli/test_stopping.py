@@ -45,6 +45,7 @@ def assert_unfinished(folder):
     assert not list(Path(folder).glob("[!.]*.*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["SIGINT", "SIGTERM"])
 def test_ctrl_c_or_a_scheduler_leaves_no_part_of_a_file(wtools, how):
     status, err = stopped(SITES, signal.Signals[how])
@@ -56,6 +57,7 @@ def test_ctrl_c_or_a_scheduler_leaves_no_part_of_a_file(wtools, how):
     assert not list(Path("wtools-sites").glob(".partial-*"))
 
 
+@pytest.mark.slow
 def test_a_killed_comparison_is_finished_without_training_again(wtools, study):
     def runs():
         return {path: path.stat().st_mtime_ns for path in Path("wtools-grade/runs").iterdir()}
@@ -71,6 +73,7 @@ def test_a_killed_comparison_is_finished_without_training_again(wtools, study):
     assert len(wt.load_comparison(Path("wtools-grade").rename("moved")).model("ce").grade("scans"))
 
 
+@pytest.mark.slow
 def test_a_failed_write_is_one_line_and_keeps_the_old_results(wtools, contents):
     assert wtools(*SITES)[0] == 0
     before = contents("wtools-sites")

@@ -26,6 +26,7 @@ def trained(wtools, clinic):
     return wt.load_model("grader.npz")
 
 
+@pytest.mark.slow
 def test_columns_are_found_by_name_and_a_missing_one_is_named(wtools, trained):
     table = pd.read_csv("other.csv")
     table.iloc[:, ::-1].assign(ward="B").to_csv("turned.csv", index=False)
@@ -45,6 +46,7 @@ def test_columns_are_found_by_name_and_a_missing_one_is_named(wtools, trained):
     assert Path("other-out.csv").read_bytes() == answer
 
 
+@pytest.mark.slow
 def test_written_predictions_score_as_the_grader_does(wtools, trained):
     wtools("evaluate", "grader.npz", "other.csv", "-o", "first")
     assert wtools("evaluate", "first/predictions.csv", "--patient", "name", "-o", "again")[0] == 0
@@ -60,6 +62,7 @@ def test_negative_grades_are_written_as_they_were_given(wtools, clinic):
     assert set(read("predictions.csv")["grade"]) == {-1, 0, 1}
 
 
+@pytest.mark.slow
 def test_an_outside_set_may_lack_a_grade_and_is_checked_for_shared_patients(wtools, trained):
     table = pd.read_csv("other.csv")
     table[table["stage"] != "none"].to_csv("sick.csv", index=False)
@@ -70,6 +73,7 @@ def test_an_outside_set_may_lack_a_grade_and_is_checked_for_shared_patients(wtoo
     assert "training" in wtools("evaluate", "grader.npz", "clinic.csv")[2]
 
 
+@pytest.mark.slow
 def test_merged_grades_and_awkward_names_are_written_as_text(wtools, clinic):
     for name, seed in ("clinic", 0), ("other", 1):
         table = clinic(300, seed).replace({"severe": "=2+"})
@@ -87,6 +91,7 @@ def test_merged_grades_and_awkward_names_are_written_as_text(wtools, clinic):
     )
 
 
+@pytest.mark.slow
 def test_raters_give_their_agreement_beside_the_graders(wtools, clinic):
     for name, seed in ("clinic", 0), ("other", 1):
         table = clinic(200, seed).rename(columns={"stage": "A"})
@@ -100,6 +105,7 @@ def test_raters_give_their_agreement_beside_the_graders(wtools, clinic):
     assert float(scores["mae_between_raters"]) == pytest.approx(gaps.abs().mean())
 
 
+@pytest.mark.slow
 def test_the_three_commands_take_images(wtools, study):
     reading, names = study[1:5], ["none", "$x^$", "2+"]
     options = "--preset", "quick", "--epochs", 3, "--calibration", 0.4, "-q"
@@ -117,6 +123,7 @@ def test_the_three_commands_take_images(wtools, study):
         assert f"no use for {option[0]}" in wtools("predict", "grader.npz", "scans", *option)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -143,6 +150,7 @@ def test_a_mistake_is_named_and_changes_no_file(wtools, trained, command, cause)
     assert {path: path.read_bytes() for path in Path().glob("*.*")} == before
 
 
+@pytest.mark.slow
 def test_the_second_file_finds_the_training_set_and_the_grader_works_without_it(wtools, trained):
     Path("link.npz").symlink_to("grader.npz")
     status, out, _ = wtools(
@@ -172,6 +180,7 @@ def test_a_row_of_totals_keeps_its_place_with_no_grade(wtools, clinic):
     assert {cell for row in rows[1:] for cell in row[1:4]} == {"1", "1.5", "2"}
 
 
+@pytest.mark.slow
 def test_a_grade_with_no_case_is_named_as_the_user_has_it(wtools):
     pd.DataFrame({"grade": [*range(1, 7)] * 5, "predicted": [1, 2, 3, 4, 5, 7] * 5}).join(
         pd.DataFrame(np.full((30, 7), 1 / 7), columns=[f"p({k})" for k in range(1, 8)])
@@ -181,6 +190,7 @@ def test_a_grade_with_no_case_is_named_as_the_user_has_it(wtools):
     assert re.search(r"case has (the )?grade 7", notes) and not re.search(r"image|\[6]", notes)
 
 
+@pytest.mark.slow
 def test_the_median_vote_of_an_outside_set_is_on_the_merged_scale(wtools, clinic):
     votes = {"A": "none", "B": "mild", "C": "severe"}
     clinic(100).drop(columns="stage").assign(**votes).to_csv("other.csv", index=False)
@@ -190,6 +200,7 @@ def test_the_median_vote_of_an_outside_set_is_on_the_merged_scale(wtools, clinic
     assert set(read("wtools-evaluate/predictions.csv")["grade"]) == {"mild"}
 
 
+@pytest.mark.slow
 def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, trained, clinic):
     clinic(60, 1).replace({"stage": {"mild": ""}}).to_csv("gaps.csv", index=False)
     assert "empty grade" in wtools("evaluate", "grader.npz", "gaps.csv", "--skip-bad")[1]

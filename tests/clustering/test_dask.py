@@ -39,6 +39,7 @@ def assert_same(model, other):
         assert np.array_equal(ours.points, theirs.points)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_serial_numbers(client, serial):
     masks, expected = serial
     measures = [wt.shape_measure(mask, n_points=30) for mask in masks]
@@ -50,6 +51,7 @@ def test_a_cluster_gives_the_serial_numbers(client, serial):
     assert all(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
+@pytest.mark.slow
 def test_a_worker_killed_mid_run_changes_nothing(client, serial):
     masks, expected = serial
     victim, pid = next(iter(client.run(os.getpid).items()))

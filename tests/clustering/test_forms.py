@@ -45,6 +45,7 @@ def drawn(X, fit, **options):
     return np.concatenate([ax.collections[0].get_segments() for ax in axes])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_every_function_takes_every_form(form):
     make, options = FORMS[form]

@@ -30,6 +30,7 @@ def fits(samples):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["line", "sliced", "sinkhorn", "bins", "shapes"])
 def test_a_saved_fit_opens_whole(kind, fits, tmp_path):
     model, X = fits[kind]

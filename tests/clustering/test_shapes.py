@@ -13,12 +13,14 @@ ROWS, COLUMNS = np.indices((81, 81)) - 40
 RADII = np.hypot(ROWS, COLUMNS)
 
 
+@pytest.mark.slow
 def test_kimia_99(real_data):
     shapes = wt.datasets.kimia99()
     models = [wt.cluster_shapes(shapes.masks, 9, random_state=seed) for seed in range(5)]
     assert np.mean([adjusted_rand_score(shapes.labels, m.labels_) for m in models]) >= 0.88
 
 
+@pytest.mark.slow
 def test_generated_shapes_and_new_ones_of_another_size():
     shapes = wt.datasets.synthetic_shapes(12, 5, random_state=7)
     model = wt.cluster_shapes(

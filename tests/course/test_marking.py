@@ -55,6 +55,7 @@ def holding(lock):
     return f"import signal, subprocess, sys; {deaf}; {start}.stdout.readline()"
 
 
+@pytest.mark.slow
 def test_from_a_class_list_to_marks(wtools):
     Path("class.csv").write_text("Student;ID\nA;007\nB;7\nC;a.b@c\n", "utf-8")
     course = [*KEY, "--class-list", "class.csv"]
@@ -105,6 +106,7 @@ def test_students_are_a_list_of_texts(tmp_path, call, students):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("week", ["week2", "week3", "week4"])
 def test_the_common_copys_solutions_earn_everything(wtools, week):
     source = WEEK.with_stem(week)
@@ -162,6 +164,7 @@ def marks(class_folder):
     return table.set_index("file")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "points", "reasons"),
     [
@@ -211,6 +214,7 @@ def test_marking_leaves_no_process_and_no_file(marks, class_folder):
     assert not [*class_folder.rglob("litter"), *Path().glob("litter")]
 
 
+@pytest.mark.slow
 def test_the_time_limit_holds_for_a_whole_notebook(tmp_path):
     cells = ["while True: display(1)", *["import time; time.sleep(0.3)"] * 100]
     hand_in(tmp_path / "in/slow.ipynb", "007", first=cells)
@@ -226,6 +230,7 @@ DEAF = "def circular_cost(s, t):\n    while True:\n        try: time.sleep(9)\n 
 CALL = "print(circular_cost(s1, t1))"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "last", "total"),
     [
@@ -253,6 +258,7 @@ def test_an_endless_loop_costs_only_its_own_points(tmp_path, first, last, total)
     assert row["total"] == total, row["reasons"]
 
 
+@pytest.mark.slow
 def test_an_import_is_no_call(tmp_path):
     imports = ["right = circular_cost"]
     imports += ["def circular_cost(s, t):\n    import pandas, scipy.stats\n    return right(s, t)"]
@@ -262,6 +268,7 @@ def test_an_import_is_no_call(tmp_path):
     assert (row["total"], row["reasons"]) == (17, "3a: loss_gradient calls SciPy")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a file name that is not UTF-8")
 def test_what_nobody_foresaw_costs_one_row_and_not_the_table(wtools):
     no_writing = "import pathlib; pathlib.Path.write_text = lambda *_, **__: 0"
@@ -273,6 +280,7 @@ def test_what_nobody_foresaw_costs_one_row_and_not_the_table(wtools):
     assert other["total"] == "20" and other["reasons"].isprintable()
 
 
+@pytest.mark.slow
 @posix
 def test_stopping_the_command_stops_the_students_code(tmp_path):
     lock, started = tmp_path / "lock", tmp_path / "started"

@@ -92,6 +92,7 @@ def faults(copy, code):
         }
 
 
+@pytest.mark.slow
 @each_week
 def test_every_draw_passes_its_independent_solvers_and_is_a_students_own(week):
     """A source asserts each solution as it runs, and that each problem is well posed."""
@@ -107,6 +108,7 @@ def test_the_solutions_earn_everything_and_the_handout_nothing(week):
     assert set(faults(copy, code_of(copy.notebook())).values()) == {"not answered"}
 
 
+@pytest.mark.slow
 @each_week
 def test_answers_to_four_decimal_places_are_enough(week):
     for student in range(12):

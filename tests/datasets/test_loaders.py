@@ -20,6 +20,7 @@ def test_retinamnist(real_data):
     assert (data.pixels(28).shape, data.patients, data.n_grades) == ((1600, 28, 28, 3), None, 5)
 
 
+@pytest.mark.slow
 def test_idrid_and_its_duplicates(real_data):
     data = wt.datasets.idrid()
     assert Counter(data.split) == {"train": 413, "test": 103}
@@ -28,6 +29,7 @@ def test_idrid_and_its_duplicates(real_data):
     assert audit.leaked_images == ("train/IDRiD_118 (train), test/IDRiD_064 (test)",)
 
 
+@pytest.mark.slow
 def test_breast_usg(real_data):
     data = wt.datasets.breast_usg()
     assert np.bincount(data.grades).tolist() == [34, 37, 44, 46, 49, 46]
@@ -38,6 +40,7 @@ def test_breast_usg(real_data):
     assert unmerged.kind == "ultrasound"
 
 
+@pytest.mark.slow
 def test_knees(real_data):
     data = wt.datasets.knees()
     assert Counter(data.split) == {"train": 5778, "val": 826, "test": 1656}
@@ -63,6 +66,7 @@ def test_knees_as_published_are_png_files_and_may_have_strays(tmp_path, cache, m
     assert data.patients.tolist() == ["9000001", "9000001", "9000002"]
 
 
+@pytest.mark.slow
 def test_lidc(real_data):
     data = wt.datasets.lidc()
     assert abs(len(data) - 1880) < 10  # The count moves a little with how a centroid is taken.

@@ -10,6 +10,7 @@ SHAPES = wt.datasets.synthetic_shapes(3, 4, size=64)
 TOWNS = pd.DataFrame({"lat": [0.0, 0.0], "lon": [179.5, -179.5], "cases": [75, 25]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["sliced", "exact", "euclidean"])
 @pytest.mark.parametrize("histograms", [False, True])
 def test_kmeans_steps_show_the_estimators_falling_objective(method, histograms):

@@ -34,6 +34,7 @@ def test_a_cut_with_nobody_above_it_says_so():
     assert shown["sensitivity"].startswith("undefined")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ce", "rg"])
 def test_threshold_of_a_trained_model(method):
     data = wt.datasets.synthetic_retinas(100, size=8)
@@ -88,6 +89,7 @@ def shifting():
     return wt.explore.population_shift()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("refit", [False, True])
 def test_the_shares_are_the_gaussian_tails_beyond_the_drawn_threshold(shifting, refit):
     shown = shifting.set(odds=3.3, bias=-0.37, noise=0.93, refit=refit)

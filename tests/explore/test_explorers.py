@@ -67,6 +67,7 @@ def sweep(explorer):
         assert_sound(explorer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", wt.explore.__all__)
 def test_every_control_of_every_explorer(name):
     open_figures = plt.get_fignums()
@@ -142,6 +143,7 @@ def test_dragging_reaches_round_values_both_ends_and_the_start(start, replaced):
     assert dragged_through(explorer, "xi") == sorted(reached)
 
 
+@pytest.mark.slow
 def test_a_sliders_range_grows_to_hold_its_start():
     explorer = wt.explore.loss_surface([1e-7, 1e-7, 1 - 2e-7])
     start = explorer.controls["logit_2"].value
@@ -160,6 +162,7 @@ def test_a_log_slider_holds_any_start(tau):
     assert wt.explore.smoothed_target(wt.Smoothing(tau=tau)).controls["tau"].value == tau
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "n_histograms"),
     [

@@ -18,6 +18,7 @@ def test_weights_move_the_barycenter_and_only_spread_the_centroid(shift):
         assert list(explorer.set(weight=weight).values()) == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 def test_large_images_are_coarsened_and_keep_their_units():
     block = np.argwhere(np.ones((200, 200)))
     pair = wt.Measure(block), wt.Measure(np.add(block, [30, 40]))

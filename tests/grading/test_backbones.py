@@ -23,6 +23,7 @@ def change_weights(name):
     path.write_bytes(save(weights, {"format": "pt"}))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("frozen", [True, False])
 @pytest.mark.parametrize("backbone", ["dinov2", "vit"])
@@ -110,6 +111,7 @@ def once_normalised(request):
     return "tiny"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("final_norm", [False, True])
 def test_fine_tuned_weights_tell_whether_the_features_passed_the_final_norm(
     shades, once_normalised, rewrite, final_norm

@@ -6,6 +6,7 @@ import pytest
 from data.grading.make_centring import centring, study, truth
 
 
+@pytest.mark.slow
 def test_each_column_centres_on_the_truth_where_the_mean_of_folds_does_not():
     found = centring(400, 120, truth(200_000), resamples=1)
     pooled, by_fold = (found[each] - found["truth"] for each in ("pooled", "mean_of_folds"))
@@ -17,6 +18,7 @@ def test_each_column_centres_on_the_truth_where_the_mean_of_folds_does_not():
     assert (by_fold > allowed)[["tnr_3", "ece"]].all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sharpness", [1, 2])
 def test_a_calibration_error_lies_inside_an_interval_that_covers(sharpness):
     """At a sharpness of 1 the grader is calibrated, and every estimate is too high."""

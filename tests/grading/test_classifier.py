@@ -19,6 +19,7 @@ STAGES = ["none", "mild", "severe"]
 QUICK = {"epochs": 15, "weight_decay": 0.01, "random_state": 0}
 
 
+@pytest.mark.slow
 @parametrize_with_checks(
     [wt.OrdinalClassifier(epochs=40, weight_decay=0.001)],
     expected_failed_checks=lambda _: {
@@ -48,6 +49,7 @@ def test_it_learns_from_text_and_missing_values(fitted, clinic):
     assert np.diff(fitted.predict_proba(smokers)[:, 2]) > 0.2
 
 
+@pytest.mark.slow
 def test_an_ordered_categorical_keeps_its_order(table, fitted):
     X, y = table
     ordered = y.astype(pd.CategoricalDtype(STAGES, ordered=True))

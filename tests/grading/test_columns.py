@@ -155,6 +155,7 @@ def test_rows_that_are_no_cases_are_named(model, saved, in_parts, last, said):
     assert grades.notna().tolist() == [True] + [False] * last.count("\n")
 
 
+@pytest.mark.slow
 def test_rows_are_not_kept(model, saved, in_parts, tmp_path):
     in_parts(2500)
     model.save(grader := tmp_path / "grader.npz")

@@ -221,6 +221,7 @@ def wait_for_a_run(folder, alive=lambda: True):
         time.sleep(0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
 def test_a_killed_process_resumes_to_the_same_numbers(tmp_path, name):
@@ -243,6 +244,7 @@ wt.compare(wt.datasets.synthetic_retinas(60, size=8), folder=sys.argv[1], **{opt
     assert resumed.predictions().equals(wt.compare(data, **options).predictions())
 
 
+@pytest.mark.slow
 def test_two_processes_share_a_cache(tmp_path, monkeypatch):
     options = QUICK | {"size": 12, "folds": 5, "device": "cpu"}
     script = f"""
@@ -271,6 +273,7 @@ def test_runs_on_threads_do_not_share_random_numbers(shades, tmp_path):
     assert threaded.predictions().equals(wt.compare(shades, **options).predictions())
 
 
+@pytest.mark.slow
 def test_dask_gives_the_serial_numbers_though_a_worker_is_killed(shades, tmp_path):
     distributed = pytest.importorskip("distributed")
     options = QUICK | {"seeds": 2, "folds": 3, "device": "cpu"}

@@ -46,6 +46,7 @@ def population(n, seed, n_noise=0):
 WEIGHTED = torch.nn.CrossEntropyLoss(torch.tensor([1.0, 2, 9]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "hidden"),
     [
@@ -138,6 +139,7 @@ def test_ties_have_one_answer():
         np.testing.assert_array_equal(reader.grades(twentieths / 20), exact)
 
 
+@pytest.mark.slow
 def test_a_linear_model_is_proportional_odds_by_maximum_likelihood(real_data):
     table = pd.read_csv(real_data / "ordinal_tables" / "winequality-white.csv", comment="#")
     y = table.pop("response").to_numpy() - 1

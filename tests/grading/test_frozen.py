@@ -31,6 +31,7 @@ def features_of(data, **changes):
     return np.load(table)
 
 
+@pytest.mark.slow
 def test_features_are_computed_once_and_again_if_damaged(shades, tmp_path, monkeypatch):
     from transformers import Dinov2Model
 
@@ -49,6 +50,7 @@ def test_features_are_computed_once_and_again_if_damaged(shades, tmp_path, monke
     assert len(calls) == 2  # The probe, in training and again in grading.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{"backbone": "dinov2"}, {"preset": "quick"}])
 def test_predicting_leaves_nothing_behind(shades, tmp_path, settings):
     model = wt.train(shades, "ce", **OPTIONS | settings)
@@ -60,6 +62,7 @@ def test_predicting_leaves_nothing_behind(shades, tmp_path, settings):
     assert files_in(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_features_are_shared_only_if_all_that_makes_them_is_the_same(shades, monkeypatch):
     def n_folders(**changes):
         features_of(shades, **{"backbone": "vit"} | changes)
@@ -76,12 +79,14 @@ def test_features_are_shared_only_if_all_that_makes_them_is_the_same(shades, mon
     assert n_folders() == 6
 
 
+@pytest.mark.slow
 def test_each_crop_has_features_of_its_own(shades):
     options = OPTIONS | {"backbone": "dinov2", "size": 16}
     whole, part = (wt.train(shades, "ce", crop=crop, **options) for crop in (None, (8, 8)))
     assert not torch.equal(*(model.networks[0].backbone.mean for model in (whole, part)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_on_a_cpu_an_images_features_depend_on_no_other_image(shades, set_bfloat16, bfloat16):
     set_bfloat16(True)
@@ -91,6 +96,7 @@ def test_on_a_cpu_an_images_features_depend_on_no_other_image(shades, set_bfloat
     np.testing.assert_array_equal(features_of(shades.subset(some), bfloat16=bfloat16), whole[some])
 
 
+@pytest.mark.slow
 def test_bfloat16_is_used_only_if_native_and_allowed_and_has_its_own_cache(
     shades, set_bfloat16, monkeypatch
 ):
@@ -118,6 +124,7 @@ def test_a_users_module_keeps_float32(shades, set_bfloat16):
     np.testing.assert_array_equal(features_of(shades, backbone=own, bfloat16=True), exact)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("native", [False, True])
 @pytest.mark.parametrize("changes", [{}, {"bfloat16": True}, {"bfloat16": True, "frozen": False}])
 def test_a_model_grades_alike_with_and_without_bfloat16(shades, set_bfloat16, native, changes):
@@ -131,6 +138,7 @@ def test_a_model_grades_alike_with_and_without_bfloat16(shades, set_bfloat16, na
     np.testing.assert_array_equal(model.predict_proba(shades, device="cpu"), as_trained)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [{}, {"bfloat16": False}, {"bfloat16": True}])
 def test_a_model_of_format_3_keeps_its_precision(shades, set_bfloat16, rewrite, stored):
     model = wt.train(shades, "ce", backbone="dinov2", **OPTIONS)

@@ -79,6 +79,7 @@ def test_class_weights_balance_an_epoch(shades):
     assert seen[-1].bincount().tolist() == [16, 16, 16]
 
 
+@pytest.mark.slow
 def test_weight_decay_is_chosen_on_validation_images(shades):
     model = wt.train(shades, "ce", weight_decay=(1e4, 1e-4, 1e3), **FULL)
     assert model.settings["weight_decay"] == 1e-4
@@ -136,6 +137,7 @@ def test_the_rate_falls_when_either_score_stalls(loss_step, has_qwk, factor):
     assert history["learning_rate"].tolist() == [1] * 6 + [factor]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="readers are forked")
 @pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
 @pytest.mark.parametrize("is_daemon", [False, True])
@@ -158,6 +160,7 @@ def test_the_weights_of_a_loss_are_of_a_type_that_mps_has():
     assert wt.WassersteinLoss(weight=np.ones(3)).weight.dtype == torch.float32
 
 
+@pytest.mark.slow
 def test_training_needs_no_teaching_or_solver_library():
     script = """
 import sys

@@ -24,6 +24,7 @@ class Own(nn.Module):
         return self.gain * self.layers(images).view(len(images), -1)[:, ::6].tanh()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frozen", [True, False])
 def test_it_learns_saves_and_leaves_the_module_alone(shades, frozen, tmp_path):
     module = Own()

@@ -40,6 +40,7 @@ def as_set(folder, images, suffix="png", **options):
     return data.subset(np.argsort([name[2:] for name in data.names]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["fundus", "ultrasound", "plain"])
 def test_a_file_an_array_and_a_dicom_are_one_picture(tmp_path, kind):
     images = photographs()
@@ -63,6 +64,7 @@ def test_a_file_an_array_and_a_dicom_are_one_picture(tmp_path, kind):
     assert len(model.predict(one[..., 0])) == 1 and len(model.predict([one, one[:50]])) == 2
 
 
+@pytest.mark.slow
 def test_a_large_jpeg_is_the_picture_that_it_decodes_to(tmp_path):
     files = as_set(tmp_path, photographs(1100, 1200)[:2], "jpg", kind="fundus")
     decoded = [np.asarray(Image.open(tmp_path / name)) for name in files.names]

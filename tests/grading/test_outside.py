@@ -18,6 +18,7 @@ def model(graded):
     return wt.train(graded(1500), **QUICK)
 
 
+@pytest.mark.slow
 def test_an_outside_set_is_scored_by_every_fold_and_trains_none(graded, tmp_path):
     plain = wt.compare(graded(), folder=tmp_path, **TWO_FOLDS)
     with pytest.raises(AttributeError, match="test="):
@@ -87,6 +88,7 @@ def test_neither_training_nor_tuning_sees_a_calibration_case(model, graded):
     np.testing.assert_array_equal(spoilt.predict_proba(data), model.predict_proba(data))
 
 
+@pytest.mark.slow
 def test_a_saved_model_refers_and_gives_intervals(model, graded, tmp_path):
     model.save(tmp_path / "grader.npz")
     loaded, new = wt.load_model(tmp_path / "grader.npz"), graded(3000, seed=1)

@@ -69,6 +69,7 @@ def test_what_is_turned_into_view_repeats_the_border(spy, monkeypatch):
     assert torch.allclose(moved, border, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -94,6 +95,7 @@ def test_a_stored_model_sees_only_its_crop(backbones, shades, settings):
     assert np.abs(loaded.predict_proba(inside) - loaded.predict_proba(images)).max() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["fundus", "ultrasound"])
 def test_the_papers_recipe_and_networks(shades, kind):
     data = wt.GradedImages.from_arrays(shades.pixels(8)[:10], shades.grades[:10], kind=kind)

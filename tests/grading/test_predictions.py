@@ -137,6 +137,7 @@ def test_a_comparison_gives_neither_interval_nor_verdict_for_such_a_tnr():
     assert verdicts["low"].isna().all() and set(verdicts["verdict"]) == {"cannot be told"}
 
 
+@pytest.mark.slow
 def test_intervals_cover_a_grader_that_is_nearly_perfect():
     assert (two_grades(75, 20, separation=4.5, studies=100) >= 0.93).all()
 
@@ -171,6 +172,7 @@ def test_a_referral_that_misses_nobody_is_not_called_certain(graded):
     assert table.loc["specificity", "high"] > 0.05
 
 
+@pytest.mark.slow
 def test_copies_of_a_patients_row_change_no_interval():
     """So many rows are resampled in several parts, and the few in one."""
     random, rows = np.random.default_rng(0), np.arange(80).repeat(100)
@@ -183,6 +185,7 @@ def test_copies_of_a_patients_row_change_no_interval():
     assert ((by_row["high"] - by_row["low"]) < (once["high"] - once["low"]) / 2).all()
 
 
+@pytest.mark.slow
 def test_a_tables_memory_does_not_grow_with_the_resamples():
     comparison = study(20_000, np.random.default_rng(0))
     few, many = (peak_megabytes(lambda n=n: comparison.table(resamples=n)) for n in (110, 440))

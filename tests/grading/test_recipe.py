@@ -74,6 +74,7 @@ def test_the_frozen_presets_recipe_can_be_unfrozen(shades):
     assert unfrozen == dataclasses.replace(recipe, frozen=False) and not unfrozen.frozen
 
 
+@pytest.mark.slow
 def test_the_command_suggests_it_for_large_sets_alone(backbones, monkeypatch, capsys):
     for row in range(12):
         (folder := Path("scans", str(row % 2))).mkdir(parents=True, exist_ok=True)

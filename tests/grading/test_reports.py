@@ -8,6 +8,7 @@ import wtools as wt
 from benchmarks.coverage import coverage
 
 
+@pytest.mark.slow
 def test_three_seeds_cover_where_their_bootstrap_does_not():
     ours, percentile = coverage(n_seeds=3, n_cases=400, seed_spread=0.25, studies=300)
     assert ours >= 0.93 and percentile < 0.85
@@ -23,6 +24,7 @@ def compared(graded):
     return run
 
 
+@pytest.mark.slow
 def test_without_the_luck_of_cases_the_interval_is_students(compared, graded):
     comparison = compared(seeds=4, test=graded(60, seed=1, patients=["one"] * 60)).test
     by_seed = comparison.scores().groupby(["method", "seed"])[["qwk", "mae"]].mean()
@@ -64,6 +66,7 @@ def test_without_the_luck_of_seeds_the_interval_is_the_bootstraps(graded):
         assert found == pytest.approx(by_case.mean() + stretch * shifts)
 
 
+@pytest.mark.slow
 def test_the_margin_decides_between_no_gain_and_no_telling(compared):
     comparison = compared().reread(reading="mean", suffix=" by the mean")
 
@@ -76,6 +79,7 @@ def test_the_margin_decides_between_no_gain_and_no_telling(compared):
     assert row(high + 1e-9)["verdict"] == f"no gain beyond {high + 1e-9:g}"
 
 
+@pytest.mark.slow
 def test_a_comparison_gives_verdicts_that_agree_with_its_table(compared):
     comparison = compared()
     verdicts, table = comparison.verdicts(), comparison.table()
@@ -87,6 +91,7 @@ def test_a_comparison_gives_verdicts_that_agree_with_its_table(compared):
     assert comparison.summary()["verdict"].tolist() == ["", "no gain beyond 0.02", "a loss"]
 
 
+@pytest.mark.slow
 def test_only_the_primary_score_escapes_the_adjustment(compared):
     comparison, margins = compared(), {"qwk": 0.1, "mae": 0.1, "accuracy": 0.1}
     by_qwk, by_mae = (
@@ -107,11 +112,13 @@ def test_one_seed_gives_no_verdict(compared):
     assert not summary["verdict"].any() and "one seed" in summary.columns.name
 
 
+@pytest.mark.slow
 def test_two_seeds_stay_within_what_a_score_can_be(compared):
     table = compared(seeds=2, train_size=12).table()
     assert table["accuracy_low"].min() == 0 and table["qwk_high"].max() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -76,6 +76,7 @@ def test_a_patient_of_the_validation_split_is_left_out_of_training(shades, spy):
     assert (sorted(training), validation) == (list(range(46)), list(range(47, 60)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("members", [1, 2])
 def test_scored_images_have_no_say_in_the_model(shades, members):
     split = np.repeat(["train", "val", "test"], [36, 12, 12])
@@ -119,6 +120,7 @@ def test_a_patient_on_both_sides_is_left_out_of_training(shades, tmp_path):
     assert sorted(validation) == list(range(46))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("members", [1, 5])
 def test_cross_validation_scores_each_patient_by_a_model_that_never_saw_them(
     shades, tmp_path, members

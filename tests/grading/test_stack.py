@@ -71,11 +71,13 @@ def assert_same(lanes, tmp_path, cache):
 LINEAR = {"batch_size": 14, "hidden": 0, "early_stopping": True}  # Or L-BFGS would take over.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, LINEAR, {"tune_by": "qwk"}])
 def test_methods_of_one_head(assert_same, graded, settings):
     assert_same(graded(97), SOFTMAX, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["rg", "poisson", "mt", "sb", "corn", "cumulative-link", "recommended"]
 )
@@ -91,6 +93,7 @@ def test_heads_stop_at_different_epochs(assert_same, graded, schedule):
     assert len(set(assert_same(graded(61), [SOFTMAX[0], SOFTMAX[-2]], 1e-6, **settings))) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [["ce", "w2-smooth", "cramer"], ["rg"], ["corn"], ["mt"]])
 def test_votes(assert_same, graded, names):
     votes = np.random.default_rng(0).multinomial(3, [0.5, 0.3, 0.2], 97)

@@ -105,6 +105,7 @@ def test_no_explorer_is_left_out():
     assert {case.call.partition("(")[0] for case in CASES.values()} == set(wt.explore.__all__)
 
 
+@pytest.mark.slow
 def test_the_server_needs_its_token(lab):
     assert lab.url.startswith("http://127.0.0.1:")
     stranger = lab.page.context.browser.new_context()
@@ -112,6 +113,7 @@ def test_the_server_needs_its_token(lab):
     stranger.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_an_explorer_starts_on_its_inputs_and_takes_a_typed_number(page, name):
     case, explorer = CASES[name], live(page, name)
@@ -124,6 +126,7 @@ def test_an_explorer_starts_on_its_inputs_and_takes_a_typed_number(page, name):
     expect(cell(page, name).locator("img:visible")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_dragging_one_slider_changes_the_picture_and_leaves_the_others(page):
     explorer = live(page, "to drag")
     picture = explorer.locator("img")
@@ -139,6 +142,7 @@ def test_dragging_one_slider_changes_the_picture_and_leaves_the_others(page):
             expect_value(explorer, f"{role}, grade {grade}", mass)
 
 
+@pytest.mark.slow
 def test_what_cannot_be_taken_gives_way_to_the_value_in_use(page):
     case, explorer = CASES["power_cost"], live(page, "to mistype")
     for text, value in ("half", 1.5), ("7", 2), ("8", 2), ("nan", 2), ("-1", 0.05):
@@ -165,6 +169,7 @@ def saved(lab, page):
     return f"data:image/png;base64,{base64.b64encode(bytes(png)).decode()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trusted", [True, False], ids=["trusted", "not trusted"])
 def test_a_saved_lesson_shows_its_last_pictures(lab, page, saved, trusted):
     if not trusted:  # Any change on disk breaks the signature.

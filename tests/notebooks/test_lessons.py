@@ -128,6 +128,7 @@ def test_the_map_has_every_lesson_with_the_minutes_that_it_states():
     assert mapped == dict(zip((path.stem for path in LESSONS[1:]), stated, strict=True))
 
 
+@pytest.mark.slow
 def test_a_blank_image_fails_under_nbval(tmp_path):
     cells = ["import matplotlib.pyplot as plt", "plt.imshow([[1]])", "plt.imshow([[float('nan')]])"]
     notebook = jupytext.reads("".join(f"# %%\n{cell}\n" for cell in cells), "py:percent")

@@ -48,6 +48,7 @@ def test_a_stored_notebook_is_what_its_source_built(source):
     assert lessons.is_current(source), "run `make lessons`"
 
 
+@pytest.mark.slow
 def test_a_saved_notebook_is_handed_out_as_its_source_builds_it(source, tmp_path):
     saved, notebook = source.with_suffix(".ipynb"), lessons.stored(source)
     built = json.dumps(notebook.cells[:2], sort_keys=True)
@@ -60,6 +61,7 @@ def test_a_saved_notebook_is_handed_out_as_its_source_builds_it(source, tmp_path
     assert lessons.stored(source).cells[1].source == "answer = 42"
 
 
+@pytest.mark.slow
 def test_an_answer_saved_into_a_source_stops_the_handout_and_keeps_the_last_one(source, tmp_path):
     student.build(tmp_path / "handout", source.parent)
     source.write_text(LESSON.replace("answer = None", "answer = 42"), "utf-8")
@@ -68,6 +70,7 @@ def test_an_answer_saved_into_a_source_stops_the_handout_and_keeps_the_last_one(
     assert "answer = None" in (tmp_path / "handout" / "01_lesson.ipynb").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 def test_make_lab_serves_a_copy_of_the_tour_behind_a_token(tmp_path):
     dry_run = ["make", "--dry-run", "--silent", "--assume-old=install", "lab", "PY=python"]

@@ -66,6 +66,7 @@ def open_typeset(tab, path):
     tab.evaluate("new Promise(done => MathJax.Hub.Queue(done))")
 
 
+@pytest.mark.slow
 def test_the_site_has_whole_links_and_described_figures(site):
     pages = {path.resolve(): Page(path) for path in site.rglob("*.html")}
     assert len(list(site.glob("notebooks/**/*.html"))) == len(SOURCES)
@@ -88,6 +89,7 @@ def test_the_reference_shows_every_top_level_name_with_its_example(site):
         assert "&gt;&gt;&gt;" in entry and "References" in entry, name
 
 
+@pytest.mark.slow
 def test_mathematics_renders_with_the_network_off(site, tab):
     open_typeset(tab, site / "notebooks" / "04_linear_cost.html")
     formulas = tab.locator(".math.notranslate")
@@ -137,6 +139,7 @@ BY_LP = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lesson", SWEEPS)
 def test_an_explorer_moves_with_no_server(site, tab, lesson):
     tab.route("**/MathJax.js*", lambda route: route.fulfill(body=""))  # Slow, and tested above.
@@ -162,6 +165,7 @@ def test_a_control_keeps_the_lessons_own_value_among_its_positions():
     assert [v for _, v in positions(controls["cost"], 99)] == list(controls["cost"].options)
 
 
+@pytest.mark.slow
 def test_the_slides_fit_the_screen_and_turn_with_the_keys(site, tab):
     open_typeset(tab, site / "slides.html")
     slides = tab.locator(".deck > section")

@@ -62,6 +62,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_a_table_of_features_gives_scores_figures_and_a_grader(home, clinic):
     visits = clinic(200).assign(treatment="rest", split=["train"] * 150 + ["test"] * 50)
     visits.to_csv(home / "visits.csv", index=False)
@@ -135,6 +136,7 @@ def test_the_names_of_grades_do_not_overlap(scale):
     assert all(b.width < step * np.cos(slant) or b.height < step * np.sin(slant) for b in boxes)
 
 
+@pytest.mark.slow
 def test_with_no_table_the_features_are_a_labelled_example(capsys):
     names = run_template(INPUTS="features")
     assert "SYNTHETIC" in capsys.readouterr().out
@@ -156,6 +158,7 @@ def test_a_wrong_edit_is_named(edits, message):
         run_template(**edits)
 
 
+@pytest.mark.slow
 def test_the_cluster_template_takes_a_table(home):
     waits = [wait + start for start in (0, 1, 50, 51) for wait in range(5)]
     pd.DataFrame({"clinic": sorted("abcd" * 5), "wait": waits}).to_csv(home / "t.csv")
@@ -169,6 +172,7 @@ def test_the_cluster_template_takes_a_table(home):
     assert later["clusters"] == members.set_index("group")["cluster"].to_dict()
 
 
+@pytest.mark.slow
 def test_a_study_among_the_shapes_is_not_read_as_shapes(home):
     (home / "shapes").mkdir()  # Subfolders are read only where the top has no images.
     for number, mask in enumerate(wt.datasets.synthetic_shapes(2, 2).masks):
@@ -180,6 +184,7 @@ def test_a_study_among_the_shapes_is_not_read_as_shapes(home):
     assert list(later["clusters"]) == [f"shapes/{number}.png" for number in range(4)]
 
 
+@pytest.mark.slow
 def test_the_sites_template_takes_candidates_and_costs(home):
     (home / "t.csv").write_text("place,lat,lon,cases\nA,42,43,60\nB,42,44,30\n", "utf-8")
     (home / "m.csv").write_text(",A,B\nA,5,9\nB,90,1\n", "utf-8")

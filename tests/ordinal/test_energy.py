@@ -44,6 +44,7 @@ def test_the_special_cases_are_scipys_cramers_and_briers():
         assert wt.EnergyLoss(wt.Step())(*given).item() == pytest.approx(((s - t) ** 2).sum() / 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The energy score")
 def test_a_search_beats_the_true_probabilities_just_when_the_loss_says_so():
     rng, seen = np.random.default_rng(0), set()
@@ -68,6 +69,7 @@ def test_rounding_does_not_move_the_squared_cost_off_the_boundary(n):
     assert wt.EnergyLoss(wt.Power(1.9)).is_proper(n, strictly=True)
 
 
+@pytest.mark.slow
 def test_it_warns_on_the_scales_where_it_is_not_proper():
     loss, grade = wt.EnergyLoss(wt.Huber(delta=2)), torch.tensor([0])
     with warnings.catch_warnings(action="error"):

@@ -84,6 +84,7 @@ def test_a_regression_is_referred_by_its_output():
     assert "output is at least -3" in str(rule)
 
 
+@pytest.mark.slow
 def test_the_sensitivity_holds_for_correlated_cases_only_if_their_patients_are_named():
     rng, patients, repeats = np.random.default_rng(0), np.repeat(np.arange(60), 8), 400
     kept = np.zeros(2)

@@ -40,6 +40,7 @@ def test_poisson_head_is_a_truncated_poisson():
     assert head_giving("poisson", [0.5]) == pytest.approx(pmf / pmf.sum(), rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", wt.method_names())
 @pytest.mark.parametrize("n_grades", [2, 4])
 def test_each_method_learns_clean_grades(name, n_grades):

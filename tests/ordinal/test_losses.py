@@ -45,6 +45,7 @@ def value_and_gradient(loss, logits, target):
     return value.detach(), torch.autograd.grad(value.sum(), logits)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cost", "value", "gradient"),
     [(wt.Linear(), 1.2, [0.28, -0.12, -0.16]), (wt.Power(2), 2.0, [0.7, -0.4, -0.3])],
@@ -74,6 +75,7 @@ def test_values_match_the_lp(cost):
         close(loss(logits_of(*s).detach(), torch.tensor(grades)), expected)
 
 
+@pytest.mark.slow
 def test_the_compiled_merge_and_the_plain_torch_form_agree():
     rng = np.random.default_rng(1)
     for n in [3, 5, 40, 200]:

@@ -7,6 +7,7 @@ DATA = wt.datasets.synthetic_table(60)
 RATED = wt.datasets.synthetic_table(60, raters=3)
 
 
+@pytest.mark.slow
 def test_the_built_in_methods_differ_but_for_cramers_two_names(tmp_path):
     methods = list(map(wt.method, wt.method_names()))
     small = {"preset": "quick", "epochs": 3, "seeds": 1, "folds": 2, "progress": False}

@@ -74,6 +74,7 @@ def test_gradients_of_single_items_and_the_hessian(make, target):
     assert_close(func.hessian(loss)(logits, target), hessian)
 
 
+@pytest.mark.slow
 @every_form
 def test_one_graph_matches_eager(make):
     cases = [
@@ -138,6 +139,7 @@ def test_bad_targets_are_still_named(transform):
             loss(logits, target)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dynamic", [None, True])
 def test_equal_losses_share_a_graph_and_no_others_do(dynamic):
     graphs, logits = [], random_logits(4, 5)

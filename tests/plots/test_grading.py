@@ -68,6 +68,7 @@ def test_small_bins_join_and_the_last_few_keep_their_long_bar():
     assert [binom.sf(0, 3, low), binom.cdf(1, 3, high)] == pytest.approx([0.025, 0.025])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plot", [wt.plots.roc, wt.plots.reliability])
 @pytest.mark.parametrize("n_grades", [2, 12])
 def test_any_scale_is_drawn_with_its_own_names_and_a_marker_for_each_cut(plot, n_grades):

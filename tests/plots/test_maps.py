@@ -19,6 +19,7 @@ def drawn(lat, lon, state, **options):
     return {text.get_text(): text for text in ax.texts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lat", "lon", "state", "line"),
     [(42, 44, "Georgia", "42°N"), (-32, 116, "WA", "116°E"), (-17, 179.5, None, "180°W")],

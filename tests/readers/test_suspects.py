@@ -46,6 +46,7 @@ def test_an_id_that_repeats_is_the_patient(read, heading, ids, n_rows):
     assert heading in str(data.audit())
 
 
+@pytest.mark.slow
 def test_noise_scores_near_nothing(saved):
     data = wt.read_graded_table(saved(records("record_id", range(1, 61)).to_csv(index=False)))
     result = wt.compare(data, ["ce"], seeds=1, progress=False)

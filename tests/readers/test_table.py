@@ -62,6 +62,7 @@ def named(amounts):
     return by_place({f"P{k}": amount for k, amount in enumerate(amounts)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(40))
 def test_every_reader_sees_the_same_table_however_it_is_saved(saved, seed):
     rng = np.random.default_rng(seed)
@@ -100,6 +101,7 @@ def test_every_reader_sees_the_same_table_however_it_is_saved(saved, seed):
     assert truth.tolist() == [k % 3 for k in range(24)]
 
 
+@pytest.mark.slow
 @each_reader
 @pytest.mark.parametrize("code", [999, 888888, -9, -9999, 9999.9, -1, -7, 998])
 def test_a_code_for_unknown_is_refused_until_it_is_named(saved, read, code):
@@ -195,6 +197,7 @@ def test_a_code_among_grades_is_counted(saved):
     assert len(wt.read_graded_table(path, missing=[99])) == 15
 
 
+@pytest.mark.slow
 def test_one_long_id_costs_no_more_memory_and_is_shortened(saved):
     def peak(first):
         rows = "".join(f"v{k},{k % 97}.5,{k % 3}\n" for k in range(3000))

@@ -62,6 +62,7 @@ def test_a_former_module_opens_before_wtools_is_imported_and_loads_only_what_is_
     assert printed.split() == ["jhu_report", "False"]
 
 
+@pytest.mark.slow
 @each_release
 def test_pickled_graders_open_under_their_old_import_paths(inputs, release):
     kept = pickle.loads((release / "graders.pickle").read_bytes())
@@ -72,6 +73,7 @@ def test_pickled_graders_open_under_their_old_import_paths(inputs, release):
     assert isinstance(kept["data"], wt.GradedImages) and len(kept["data"].subset([0, 1])) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(HERE.glob("*/transformers-*/*.npz")), ids=lambda p: "/".join(p.parts[-3:])
 )
@@ -146,6 +148,7 @@ def saved_anew(kept, path, folder):
     return pin_release.opened(folder / f"{path.stem}.npz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("again", [False, True], ids=["as stored", "saved anew"])
 @pytest.mark.parametrize(
     "path",

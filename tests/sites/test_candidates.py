@@ -45,6 +45,7 @@ def by_lp(costs, demand, room, objective):
     return next((radius for radius in radii if solve(costs, costs <= radius) < np.inf), np.inf)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("rule", ["free", "equal", "shares", "one limit", "own limits"])
 @pytest.mark.parametrize("seed", range(2))
@@ -76,6 +77,7 @@ def test_the_choice_is_the_best_of_all(objective, rule, seed):
     assert plan.mean_km == pytest.approx(np.vdot(flows, km(cases, plan.sites)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("options", [{}, {"capacity": "equal"}])
 def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
@@ -90,6 +92,7 @@ def test_without_milp_the_gap_is_honest(objective, options, monkeypatch):
     assert found.bound > (0.3 if objective == "worst" else 0.85) * best.value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("most", [None, 0.4])
 def test_milp_mends_a_search_that_had_no_time(most, monkeypatch):
     """What the bound rules out must never include the best choice."""
@@ -426,6 +429,7 @@ def test_of_candidates_that_cost_the_same_the_nearest_is_chosen():
     assert wt.place_sites(cases, 1, candidates=clinics, cost=[[7, 7, 7]]).sites.candidate[0] == 1
 
 
+@pytest.mark.slow
 def test_importing_the_solver_uses_none_of_the_time_limit():
     script = """
 import sys, time, numpy as np, pandas as pd, wtools as wt
@@ -437,6 +441,7 @@ print(wt.place_sites(cases, 3, cost=cost, capacity="equal", time_limit=60).gap)
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "0.0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"capacity": "equal"}])
 @pytest.mark.parametrize("seed", range(4))
 def test_a_huge_cost_that_must_be_paid_changes_no_choice(seed, options):
