@@ -71,6 +71,7 @@ def test_imports_point_one_way_and_keep_out_of_other_folders_files():
                 assert not inner.startswith("_"), f"{path}: {name}"
 
 
+@pytest.mark.slow
 def test_no_files_import_each_other_in_a_circle():
     graph = {path: set(map(file_of, own_imports(path))) - {path} for path in files_in("wtools")}
     assert ROOT / "wtools/transport/_costs.py" in graph[ROOT / "wtools/ordinal/_losses.py"]
@@ -94,6 +95,7 @@ def libraries_in(*folders):
     return {DISTRIBUTIONS.get(name, name.lower()) for name in names - ours}
 
 
+@pytest.mark.slow
 def test_the_dependencies_are_what_the_package_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     groups = project["optional-dependencies"] | {"always": project["dependencies"]}

@@ -67,6 +67,7 @@ def study(request):
     return Study(request.param[0], *request.param[1])
 
 
+@pytest.mark.slow
 def test_readers_and_sets(study, tmp_path):
     files = [f"{row}.png" for row in range(N)]
     pixels = np.random.default_rng(0).integers(256, size=(N, 8, 8), dtype=np.uint8)
@@ -86,6 +87,7 @@ def test_readers_and_sets(study, tmp_path):
     np.testing.assert_allclose(read.predictions, study.chances, atol=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["chances", "headed"])
 def test_scores_and_decisions(study, form):
     y, chances, grades = study.y, getattr(study, form), study.grades
@@ -114,6 +116,7 @@ def test_scores_and_decisions(study, form):
     assert cuts == [f"≥ {name}" for name in study.names[1:]]
 
 
+@pytest.mark.slow
 def test_the_classifier(study):
     grader = wt.OrdinalClassifier(grades=study.grades, epochs=10, weight_decay=0.01, random_state=0)
     grader.fit(study.X, study.y)
@@ -126,6 +129,7 @@ def test_the_classifier(study):
     assert set(grader.predict_interval(study.X).ravel()) <= set(study.scale)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*shares with the training set")
 def test_models_and_comparisons(study, tmp_path):
     data = wt.GradedFeatures(study.X, study.y, grade_names=study.grades)

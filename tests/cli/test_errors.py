@@ -100,6 +100,7 @@ def assert_says_what_to_install(outcome, package):
     assert re.search(f"pip install .*{package}", errors[0]) and len(errors[0]) < 200, err
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::wtools.AuditWarning")
 def test_without_transformers_a_command_says_what_to_install(wtools, study, cache, without):
     transformers = pytest.importorskip("transformers")
@@ -135,6 +136,7 @@ def test_without_pydicom_a_command_says_what_to_install(wtools, study, shapes, c
         assert_says_what_to_install(wtools(*command), "dicom")
 
 
+@pytest.mark.slow
 def test_no_command_needs_an_extra_for_tables_or_small_images(wtools, study, shapes, without):
     without("transformers", "safetensors", "pydicom", "dask", "distributed")
     assert wtools(*study)[0] == 0

@@ -160,6 +160,7 @@ def test_skip_bad_leaves_out_and_names_a_row_of_predictions(wtools):
     assert float(read("wtools-evaluate/scores.csv").set_index("score")["value"]["accuracy"]) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "options"),
     [

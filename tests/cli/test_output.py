@@ -56,6 +56,7 @@ def test_a_users_file_is_refused_before_the_work(wtools, contents, monkeypatch, 
     assert visible("out")[name] != b'{"mine": 1}'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "result"),
     [(SITES, "out/sites.csv"), (TRAIN, "grader.npz"), (PREDICT, "predictions.csv")],
@@ -153,6 +154,7 @@ def test_a_folder_is_never_replaced_and_a_failure_leaves_none(wtools, contents):
     assert "map.png is a folder" in wtools(*SITES, "--overwrite")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", ["", "[1]", '{"sites.csv": null}'])
 def test_a_damaged_list_vouches_for_nothing(wtools, damage):
     assert wtools(*SITES)[0] == 0

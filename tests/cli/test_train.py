@@ -208,6 +208,7 @@ def test_evaluate_names_the_rows_that_it_skips_and_a_mistyped_heading(wtools, tr
         assert "'agee'" in wtools(command, "grader.npz", "other.csv", "--missing", "agee=9")[2]
 
 
+@pytest.mark.slow
 def test_evaluate_scores_anyones_probabilities_beside_their_own_decisions(wtools):
     # The columns are out of order, and the last decision is not the likeliest grade.
     rows = "1,1,.2,.7,.1\n3,3,.6,.3,.1\n5,5,.1,.1,.8\n5,5,.5,.1,.4\n" * 5

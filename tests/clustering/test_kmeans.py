@@ -35,6 +35,7 @@ def clouds(seed, count=25, dim=2):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_it_is_a_scikit_learn_estimator(method):
     measures = blobs()

@@ -30,6 +30,7 @@ def test_on_a_line_the_fit_is_exact_with_a_sketch_or_without(is_large, samples):
     assert fit.fit(list(measures.values())).names_ is None
 
 
+@pytest.mark.slow
 def test_restarts_on_principal_components_do_as_well_as_scikit_learn():
     rng = np.random.default_rng(0)
     stretches = rng.normal(size=(6, 2, 2))

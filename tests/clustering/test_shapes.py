@@ -168,6 +168,7 @@ def test_the_pixel_baseline_has_the_same_poses(style):
         wt.cluster_shapes(masks, 2, method="euclidean", ignore_size=False)
 
 
+@pytest.mark.slow
 def test_fair_pixels_solve_kimia_99_too(real_data):
     shapes = wt.datasets.kimia99()
     fit = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)

@@ -207,6 +207,7 @@ def test_a_broken_notebook_gets_its_reason_and_the_points_that_work(marks, file,
     assert row[[*PROBLEMS, "total"]].tolist() == ([*points, sum(points)] if points else [""] * 5)
 
 
+@pytest.mark.slow
 @posix
 def test_marking_leaves_no_process_and_no_file(marks, class_folder):
     assert (class_folder / "lock").exists()

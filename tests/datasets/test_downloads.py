@@ -197,6 +197,7 @@ def test_a_killed_download_leaves_no_file_and_is_resumed(server, cache):
     assert files_in(cache / "jhu") == [UNCHECKED]
 
 
+@pytest.mark.slow
 def test_two_processes_share_one_download(server):
     server.faults = ["pause"]  # So that the second asks while the first is half way.
     code = "get = wt.datasets.jhu_report; print(flush=True); input()\n"

@@ -50,6 +50,7 @@ def test_threshold_of_a_trained_model(method):
         wt.explore.threshold(model, wt.GradedImages.from_arrays(np.zeros((2, 8, 8)), [0, 1]))
 
 
+@pytest.mark.slow
 def test_users_text_stays_text():
     images = np.zeros((5, 8, 8))
     data = wt.GradedImages.from_arrays(images, GRADES, name=r"$\oops$", names=[*"abcd", "<b"])

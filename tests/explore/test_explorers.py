@@ -135,6 +135,7 @@ def dragged_through(explorer, name):
     return values
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "replaced"), [(0.125, None), (0.1 + 0.2, 0.3)])
 def test_dragging_reaches_round_values_both_ends_and_the_start(start, replaced):
     explorer = wt.explore.smoothed_target(wt.Smoothing(start, 0))
@@ -157,6 +158,7 @@ def test_a_log_slider_is_dragged_through_round_values():
 
 
 # 10 ** log10(x) is above x for some of these, and below it for others.
+@pytest.mark.slow
 @pytest.mark.parametrize("tau", [0.002, 0.005, 0.03, 0.05, 20, 30, 50, 300])
 def test_a_log_slider_holds_any_start(tau):
     assert wt.explore.smoothed_target(wt.Smoothing(tau=tau)).controls["tau"].value == tau
@@ -177,6 +179,7 @@ def test_value_counts_are_read_by_grade(name, n_histograms):
     assert explorer(*series).numbers == pytest.approx(explorer(*np.divide(counts, 10)).numbers)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["grade_gaps", "smoothed_target"])
 def test_a_crosstab_is_read_by_grade(name):
     counts, explorer = np.array([[9, 3, 0], [1, 5, 4], [0, 1, 2]]), getattr(wt.explore, name)

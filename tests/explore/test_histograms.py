@@ -38,6 +38,7 @@ def own_pair(n):
     return s / s.sum(), t / t.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("s", "t"), [(S, T), own_pair(4)], ids=["running", "own"])
 def test_transport_plan_at_both_ends_of_every_slider_and_under_every_cost(s, t):
     explorer = wt.explore.transport_plan(s, t, COSTS["your cost"])
@@ -68,6 +69,7 @@ def test_a_histogram_emptied_by_its_sliders_is_said_to_be():
     assert shown["cost of this plan"] == pytest.approx(lp([1 / 3] * 3, T, COSTS["linear"]))
 
 
+@pytest.mark.slow
 def test_a_long_histogram_is_kept_whole_and_edited_in_bands():
     s, t = own_pair(30)
     explorer = wt.explore.transport_plan(s, t, wt.Huber())
@@ -115,6 +117,7 @@ def reference_loss(name, logits, t):
     return wt.solve_lp(s, t, prices(COSTS[name], 3)).value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("t", [np.array([0.13, 0.31, 0.56]), np.eye(3)[1]], ids=["soft", "one-hot"])
 def test_loss_surface_at_both_ends_of_every_logit_under_every_loss(t):
     explorer = wt.explore.loss_surface([0.5, 0.5, 0], t, COSTS["your cost"])
@@ -148,6 +151,7 @@ def test_each_arrow_is_where_a_step_on_the_logits_leads(loss):
         np.testing.assert_allclose(drawn, moved / np.linalg.norm(moved), atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("s", "t", "cost"), [(S, T, "squared"), (*own_pair(12), "square root")], ids=["running", "own"]
 )
@@ -165,6 +169,7 @@ def test_sinkhorn_runs_from_the_exact_cost_to_that_of_independence(s, t, cost):
         assert shown["bias"] == pytest.approx(shown["cost of this plan"] - exact, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_sinkhorn_says_when_it_stopped_short():
     explorer = wt.explore.sinkhorn([0.5, 0.5], [0.5001, 0.4999])
     shown = explorer.set(reg=explorer.controls["reg"].options[0])
@@ -204,6 +209,7 @@ def test_bad_histograms_are_named(name, s, t, message):
         getattr(wt.explore, name)(s, t)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "argument"),
     [

@@ -50,6 +50,7 @@ def test_a_model_from_a_gpu_grades_alike_on_a_cpu(shades, frozen):
     assert len(list(Path("cache").glob("features/*"))) == (2 if frozen else 0)
 
 
+@pytest.mark.slow
 def test_a_backbone_that_gives_other_features_is_refused(shades, monkeypatch):
     from transformers import Dinov2Model
 
@@ -65,6 +66,7 @@ def test_a_backbone_that_gives_other_features_is_refused(shades, monkeypatch):
         frozen.predict(shades)
 
 
+@pytest.mark.slow
 def test_other_weights_under_one_name_reuse_neither_runs_nor_features(shades):
     def predictions():
         found = wt.compare(shades, ["ce"], backbone="dinov2", seeds=1, folds=2, **OPTIONS)
@@ -129,6 +131,7 @@ def test_fine_tuned_weights_tell_whether_the_features_passed_the_final_norm(
     np.testing.assert_allclose(again.probe(8), tuned.probe(8), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_frozen_model_with_no_probe_warns_of_the_final_norm(shades, once_normalised, rewrite):
     wt.train(shades, "ce", backbone=once_normalised, **OPTIONS).save("model.npz")
     rewrite("model.npz", lambda settings, arrays: arrays.pop("probe/frozen"))

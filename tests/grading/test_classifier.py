@@ -121,6 +121,7 @@ def test_scikit_learns_log_loss_takes_numbers_in_their_order(table):
     assert scores.min() > -0.8
 
 
+@pytest.mark.slow
 def test_tuning_shrinks_more_on_noise(table):
     noise = np.random.default_rng(0).normal(size=(300, 10))
     grader = wt.OrdinalClassifier(grades=STAGES, weight_decay=(1e-3, 1), random_state=0)
@@ -128,6 +129,7 @@ def test_tuning_shrinks_more_on_noise(table):
     assert grader.fit(*table).model_.settings["weight_decay"] == 1e-3
 
 
+@pytest.mark.slow
 def test_the_linear_model_is_the_maximum_likelihood_proportional_odds(table):
     X, y = table[0][["marker"]], pd.Categorical(table[1], STAGES).codes
     data = wt.GradedFeatures(X, y, split=["train"] * 250 + ["val"] * 50)
@@ -172,6 +174,7 @@ def test_no_inner_fold_parts_a_group(table):
     assert sum(len(set(fold)) for fold in by_fold.reshape(5, -1)) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [["well", "ill"], ["ill", "well"], [2, 4], [1, 0], [True, False]])
 def test_a_perfect_grader_has_an_auc_of_1(scale):
     X, y = np.arange(40)[:, None], np.repeat(scale, 20)
@@ -206,6 +209,7 @@ def test_its_model_gives_the_users_labels_once_saved(table, scale, tmp_path):
     assert set(found) <= set(scale)
 
 
+@pytest.mark.slow
 def test_spellings_of_a_grade_are_one_class(table, fitted):
     X, y = table[0], table[1].where(np.arange(300) < 150, table[1].str.title())
     grader = wt.OrdinalClassifier(grades=STAGES, random_state=0).fit(X, y)
@@ -343,6 +347,7 @@ def test_the_grades_own_code_for_unknown_is_left_out_or_refused():
     assert plain.score(X, np.full(60, 3)) == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rare_weight", [1, 0.01])
 def test_class_weights_leave_a_linear_models_risks_as_the_populations(rare_weight):
     X, y = np.random.default_rng(0).normal(size=(40, 1)), np.repeat([0, 1, 2], [19, 18, 3])

@@ -35,6 +35,7 @@ def finished(shades, tmp_path_factory):
     return wt.compare(shades, methods, folder=folder, **QUICK | {"seeds": 2}), folder
 
 
+@pytest.mark.slow
 def test_the_table_is_the_mean_over_seeds_of_their_pooled_folds(finished):
     comparison, _ = finished
     table = comparison.table()
@@ -110,6 +111,7 @@ def test_rereading_equals_training_with_that_rule(finished, shades, tmp_path):
     assert both["ce+"] == trained.table().loc["ce", "nll"] != both["ce"]
 
 
+@pytest.mark.slow
 def test_only_an_unchanged_call_reuses_runs(shades, tmp_path, monkeypatch):
     def new_runs(data=shades, method="ce", **changes):
         before = runs_in(tmp_path)

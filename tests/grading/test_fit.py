@@ -19,6 +19,7 @@ QUICK = {"preset": "quick", "epochs": 60, "progress": False}
 pytestmark = pytest.mark.filterwarnings("ignore::wtools.readers.AuditWarning")
 
 
+@pytest.mark.slow
 def test_tuning_takes_the_best_by_the_score_that_is_named(graded):
     data, decays = graded(120), (1e-5, 0.003, 0.1, 3.0)
     options = {"calibration": 0, "epochs": 60, "progress": False}
@@ -95,6 +96,7 @@ def test_class_weights_still_make_the_mode_find_rare_grades(tmp_path):
 OVERFITTED = {"members": 5, "calibration": 0, "weight_decay": 1e-4, **QUICK}
 
 
+@pytest.mark.slow
 def test_an_ensembles_temperature_suits_its_mean():
     """One overfitted member is far more confident than the mean of five."""
     new, method = population(4000, 9, 20), wt.method("ce", temperature=True)
@@ -119,6 +121,7 @@ def test_a_temperature_leaves_grades_unharmed(reading):
     assert reader.temperature > 2
 
 
+@pytest.mark.slow
 def test_nor_does_it_ruin_transport_on_abalone(real_data):
     data = wt.datasets.ordinal_table("abalone_ord")
     data = data.subset(np.random.default_rng(0).permutation(len(data)))
@@ -159,6 +162,7 @@ def test_a_linear_model_is_proportional_odds_by_maximum_likelihood(real_data):
         np.testing.assert_allclose(odds[1:] - odds[0], expected, atol=0.002)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:table")
 @pytest.mark.parametrize("name", ["ce", "cumulative-link", "mt", "corn", "cramer"])
 def test_training_on_votes_learns_their_histogram(name):
@@ -187,6 +191,7 @@ def test_the_relaxed_link_is_the_link_until_its_free_logits_learn():
         torch.testing.assert_close(relaxed.predict(relaxed(features))[0], two_peaks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["energy", "w1", "huber-smooth"])
 def test_the_link_learns_under_other_losses(graded, loss):
     model = wt.train(graded(), f"cumulative-link-{loss}", preset="quick", progress=False)

@@ -54,6 +54,7 @@ def written(tmp_path):
     return write
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "headings"),
     [
@@ -196,6 +197,7 @@ def test_no_grade_of_the_real_tables_looks_like_other_units(real_data):
             assert len(model.predict(rows)) == len(rows)
 
 
+@pytest.mark.slow
 def test_a_long_id_costs_no_memory(written):
     def peak(length):
         table = visits(2000).assign(stage=ranks_of)

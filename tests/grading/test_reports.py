@@ -36,6 +36,7 @@ def test_without_the_luck_of_cases_the_interval_is_students(compared, graded):
         assert verdicts.loc[score, ["low", "high"]].tolist() == pytest.approx(theirs)
 
 
+@pytest.mark.slow
 def test_a_seed_whose_score_is_undefined_is_left_out(compared, graded):
     other = graded(60, seed=1, patients=["one"] * 60)
     comparison = compared(test=other.subset(other.grades == 0)).test

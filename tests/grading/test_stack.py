@@ -86,6 +86,7 @@ def test_every_other_head(assert_same, graded, name, class_weights):
     assert_same(graded(97), [wt.method(name, class_weights=class_weights)], batch_size=30)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("schedule", ["plateau", "constant"])
 def test_heads_stop_at_different_epochs(assert_same, graded, schedule):
     settings = {"epochs": 30, "early_stopping": True, "schedule": schedule, "members": 1}
@@ -100,6 +101,7 @@ def test_votes(assert_same, graded, names):
     assert_same(graded(97, votes=votes), list(map(wt.method, names)), batch_size=30)
 
 
+@pytest.mark.slow
 def test_frozen_features_in_single_precision(assert_same, shades):
     torch.manual_seed(0)
     backbone = nn.Sequential(nn.Flatten(), nn.Linear(192, 12))

@@ -39,12 +39,14 @@ def assert_plain_python(notebook):
         ast.parse(cell.source)
 
 
+@pytest.mark.slow
 @every_notebook
 def test_the_pair_agrees(source):
     assert_paired(source)
     assert_plain_python(source.with_suffix(".ipynb"))
 
 
+@pytest.mark.slow
 @every_notebook
 def test_jupyterlab_opens_a_notebook_that_is_newer_than_its_source(source, tmp_path):
     """As it is after `make lessons`, or a pull. Jupytext refuses if it sees any difference."""

@@ -80,6 +80,7 @@ def test_the_site_has_whole_links_and_described_figures(site):
                 assert unquote(link.fragment) in pages[target].ids, f"{path.name}: {link}"
 
 
+@pytest.mark.slow
 def test_the_reference_shows_every_top_level_name_with_its_example(site):
     page = (site / "reference" / "wtools.html").read_text("utf-8")
     entries = re.split(r'<dt class="sig sig-object py" id="wtools\.(\w+)">', page)[1:]

@@ -16,6 +16,7 @@ def with_means(means, **options):
     return loss.eval()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [(1.6, 0.4, 1.3, 0.7), (1, 1, 1, 1), (0.3, 0.3, 1.0, 2.4)])
 @pytest.mark.parametrize("shares", [(0.2,) * 5, (0.45, 0.12, 0.2, 0.15, 0.08)])
 def test_training_recovers_planted_gaps_whatever_the_shares(gaps, shares):
@@ -107,6 +108,7 @@ def noisy_copy(grades, smoothing, rng):
     return rng.multinomial(1, smoothing.table(5)[grades]).argmax(1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("truth", [(0.15, 0.05, 1.0), (0.5, 0.1, 0.7), (0.3, 0.0, 1.5)])
 def test_smoothing_is_recovered_from_pairs_of_grades(truth):
     counts = np.rint(40_000 * wt.Smoothing(*truth).table(5)).astype(int)

@@ -97,6 +97,7 @@ def test_a_free_matrix_runs_from_prediction_to_target():
     assert loss(logits_of([0, 1]), torch.tensor([[0.5, 0.5]])).item() == 5
 
 
+@pytest.mark.slow
 @every_loss
 def test_gradients_match_finite_differences(make):
     logits = logits_of([0.6, 0.3, 0.1])
@@ -139,6 +140,7 @@ def test_saturated_logits(make, target):
     assert gradient.isfinite().all()
 
 
+@pytest.mark.slow
 def test_float32_rounding_is_not_carried_across_a_long_scale():
     logits = torch.full((50, 1000), -100.0)
     logits[:, :3] = random_logits(50, 3).detach()

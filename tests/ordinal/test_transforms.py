@@ -41,6 +41,7 @@ def total(loss):
     return lambda logits, target: loss(logits, target).sum()
 
 
+@pytest.mark.slow
 @every_form
 def test_func_matches_eager(make):
     logits = random_logits(3, 4, 5).detach()
@@ -93,6 +94,7 @@ def test_one_graph_matches_eager(make):
     assert_close(*(torch.autograd.grad(value, logits, upstream) for value in (got, expected)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [GRADES, HISTOGRAMS], ids=["grades", "histograms"])
 def test_a_transform_compiles(target):
     loss, logits = wt.WassersteinLoss(wt.Power(2), reduction="sum", **OPTIONS), random_logits(4, 5)
@@ -100,6 +102,7 @@ def test_a_transform_compiles(target):
     assert_close(got, value_and_gradient(loss, logits, target)[1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transform", [compiled, func.vmap], ids=["compile", "vmap"])
 def test_any_cost_has_a_closed_form_for_plain_grades(transform):
     logits = random_logits(4, 5)
@@ -172,6 +175,7 @@ def test_a_graph_follows_a_loss_that_is_loaded_or_changed():
     assert_close(graph(logits, GRADES), wt.WassersteinLoss(wt.Power(1.5))(logits, GRADES))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cost", [wt.Power(2), wt.Cost(np.cbrt), np.square, 1 - np.eye(5)])
 def test_a_loss_may_be_made_inside_a_compiled_function(cost):
     def step(logits):
@@ -181,6 +185,7 @@ def test_a_loss_may_be_made_inside_a_compiled_function(cost):
     assert_close(torch.compile(step, backend="eager")(logits), step(logits))
 
 
+@pytest.mark.slow
 def test_a_compiled_loss_follows_the_shape_of_its_logits():
     loss = wt.WassersteinLoss(wt.Huber(), smoothing=wt.Smoothing())
     graph = compiled(loss)

@@ -41,6 +41,7 @@ def test_rows_with_no_names_are_matched_by_their_coordinates(read, head, first, 
     assert read(now, then).set_index("lat").cases.to_dict() == {1: 400, 2: 100}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "now"),
     [
@@ -61,6 +62,7 @@ def test_places_split_merged_or_renamed_add_no_case(read, then, now):
         assert read(now, then, falls="corrected").cases.sum() >= 410
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_moved_cases_never_exceed_the_rise_in_the_total(read):
     rng = np.random.default_rng(0)
@@ -86,6 +88,7 @@ def test_several_unplaced_rows_of_one_name_are_read(read):
     assert cases.cases.tolist() == [3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("heading", "first", "last"),
     [

@@ -73,6 +73,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("top", [1023, 4095, 65535])
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_file_is_scaled_by_the_bits_that_it_uses(tmp_path, name, top):
@@ -118,6 +119,7 @@ def test_images_that_differ_only_in_their_low_bits_are_not_identical(tmp_path):
     assert len(set(data.image_hashes)) == 2
 
 
+@pytest.mark.slow
 def test_a_model_keeps_the_scale(tmp_path):
     data = folder_of(tmp_path / "set", [deepened() // (1 + row) for row in range(12)])
     wt.train(data, "ce", **QUICK).save(tmp_path / "model.npz")

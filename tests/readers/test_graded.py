@@ -110,6 +110,7 @@ def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
     assert cached_files(cache) == ["pixels.npy"]
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_work(folder):
     count = (
         "calls = []\n"
@@ -149,6 +150,7 @@ DAMAGE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_damaged_cache_is_made_again(folder, cache, damage):
     before = wt.read_graded_images(folder)

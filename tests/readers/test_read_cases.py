@@ -166,6 +166,7 @@ def test_the_real_reports(real_data):
         read("03-01", "New York")
 
 
+@pytest.mark.slow
 def test_outlines_and_the_synthetic_report(tmp_path, monkeypatch):
     monkeypatch.setenv("WTOOLS_CACHE", str(tmp_path))
     outlines = wt.datasets.county_outlines("ny")

@@ -29,6 +29,7 @@ def read(request, saved):
     return read
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_rows", [2, 5, 30])
 @pytest.mark.parametrize(
     ("heading", "ids"),

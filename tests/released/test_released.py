@@ -57,6 +57,7 @@ print("torch" in sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_a_former_module_opens_before_wtools_is_imported_and_loads_only_what_is_asked():
     printed = subprocess.check_output([sys.executable, "-c", FRESH_PROGRAM], text=True)
     assert printed.split() == ["jhu_report", "False"]

@@ -166,6 +166,7 @@ def test_a_tiny_place_is_served_and_one_with_no_cases_needs_no_route():
     assert plan.assignments.place.tolist() == ["a", "b", "c"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["mean", "worst"])
 def test_one_site_anywhere_is_the_geometric_median_or_the_smallest_circle(objective):
     cases = region(2, 30)[0]
@@ -179,6 +180,7 @@ def test_one_site_anywhere_is_the_geometric_median_or_the_smallest_circle(object
     assert plan.value == pytest.approx(best.fun, rel=1e-4) and plan.gap is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", OBJECTIVES)
 def test_sites_anywhere_keep_their_limits_and_beat_the_places(objective):
     cases = region(4, 20)[0]

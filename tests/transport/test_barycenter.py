@@ -96,6 +96,7 @@ def test_entropy_adds_half_of_reg_to_the_variance_and_debiasing_removes_it():
     assert variances(sharp)[0] == pytest.approx(9, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "peer"), [("entropic", ot.barycenter), ("debiased", ot.bregman.barycenter_debiased)]
 )
@@ -141,12 +142,14 @@ def test_unlike_shapes_converge_in_few_iterations(method):
     assert np.abs(quick.weights - settled.weights).sum() < 0.02
 
 
+@pytest.mark.slow
 def test_large_images_need_no_options():
     discs = [disc((80, 90), (30, 30), 27), disc((80, 90), (45, 55), 30)]
     centre = wt.barycenter(discs, weights=[0.2, 0.8])
     assert wt.distance(centre, disc((80, 90), (42, 50), 29.4), method="sliced") < 0.2
 
 
+@pytest.mark.slow
 def test_large_clouds_need_no_options():
     points = np.random.default_rng(0).normal(size=(9000, 2))
     centre = wt.barycenter([wt.Measure(points), wt.Measure(3 * points + 8)])

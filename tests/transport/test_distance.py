@@ -37,6 +37,7 @@ def test_a_shift_sliced_along_the_axes():
         assert wt.distance(a, b, method="sliced", directions=directions) ** 2 == pytest.approx(12.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [1, 2, 3, 7])
 def test_exact_is_the_lp_and_sliced_is_below_it(dim):
     rng = np.random.default_rng(dim)

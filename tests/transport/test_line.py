@@ -38,6 +38,7 @@ def awkward_pairs(n, rng):
     return np.array([dense, spiky, tied, onehot, *mixed]).swapaxes(0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cost", COSTS, ids=range(len(COSTS)))
 def test_values_and_plans_match_the_lp(cost):
     rng = np.random.default_rng(0)

@@ -76,6 +76,7 @@ def objective(centre, points):
 GRID = np.mgrid[-2:2.1:0.5, -2:2.1:0.5].reshape(2, -1).T
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("far", [1e3, 1e6, 1e8])
 @pytest.mark.parametrize(
     ("n_points", "options"),
