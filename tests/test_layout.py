@@ -123,6 +123,7 @@ def test_a_long_script_still_finds_what_it_imports(script, monkeypatch):
     runpy.run_path(str(script))
 
 
+@pytest.mark.slow
 def test_no_text_file_is_read_in_the_systems_encoding():
     """On Windows that is not UTF-8."""
     for path in files_in("wtools", "tools", "tests"):

@@ -105,7 +105,6 @@ NEW_HOMES = {
     "grading._former": "FirstPreparation Network",
     "grading._network": "MeanAndPeak Normalisation ResidualBlock Standardise",
     "ordinal._heads": "SmoothedCrossEntropy corn_loss multi_task_loss squared_error",
-    "readers._labels": "Audit",
     "readers._graded": "ImageFile",
     "readers._images": "Intensity",
     "readers._preparation": "Preparation",

@@ -196,6 +196,7 @@ def test_an_option_that_could_have_no_effect_is_refused(wtools, study, clinic, c
         assert status == 1 and option[0].strip("-") in err.splitlines()[-1], option
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "option",
     [

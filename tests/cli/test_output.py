@@ -43,6 +43,7 @@ def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["sites.csv", "settings.json", "map.pdf"])
 def test_a_users_file_is_refused_before_the_work(wtools, contents, monkeypatch, name):
     Path("out").mkdir()
@@ -88,6 +89,7 @@ def test_a_file_that_comes_during_the_work_is_kept(wtools, monkeypatch):
     assert visible("out") == {"summary.csv": b"mine"}
 
 
+@pytest.mark.slow
 def test_only_the_second_runs_files_are_left_and_the_users(wtools):
     assert wtools(*TRAIN)[0] == wtools("evaluate", "grader.npz", "clinic.csv", "-o", "ev")[0] == 0
     rows = Path("ev/predictions.csv").read_bytes()

@@ -4,6 +4,7 @@ from sklearn.metrics import silhouette_score
 import wtools as wt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dim", [1, 2])
 def test_the_scores_point_to_the_true_number(dim, samples):
     measures = samples(dim=dim)

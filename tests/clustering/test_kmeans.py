@@ -83,6 +83,7 @@ def test_sliced_labels_and_inertia_come_from_the_real_centres(dim):
     assert model.history_[-1] <= model.inertia_ < 1.15 * model.history_[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_bounds_skip_solves_and_change_nothing(seed, monkeypatch):
     measures = clouds(seed, dim=2 + seed % 2)

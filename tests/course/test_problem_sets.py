@@ -150,6 +150,7 @@ def test_handouts_of_the_release_are_still_recognised(week, digest):
     assert copy_of(week).digest == digest
 
 
+@pytest.mark.slow
 @each_week
 def test_a_typical_mistake_loses_its_points(week):
     copy = copy_of(week)

@@ -186,6 +186,7 @@ def test_offline_loaders_ask_nobody(server, cache, monkeypatch, loader):
     assert server.requests == []
 
 
+@pytest.mark.slow
 def test_a_killed_download_leaves_no_file_and_is_resumed(server, cache):
     server.faults = ["stall"]
     with start(server, "wt.datasets.jhu_report('05-05-2021')") as process:
@@ -211,6 +212,7 @@ def test_two_processes_share_one_download(server):
     assert server.requests == [UNCHECKED]
 
 
+@pytest.mark.slow
 def test_a_killed_unpacking_leaves_no_folder_and_is_done_again(server, cache):
     (cache / "knee").mkdir(parents=True)
     (cache / "knee/kneeKL224.zip").write_bytes(zipped({"1.png": b"one", "2.png": b"two"}))
@@ -228,6 +230,7 @@ def test_a_killed_unpacking_leaves_no_folder_and_is_done_again(server, cache):
     assert files_in(cache / "knee") == ["kneeKL224", "kneeKL224.zip"]
 
 
+@pytest.mark.slow
 def test_one_checksum_covers_a_folder(real_data, server, cache):
     server.files = {path.name: path.read_bytes() for path in real_data.glob("kimia99/*")}
     assert wt.datasets.fetch("kimia99")[0] == "downloaded"
@@ -309,6 +312,7 @@ def test_fetch_tells_each_state(server, publish, capsys):
     assert wt.datasets.retinamnist().grades.tolist() == [0, 4] * 3
 
 
+@pytest.mark.slow
 def test_the_checksums_are_those_of_the_real_files(real_data, server):
     paths = [*real_data.glob("jhu/*"), *real_data.glob("kimia99/*"), *real_data.glob("retina*/*")]
     paths.append(real_data / "breast_usg" / WORKBOOK)

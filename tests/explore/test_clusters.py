@@ -61,6 +61,7 @@ def test_sites_for_a_plain_table_across_the_date_line():
     assert explorer.set(date="now")["cases"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:could not place")
 def test_sites_says_how_many_cases_it_leaves_out(tmp_path):
     report = tmp_path / "report.csv"

@@ -152,6 +152,7 @@ def test_a_sliders_range_grows_to_hold_its_start():
     assert dragged_through(explorer, "logit_2")[-3:] == [8, 8.05, start]
 
 
+@pytest.mark.slow
 def test_a_log_slider_is_dragged_through_round_values():
     reached = dragged_through(wt.explore.smoothed_target(wt.Smoothing(tau=1.234)), "tau")
     assert (reached[0], reached[20:25], reached[-1]) == (0.1, [1, 1.1, 1.234, 1.3, 1.4], 10)

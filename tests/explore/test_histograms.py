@@ -278,6 +278,7 @@ def test_the_best_prediction_is_the_mode_the_median_or_the_rounded_mean():
     assert [explorer.set(tilt=tilt)["best answer"] for tilt in (-2, 2)] == [0, 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cost", "limit"), [("squared", 0.25), ("linear", 0.625)])
 def test_random_labels_pull_the_best_answer_to_the_middle(cost, limit):
     explorer = wt.explore.best_prediction([1, 0, 0, 0, 0])

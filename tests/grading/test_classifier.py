@@ -41,6 +41,7 @@ def fitted(table):
     return wt.OrdinalClassifier(grades=STAGES, random_state=0).fit(*table)
 
 
+@pytest.mark.slow
 def test_it_learns_from_text_and_missing_values(fitted, clinic):
     new = clinic(500, seed=1)
     assert fitted.grades_.tolist() == STAGES and fitted.classes_.tolist() == sorted(STAGES)
@@ -83,6 +84,7 @@ def test_numbers_in_text_are_ordered_as_numbers(table):
     assert wt.OrdinalClassifier(**QUICK).fit(X, labels).grades_.tolist() == ["9", "10", "11"]
 
 
+@pytest.mark.slow
 def test_the_classes_are_sorted_though_the_grades_are_not(table, fitted):
     X, y = table
     labels = y.map({"none": "one", "mild": "two", "severe": "three"})
@@ -93,6 +95,7 @@ def test_the_classes_are_sorted_though_the_grades_are_not(table, fitted):
     np.testing.assert_array_equal(grader.predict_proba(X), fitted.predict_proba(X)[:, [1, 2, 0]])
 
 
+@pytest.mark.slow
 def test_a_grade_that_no_row_has_keeps_its_place(table):
     grader = wt.OrdinalClassifier(grades=["none", "mild", "bad", "severe"], random_state=0)
     shares = grader.fit(*table).predict_proba(table[0]).mean(axis=0)
@@ -154,6 +157,7 @@ def test_a_cost_moves_the_reading(table):
     assert cautious.predict(table[0]).tolist() == [STAGES[rank] for rank in quantile]
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_prediction_and_cover(fitted, clinic):
     new = clinic(2000, seed=2)
     X, rank = new[["marker", "age", "smoker"]], np.vectorize(STAGES.index)
@@ -248,6 +252,7 @@ def test_a_fit_that_fails_leaves_nothing_fitted(table):
         assert not hasattr(grader, "classes_") and not hasattr(grader, "grades_")
 
 
+@pytest.mark.slow
 def test_weights_shift_the_probabilities(table, fitted):
     X, y = table
     weights = np.where(y == "severe", 4.5, 1)

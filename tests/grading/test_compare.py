@@ -52,6 +52,7 @@ def test_the_table_is_the_mean_over_seeds_of_their_pooled_folds(finished):
     assert set(table["bootstrap"]) == {"patients"}
 
 
+@pytest.mark.slow
 def test_differences_are_paired(finished):
     twin = finished[0].table().loc["twin"]
     assert twin["nll_diff_low"] == twin["nll_diff_high"] == 0 < twin["nll_high"] - twin["nll_low"]
@@ -100,6 +101,7 @@ def test_a_moved_folder_gives_its_table_and_models(finished, shades, tmp_path):
         moved.rename(folder)
 
 
+@pytest.mark.slow
 def test_rereading_equals_training_with_that_rule(finished, shades, tmp_path):
     rule = {"reading": "thresholds", "temperature": True}
     trained = wt.compare(shades, [wt.method("ce", name="ce", **rule)], **QUICK | {"seeds": 2})
@@ -159,6 +161,7 @@ def drop_the_weights(path):
             archive.writestr(name, content)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage", [lambda p: p.write_bytes(b"PK"), flip_a_weight, drop_the_weights]
 )
@@ -180,6 +183,7 @@ def test_a_nan_loss_keeps_the_finished_runs(shades, tmp_path):
     assert len(runs_in(tmp_path)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [0, 20_000])
 def test_a_full_disk_leaves_no_part_of_a_file(shades, tmp_path, room):
     """The system itself refuses the write: at its first byte, or part of the way through."""

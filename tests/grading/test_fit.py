@@ -82,6 +82,7 @@ def test_on_images_too():
     assert model.predict_proba(data).mean(axis=0) == pytest.approx([0.75, 0.2, 0.05], abs=0.08)
 
 
+@pytest.mark.slow
 def test_class_weights_still_make_the_mode_find_rare_grades(tmp_path):
     methods, new = ["ce", wt.method("ce", class_weights=1, name="even")], population(5000, 1)
     runs = wt.compare(population(1500, 0), methods, seeds=1, folds=2, folder=tmp_path, **QUICK)

@@ -128,6 +128,7 @@ def test_what_is_shared_tells_of_no_one_patient(cohort, tmp_path):
         assert not [name for name in stored if name.startswith(("seen", "run", "calibration"))]
 
 
+@pytest.mark.slow
 def test_only_its_own_second_file_finds_overlap(cohort, tmp_path, recwarn):
     path, model = tmp_path / "grader.npz", wt.train(cohort, **QUICK | {"epochs": 60})
     model.save(path)

@@ -31,6 +31,7 @@ def test_bad_settings_are_named(shades, settings, message):
         wt.train(shades, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("side", "backbone"), [(32, "small"), (100, "facebook/dinov2-small")])
 def test_the_default_backbone_suits_the_size_of_files(tmp_path, side, backbone):
     pytest.importorskip("transformers")

@@ -115,6 +115,7 @@ def test_on_cuda(assert_same, graded, settings):
     assert_same(graded(97), methods, 1e-6, device="cuda", **settings)
 
 
+@pytest.mark.slow
 def test_lanes_that_exceed_the_memory_are_divided(assert_same, graded, monkeypatch, lanes):
     monkeypatch.setattr("wtools.grading._stack.BYTES_AT_ONCE", 2_700_000)
     assert_same(graded(97), SOFTMAX[:2])

@@ -50,6 +50,7 @@ def tagged(source, tag):
     return [cell for cell in jupytext.read(source).cells if has_tag(cell, tag)]
 
 
+@pytest.mark.slow
 @every_lesson
 def test_each_exercise_has_a_solution_that_passes_and_a_mistake_that_fails(source):
     """nbval runs these assertions; this makes sure that they are there."""
@@ -71,6 +72,7 @@ def test_a_folded_solution_gives_nothing_away(source):
         assert not cell.outputs, cell.source
 
 
+@pytest.mark.slow
 @every_lesson
 def test_a_solution_leaves_the_learners_names_alone_and_no_other_cell_needs_it(source):
     for cell in jupytext.read(source).cells:
@@ -80,6 +82,7 @@ def test_a_solution_leaves_the_learners_names_alone_and_no_other_cell_needs_it(s
             assert not any(name.startswith("solution") for name in Names(cell).read), cell.source
 
 
+@pytest.mark.slow
 @every_lesson
 def test_a_checker_reads_only_the_variables_that_its_exercise_names(source):
     """Or a learner who has changed `t` further up is told that the right answer is wrong."""

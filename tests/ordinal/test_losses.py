@@ -62,6 +62,7 @@ def test_cramer_reference_values():
     assert wt.CramerLoss()(logits_of(np.eye(5)[0]), torch.tensor([4])).item() == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cost", [wt.Linear(), wt.Power(2), wt.Huber(2), wt.Step(), wt.Power(0.5)])
 def test_values_match_the_lp(cost):
     rng = np.random.default_rng(0)
@@ -110,6 +111,7 @@ def test_gradients_match_finite_differences(make):
     assert torch.autograd.gradcheck(loss, both)
 
 
+@pytest.mark.slow
 @every_closed_form
 def test_second_derivatives(make):
     loss = partial(make(smoothing=wt.Smoothing()), target=torch.tensor([1, 3]))
@@ -231,6 +233,7 @@ def test_floating_types_and_autocast(make, dtype):
         assert value.item() == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.slow
 @every_closed_form
 def test_closed_forms_never_read_a_value_off_the_device(make):
     """A meta tensor has no values, so any wait for the host would raise."""
@@ -285,6 +288,7 @@ def test_bad_targets_are_named(make, target, message):
         make()(torch.zeros(1, 5), torch.tensor(target))
 
 
+@pytest.mark.slow
 def test_a_loss_survives_evaluation_copying_and_compiling():
     loss = wt.WassersteinLoss(wt.Power(2.25), smoothing=wt.Smoothing(xi=0.11), reduction="none")
     logits, grades = random_logits(3, 7), torch.tensor([0, 3, 6])

@@ -125,6 +125,7 @@ def test_func_refuses_the_linear_program():
         func.grad(wt.WassersteinLoss(wt.Power(0.5)))(random_logits(4, 5), HISTOGRAMS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "transform",
     [compiled, func.grad, func.vmap, lambda loss: func.vmap(func.grad(loss))],
@@ -200,6 +201,7 @@ def test_the_merge_in_a_graph_has_a_second_derivative():
     assert torch.autograd.gradgradcheck(partial(loss, target=HISTOGRAMS), random_logits(4, 5))
 
 
+@pytest.mark.slow
 def test_a_compiled_metric_goes_on_learning():
     eager, traced, logits = learned().train(), learned().train(), random_logits(4, 5)
     graph = compiled(traced)
@@ -209,6 +211,7 @@ def test_a_compiled_metric_goes_on_learning():
     assert not torch.equal(traced.counts, learned().counts)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("xi", "wrap"), [(0.125, partial), (0.375, partial(compiled, backend="eager"))]
 )

@@ -67,6 +67,7 @@ def test_labels_of_rows_and_columns_are_kept(tmp_path):
     assert saved(grouped, tmp_path / "t.csv") == "g,x min,x max\r\n'=a,1,3\r\n"
 
 
+@pytest.mark.slow
 def test_the_ending_chooses_the_formats(tmp_path):
     figure = Figure((2, 1))
     figure.text(0, 0, "text")

@@ -178,6 +178,7 @@ def test_reports_by_state_and_of_the_world(read):
         read(REPORT, state="Punjab")
 
 
+@pytest.mark.slow
 def test_capacities_are_proportions_and_say_so(read):
     cases = read(HEAD + "A,1,1,70\nB,2,2,30\n")
     with pytest.warns(UserWarning, match="proportions, not limits.*take 60, 40"):

@@ -95,6 +95,7 @@ def test_the_fingerprint_follows_all_that_training_sees():
     assert len(set(changed)) == len(changed)
 
 
+@pytest.mark.slow
 def test_a_killed_resize_leaves_nothing_in_use_and_is_done_again(folder, cache):
     stall = (
         "def stall(file, **rest):\n"
@@ -126,6 +127,7 @@ def test_two_processes_share_the_work(folder):
     assert outputs == [f"{PIXELS.sum()} 0\n", f"{PIXELS.sum()} 70\n"]
 
 
+@pytest.mark.slow
 def test_a_write_that_fails_midway_is_an_error_and_leaves_no_file(folder, cache):
     pytest.importorskip("resource")
     limit = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (20000, 20000)); data.pixels(16)"

@@ -34,6 +34,7 @@ def listing(names):
     return f"image,grade\n{rows}", [f"{name}.png" for name in names]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "sides"),
     [

@@ -218,6 +218,7 @@ def test_the_layouts_of_public_sets(read):
     assert busbra.kind == "ultrasound"
 
 
+@pytest.mark.slow
 def test_the_real_busbra_table(real_data, tmp_path):
     table = real_data.parent / "inputs" / "busbra_bus_data.csv"
     if not table.is_file():

@@ -120,6 +120,7 @@ def test_a_run_of_nines_among_its_like_is_a_number(saved, read):
     assert read(saved(text_of(rows_of(prices)))) == named(prices)
 
 
+@pytest.mark.slow
 @each_reader
 @pytest.mark.parametrize("cell", ["<0.5", "ND", "Low", "#REF!", "#DIV/0!", "70 kg"])
 def test_text_among_numbers_is_named_with_the_option_that_gives_its_value(saved, read, cell):

@@ -89,6 +89,7 @@ def test_models_grade_as_they_did_and_again_once_saved_anew(inputs, path, tmp_pa
         np.testing.assert_allclose(pin_release.grading(path.stem, each), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_format_1_refuses_other_weights_or_says_that_it_cannot_tell(inputs, tmp_path, monkeypatch):
     from safetensors.numpy import load, save
 

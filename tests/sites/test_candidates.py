@@ -357,6 +357,7 @@ def test_a_huge_cost_swamps_no_other(unit, huge, objective):
         assert (plan.value / unit, plan.bound / unit, plan.gap) == pytest.approx((30, 30, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"capacity": "equal"}, {"max_load": 130}])
 @pytest.mark.parametrize("seed", range(3))
 def test_huge_costs_that_are_no_codes_give_the_choice_that_closed_routes_do(seed, options):

@@ -56,6 +56,7 @@ def test_the_plan_is_optimal_and_the_figures_describe_it(capacity):
     assert plan.worst_km == pytest.approx(distances[flows > 0].max())
 
 
+@pytest.mark.slow
 def test_each_capacity_finds_the_town_of_its_size():
     sizes = [1, 2, 4, 8, 16, 32]
     towns = table(*[(i, i * i, size) for i, size in enumerate(sizes)])

@@ -241,6 +241,7 @@ def test_stopping_early_is_reported():
         wt.barycenter([bump(10, 2), bump(40, 6)], method="entropic", reg=0.01, max_iter=2)
 
 
+@pytest.mark.slow
 def test_the_default_for_clouds_given_reg_and_for_many_points():
     rng = np.random.default_rng(0)
     for n, options, method in (5, {"reg": 2}, "debiased"), (700, {"max_iter": 1}, "free"):

@@ -1,5 +1,6 @@
 from ._downloads import DataNotFound as DataNotFound
 from ._fetch import fetch as fetch
+from ._medical import Audit as Audit
 from ._medical import Slices as Slices
 from ._medical import breast_usg as breast_usg
 from ._medical import covid_ct as covid_ct

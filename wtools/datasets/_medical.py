@@ -24,6 +24,7 @@ from wtools.readers import (
     open_table,
     unknown_patients,
 )
+from wtools.readers import Audit as Audit  # What a set's ``audit()`` returns.
 
 DR_GRADES = ("none", "mild", "moderate", "severe", "proliferative")
 MEDMNIST_URL = "https://zenodo.org/records/10519652/files/"

@@ -12,6 +12,7 @@ from ._images import on_black as on_black
 from ._images import open_picture as open_picture
 from ._images import picture_of as picture_of
 from ._labels import SPLITS as SPLITS
+from ._labels import Audit as Audit
 from ._labels import AuditWarning as AuditWarning
 from ._labels import Labels as Labels
 from ._labels import unknown_patients as unknown_patients
