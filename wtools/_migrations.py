@@ -100,10 +100,10 @@ FORMER_MODULES = {
 # Where what they held is now, unless it is a public name.
 NEW_HOMES = {
     "datasets._downloads": "GetByHand",
-    "grading._comparison": "Run",
     "grading._backbones": "Pretrained UserBackbone",
     "grading._former": "FirstPreparation Network",
     "grading._network": "MeanAndPeak Normalisation ResidualBlock Standardise",
+    "grading._runs": "Run",  # Pickles of 0f0b593 find it through the import in `_comparison`.
     "ordinal._heads": "SmoothedCrossEntropy corn_loss multi_task_loss squared_error",
     "readers._graded": "ImageFile",
     "readers._images": "Intensity",
