@@ -89,6 +89,11 @@ def tqdm(*args: Any, **options: Any) -> "Bar":
     return Bar(*args, **options)
 
 
+def progress_bar(steps: Iterable, what: str, show: bool, total: int | None = None) -> Iterable:
+    """A bar that appears only once the work has taken two seconds."""
+    return tqdm(steps, desc=what, total=total, delay=2, leave=False) if show else steps
+
+
 class _Line:
     """A file that shows its last line in an output of its own."""
 

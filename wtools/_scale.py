@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from wtools._arrays import as_array, as_vector
-from wtools._cells import TRUTHS, Missing, codes_in, is_missing, number, refuse_codes
+from wtools._cells import TRUTHS, Missing, category, codes_in, is_missing, number, refuse_codes
 from wtools._messages import short, some
 
 MAX_GRADES = 1000
@@ -28,6 +28,7 @@ _NUMBERED = re.compile(
     r"(?:(?P<prefix>[^\W\d]+(?:[ -][^\W\d]+)*)[ -]?)?(?P<number>\d+)(?P<letter>[a-e]?)"
     r"(?:[ \-–:.(=)]+(?P<label>[^\W\d][^\d()]*)\)?)?"
 )
+_SPELT_AS_FLOAT = re.compile(r"\d+([.,]0|[.,\d]*E\+\d+)")
 # p0, p_mild, prob 2, P(grade=3), and tidymodels' .pred_mild.
 PROBABILITY = re.compile(
     r"(?i)(?P<prefix>\.?(?:p|pr|prob|proba|probs|probability|pred))(?:(?=\d)|[ _.:]+|(?= ?[(\[]))"
@@ -390,3 +391,23 @@ def _numbers_between(seen: Numbered, length: int | None, name: str) -> range:
             + give_grades()
         )
     return range(low, low + length)
+
+
+def one_spelling(ids: Any) -> np.ndarray:
+    """One spelling for each id, since two would let a patient be on both sides of a fold."""
+    values = as_vector(ids, object)
+    if values.ndim != 1:
+        raise ValueError(f"patients must have one id for each case, not the shape {values.shape}")
+    places, distinct = pd.factorize(values)
+    first: dict[str, str] = {}
+
+    def spelt(id_: object) -> str:
+        text = unicodedata.normalize("NFKC", str(id_).strip())
+        if text.isdecimal():  # The usual id, quickly.
+            return text
+        if _SPELT_AS_FLOAT.fullmatch(text):
+            text = spelling(text)
+        is_empty = is_missing(text) or (text[0] == "#" and category(text) is None)
+        return "" if is_empty else first.setdefault(text.casefold(), text)
+
+    return np.array([*map(spelt, distinct), ""], object)[places]

@@ -5,7 +5,6 @@ from ._lloyd import Lloyd as Lloyd
 from ._lloyd import Run as Run
 from ._lloyd import Space as Space
 from ._lloyd import plus_plus as plus_plus
-from ._lloyd import progress_bar as progress_bar
 from ._shapes import ShapeKMeans as ShapeKMeans
 from ._shapes import checked_mask as checked_mask
 from ._shapes import cluster_shapes as cluster_shapes

@@ -12,10 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.utils import check_random_state
 
-from wtools._messages import check_count
+from wtools._messages import check_count, progress_bar
 from wtools.clustering._estimator import KMeansBase
 from wtools.clustering._kmeans import WassersteinKMeans
-from wtools.clustering._lloyd import progress_bar
 
 MAX_SCORED = 1000  # The silhouette score needs all pairs, and stability needs many fits.
 RESAMPLED = 0.8

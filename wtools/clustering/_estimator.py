@@ -19,13 +19,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from wtools._messages import check_choice, check_count, warn, warn_unused
+from wtools._messages import check_choice, check_count, progress_bar, warn, warn_unused
 from wtools.clustering._lloyd import (
     Lloyd,
     Run,
     Space,
     plus_plus,
-    progress_bar,
     split_and_merge,
     ward,
 )

@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import cdist, squareform
 
-from wtools._messages import tqdm
+from wtools._messages import progress_bar
 
 MAX_WARD = 2000
 
@@ -251,8 +251,3 @@ def _halves(rows: np.ndarray) -> tuple[float, np.ndarray]:
         return 0.0, rows[[0, 0]]
     means = np.array([rows[side].mean(axis=0), rows[~side].mean(axis=0)])
     return len(rows) * side.var() * np.square(means[0] - means[1]).sum(), means
-
-
-def progress_bar(steps: Iterable, what: str, show: bool, total: int | None = None) -> Iterable:
-    """A bar that appears only once the work has taken two seconds."""
-    return tqdm(steps, desc=what, total=total, delay=2, leave=False) if show else steps

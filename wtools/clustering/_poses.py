@@ -10,7 +10,8 @@ from scipy import fft
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
-from wtools.clustering._lloyd import progress_bar, squared_gaps
+from wtools._messages import progress_bar
+from wtools.clustering._lloyd import squared_gaps
 from wtools.clustering._spaces import MeasureSpace
 from wtools.transport import Measure, bin_means, fit_measure
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from wtools._arrays import as_array
-from wtools._messages import check_choice, check_count, warn_unused
+from wtools._messages import check_choice, check_count, progress_bar, warn_unused
 from wtools._migrations import FORMER_SHAPE_OPTIONS
 from wtools.clustering._estimator import KMeansBase
-from wtools.clustering._lloyd import Run, progress_bar
+from wtools.clustering._lloyd import Run
 from wtools.clustering._poses import Centre, PixelTables, PoseSpace, QuantileTables
 from wtools.clustering._spaces import MeasureSpace
 from wtools.transport import Measure, items_of, names_of, variance

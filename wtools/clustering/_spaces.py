@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from wtools.clustering._lloyd import Run, Space, VectorSpace, progress_bar, sharing, squared_gaps
+from wtools._messages import progress_bar
+from wtools.clustering._lloyd import Run, Space, VectorSpace, sharing, squared_gaps
 from wtools.transport import (
     Measure,
     bin_means,

@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from wtools import plots
 from wtools._drawing import CELL, COLOURS, PALETTE, are_pixels, in_unit_cell, thumbnail, upright
 from wtools._geography import state_name
+from wtools._messages import progress_bar
 from wtools.clustering import (
     WassersteinKMeans,
     checked_mask,
-    progress_bar,
     shape_distances,
     shape_measure,
 )

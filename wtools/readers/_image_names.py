@@ -12,8 +12,9 @@ import numpy as np
 
 from wtools._files import OUTPUT_MARK
 from wtools._messages import some, warn
+from wtools._scale import one_spelling
 from wtools.readers._images import is_dicom
-from wtools.readers._labels import one_spelling, unknown_patients
+from wtools.readers._labels import unknown_patients
 
 IMAGE_SUFFIXES = frozenset(
     {".bmp", ".dcm", ".dicom", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".pnm"}

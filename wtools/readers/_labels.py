@@ -1,7 +1,5 @@
 """What every graded set has, whatever its inputs: grades, votes, patients, split and audit."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -13,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array, as_vector
 from wtools._cache import digest
-from wtools._cells import Missing, category, codes_in, is_missing
+from wtools._cells import Missing, codes_in
 from wtools._messages import short, warn
-from wtools._scale import Scale, is_unknown, spelling
+from wtools._scale import Scale, is_unknown, one_spelling
 from wtools.transport import in_grade_order
 
 SPLITS = ("train", "val", "test")
@@ -25,7 +23,6 @@ SPLIT_NAMES = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 _DECIDED = "Decided for you"
-_SPELT_AS_FLOAT = re.compile(r"\d+([.,]0|[.,\d]*E\+\d+)")
 
 
 class AuditWarning(UserWarning):
@@ -295,26 +292,6 @@ def _ranks(scale: Scale, grades: Any, codes: list[str] | None, *, or_ranks: bool
     ranks[~is_code] = scale.ranks(as_vector(grades)[~is_code], "grades", or_ranks=or_ranks)
     warn(f"{is_code.sum():,} cases are left out, as missing= names their grade")
     return ranks
-
-
-def one_spelling(ids: Any) -> np.ndarray:
-    """One spelling for each id, since two would let a patient be on both sides of a fold."""
-    values = as_vector(ids, object)
-    if values.ndim != 1:
-        raise ValueError(f"patients must have one id for each case, not the shape {values.shape}")
-    places, distinct = pd.factorize(values)
-    first: dict[str, str] = {}
-
-    def spelt(id_: object) -> str:
-        text = unicodedata.normalize("NFKC", str(id_).strip())
-        if text.isdecimal():  # The usual id, quickly.
-            return text
-        if _SPELT_AS_FLOAT.fullmatch(text):
-            text = spelling(text)
-        is_empty = is_missing(text) or (text[0] == "#" and category(text) is None)
-        return "" if is_empty else first.setdefault(text.casefold(), text)
-
-    return np.array([*map(spelt, distinct), ""], object)[places]
 
 
 def split_names(cells: Any, where: Callable[[int], str], way_out: str = "") -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wtools._cells import Missing, heading_key
 from wtools._messages import check_choice, some, warn_unused
-from wtools._scale import Grades
+from wtools._scale import Grades, one_spelling
 from wtools.readers._graded_features import (
     GradedFeatures,
     Kinds,
@@ -17,7 +17,7 @@ from wtools.readers._graded_features import (
     headings_for,
     stored,
 )
-from wtools.readers._labels import SPLIT_NAMES, one_spelling, warn_of_audit
+from wtools.readers._labels import SPLIT_NAMES, warn_of_audit
 from wtools.readers._roles import TABLE_GRADES, USUAL, Roles, Tiers, hoped_for
 from wtools.readers._rows import GradedRows, check_raters
 from wtools.readers._suspects import is_headed_id, patients_from

@@ -9,8 +9,16 @@ import pandas as pd
 
 from wtools._cells import Missing, number
 from wtools._messages import some
-from wtools._scale import PROBABILITY, Grades, Scale, grade_in, is_unknown, number_of, spelling
-from wtools.readers._labels import one_spelling
+from wtools._scale import (
+    PROBABILITY,
+    Grades,
+    Scale,
+    grade_in,
+    is_unknown,
+    number_of,
+    one_spelling,
+    spelling,
+)
 from wtools.readers._roles import TABLE_GRADES, USUAL, Roles, Tiers, hoped_for
 from wtools.readers._table import OR_MISSING, Headings, Replace, Table, TableOptions
 from wtools.readers._totals import Totals

@@ -10,8 +10,8 @@ import pandas as pd
 
 from wtools._cells import heading_key
 from wtools._messages import short, some
-from wtools._scale import Grades, Scale, is_unknown, number_of, spelling
-from wtools.readers._labels import Audit, median_vote, one_spelling, split_names
+from wtools._scale import Grades, Scale, is_unknown, number_of, one_spelling, spelling
+from wtools.readers._labels import Audit, median_vote, split_names
 from wtools.readers._roles import Roles
 from wtools.readers._table import Table
 

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import gammaln
 
 from wtools._cells import heading_key
-from wtools.readers._labels import one_spelling
+from wtools._scale import one_spelling
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "mrn", "identifier", "accession"}
 _NUMBERED = "(id|no|nr|num|number|code|key)"
