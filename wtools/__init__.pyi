@@ -57,6 +57,7 @@ from .transport import Huber as Huber
 from .transport import Linear as Linear
 from .transport import Measure as Measure
 from .transport import Power as Power
+from .transport import QuantileEmbedding as QuantileEmbedding
 from .transport import Step as Step
 from .transport import barycenter as barycenter
 from .transport import distance as distance
@@ -67,3 +68,4 @@ from .transport import slicing_directions as slicing_directions
 from .transport import solve_lp as solve_lp
 from .transport import transport_cost as transport_cost
 from .transport import transport_plan as transport_plan
+from .transport import two_sample as two_sample

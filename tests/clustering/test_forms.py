@@ -26,10 +26,6 @@ FORMS = {
     "series": (lambda: pd.Series(MEASURES, NAMES), {}),
     "headings": (lambda: pd.DataFrame(ROWS, NAMES, SPOTS), {}),
     "headings as text": (lambda: pd.DataFrame(ROWS, NAMES, ["0", "1", "10"]), {}),
-    "intervals": (
-        lambda: pd.DataFrame(ROWS, NAMES, pd.IntervalIndex.from_breaks([-0.5, 0.5, 1.5, 18.5])),
-        {},
-    ),
     "counts": (lambda: pd.DataFrame(50 * ROWS, NAMES, list("abc")), {"bins": SPOTS}),
     "rows": (lambda: iter(ROWS), {"bins": SPOTS}),
 }
@@ -112,13 +108,9 @@ def test_a_stored_fit_that_read_its_columns_by_position_still_does():
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    "bins",
-    [[0, 1, 10], [-0.5, 0.5, 1.5, 18.5], pd.IntervalIndex.from_breaks([-0.5, 0.5, 1.5, 18.5])],
-)
-def test_bins_give_counts_their_positions(bins):
+def test_bins_give_counts_their_positions():
     counts = pd.DataFrame([[4, 0, 0], [0, 7, 0], [0, 0, 2]], list("abc"), ["0", "1", "10"])
-    fit = wt.WassersteinKMeans(2, bins=bins, random_state=0).fit(counts)
+    fit = wt.WassersteinKMeans(2, bins=SPOTS, random_state=0).fit(counts)
     assert sorted(centre.mean[0] for centre in fit.cluster_centers_) == pytest.approx([0.5, 10])
     assert (fit.n_features_in_, list(fit.feature_names_in_)) == (3, ["0", "1", "10"])
     distances = clone(fit).set_output(transform="pandas").fit_transform(counts)

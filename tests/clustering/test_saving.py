@@ -41,7 +41,7 @@ def test_a_saved_fit_opens_whole(kind, fits, tmp_path):
     np.testing.assert_allclose(again.transform(X), model.transform(X), rtol=1e-9)
     np.testing.assert_array_equal(clone(again).fit(X).labels_, clone(model).fit(X).labels_)
     with zipfile.ZipFile(tmp_path / "fit.npz") as archive:
-        assert json.loads(archive.read("settings.json"))["format_version"] == 2
+        assert json.loads(archive.read("settings.json"))["format_version"] == 3
 
 
 def test_the_stored_names_of_types_stay(fits, tmp_path):

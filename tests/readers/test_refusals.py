@@ -32,7 +32,7 @@ waits = partial(wt.read_distributions, by="grade", values="age")
         (wt.read_graded_images, "image,grade\na,0\n", {"patient_pattern": "("}, "not a regular"),
         (wt.read_predictions, "truth,pred\n9,1\n", {"missing": [9]}, "no row with a usable grade"),
         (waits, GRADED, {"by": []}, "by= .* at least one column"),
-        (waits, GRADED, {"weights": ["age", "grade"]}, "weights= .* one column"),
+        (waits, GRADED, {"weights": ["age", "age"]}, "'age' is named twice"),
         (wt.read_cases, CASES, {"columns": {"deaths": "cases"}}, r"not \['deaths'\]"),
         (wt.read_cases, CASES, {"state": "Ohio"}, "unknown state 'Ohio'.* it has NY"),
         (wt.read_cases, CASES, {"date": "last"}, "there is no date column"),

@@ -3,8 +3,8 @@
 This file parses the arguments, runs a command, and tells an error in one line. What the commands
 share is in `_options` (lists, and reading a table), `_output` (where results go) and `_graded`
 (graded sets, training and referrals). The commands are in `_train` (with ``predict``), `_evaluate`,
-`_grade`, `_cluster`, `_sites` and `_course`. A large library is imported only in the function that
-needs it, so that ``--help`` is quick.
+`_grade`, `_two_sample`, `_cluster`, `_sites` and `_course`. A large library is imported only in the
+function that needs it, so that ``--help`` is quick.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from wtools._messages import UnusedOption
-from wtools.cli import _cluster, _course, _evaluate, _grade, _sites, _train
+from wtools.cli import _cluster, _course, _evaluate, _grade, _sites, _train, _two_sample
 from wtools.cli._options import flag
 
 # Each command's options, and the function that runs it, whose docstring is its help.
@@ -31,6 +31,7 @@ _COMMANDS: dict[str, tuple[Callable, Callable]] = {
     "train": (_train.train_options, _train.train),
     "evaluate": (_evaluate.evaluate_options, _evaluate.evaluate),
     "predict": (_train.predict_options, _train.predict),
+    "two-sample": (_two_sample.two_sample_options, _two_sample.two_sample),
     "cluster": (_cluster.cluster_options, _cluster.cluster),
     "sites": (_sites.sites_options, _sites.sites),
     "assign": (_course.assign_options, _course.assign),

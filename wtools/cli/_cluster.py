@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 from wtools.cli._options import (
+    MANY,
     SWITCH,
     TABLE,
     add_table_options,
+    check_columns,
     given,
-    layout,
     listed,
     numbers,
     refuse,
@@ -39,10 +40,14 @@ def cluster_options(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="of the restarts (0)")
     add("--n-jobs", type=int, help="restarts at a time (1)")
     add = add_table_options(parser).add_argument
-    many: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "A,B,..."}
-    add("--by", **many, help="the columns that name a row's group")
-    add("--values", **many, help="the columns that were measured")
-    add("--weights", metavar="HEADING", help="how much each row counts")
+    add("--by", **MANY, help="the columns that name a row's group")
+    add("--values", **MANY, help="the columns that were measured")
+    add(
+        "--weights",
+        action="append",
+        metavar="A,B,...",
+        help="how much each row counts; several columns give a distribution each",
+    )
     add(
         "--scales",
         type=numbers,
@@ -50,7 +55,7 @@ def cluster_options(parser: argparse.ArgumentParser) -> None:
         "and centres in the table's own",
     )
     add = parser.add_argument_group("for silhouettes").add_argument
-    add("--keep", **many, help=f"let these count: {', '.join(_POSES)} (all are ignored)")
+    add("--keep", **MANY, help=f"let these count: {', '.join(_POSES)} (all are ignored)")
     add("--filled", **SWITCH, help="compare filled shapes, not outlines")
     add("--background", choices=["black", "white"], help="if tightly cropped (that of the border)")
 
@@ -115,13 +120,9 @@ def _read(options: argparse.Namespace) -> tuple[dict, Any]:
 
 def _read_groups(options: argparse.Namespace) -> tuple[dict, "wt.WassersteinKMeans"]:
     refuse(options, _FOR_SHAPES, f"is for silhouettes, and {options.folder} is a table")
-    reading = table_options(options)
-    if not options.by or not options.values:
-        expected = ",".join(options.by or options.values or ()).split(",")
-        table = wt.open_table(options.folder, expected, **layout(reading))
-        raise ValueError(f"a table needs --by and --values; {table.listing}")
-    split_headings(options, options.folder, "by", "values")
-    reading |= given(options, "by", "values", "weights", "scales")
+    check_columns(options, options.folder)
+    split_headings(options, options.folder, "by", "values", "weights")
+    reading = table_options(options) | given(options, "by", "values", "weights", "scales")
     return wt.read_distributions(options.folder, **reading), wt.WassersteinKMeans()
 
 
@@ -151,10 +152,13 @@ def _describe_groups(options: argparse.Namespace, groups: dict, fit: Any) -> tup
     keys = [name if isinstance(name, tuple) else (name,) for name in groups]
     distances = fit.transform(groups)
     members = pd.DataFrame({"cluster": fit.labels_, "distance": distances.min(axis=1)})
-    members["rows"] = [len(measure) for measure in groups.values()]
+    members["rows"] = [len(measure.observed) for measure in groups.values()]
     clusters = _clusters(members, "groups", [", ".join(key) for key in keys])
     members[[f"to_{cluster}" for cluster in range(fit.n_clusters)]] = distances
-    names = pd.DataFrame(keys, columns=_apart(options.by, members.columns))
+    headings = _apart(
+        options.by, [*members, "column"] if len(keys[0]) > len(options.by) else members
+    )
+    names = pd.DataFrame(keys, columns=[*headings, "column"][: len(keys[0])])
 
     drawn = _in_own_units(groups.values(), options.scales)
     centres = _in_own_units(fit.cluster_centers_, options.scales)

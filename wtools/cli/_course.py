@@ -10,7 +10,7 @@ from wtools.cli._options import given, refuse
 
 _DATA_SETS = (  # Those of `datasets.fetch`, which is too slow to load for the help.
     *("retinamnist", "kimia99", "jhu", "breast_usg", "idrid", "covid_ct"),
-    *("tables", "knees", "lidc", "weather"),
+    *("tables", "knees", "lidc", "weather", "population"),
 )
 _LISTED = ", ".join(_DATA_SETS)
 _NO_SANDBOX = (

@@ -11,6 +11,7 @@ from wtools._files import is_workbook
 
 TABLE = ("encoding", "sheet", "decimal", "missing", "replace")
 SWITCH: dict[str, Any] = {"action": "store_true", "default": None}  # None is "not given".
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "A,B,..."}
 # As in CSV: a whole item in double quotes, in which a quote is doubled.
 _QUOTED = re.compile(r'(?:^|(?<=[,+=]))\s*"((?:[^"]|"")*)"\s*(?=[,+=]|$)')
 _EQUALS = r"(?<![<>])="
@@ -172,6 +173,16 @@ def explained_headings(options: argparse.Namespace) -> list[str]:
 def layout(reading: dict[str, Any]) -> dict[str, Any]:
     """Of a table's options, those that a look at its headings takes."""
     return {name: reading[name] for name in ("encoding", "sheet") if name in reading}
+
+
+def check_columns(options: argparse.Namespace, path: Path) -> None:
+    """Ask for --by and --values, with the headings to choose from."""
+    if not options.by or not options.values:
+        named = [options.by] if isinstance(options.by, str) else options.by or options.values
+        table = wt.open_table(
+            path, ",".join(named or ()).split(","), **layout(table_options(options))
+        )
+        raise ValueError(f"a table needs --by and --values; {table.listing}")
 
 
 def split_headings(options: argparse.Namespace, path: Path, *names: str) -> None:

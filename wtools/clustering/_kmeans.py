@@ -62,9 +62,10 @@ class WassersteinKMeans(KMeansBase):
         and averages weights point by point, so it is for measures on a shared grid. Each has
         mass 1, so a small silhouette is a bright one; plain 0/1 pixels may be a stronger baseline.
     bins : array, optional
-        The positions of histograms' N bins, of shape (N,) or (N, dim), or their N + 1 edges. Rows
-        may then be counts. By default each row must sum to 1, and the bins are at a DataFrame's
-        headings if those are numbers, or else at 0, ..., N - 1.
+        The positions of histograms' N bins, of shape (N,) or (N, dim), or their N + 1 edges,
+        between which the mass is spread. Rows may then be counts. By default each row must sum to
+        1, and the bins are a DataFrame's headings if those are numbers or intervals, or else at
+        0, ..., N - 1.
     init : "k-means++", "random", "ward", or `n_clusters` starting centres in the form of `X`
         k-means++ is the greedy form, and "random" is as on Long's slides. With "ward", one restart
         begins at the hierarchical clusters of up to 2,000 items, which helps when clusters are many
@@ -155,6 +156,7 @@ class WassersteinKMeans(KMeansBase):
     _kind = "measures"
     _bins: list | None = field(default=None, init=False)  # What fitted histograms call their bins.
     _positions: list | None = field(default=None, init=False)  # Their headings, if numbers.
+    _spreads: bool = field(default=False, init=False)  # Stored fits of format 2 or less do not.
 
     def _read(self, X: Any) -> list[Measure]:
         X = X if hasattr(X, "columns") else items_of(X)  # A generator can be read only once.
@@ -164,14 +166,18 @@ class WassersteinKMeans(KMeansBase):
         if hasattr(X, "columns") and all(isinstance(heading, str) for heading in X.columns):
             self.feature_names_in_ = np.array(X.columns, object)
         self._check_method_options(self._method_for(measures))
-        return list(map(with_mass, measures))
+        self._spreads = self.method != "euclidean"  # The baseline compares bin with bin.
+        return self._as_compared(measures)
 
     def _read_more(self, X: Any, dim: int) -> list[Measure]:
         items, headings = items_of(X), heading_positions(X)
         if self._bins and (bins := bins_of(X if hasattr(X, "columns") else items)):
             check_same_bins(bins, self._bins, "the fit")
             headings = self._positions
-        return list(map(with_mass, as_measures(items, self.bins, dim, headings)))
+        return self._as_compared(as_measures(items, self.bins, dim, headings))
+
+    def _as_compared(self, measures: list[Measure]) -> list[Measure]:
+        return [with_mass(each if self._spreads else each.observed) for each in measures]
 
     def _method_for(self, measures: list[Measure]) -> str:
         check_choice("method", self.method, "sliced", "exact", "sinkhorn", "euclidean")

@@ -12,6 +12,7 @@ from ._medical import synthetic_lungs as synthetic_lungs
 from ._medical import synthetic_retinas as synthetic_retinas
 from ._outlines import county_outlines as county_outlines
 from ._outlines import synthetic_report as synthetic_report
+from ._population import population as population
 from ._shapes import Shapes as Shapes
 from ._shapes import kimia99 as kimia99
 from ._shapes import synthetic_shapes as synthetic_shapes

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from wtools._messages import check_choice
-from wtools.datasets import _medical, _shapes, _tables
+from wtools.datasets import _medical, _population, _shapes, _tables
 from wtools.datasets._downloads import MAY_DOWNLOAD, DataNotFound, GetByHand
 
 # For each set, a call that gets all of it and returns its folder.
@@ -19,6 +19,7 @@ _FINDERS: dict[str, Callable[[], Path]] = {
     "knees": _medical.knees_folder,
     "lidc": lambda: _tables.lidc_file().parent,
     "weather": lambda: _tables.weather_file().parent,
+    "population": _population.population_folder,
 }
 
 

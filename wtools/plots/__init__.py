@@ -2,8 +2,8 @@
 
 One that takes a whole figure sizes it and lays it out, as the commands and the templates save it.
 
-`_style` has their look. `_transport`, `_grading`, `_clusters` and `_maps` draw one subject each,
-and `_save` writes figures and tables to files. What the explorers draw with too is in
+`_style` has their look. `_transport`, `_grading`, `_clusters`, `_samples` and `_maps` draw one
+subject each, and `_save` writes figures and tables to files. What the explorers draw with too is in
 `wtools._drawing`.
 """
 

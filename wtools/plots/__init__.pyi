@@ -15,6 +15,8 @@ from ._grading import spread as spread
 from ._grading import trend as trend
 from ._maps import placed_sites as placed_sites
 from ._maps import site_map as site_map
+from ._samples import compared_samples as compared_samples
+from ._samples import shift_function as shift_function
 from ._save import save_figure as save_figure
 from ._save import save_table as save_table
 from ._style import COLOURS as COLOURS

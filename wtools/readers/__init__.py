@@ -11,7 +11,8 @@ Graded sets
     ``_graded`` adds images, which ``_image_names`` finds. ``_graded_features`` adds columns, which
     ``_suspects`` screens for ids and leaks.
 Readers
-    Each ``_read_*`` is a list of roles over those. ``_case_changes`` serves ``_read_cases``.
+    Each ``_read_*`` is a list of roles over those. ``_case_changes`` serves ``_read_cases``, and
+    ``_grouped`` and ``_bands`` serve ``_read_distributions``.
 """
 
 import lazy_loader as _lazy

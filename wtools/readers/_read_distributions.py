@@ -1,43 +1,43 @@
 """A long table, as one measure for each group of its rows."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from wtools._cells import Missing, category, is_missing, number
+from wtools._cells import Missing, is_missing
 from wtools._messages import some
+from wtools.readers._grouped import Grouped, grouped
 from wtools.readers._roles import Roles, hoped_for
-from wtools.readers._table import OR_MISSING, Replace, Table, TableOptions, listed
-from wtools.readers._totals import Totals
-from wtools.transport import ByName, Measure
+from wtools.readers._suspects import is_headed_id, is_id_heading, patients_among
+from wtools.readers._table import Replace, Table, TableOptions, listed
+from wtools.transport import ByName, Histogram, Measure
 
 TINY = 5  # A group with fewer rows is mostly noise.
 UNLIKE = 5  # A column with a spread this many times another's has 25 times its weight.
-# Curly quotes and dashes, back to what was typed before a word processor changed them.
-_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 Headings = Hashable | Sequence[Hashable]
 
 
 def read_distributions(
     table: str | PathLike | pd.DataFrame,
-    by: Headings,
+    by: Headings | None,
     values: Headings,
     *,
-    weights: Hashable | None = None,
+    weights: Headings | None = None,
+    separately: bool = False,
+    patient: Hashable | bool = False,
     scales: ArrayLike | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str = "utf-8",
     sheet: str | None = None,
     missing: Missing = None,
     replace: Replace = None,
-) -> dict[Any, Measure]:
+) -> ByName:
     """Read a table with a row for each observation into a dict with a `Measure` for each group.
 
     A row with no group, a missing value, or no weight is left out, and a warning counts such rows.
@@ -48,11 +48,19 @@ def read_distributions(
     table : path or DataFrame
         CSV or other delimited text, which may be compressed, or xlsx.
     by : heading, or list of headings
-        The groups. A file's names stay text, and several headings give tuples.
+        The groups. A file's names stay text, and several headings give tuples. None will do if
+        the columns are the groups.
     values : heading, or list of headings
-        The coordinates of each point.
-    weights : heading, optional
-        How much each row counts within its group.
+        The coordinates of each point. A lone one may hold bands, such as "0-4", "5 to 9", "<1" or
+        "100+", and the mass is then spread within each.
+    weights : heading, or list of headings, optional
+        How much each row counts within its group. Several give a measure for each group and
+        column, named ``(group, heading)``.
+    separately : bool
+        Give each of `values` its own measure on a line, named ``(group, heading)``.
+    patient : heading or bool
+        The column of ids; with True, one that repeats, if there is one. The result's
+        ``patients[name]`` then has a measure's ids, for `two_sample`.
     scales : list of numbers, optional
         What to divide each of `values` by, so that one unit of each matters equally.
     decimal, encoding, sheet, missing, replace
@@ -72,102 +80,116 @@ def read_distributions(
     {'north': 4.0, 'south': 5.0}
     """
     named = {"by": listed(by), "values": listed(values), "weights": listed(weights)}
-    for role in ("by", "values"):
-        if not named[role]:
-            raise ValueError(f"{role}= (--{role}) must name at least one column")
-    if len(named["weights"]) > 1:
-        raise ValueError(f"weights= (--weights) must name one column, got {named['weights']}")
+    if not named["values"] or not (named["by"] or separately or len(named["weights"]) > 1):
+        role = "by" if named["values"] else "values"
+        raise ValueError(f"{role}= (--{role}) must name at least one column")
     divisors = _divisors(scales, len(named["values"]))
     if isinstance(table, pd.DataFrame):
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
+    named["patient"] = listed(patient)
     options = TableOptions(encoding, sheet, decimal, missing, replace)
     source = Table(table, hoped_for(named, {}), options)
     roles = Roles(source, named)
-    if twice := [heading for heading, n in Counter(roles.of("by", "values")).items() if n > 1]:
-        raise ValueError(f"{twice[0]!r} is named twice; a column is a group or one of the values")
-    measures = _measures(roles, divisors)
+    taken = [roles.of("by", "values", "patient"), roles.of("weights")]
+    if twice := [heading for each in taken for heading, n in Counter(each).items() if n > 1]:
+        raise ValueError(f"{twice[0]!r} is named twice; a column has one role")
+    if patient is True:
+        _guess_patient(roles)
+    series = _series(roles, separately)
+    rows = grouped(roles, {}, on_a_line=len(series[0].places) == 1)
+    measures = _measures(roles, rows, series, divisors)
+    source.notes += [note for bands in rows.bands.values() for note in bands.doubts()]
     source.notes += _doubts(measures, roles, divisors)
+    source.notes = list(dict.fromkeys(source.notes))  # A second reading says things again.
     source.warn()
-    return ByName(measures)
-
-
-def _measures(roles: Roles, divisors: np.ndarray) -> dict[Any, Measure]:
-    table, dim = roles.table, len(divisors)
-    codes: dict[tuple, int] = {}
-    owners, rows, left_out = _numbers(roles, codes)
-    for heading, column in zip(roles.of("values", "weights"), rows.T, strict=True):
-        table.refuse_codes(heading, column)
-    first: dict[tuple, tuple] = {}  # Each name's first spelling.
-    same = [codes[first.setdefault(tuple(map(_spelling, cells)), cells)] for cells in codes]
-    if joined := ["/".join(map(str, cells)) for cells, k in codes.items() if same[k] != k]:
-        table.notes.append(f"these names were joined to those spelt alike: {some(joined)}")
-        owners = np.array(same)[owners]
-    ends = np.bincount(owners, minlength=len(codes)).cumsum()
-    members = np.split(owners.argsort(kind="stable"), ends)
-    measures, emptied = {}, []
-    for cells in sorted(first.values(), key=_natural):
-        name, own = cells if len(cells) > 1 else cells[0], rows[members[codes[cells]]]
-        if len(own):
-            weights = own[:, dim] if "weights" in roles else None
-            measures[name] = Measure(own[:, :dim] / divisors, weights)
-        else:
-            emptied.append(name)
-    reasons = ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n)
-    if not measures:
-        raise ValueError(f"{table.name} has no row to use: {reasons or 'it is empty'}")
-    if reasons:
-        note = f"left out {left_out.total():,} of {left_out.total() + len(rows):,} rows: {reasons}"
-        table.notes.append(f"{note}. No row is left of {some(emptied)}" if emptied else note)
     return measures
 
 
-def _numbers(roles: Roles, codes: dict[tuple, int]) -> tuple[np.ndarray, np.ndarray, Counter[str]]:
-    """Each usable row's group and numbers, and how many others were left out for each reason."""
-    table, by, numeric = roles.table, roles.of("by"), roles.of("values", "weights")
-    totals = Totals(table, by, numeric, may_average=True)
-    left_out: Counter[str] = Counter()
-    kept_owners, kept_rows = [], []
-    for part in table.parts():  # A long table's text is never held whole.
-        part = part[~totals.among(part)]
-        owners, numbers = _groups(table, part, by, codes), table.numbers(part, numeric)
-        faults = {f"no {' or '.join(by)}": owners < 0}
-        faults |= {f"no {heading}": np.isnan(numbers[:, k]) for k, heading in enumerate(numeric)}
-        if "weights" in roles:
-            negative = part[roles["weights"]][numbers[:, -1] < 0]
-            table.refuse(negative, f"is a negative weight; correct it, or {OR_MISSING}")
-            faults["a weight of 0"] = numbers[:, -1] == 0
-        is_kept = np.ones(len(part), bool)
-        for reason, is_faulty in faults.items():
-            left_out[reason] += int((is_faulty & is_kept).sum())
-            is_kept &= ~is_faulty
-        kept_owners.append(owners[is_kept])
-        kept_rows.append(numbers[is_kept])
-    return np.concatenate(kept_owners), np.concatenate(kept_rows), left_out
-
-
-def _groups(table: Table, part: pd.DataFrame, by: list[str], codes: dict[tuple, int]) -> np.ndarray:
-    """Each row's code, or -1 if it names no group. New groups are added to `codes`."""
-    within = part.groupby(by, sort=False, dropna=False, observed=True).ngroup().to_numpy()
-    firsts = part[by].iloc[np.unique(within, return_index=True)[1]]
-    columns = []
-    for heading, cells in firsts.items():  # A DataFrame's numbers and dates stay what they are.
-        names = table.names(cells.map(str, na_action="ignore").astype(object).to_frame(), heading)
-        columns.append(
-            [n if isinstance(c, str) or not n else c for c, n in zip(cells, names, strict=True)]
+def _guess_patient(roles: Roles) -> None:
+    table, ids = roles.table, {}
+    for heading in filter(is_id_heading, roles.free):
+        cells = pd.Series(table.names(table.cells, heading), dtype=object)
+        if is_headed_id(heading, cells, len(cells)):
+            ids[heading] = cells
+    if heading := patients_among(pd.DataFrame(ids))[0]:
+        roles.columns["patient"] = [heading]
+        table.notes.append(
+            f"{heading!r} repeats, and was taken for the patients' id. To overrule this, give "
+            "patient= (--patient), or patient=False (--no-patient)"
         )
-    own = [
-        -1 if "" in cells else codes.setdefault(cells, len(codes))
-        for cells in zip(*columns, strict=True)
+
+
+class _Series(NamedTuple):
+    """The columns that make one measure of each group, by their places among the numbers."""
+
+    name: tuple  # What it adds to a group's name.
+    places: list[int]
+    weight: int | None
+
+
+def _series(roles: Roles, separately: bool) -> list[_Series]:
+    values, weights = roles.named["values"], roles.named["weights"]
+    points = [((name,), [k]) for k, name in enumerate(values)]
+    masses = [((name,), k) for k, name in enumerate(weights, len(values))]
+    return [
+        _Series(first + second, places, weight)
+        for first, places in (points if separately else [((), list(range(len(values))))])
+        for second, weight in (masses if masses[1:] else [((), len(values) if weights else None)])
     ]
-    return np.array(own, np.int32)[within]
 
 
-def _spelling(name: object) -> object:
-    """Case and spacing do not matter, but in a name of few letters, as in the genotype Aa."""
-    if not isinstance(name, str) or len(set(filter(str.isalpha, name.casefold()))) < 3:
-        return name
-    return category(name.translate(_TYPED)) or name
+def _usable(roles: Roles, rows: Grouped, series: _Series, left_out: Counter[str]) -> np.ndarray:
+    """Which rows count. The others are added to `left_out`, by their first fault."""
+    numeric = roles.of("values", "weights")
+    places = series.places + ([] if series.weight is None else [series.weight])
+    faults = {f"no {' or '.join(roles.of('by'))}": ~rows.has_group}
+    faults |= {f"no {numeric[k]}": np.isnan(rows.numbers[:, k]) for k in places}
+    if rows.patients is not None:
+        faults[f"no {roles['patient']}"] = rows.patients == ""
+    if series.weight and numeric[places[0]] not in rows.bands:  # An empty band is still a band.
+        faults["a weight of 0"] = rows.numbers[:, series.weight] == 0
+    is_kept = np.ones(len(rows.numbers), bool)
+    for reason, is_faulty in faults.items():
+        left_out[reason] += int((is_faulty & is_kept).sum())
+        is_kept &= ~is_faulty
+    for k in places:
+        if numeric[k] not in rows.bands:
+            roles.table.refuse_codes(numeric[k], rows.numbers[is_kept, k])
+    return is_kept
+
+
+def _measures(roles: Roles, rows: Grouped, each: list[_Series], divisors: np.ndarray) -> ByName:
+    table, measures, patients, emptied = roles.table, ByName(), {}, []
+    left_out: Counter[str] = Counter()
+    usable = [_usable(roles, rows, series, left_out) for series in each]
+    for cells, members in rows.members.items():
+        for series, is_usable in zip(each, usable, strict=True):
+            name = parts if len(parts := cells + series.name) > 1 else parts[0]
+            own, scales = members[is_usable[members]], divisors[series.places]
+            points = rows.numbers[own[:, None], series.places]
+            weights = None if series.weight is None else rows.numbers[own, series.weight]
+            if not len(own) or (weights is not None and not weights.any()):
+                emptied.append(name)
+            elif bands := rows.bands.get(roles.columns["values"][series.places[0]]):
+                measures[name] = Histogram(
+                    bands.edges(points[:, 0], weights, name) / scales, weights
+                )
+            else:
+                measures[name] = Measure(points / scales, weights)
+            if rows.patients is not None:
+                patients[name] = rows.patients[own]
+    measures.patients = patients or None
+    reasons = ", ".join(f"{n:,} with {why}" for why, n in left_out.items() if n)
+    if not measures:
+        raise ValueError(f"{table.name} has no row to use: {reasons or 'it holds no mass'}")
+    whole = f"{len(rows.numbers) * len(each):,} {'values' if len(each) > 1 else 'rows'}"
+    notes = [f"left out {left_out.total():,} of {whole}: {reasons}"] if reasons else []
+    if emptied:
+        notes.append(f"No row is left of {some(emptied)}")
+    if notes:
+        table.notes.append(". ".join(notes))
+    return measures
 
 
 def _divisors(scales: ArrayLike | None, dim: int) -> np.ndarray:
@@ -180,32 +202,22 @@ def _divisors(scales: ArrayLike | None, dim: int) -> np.ndarray:
     return divisors
 
 
-def _natural(cells: tuple) -> list:
-    """Numbers by their size, and "ward 2" before "ward 10"."""
-
-    def key(text: str) -> tuple:
-        if (value := number(text)) is not None:
-            return 0, value, text
-        pieces = re.split(r"([0-9]+)", text.casefold())
-        return 1, [int(piece) if odd % 2 else piece for odd, piece in enumerate(pieces)], text
-
-    return [key(str(cell)) for cell in cells]
-
-
 def _doubts(measures: dict[Any, Measure], roles: Roles, divisors: np.ndarray) -> list[str]:
     notes = []
     # One row with a weight may stand for thousands.
-    if "weights" not in roles and (tiny := [name for name, m in measures.items() if len(m) < TINY]):
+    tiny = [name for name, measure in measures.items() if len(measure.observed) < TINY]
+    if tiny and "weights" not in roles:
         notes.append(
             f"{len(tiny):,} of {len(measures):,} groups have fewer than {TINY} rows, so their "
             f"distributions are mostly noise: {some(tiny)}"
         )
-    if unknown := [repr(name) for name in measures if any(map(is_missing, listed(name)))]:
+    groups = {name: listed(name)[: len(roles.of("by"))] for name in measures}
+    if unknown := [repr(name) for name, cells in groups.items() if any(map(is_missing, cells))]:
         notes.append(
             f"{some(unknown)} may stand for an unknown group, and was read as a name; "
             f"to leave it out, give missing={{{roles['by']!r}: [...]}} (--missing HEADING=...)"
         )
-    if len(divisors) > 1:
+    if next(iter(measures.values())).dim > 1:
         means = np.array([measure.mean for measure in measures.values()])
         within = [m.weights @ (m.points - m.mean) ** 2 for m in measures.values()]
         spreads = np.sqrt(np.mean(within, axis=0) + means.var(axis=0))

@@ -37,6 +37,12 @@ Headings = Any  # One or several. False: there is no such column. None: look for
 OR_MISSING = "if it stands for unknown, give it as missing= (--missing)"
 
 
+class NotANumber(ValueError):
+    """The column `heading` holds text."""
+
+    heading: str
+
+
 def listed(headings: Headings) -> list:
     if isinstance(headings, bool | None):
         return []
@@ -371,7 +377,7 @@ class Table:
         # In one piece, since thousands of columns are slow one by one.
         block[:, is_numeric] = own.loc[:, is_numeric].to_numpy(float, na_value=np.nan)
         for k in np.flatnonzero(~is_numeric).tolist():
-            block[:, k] = self._parsed(part, headings[k], headings, way_out)
+            block[:, k] = self.parsed(part, headings[k], headings, way_out)
         if self.options.replace or self.options.missing is not None:
             for k, heading in enumerate(headings):
                 given = block[:, k].copy()
@@ -383,9 +389,10 @@ class Table:
                 self.refuse(infinite, "is infinity; give a value, or none")
         return block
 
-    def _parsed(
-        self, part: pd.DataFrame, heading: str, peers: Sequence[str], way_out: str
+    def parsed(
+        self, part: pd.DataFrame, heading: str, peers: Sequence[str], way_out: str = ""
     ) -> np.ndarray:
+        """A column of text as floats. Its `peers` may show the decimal mark."""
         cells = self.text(part, heading)
         text = "\n".join(cells)
         mark = self.options.decimal or self._mark(part, heading, text, peers)
@@ -405,11 +412,13 @@ class Table:
                 self.refuse(part[heading][places == k], why)
             found = f"{self.where(part.index[(places == k).argmax()])}: {heading!r}"
             cell = short(cell)
-            raise ValueError(
+            error = NotANumber(
                 f"{found} is a column of numbers, but holds {cell!r}. Give it a value with "
                 f"replace={{{cell!r}: ...}} ({as_option('--replace', cell, '=...')}), or if "
                 f"there is none, missing=[{cell!r}] ({as_option('--missing', cell)}){way_out}"
             )
+            error.heading = heading
+            raise error
         return np.array(values, float)[places]
 
     def _mark(

@@ -9,6 +9,11 @@ Between weighted clouds of points:
 - `_distance`: W2, exact, entropic or sliced.
 - `_barycenter` chooses a method from `_barycenter_exact` or `_barycenter_iterative`.
 
+Statistics of measures on a line:
+
+- `_two_sample` compares two samples. `_permutation` is its test, and `_shift` its band.
+- `_embedding`: many measures, as rows for scikit-learn.
+
 A learner can skip `_inputs`, which checks what users give, and `_compiled`, three loops for Numba.
 ``__init__.pyi`` lists what other folders may use.
 """

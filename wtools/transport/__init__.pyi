@@ -14,6 +14,7 @@ from ._distance import dual_bound as dual_bound
 from ._distance import entropic_transport as entropic_transport
 from ._distance import exact_transport as exact_transport
 from ._distance import pairwise_distances as pairwise_distances
+from ._embedding import QuantileEmbedding as QuantileEmbedding
 from ._inputs import ByName as ByName
 from ._inputs import as_measures as as_measures
 from ._inputs import bins_of as bins_of
@@ -31,6 +32,7 @@ from ._inputs import positive as positive
 from ._inputs import sum_tolerance as sum_tolerance
 from ._line import transport_cost as transport_cost
 from ._line import transport_plan as transport_plan
+from ._measure import Histogram as Histogram
 from ._measure import Measure as Measure
 from ._measure import quantile_steps as quantile_steps
 from ._measure import variance as variance
@@ -45,3 +47,5 @@ from ._solvers import network_simplex as network_simplex
 from ._solvers import sinkhorn as sinkhorn
 from ._solvers import solve_lp as solve_lp
 from ._solvers import warn_not_converged as warn_not_converged
+from ._two_sample import TwoSample as TwoSample
+from ._two_sample import two_sample as two_sample

@@ -4,17 +4,18 @@ There is no mathematics here. Nor is pandas imported, or the closed forms would 
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wtools._arrays import as_array, precision_of
+from wtools._arrays import as_array, as_vector, precision_of
 from wtools._cells import number
 from wtools._messages import some, warn, warn_unused
-from wtools.transport._measure import Measure
+from wtools.transport._measure import Histogram, Measure, are_apart
 
 MAX_PLAN_GRADES = 5000  # One plan over this many grades takes 200 MB.
 
@@ -240,6 +241,8 @@ def _is_counted(values: Any) -> bool:
 class ByName(dict):
     """A dictionary that scikit-learn can split into folds, as it does an array of its values."""
 
+    patients: dict | None = None  # By the same names, the id of each observation.
+
     @property
     def shape(self) -> tuple[int]:
         return (len(self),)
@@ -273,7 +276,7 @@ def as_measures(
     """Many measures in any form, as a list.
 
     Histograms lie at `bins`; or else at another table's `headings`, or at their own if those are
-    numbers; or else at 0, 1, 2 and so on.
+    numbers or intervals; or else at 0, 1, 2 and so on. A bin with edges has its mass spread.
     """
     items = items_of(X)
     if _are_histograms(items):
@@ -302,22 +305,67 @@ def checked_measures(measures: list, dim: int | None = None) -> list[Measure]:
     return measures
 
 
+def on_a_line(sample: Any, name: str) -> Measure:
+    """A `Measure` on a line as it is, or a sample of numbers as one with a point for each."""
+    if not isinstance(sample, Measure):
+        return Measure(sample_values(sample, name))
+    if sample.dim != 1:
+        raise ValueError(f"{name} has points of {sample.dim} coordinates, and must lie on a line")
+    return sample
+
+
+def sample_values(sample: Any, name: str) -> np.ndarray:
+    """A flat array of finite numbers. The words of an ordered categorical give their ranks."""
+    kind: Any = getattr(sample, "dtype", None)
+    if getattr(kind, "ordered", False) and kind.categories.dtype.kind not in "iuf":
+        sample = np.r_[: len(kind.categories), np.nan][getattr(sample, "cat", sample).codes]
+    values = as_vector(np.where(sample.mask, np.nan, sample) if np.ma.is_masked(sample) else sample)
+    if values.ndim != 1:
+        raise ValueError(
+            f"{name} must be a list of numbers on a line, and has the shape {values.shape}; "
+            "if its points have several coordinates, give one at a time"
+        )
+    if not len(values):
+        raise ValueError(f"{name} is empty")
+    try:
+        if values.dtype.kind not in "biufO":
+            raise TypeError(f"its type is {values.dtype}")
+        values = values.astype(float, copy=False)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name} must hold numbers, or grades as an ordered categorical: {error}"
+        ) from None
+    if not (is_finite := np.isfinite(values)).all():
+        raise ValueError(
+            f"{name} has {(~is_finite).sum():,} NaN or infinite values, the first at position "
+            f"{is_finite.argmin()}; leave them out"
+        )
+    return values
+
+
 def _are_histograms(items: list) -> bool:
     return bool(items) and as_array(items[0]).ndim == 1
 
 
-def heading_positions(X: Any) -> list[float] | None:
-    """A table's headings, if each is a number or an interval from ``pd.cut``."""
-    middles = [getattr(heading, "mid", heading) for heading in getattr(X, "columns", ())]
-    found = [x if isinstance(x, float) else number(str(x).strip(), ".") for x in middles]
+def heading_positions(X: Any) -> list | None:
+    """A table's headings, if each is a number; or their ends, if intervals from ``pd.cut``."""
+    headings = getattr(X, "columns", ())
+    found = [x if isinstance(x, float) else number(str(x).strip(), ".") for x in headings]
     positions = [float(x) for x in found if x is not None]
-    return positions if found and len(positions) == len(found) else None
+    return positions if found and len(positions) == len(found) else interval_ends(headings)
+
+
+def interval_ends(bins: Any) -> list[tuple[float, float]] | None:
+    if np.ndim(bins) != 1 or not all(isinstance(getattr(x, "mid", None), float) for x in bins):
+        return None
+    return [(float(each.left), float(each.right)) for each in bins] or None
 
 
 def bins_of(X: Any) -> list:
     """What a table or a list of histograms calls its bins. A list of measures has none."""
     if hasattr(X, "columns"):
-        return heading_positions(X) or list(X.columns)
+        places = heading_positions(X)
+        return [float(np.mean(place)) for place in places] if places else list(X.columns)
     return list(range(len(X[0]))) if _are_histograms(X) else []
 
 
@@ -342,10 +390,10 @@ def _from_histograms(rows: list, bins: ArrayLike | None, headings: list | None) 
             f"histograms of one length; {samples}"
         )
     if bins is not None:
-        positions, measures = _positions(bins, lengths[0]), []
+        measure_of, measures = _placing(bins, lengths[0]), []
         for index, row in enumerate(in_grade_order(X=rows)[0]):
             try:
-                measures.append(Measure(positions, row))
+                measures.append(measure_of(row))
             except ValueError as error:
                 raise ValueError(f"X[{index}] is no histogram: {error}") from None
         return measures
@@ -358,19 +406,28 @@ def _from_histograms(rows: list, bins: ArrayLike | None, headings: list | None) 
         ) from None
     if headings and not np.isfinite(headings).all():
         raise ValueError("a column's heading is open-ended or NaN; give the positions as bins=")
+    if headings and np.ndim(headings) == 2:
+        return list(map(_spreading(headings), histograms))
     return [Measure(headings or np.arange(len(row)), row) for row in histograms]
 
 
-def _positions(bins: ArrayLike, n_bins: int) -> np.ndarray:
+def _placing(bins: ArrayLike, n_bins: int) -> Callable[[ArrayLike], Measure]:
+    """What makes a measure of a histogram with these positions, edges or intervals."""
     try:
-        positions = Measure(getattr(bins, "mid", bins)).points  # Intervals, from pd.cut.
+        positions = Measure((ends := interval_ends(bins)) or bins).points
     except (TypeError, ValueError) as error:
         raise ValueError(f"bins must be the bins' positions, as finite numbers: {error}") from None
     if positions.shape == (n_bins + 1, 1) and (np.diff(positions, axis=0) > 0).all():
-        return (positions[1:] + positions[:-1]) / 2
+        return _spreading(np.hstack([positions[:-1], positions[1:]]))
     if len(positions) != n_bins:
         raise ValueError(
             f"bins has {len(positions)} entries, and the histograms have {n_bins} bins; give "
             f"{n_bins} positions, or {n_bins + 1} rising edges"
         )
-    return positions
+    return _spreading(ends) if ends else partial(Measure, positions)
+
+
+def _spreading(ends: ArrayLike) -> Callable[[ArrayLike], Measure]:
+    if not are_apart(bins := np.array(ends)):
+        raise ValueError(f"the bins overlap: {some(bins.tolist(), 8)}")
+    return partial(Histogram, bins)

@@ -52,7 +52,8 @@ def transport_cost(s: ArrayLike, t: ArrayLike, cost: CostLike) -> np.ndarray:
     if shape == "linear":
         return np.abs(np.cumsum(s - t, -1)[..., :-1]) @ np.diff(f)
     if shape == "convex":
-        return _monotone_cost(s, t, f)
+        i, j, masses = monotone_pieces(s.cumsum(-1), t.cumsum(-1))
+        return (masses * f[np.abs(i - j)]).sum(-1)
     if shape == "step":
         return f[1] / 2 * np.abs(s - t).sum(-1)
     check_plan_size(n)
@@ -105,13 +106,17 @@ def _has_many_plans(s: np.ndarray, t: np.ndarray) -> np.ndarray:
     return (np.count_nonzero(s, axis=-1) > 1) & (np.count_nonzero(t, axis=-1) > 1)
 
 
-def _monotone_cost(s: np.ndarray, t: np.ndarray, f: np.ndarray) -> np.ndarray:
-    """Integrate f of the gap between the quantile functions, which are step functions."""
-    cuts = np.concatenate([s[..., :-1].cumsum(-1), t[..., :-1].cumsum(-1)], -1)
+def monotone_pieces(S: np.ndarray, T: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The monotone coupling of two CDFs as a list of moves: from i, to j, and their masses.
+
+    Each move is a range of levels on which both quantile functions are constant.
+    """
+    cuts = np.concatenate([np.zeros_like(S[..., :1]), S[..., :-1], T[..., :-1]], -1)
     order = cuts.argsort(-1, kind="stable")
-    offset = np.where(order < s.shape[-1] - 1, 1, -1).cumsum(-1)[..., :-1]
-    cuts = np.take_along_axis(cuts, order, -1)
-    return (_mass_between(cuts[..., :-1], cuts[..., 1:]) * f[np.abs(offset)]).sum(-1)
+    j = (order >= S.shape[-1]).cumsum(-1)
+    starts = np.take_along_axis(cuts, order, -1)
+    ends = np.concatenate([starts[..., 1:], np.ones_like(S[..., :1])], -1)
+    return np.arange(cuts.shape[-1]) - j, j, _mass_between(starts, ends)
 
 
 def _monotone_plan(s: np.ndarray, t: np.ndarray) -> np.ndarray:

@@ -8,6 +8,9 @@ from numpy.typing import ArrayLike
 from wtools._arrays import as_array, as_vector
 from wtools._messages import some
 
+# The levels at which every histogram is cut into slices.
+_CUTS, _SLICE = np.linspace(0, 1, 201, retstep=True)
+
 
 class Measure:
     r"""A discrete probability measure: weights :math:`w_i` that sum to 1, on points :math:`x_i`.
@@ -19,7 +22,8 @@ class Measure:
     points : array of shape (n, dim), or (n,) for points on a line
         Kept as `points`, a read-only array of shape (n, dim).
     weights : array of shape (n,), optional
-        Non-negative masses or counts; equal if left out. Kept as `weights`, divided by their sum.
+        Non-negative masses or counts; equal if left out. Kept as `weights`, divided by their sum,
+        which is kept as `total`.
 
     References
     ----------
@@ -35,12 +39,18 @@ class Measure:
     Measure(2 points in 2-D)
     """
 
-    __slots__ = ("points", "weights")
+    __slots__ = ("points", "total", "weights")
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         self.points = _checked_points(points)
-        self.weights = _checked_weights(weights, len(self.points))
+        masses = _checked_weights(weights, len(self.points))
+        self.total = float(masses.sum())
+        self.weights = masses / self.total
         self.points.flags.writeable = self.weights.flags.writeable = False
+
+    def __setstate__(self, state: tuple[None, dict]) -> None:
+        for name, value in ({"total": 1.0} | state[1]).items():  # Earlier pickles have no total.
+            setattr(self, name, value)
 
     @classmethod
     def from_image(cls, image: ArrayLike) -> Self:
@@ -69,6 +79,11 @@ class Measure:
         """The centre of mass, of shape (dim,)."""
         return self.weights @ self.points
 
+    @property
+    def observed(self) -> "Measure":
+        """Itself; but if its mass was spread within bins or bands, the counts at their middles."""
+        return self
+
     def quantile(self, levels: ArrayLike) -> np.ndarray:
         """On a line, the least point that has at least each share of the mass at or below it.
 
@@ -78,17 +93,60 @@ class Measure:
         """
         if self.dim != 1:
             raise ValueError(f"only a measure on a line has quantiles, and this is {self.dim}-D")
-        shares, held = as_array(levels, float), with_mass(self)
+        shares = as_array(levels, float)
         if not ((shares >= 0) & (shares <= 1)).all():
             raise ValueError(f"levels must lie between 0 and 1, got {some(shares.ravel())}")
+        return self._quantile(shares)
+
+    def _quantile(self, levels: np.ndarray) -> np.ndarray:
+        held = with_mass(self)
         (values,), (ends,) = quantile_steps(held.points.T, held.weights)
-        return values[ends.searchsorted(shares - 1e-12)]
+        return values[ends.searchsorted(levels - 1e-12)]
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __repr__(self) -> str:
         return f"Measure({len(self)} points in {self.dim}-D)"
+
+
+class Histogram(Measure):
+    """A measure on a line that spreads each weight evenly over its bin, a row (low, high).
+
+    Its quantiles are exact. Its points are the means of slices of at most 0.5% of the mass. They
+    are cut at the bins' edges, and at levels that all histograms share, so that points pair up
+    with points. At fixed places in each bin, they would make a little mass go a long way.
+    """
+
+    __slots__ = ("_ends", "_observed", "bins")
+
+    def __init__(self, bins: np.ndarray, weights: ArrayLike | None = None) -> None:
+        self._observed = rows = Measure(bins.mean(axis=1), weights)
+        _, firsts, places = np.unique(rows.points[:, 0], return_index=True, return_inverse=True)
+        masses = np.bincount(places, rows.weights)
+        self.bins, ends = bins[firsts[masses > 0]], masses[masses > 0].cumsum()
+        self._ends = np.append(0, ends / ends[-1])
+        # Where the mass is thin, a slice would be wide, so it is cut at even steps too.
+        steps = np.linspace(self.bins[0, 0], self.bins[-1, 1], 101)
+        levels = np.interp(steps, self.bins.ravel(), self._ends.repeat(2)[1:-1])
+        cuts = np.unique(np.r_[_CUTS, self._ends, levels[1:][np.diff(levels) < _SLICE]])
+        super().__init__(self._quantile((cuts[:-1] + cuts[1:]) / 2), np.diff(cuts))
+
+    @property
+    def observed(self) -> Measure:
+        return self._observed
+
+    def _quantile(self, levels: np.ndarray) -> np.ndarray:
+        places = self._ends[1:].searchsorted(levels - 1e-12)
+        start, end = self._ends[places], self._ends[places + 1]
+        low, high = self.bins[places, 0], self.bins[places, 1]
+        return low + (high - low) * np.minimum((levels - start) / (end - start), 1)
+
+
+def are_apart(bins: np.ndarray) -> bool:
+    """Whether no two different bins overlap by more than rounding."""
+    lows, highs = np.unique(bins, axis=0).T
+    return bool((highs[:-1] - lows[1:] <= 1e-9 * (highs - lows)[1:]).all())
 
 
 def _checked_points(points: ArrayLike) -> np.ndarray:
@@ -104,7 +162,7 @@ def _checked_points(points: ArrayLike) -> np.ndarray:
 
 def _checked_weights(weights: ArrayLike | None, n_points: int) -> np.ndarray:
     if weights is None:
-        return np.full(n_points, 1 / n_points)
+        return np.ones(n_points)
     array = as_vector(weights, float)
     if array.ndim != 1:
         raise ValueError(f"weights must be a flat list, one a point, got shape {array.shape}")
@@ -116,7 +174,7 @@ def _checked_weights(weights: ArrayLike | None, n_points: int) -> np.ndarray:
         raise ValueError(f"weight {array.argmin()} is negative: {array.min():g}")
     if not array.any():
         raise ValueError("weights are all zero, so there is no mass to move")
-    return array / array.sum()
+    return array
 
 
 def variance(measure: Measure) -> float:
