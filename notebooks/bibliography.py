@@ -37,6 +37,9 @@
 # - **Benamou et al. (2015).** J.-D. Benamou, G. Carlier, M. Cuturi, L. Nenna and G. Peyré,
 #   "Iterative Bregman projections for regularized transportation problems", SIAM Journal on
 #   Scientific Computing 37(2), A1111–A1138.
+# - **Bigot et al. (2017).** J. Bigot, R. Gouet, T. Klein and A. López, "Geodesic PCA in the
+#   Wasserstein space by convex PCA", Annales de l'Institut Henri Poincaré, Probabilités et
+#   Statistiques 53(1), 1–26.
 # - **Birkhoff (1946).** G. Birkhoff, "Tres observaciones sobre el algebra lineal", Universidad
 #   Nacional de Tucumán, Revista, Serie A 5, 147–151.
 # - **Bonneel et al. (2011).** N. Bonneel, M. van de Panne, S. Paris and W. Heidrich, "Displacement
@@ -81,6 +84,8 @@
 #   detection", IEEE Conference on Computer Vision and Pattern Recognition, vol. 1, 886–893.
 # - **Demšar (2006).** J. Demšar, "Statistical comparisons of classifiers over multiple data sets",
 #   Journal of Machine Learning Research 7, 1–30.
+# - **Doksum (1974).** K. Doksum, "Empirical probability plots and statistical inference for
+#   nonlinear models in the two-sample case", The Annals of Statistics 2(2), 267–277.
 # - **Dong et al. (2020).** E. Dong, H. Du and L. Gardner, "An interactive web-based dashboard to
 #   track COVID-19 in real time", The Lancet Infectious Diseases 20(5), 533–534.
 # - **Dunn (1961).** O. J. Dunn, "Multiple comparisons among means", Journal of the American
@@ -92,6 +97,8 @@
 # - **Fay and Feuer (1997).** M. P. Fay and E. J. Feuer, "Confidence intervals for directly
 #   standardized rates: a method based on the gamma distribution", Statistics in Medicine 16(7),
 #   791–801.
+# - **Fay et al. (2015).** M. P. Fay, M. A. Proschan and E. Brittain, "Combining one-sample
+#   confidence procedures for inference in the two-sample case", Biometrics 71, 146–156.
 # - **Feydy et al. (2019).** J. Feydy, T. Séjourné, F.-X. Vialard, S. Amari, A. Trouvé and G. Peyré,
 #   "Interpolating between optimal transport and MMD using Sinkhorn divergences", International
 #   Conference on Artificial Intelligence and Statistics (AISTATS) 22, 2681–2690.
@@ -140,6 +147,8 @@
 #   distribution", Annals of Statistics 3(5), 1163–1174.
 # - **Hoffman (1963).** A. J. Hoffman, "On simple linear programming problems", Convexity,
 #   Proceedings of Symposia in Pure Mathematics 7, American Mathematical Society, 317–327.
+# - **Holm (1979).** S. Holm, "A simple sequentially rejective multiple test procedure",
+#   Scandinavian Journal of Statistics 6(2), 65–70.
 # - **Hou et al. (2016).** L. Hou, C.-P. Yu and D. Samaras, "Squared earth mover's distance-based
 #   loss for training deep neural networks", arXiv:1611.05916.
 # - **Huber (1964).** P. J. Huber, "Robust estimation of a location parameter", Annals of
@@ -201,6 +210,8 @@
 # - **Pawłowska et al. (2024).** A. Pawłowska, A. Ćwierz-Pieńkowska, A. Domalik, D. Jaguś, P.
 #   Kasprzak, R. Matkowski, Ł. Fura, A. Nowicki and N. Zolek, "Curated benchmark dataset for
 #   ultrasound based breast lesion analysis", Scientific Data 11, 148.
+# - **Petersen and Müller (2019).** A. Petersen and H.-G. Müller, "Fréchet regression for random
+#   objects with Euclidean predictors", The Annals of Statistics 47(2), 691–719.
 # - **Peterson and Harrell (1990).** B. Peterson and F. E. Harrell, "Partial proportional odds
 #   models for ordinal response variables", Applied Statistics 39(2), 205–217.
 # - **Peyré and Cuturi (2019).** G. Peyré and M. Cuturi, "Computational optimal transport",
@@ -228,6 +239,7 @@
 # - **Rowland et al. (2019).** M. Rowland, J. Hron, Y. Tang, K. Choromanski, T. Sarlós and A.
 #   Weller, "Orthogonal estimation of Wasserstein distances", 22nd International Conference on
 #   Artificial Intelligence and Statistics, PMLR 89, 186–195.
+# - **Rubin (1981).** D. B. Rubin, "The Bayesian bootstrap", The Annals of Statistics 9(1), 130–134.
 # - **Rubner et al. (2000).** Y. Rubner, C. Tomasi and L. J. Guibas, "The earth mover's distance as
 #   a metric for image retrieval", International Journal of Computer Vision 40(2), 99–121.
 # - **Sadinle et al. (2019).** M. Sadinle, J. Lei and L. Wasserman, "Least ambiguous set-valued
@@ -236,6 +248,9 @@
 # - **Saerens et al. (2002).** M. Saerens, P. Latinne and C. Decaestecker, "Adjusting the outputs of
 #   a classifier to new a priori probabilities: a simple procedure", Neural Computation 14(1),
 #   21–41.
+# - **Schefzik et al. (2021).** R. Schefzik, J. Flesch and A. Goncalves, "Fast identification of
+#   differential distributions in single-cell RNA-sequencing data with waddR", Bioinformatics 37,
+#   3204–3211.
 # - **Schmitzer (2019).** B. Schmitzer, "Stabilized sparse scaling algorithms for entropy
 #   regularized transport problems", SIAM Journal on Scientific Computing 41(3), A1443–A1481.
 # - **Sebastian et al. (2004).** T. B. Sebastian, P. N. Klein and B. B. Kimia, "Recognition of
@@ -272,6 +287,8 @@
 #   and NP receiver operating characteristics", Science Advances 4(2), eaao1659.
 # - **Topkis (1978).** D. M. Topkis, "Minimizing a submodular function on a lattice", Operations
 #   Research 26(2), 305–321.
+# - **United Nations (2019).** United Nations, Department of Economic and Social Affairs, Population
+#   Division, "World Population Prospects 2019".
 # - **Vallender (1974).** S. S. Vallender, "Calculation of the Wasserstein distance between
 #   probability distributions on the line", Theory of Probability and Its Applications 18(4),
 #   784–786.

@@ -25,6 +25,17 @@ def clustering():
         Image.fromarray(mask).save(f"silhouettes/{number}.png")
 
 
+def distributions():
+    rng, ids = np.random.default_rng(0), np.arange(120).repeat(2)
+    waits = rng.gamma(4, 5, 120)[ids] * np.where(ids % 2, 0.7, 1) + rng.gamma(2, 2, 240)
+    trial = {"id": ids, "arm": np.where(ids % 2, "drug", "placebo"), "wait": waits.round(1)}
+    pd.DataFrame(trial).assign(pain=rng.integers(5, size=240)).to_csv("trial.csv", index=False)
+    ids = np.arange(45).repeat(48)
+    readings = rng.normal(120, (15 + 6 * (np.arange(45) % 3) + rng.normal(0, 3, 45))[ids]).round()
+    days = {"patient": ids, "stage": ids % 3, "glucose": readings}
+    pd.DataFrame(days).to_csv("glucose.csv", index=False)
+
+
 def sites():
     rng = np.random.default_rng(0)
     towns = pd.DataFrame(rng.normal([50, 10], 0.5, (20, 2)).round(3), columns=["lat", "lon"])
@@ -59,6 +70,13 @@ def own_data():
     numbers.assign(pain=words[ranks]).to_excel("pain.xlsx", index=False)
     numbers.assign(shop=ranks, sold=rng.integers(1, 6, n)).to_csv("counts.csv.gz", index=False)
     numbers.assign(lat=ranks, long=10, ozone=4 * numbers["ozone"]).to_csv("air.csv", index=False)
+    ages = {
+        "country": ["A"] * 3,
+        "age": ["0-4", "5-9", "10+"],
+        "1950": [9, 8, 1],
+        "2020": [7, 9, 1],
+    }
+    pd.DataFrame(ages).to_csv("ages.csv", index=False)
     shares = pd.DataFrame(rng.dirichlet(np.ones(3), n)).add_prefix("p")
     shares.assign(truth=ranks).to_csv("predictions.csv", index=False)
 

@@ -12,6 +12,7 @@ bootstrap covers it, for normal samples of 100 and 100.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,7 @@ DESIGNS = {
     "five grades, 5,000 and 5,000": Design((5000, 5000), GRADES),
     "rounded, 500 and 500": Design((500, 500), (lambda z: (5 * z).round(),) * 2),
     "10 and 10 patients, 1 to 8 rows": Design((10, 10), rows=SOME, correlation=0.6),
+    "8 and 8 patients, 50 rows": Design((8, 8), rows=(range(50, 51),) * 2, correlation=0.8),
     "60 and 150 patients, 1 to 8 rows": Design((60, 150), rows=SOME, correlation=0.6),
     "five grades, 200 and 200 patients": Design((200, 200), GRADES, SOME, 0.6),
     "300 pairs": Design((300, 300), correlation=0.9, n_pairs=300),
@@ -115,12 +117,28 @@ def simulated(design: Design) -> dict[str, float]:
     pointwise = 2 * 1.96 * medians.std()
     row = pd.DataFrame(tests).mean().to_dict() | {
         "coverage": holds.mean(),
-        "percentiles_bounded": np.median(bounded),
+        "bounded": np.median(bounded),
     }
     return row | {"width": np.median(widths) / pointwise if len(set(medians)) > 99 else np.nan}
 
 
+def bootstrapped(distance: float) -> dict[str, float]:
+    rng, estimates, covered = np.random.default_rng(0), [], []
+    for _ in range(N_BANDS):
+        a, b = rng.normal(size=100), rng.normal(distance, size=100)
+        estimates.append(stats.wasserstein_distance(a, b))
+        a, b = (np.sort(rng.choice(each, (999, 100))) for each in (a, b))
+        low, high = np.quantile(np.abs(a - b).mean(axis=1), [0.025, 0.975])
+        covered.append(low <= distance <= high)
+    return {"distance": distance, "estimate": np.mean(estimates), "coverage": np.mean(covered)}
+
+
 if __name__ == "__main__":
     rows = Parallel(2, verbose=10)(map(delayed(simulated), DESIGNS.values()))
-    table = pd.DataFrame(rows, pd.Index(DESIGNS, name="design"))
-    print(table.round(3).to_string())
+    tables = {
+        "level": pd.DataFrame(rows, pd.Index(DESIGNS, name="design")).reset_index(),
+        "bootstrap": pd.DataFrame(map(bootstrapped, (0, 0.1, 0.2, 0.5, 1))),
+    }
+    for name, table in tables.items():
+        table.to_csv(Path(__file__).with_name(f"{name}.csv"), index=False, float_format="%.4f")
+        print(table.round(3).to_string(index=False))

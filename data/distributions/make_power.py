@@ -4,8 +4,11 @@ Each repeat draws n values from each of two real groups, with replacement. Every
 samples, and its p-value from 199 permutations, so ties cost none of them its level. A pilot picks
 each pair's n, as that at which the tests' mean power is nearest to a half. The pairs were listed
 before any was run. An error is the half-width of a 95% interval, for the difference from W1.
+
+paired.csv is the same for countries that are seen twice, beside SciPy's usual paired tests.
 """
 
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -74,7 +77,8 @@ def check_rivals() -> None:
         "energy": stats.energy_distance,
     }
     for name, ours in rivals(values, is_a).items():
-        expected = [theirs[name](values[row], values[~row]) for row in is_a]
+        with warnings.catch_warnings(action="ignore"):  # Of p-values, which are not used.
+            expected = [theirs[name](values[row], values[~row]) for row in is_a]
         assert np.corrcoef(ours, expected)[0, 1] > 1 - 1e-9, name
 
 
@@ -103,8 +107,27 @@ def powers(name: str, *given: np.ndarray) -> pd.DataFrame:
     )
 
 
+def paired(column: str, years: tuple[int, int], n: int, world: pd.DataFrame) -> dict:
+    rng, rows, ids = np.random.default_rng(1), [], np.arange(n)
+    before, after = (world[column].xs(year, level="year").to_numpy() for year in years)
+    for drawn in rng.integers(len(before), size=(N_REPEATS, n)):
+        a, b = before[drawn], after[drawn]
+        options = {"patients": (ids, ids), "n_permutations": N_PERMUTATIONS, "random_state": rng}
+        tests = wt.two_sample(a, b, **options), stats.ttest_rel(a, b), stats.wilcoxon(a, b)
+        rows.append([test.pvalue <= 0.05 for test in tests])
+    found = dict(zip(["W1", "t", "Wilcoxon"], np.mean(rows, axis=0), strict=True))
+    return {"pair": f"{column}, {years[0]} and {years[1]}", "n": n} | found
+
+
 if __name__ == "__main__":
     check_rivals()
+    world = wt.datasets.population(stand_in=False)
+    twice = pd.DataFrame(
+        paired(column, years, 20, world)
+        for column in ("fertility", "life_expectancy")
+        for years in ((2015, 2020), (2000, 2020))
+    )
+    twice.to_csv(Path(__file__).with_name("paired.csv"), index=False, float_format="%.4f")
     table = pd.concat(Parallel(2)(delayed(powers)(*pair) for pair in pairs()))
     table.to_csv(Path(__file__).with_name("power.csv"), index=False, float_format="%.4f")
     wide = table.pivot(index=["pair", "n"], columns="test", values="power")

@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 import wtools as wt
+from tests import manual_files
 
 pytestmark = pytest.mark.slow
 
@@ -42,6 +43,7 @@ def scans(folder, prefix, grades, count):
 @pytest.fixture(autouse=True)
 def _files_of_both_pages(wtools, cache):
     scans("scans", "x", [0, 1, 2], 24).to_excel("grades.xlsx", index=False)
+    manual_files.distributions()
     waits = np.tile(range(5), 10) + np.repeat(np.arange(10) ** 2, 5)
     pd.DataFrame({"clinic": sorted("abcdefghij" * 5), "wait": waits}).to_csv("visits.csv")
     for name in "cases.csv", "04-01-2020.csv":
@@ -58,7 +60,7 @@ def test_the_readmes_commands_go_from_a_table_to_referrals_and_on(wtools, clinic
         *(wtools(*each) for each in commands_of("README.md")), strict=True
     )
 
-    assert statuses == (0,) * 6 and errors[:3] == ("",) * 3, errors
+    assert statuses == (0,) * 7 and errors[:3] == ("",) * 3, errors
     assert "With 95% confidence" in outputs[2]
     scores = pd.read_csv("wtools-evaluate/scores.csv", index_col="score")
     rows = pd.read_csv("wtools-evaluate/predictions.csv")
@@ -73,6 +75,7 @@ def test_the_readmes_commands_go_from_a_table_to_referrals_and_on(wtools, clinic
     assert referrals["refer"][new["stage"] == "severe"].mean() > 0.95
     assert referrals["refer"][new["stage"] == "none"].mean() < 0.2
     assert pd.read_csv("wtools-grade/table.csv")["method"].tolist() == ["ce", "recommended"]
+    assert pd.read_csv("wtools-two-sample/tests.csv")["value"].tolist() == ["wait", "pain"]
     assert len(pd.read_csv("wtools-cluster/clusters.csv")) == 4
     assert len(pd.read_csv("wtools-sites/sites.csv")) == 7
 

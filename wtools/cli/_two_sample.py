@@ -23,6 +23,7 @@ from wtools.cli._output import add_output, new_figure, output_folder, tables
 if TYPE_CHECKING:
     import pandas as pd
 
+_COUNTS = ("n_reference", "n_group", "patients_reference", "patients_group")
 _FOUND = ("distance", "chance", "pvalue", "location", "spread", "shape", "test")
 
 
@@ -66,9 +67,8 @@ def two_sample(options: argparse.Namespace) -> None:
             for key in progress_bar(keys, "testing", not options.quiet)
         ]
         index = pd.MultiIndex.from_tuples(keys, names=["value", "reference", "group"])
-        tests = pd.DataFrame([each.sizes for each in results], index, ["n_reference", "n_group"])
-        tests[list(_FOUND)] = [[getattr(each, name) for name in _FOUND] for each in results]
-        tests.insert(5, "holm", _holm(tests["pvalue"]))
+        tests = pd.DataFrame(list(map(_row, results)), index)
+        tests.insert(tests.columns.get_loc("pvalue") + 1, "holm", _holm(tests["pvalue"]))
         shifts, sentences = {}, []
         for row, key in enumerate(progress_bar(keys, "drawing", not options.quiet)):
             result, figure = results[row], new_figure()
@@ -132,6 +132,11 @@ def _compared(options: argparse.Namespace, samples: Any, value: str, a: str, b: 
         )
     except ValueError as error:
         raise ValueError(f"in {value!r}, {error}") from error
+
+
+def _row(result: Any) -> dict[str, Any]:
+    counts = dict(zip(_COUNTS, result.sizes + (result.n_patients or ()), strict=False))
+    return counts | {name: getattr(result, name) for name in _FOUND}
 
 
 def _holm(pvalues: "pd.Series") -> "pd.Series":
