@@ -66,3 +66,16 @@ def test_without_k_it_shows_the_choice(wtools, visits):
     assert pd.read_csv("out/choice.csv").k.tolist() == [2, 3, 4, 5]
     assert "has the columns 'cluster', '$wait^$'" in wtools(*TABLE)[2]
     assert "--filled is for silhouettes" in wtools(*TABLE, "--filled")[2]
+
+
+@pytest.mark.slow
+def test_bands_with_a_column_for_each_year(wtools):
+    rows = "column,age,1950,2020\nA,0-4,9,1\nA,5-9,1,9\nB,0-4,9,1\nB,5-9,1,9\n"
+    Path("ages.csv").write_text(rows, "utf-8")
+    options = "ages.csv", "--by", "column", "--values", "age", "-k", 2, "-o", "out"
+    assert wtools("cluster", "--weights", "1950,2020", *options)[::2] == (0, "")
+    members = pd.read_csv("out/members.csv").set_index(["column (given)", "column"])
+    assert members["rows"].tolist() == [2] * 4
+    assert members.cluster["A", 1950] == members.cluster["B", 1950] != members.cluster["A", 2020]
+    medians = pd.read_csv("out/centres.csv").query("level == 0.5")["age"]
+    assert sorted(medians) == pytest.approx([25 / 9, 65 / 9], abs=0.02)

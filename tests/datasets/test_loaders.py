@@ -182,3 +182,45 @@ def test_generated_shapes_are_labelled_so_seeded_and_whole():
 def test_bad_options_for_generated_shapes(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         wt.datasets.synthetic_shapes(**options)
+
+
+@pytest.mark.slow
+def test_without_its_tables_the_population_is_synthetic_and_says_so(cache):
+    with pytest.warns(UserWarning, match="These are synthetic countries"):
+        world = wt.datasets.population()
+    assert set(world["source"]) == {"synthetic"} and world.index[0] == ("Synthetic 1", 1950)
+    means = [measure.mean[0] for measure in world["ages"]]
+    assert spearmanr(means, world["fertility"])[0] < -0.8
+    with pytest.raises(wt.datasets.DataNotFound, match="population"):
+        wt.datasets.population(stand_in=False)
+
+
+def test_the_population_has_countries_only_and_both_sexes(cache, tmp_path, monkeypatch):
+    """Synthetic tables in the UN's form: Land is a country, and World is not."""
+    monkeypatch.setenv("WTOOLS_DATA", str(tmp_path))
+    (folder := tmp_path / "population").mkdir()
+    years = range(1950, 2021, 5)
+    periods = [f"{year}-{year + 5}" for year in years[:-1]]
+    places = pd.DataFrame({"country_code": [900, 4], "name": ["World", "Land"]})
+    ages = pd.DataFrame({"age": [f"{age}-{age + 4}" for age in range(0, 100, 5)] + ["100+"]})
+    people, lives = (
+        places.merge(ages, "cross"),
+        places.merge(pd.DataFrame({"age": range(22)}), "cross"),
+    )
+    tables = {
+        "UNlocations": places.assign(location_type=[0, 4]),
+        "tfr": places.assign(**{period: k for k, period in enumerate(periods)}),
+    }
+    for sex, band, count, rate in ("F", "0-4", 3, 0.1), ("M", "100+", 1, 0.3):
+        tables[f"pop{sex}"] = people.assign(**{str(y): count * (people.age == band) for y in years})
+        tables[f"mx{sex}"] = lives.assign(**dict.fromkeys(periods, rate))
+        tables[f"e0{sex}"] = places.assign(**dict.fromkeys(periods, 100 * rate))
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.txt", sep="\t", index=False)
+    world = wt.datasets.population()
+    assert list(world.index) == [("Land", year) for year in years]
+    assert world["fertility"].tolist() == [0, *range(14)]
+    ages, deaths, _, life, source = world.loc["Land", 2020]
+    assert (ages.mean[0], life, source) == (pytest.approx(27.5), 20, "United Nations, 2019")
+    assert deaths.quantile(1 - (np.exp(-0.5) + np.exp(-1.5)) / 2) == pytest.approx(5)
+    assert wt.datasets.population("male").at[("Land", 1950), "ages"].mean == pytest.approx([102.5])

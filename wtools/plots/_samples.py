@@ -1,5 +1,7 @@
 """Two samples: their shift function, and their distributions."""
 
+from textwrap import fill
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -8,6 +10,7 @@ from wtools._drawing import COLOURS
 from wtools.transport import TwoSample
 
 _LEVELS = (np.arange(1000) + 0.5) / 1000
+_WIDTH = 36  # The characters that fit along the y axis.
 
 
 def shift_function(result: TwoSample, ax: Axes | None = None) -> Axes:
@@ -35,7 +38,7 @@ def shift_function(result: TwoSample, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=COLOURS["neutral"], lw=1, ls="--")
     ax.stairs(table["shift"], edges, baseline=None, color=colour, lw=2)
     ax.set(xlim=(0, 1), ylim=(bottom, top), xlabel="quantile level")
-    ax.set_ylabel(" − ".join(result.names[::-1]), parse_math=False, wrap=True)
+    ax.set_ylabel(fill(" − ".join(result.names[::-1]), _WIDTH), parse_math=False)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0)
     return ax
 
@@ -54,6 +57,6 @@ def compared_samples(figure: Figure, result: TwoSample, *, value: str = "value")
     for text in left.legend(lines, labels, loc="upper left").get_texts():
         text.set_parse_math(False)
     left.set(xlim=(0, 1), xlabel="quantile level")
-    left.set_ylabel(value, parse_math=False, wrap=True)
+    left.set_ylabel(fill(value, _WIDTH), parse_math=False)
     shift_function(result, right)
     figure.suptitle(f"{value}: quantile functions, and the shift between them", parse_math=False)
