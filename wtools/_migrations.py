@@ -49,7 +49,7 @@ MIGRATIONS: dict[str, dict[int, Callable[[Settings], Settings]]] = {
     },
     "clustering": {
         1: _unchanged,  # 2 puts bins at their headings, and the names in a private file.
-        2: _unchanged,  # 3 adds "_spreads", without which a bin's mass lies at its middle.
+        2: _unchanged,  # 3 adds intervals, and "_spreads". Without it, mass is at bins' middles.
     },
 }
 FORMAT_VERSIONS = {kind: len(steps) + 1 for kind, steps in MIGRATIONS.items()}

@@ -62,7 +62,21 @@ def test_ids_that_repeat_are_the_patients_unless_waived(wtools, trial):
     _, out, err = wtools(*COMMAND, *options)
     assert "n = 16 in 8 patients" in out and "'id' repeats" in err
     _, out, err = wtools(*COMMAND, *options, "--no-patient")
-    assert "(n = 16)" in out and not err
+    assert "(n = 16)" in out and "repeats" not in err
+    trial.rename(columns={"id": "mouse"}).to_csv("trial.csv", index=False)
+    assert "Each row was taken for a patient of its own" in wtools(*COMMAND, *options)[1]
+
+
+def test_a_sheet_with_an_empty_column_and_a_summary_of_each_arm(wtools, trial):
+    arms = trial.query("arm != '=$a^$'")[["id", "arm", "wait"]]
+    summary = arms.groupby("arm")["wait"].agg(Total="sum", Mean="mean", SD="std").reset_index()
+    sheet = pd.concat([arms, summary.melt("arm", var_name="id", value_name="wait")])
+    sheet.to_excel("trial.xlsx", index=False, startcol=1)
+    arms.to_csv("trial.csv", index=False)
+    options = "--by", "arm", "--values", "wait"
+    _, out, err = wtools("two-sample", "trial.xlsx", *options)
+    assert "'Total', 'Mean', 'SD' were taken for summaries" in err
+    assert "in 8 patients" in out and out == wtools("two-sample", "trial.csv", *options)[1]
 
 
 def test_counts_of_words_and_of_bands(wtools):

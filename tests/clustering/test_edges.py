@@ -19,6 +19,7 @@ ROWS = np.random.default_rng(0).dirichlet(np.ones(3), 8)
 FORMS = {
     "edges": (ROWS, {"bins": EDGES}),
     "counts": (pd.DataFrame(50 * ROWS, columns=list("abc")), {"bins": INTERVALS}),
+    "list": (ROWS, {"bins": list(INTERVALS)}),
     "headings": (pd.DataFrame(ROWS, columns=INTERVALS), {}),
     "categories": (pd.DataFrame(ROWS[:, ::-1], columns=pd.CategoricalIndex(INTERVALS[::-1])), {}),
 }
@@ -50,17 +51,17 @@ def test_every_function_spreads_every_form(form):
     np.testing.assert_allclose(centre.quantile(0.3), exact[:, 120_000].mean(), atol=0.05)
     fit = wt.WassersteinKMeans(1, **options).fit(X)
     assert fit.inertia_ == pytest.approx(exact.var(axis=0).mean() * len(ROWS), rel=1e-3)
-    rows = wt.QuantileEmbedding(**options).transform(X)
+    rows = wt.QuantileEmbedding(**options).fit(X).transform(np.array(X))
     np.testing.assert_allclose(10 * rows, exact.reshape(8, 100, -1).mean(axis=2), atol=1e-5)
 
 
-@pytest.mark.parametrize("form", ["edges", "headings"])
+@pytest.mark.parametrize("form", ["edges", "counts", "list", "headings"])
 def test_a_fit_spreads_new_rows_also_once_it_is_stored(form, tmp_path):
     X, options = FORMS[form]
     fit = wt.WassersteinKMeans(2, random_state=0, **options).fit(X)
     fit.save(tmp_path / "fit.npz")
     for each in fit, wt.load_clustering(tmp_path / "fit.npz"), pickle.loads(pickle.dumps(fit)):
-        assert each.score(ROWS) == each.score(X) == pytest.approx(-fit.inertia_)
+        assert (each.score(ROWS), each.score(X)) == pytest.approx((-fit.inertia_,) * 2)
 
 
 def test_the_euclidean_baseline_still_compares_bin_with_bin():
@@ -83,4 +84,4 @@ def test_a_fit_that_was_stored_before_keeps_mass_at_the_middles(name, tmp_path):
         assert sorted(each.transform([[1, 0]])[0]) == pytest.approx([0, 10])
         assert sorted(each.transform([[0.99, 0.01]])[0]) == pytest.approx([1, 99**0.5])
     nearest = fit.fit(np.eye(2)).transform([[0.99, 0.01]]).min()  # A new fit spreads the mass.
-    assert nearest == pytest.approx(3**-0.5, rel=0.01)
+    assert nearest == pytest.approx(0.34**0.5, rel=1e-3)

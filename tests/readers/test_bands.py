@@ -1,5 +1,7 @@
 """Bands, and the other ways in which one table holds many distributions."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -36,6 +38,7 @@ def edges_of(measure, n_bands):
         ("00-04|05-09|10-", [0, 5, 10, 15]),
         ("<18.5|18.5-24.9|25-29.9|30+", [12, 18.5, 25, 30, 35]),
         ("0,5-1,0|1,0-1,5", [0.5, 1, 1.5]),
+        ("0-4 (below average)|5-9 (average)|All 10+", [0, 5, 10, 15]),
         ("5%-10%|10%-20%", [5, 10, 20]),
         ("5 to under 10|10 to <20", [5, 10, 20]),
         ("below -10|-10--5|-5 to 0|0-5", [-15, -10, -5, 0, 5]),
@@ -83,19 +86,24 @@ def test_bad_bands_are_refused_by_name(labels, message):
 
 
 def test_single_years_are_bands_only_with_weights():
-    with pytest.warns(UserWarning, match="was read as bands"):
+    with pytest.warns(UserWarning, match=r"holds '3\+', and was read as bands"):
         assert edges_of(read(["0", "1", "2", "3+"]), 4) == pytest.approx(range(5))
     assert read(["0", "1", "2", "3+"], replace={"3+": 3}).points.ravel().tolist() == [0, 1, 2, 3]
-    with pytest.raises(ValueError, match="column of numbers, but holds '>2'"):
-        wt.read_distributions(pd.DataFrame({"a": "x", "b": ["0", "1", "2", ">2"]}), "a", "b")
+    for stray in ">2", "3-4":
+        with pytest.raises(ValueError, match=f"column of numbers, but holds '{stray}'"):
+            wt.read_distributions(pd.DataFrame({"a": "x", "b": ["0", "1", "2", stray]}), "a", "b")
 
 
 def test_a_published_table_with_totals_unknowns_and_empty_bands(saved):
     text = "Place;Age;2010;2020\nA;All ages;9;11\nA;0-4;2;0\nA;5-9;6;10\nA;Not stated;1;1\n"
-    with pytest.warns(UserWarning, match="left out 2 of 6 values: 2 with no Age$"):
+    with pytest.warns(UserWarning) as caught:
         found = wt.read_distributions(
             saved(text), "place", "age", weights=[2010, "2020"], missing=["Not stated"]
         )
+    assert [str(each.message) for each in caught] == [
+        "table.csv: left out 2 of 6 values: 2 with no Age",
+        "table.csv: Totals are no cases: 'All ages' in 'Age'.",
+    ]
     means = {name: measure.mean[0] for name, measure in found.items()}
     assert means == pytest.approx({("A", 2010): 6.25, ("A", "2020"): 7.5})
     assert found["A", 2010].observed.total == 8
@@ -116,15 +124,22 @@ def test_groups_may_have_bands_of_their_own_or_lack_one():
     with pytest.warns(UserWarning, match="a band with no row was read as empty, in a$"):
         found = wt.read_distributions(table.assign(n=1), "place", "age", weights="n")
     assert found["a"].quantile([0.5, 0.6]) == pytest.approx([5, 11])
+    with pytest.warns(UserWarning, match="read as empty, in a, b$"):
+        wt.read_distributions(table.drop(2).assign(n=1), "place", "age", weights="n")
     table.loc[3, "age"] = "5-10"
     with pytest.raises(ValueError, match="in 'age' for 'a', the bands '0-4' and '10-14' leave"):
         wt.read_distributions(table.assign(n=1), "place", "age", weights="n")
 
 
-def test_a_heavy_open_band_is_named():
-    read(["0-4", "5+"], [95, 5])
-    with pytest.warns(UserWarning, match=r"over 10% of a group lies in the open band '5\+'"):
+def test_a_guess_at_an_open_band_is_told_if_it_matters_and_can_be_overruled():
+    with warnings.catch_warnings(action="error"):
+        read(["<1", "1-4", "5+"], [5, 90, 5])
+        mended = read(["Under 15", "15-19", "20+"], replace={"under 15": "0-14", "20+": "20-99"})
+    assert edges_of(mended, 3) == pytest.approx([0, 15, 20, 100])
+    with pytest.warns(UserWarning, match=r"reads '5\+' as 5 to 10\."):
         read(["0-4", "5+"], [80, 20])
+    with pytest.warns(UserWarning, match=r"reads 'Under 15' as 10 to 15\."):
+        read(["Under 15", "15-19"], [1, 99])
 
 
 def test_each_value_by_itself_with_its_patients():

@@ -136,6 +136,12 @@ def test_names_that_look_alike_are_one_group(other):
     assert as_lists(measures) == [("St Mary's", list(range(10)))]
 
 
+def test_counts_that_were_not_named_are_suspected():
+    table = pd.DataFrame({"arm": [*"aaaaabbbbb"], "grade": [*range(5)] * 2, "n": range(10)})
+    with pytest.warns(UserWarning, match="every group has the same values.*weights="):
+        wt.read_distributions(table, "arm", "grade")
+
+
 def test_case_tells_genotypes_apart():
     table = pd.DataFrame({"type": ["AaBb", "aabb", "AABB"] * 5, "height": range(15)})
     assert len(wt.read_distributions(table, "type", "height")) == 3

@@ -143,7 +143,13 @@ def test_the_level_holds_if_patients_have_many_more_rows_in_one_group():
         for _ in range(200)
     ]
     assert sum(each.pvalue <= 0.05 for each in results) <= stats.binom.ppf(0.999, 200, 0.05)
-    assert results[0].sizes == (20, 200) and "1 of each one's values" in str(results[0])
+    assert results[0].sizes == (20, 200) and "on 40 values" in str(results[0])
+
+
+def test_one_patient_with_few_rows_does_not_cost_all_the_others_theirs():
+    ids = np.arange(20).repeat(10), np.arange(20, 40).repeat([20] * 19 + [1])
+    result = wt.two_sample(range(200), range(381), patients=ids, n_permutations=9)
+    assert result.n_tested == 2 * (19 * 10 + 1) and np.isnan(result.chance)
 
 
 def test_the_shift_is_a_difference_of_quantiles_in_one_band():
@@ -199,6 +205,7 @@ def test_counts_in_bands_are_spread():
     assert (result.distance, result.pvalue) == pytest.approx((0.2 / 3**0.5, 1), abs=1e-5)
     assert result.sizes == (100, 100) and "chance" not in str(result)
     assert result.shift([0.49])["shift"].item() == pytest.approx(0.2)
+    assert result.shift([0.2, 0.8])[["low", "high"]].to_numpy().tolist() == [[-10, 10]] * 2
     table["age"] = ["0-4", "5-19"]
     for other in [3, 12], wt.read_distributions(table, None, "age", weights=["a", "b"])["a"]:
         with pytest.raises(ValueError, match="not counted in the same bands"):
@@ -244,6 +251,7 @@ def test_memory_does_not_grow_with_the_permutations():
         ([1, 2], {"patients": ([7, 7], [1, 2, 3])}, "a has too few patients"),
         ([1, 2], {"patients": ([7], [1, 2, 3])}, "a has 2 values, and 1 ids"),
         ([1, 2], {"patients": [1, 2]}, "a pair of lists"),
+        ([1, 2], {"patients": True}, "a pair of lists"),
         ([1, 2], {"patients": ([7, None], [1, 2, 3])}, "1 missing ids"),
         ([1, 2], {"p": 3}, "p must be"),
         ([1, 2], {"n_permutations": 0}, "n_permutations must be"),

@@ -81,6 +81,8 @@ def two_sample(options: argparse.Namespace) -> None:
         wt.plots.save_table(pd.concat(shifts, names=index.names), out / "shifts")
         wt.plots.save_table(tests, out / "tests")
         write_text(out / "sentences.txt", "\n\n".join(sentences) + "\n")
+    if options.patient is None and not samples.patients and not options.weights:
+        sentences.append("Each row was taken for a patient of its own. If not, give --patient.")
     print(*sentences, f"Tables and figures are in {options.out}", sep="\n\n")
 
 
@@ -136,6 +138,8 @@ def _compared(options: argparse.Namespace, samples: Any, value: str, a: str, b: 
 
 def _row(result: Any) -> dict[str, Any]:
     counts = dict(zip(_COUNTS, result.sizes + (result.n_patients or ()), strict=False))
+    a, b = (measure.mean[0] for measure in result.measures)
+    counts |= {"mean_reference": a, "mean_group": b}
     return counts | {name: getattr(result, name) for name in _FOUND}
 
 

@@ -174,7 +174,8 @@ class WassersteinKMeans(KMeansBase):
         if self._bins and (bins := bins_of(X if hasattr(X, "columns") else items)):
             check_same_bins(bins, self._bins, "the fit")
             headings = self._positions
-        return self._as_compared(as_measures(items, self.bins, dim, headings))
+        places = self.bins if self._spreads else getattr(self.bins, "mid", self.bins)
+        return self._as_compared(as_measures(items, places, dim, headings))
 
     def _as_compared(self, measures: list[Measure]) -> list[Measure]:
         return [with_mass(each if self._spreads else each.observed) for each in measures]

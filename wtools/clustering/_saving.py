@@ -82,13 +82,15 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
             return {"dict": each(value.items())}
         case Measure():
             return {"measure": each([value.points, value.weights])}
+        case pd.Interval(mid=float()):
+            return {"interval": each([value.left, value.right, value.closed])}
         case np.random.RandomState():
             return {"generator": each(value.get_state())}
         case datetime.date():
             return {"time" if isinstance(value, datetime.datetime) else "date": value.isoformat()}
     if not hasattr(value, "__array__"):
         return str(value)
-    array = np.asarray(getattr(value, "mid", value))
+    array = np.asarray(value)
     if array.dtype == object:
         return {"objects": each(array.tolist())}
     arrays[name := str(len(arrays))] = array
@@ -105,6 +107,7 @@ def _decoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         "tuple": tuple,
         "dict": dict,
         "measure": lambda parts: Measure(*parts),
+        "interval": lambda parts: pd.Interval(*parts),
         "generator": _generator,
         "time": pd.Timestamp,
         "date": datetime.date.fromisoformat,

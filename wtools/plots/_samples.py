@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wtools._drawing import COLOURS
+from wtools._messages import short
 from wtools.transport import TwoSample
 
 _LEVELS = (np.arange(1000) + 0.5) / 1000
@@ -38,7 +39,10 @@ def shift_function(result: TwoSample, ax: Axes | None = None) -> Axes:
     ax.axhline(0, color=COLOURS["neutral"], lw=1, ls="--")
     ax.stairs(table["shift"], edges, baseline=None, color=colour, lw=2)
     ax.set(xlim=(0, 1), ylim=(bottom, top), xlabel="quantile level")
-    ax.set_ylabel(fill(" − ".join(result.names[::-1]), _WIDTH), parse_math=False)
+    ax.set_ylabel(
+        fill(" − ".join(short(name, _WIDTH) for name in result.names[::-1]), _WIDTH),
+        parse_math=False,
+    )
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderaxespad=0)
     return ax
 
@@ -53,10 +57,15 @@ def compared_samples(figure: Figure, result: TwoSample, *, value: str = "value")
         left.plot(_LEVELS, curve, color=COLOURS[role], ls=dashes)[0]
         for curve, role, dashes in zip(curves, ("prediction", "target"), ("-", "--"), strict=True)
     ]
-    labels = [f"{name} (n = {n:,})" for name, n in zip(result.names, result.sizes, strict=True)]
+    labels = [
+        f"{short(name, _WIDTH)} (n = {n:,})"
+        for name, n in zip(result.names, result.sizes, strict=True)
+    ]
     for text in left.legend(lines, labels, loc="upper left").get_texts():
         text.set_parse_math(False)
     left.set(xlim=(0, 1), xlabel="quantile level")
-    left.set_ylabel(fill(value, _WIDTH), parse_math=False)
+    left.set_ylabel(fill(short(value), _WIDTH), parse_math=False)
     shift_function(result, right)
-    figure.suptitle(f"{value}: quantile functions, and the shift between them", parse_math=False)
+    figure.suptitle(
+        f"{short(value)}: quantile functions, and the shift between them", parse_math=False
+    )

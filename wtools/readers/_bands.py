@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import pandas as pd
 from wtools._cells import as_text, cell_key, is_missing
 from wtools._messages import some
 from wtools.readers._layout import MAY_BE_TOTAL
-from wtools.readers._table import OR_MISSING, NotANumber, Table
+from wtools.readers._table import OR_MISSING, NotANumber, Table, TableOptions
 
 MAX_BANDS = 10_000
 HEAVY = 0.1  # With more of a group than this in an open band, the guess at its width matters.
@@ -44,29 +44,38 @@ class _Band(NamedTuple):
         return round(low.get(self.kind, self.first), 9), round(high, 9)
 
 
+class OptionsWithBands(TableOptions):
+    """Options whose `replace` may also give a cell a band, which is no business of the table's."""
+
+    def given(self, heading: str) -> dict[Any, Any]:
+        return {c: v for c, v in super().given(heading).items() if len(_form(str(v))[1]) != 2}
+
+
 class Bands:
     """A column of bands. If it is one of numbers with a stray cell, that `error` is raised again.
 
-    Numbers with only an open end, such as ages from 0 to 100+, are bands if they have `weights`.
+    Mostly lone numbers, such as ages from 0 to 100+, are bands only if they have `weights`.
     """
 
     def __init__(self, table: Table, error: NotANumber, weights: list[str]) -> None:
         self.table, self.heading = table, error.heading
-        cells, explained = self._distinct(error), table.options.explained(self.heading)
-        texts = [as_text(explained.get(cell_key(c), c), table.options.decimal) for c in cells]
-        is_band = [not (is_missing(text) or MAY_BE_TOTAL.search(text)) for text in texts]
-        self.totals = [cell for cell in cells if MAY_BE_TOTAL.search(cell)]
-        cells, forms = cells[is_band], list(map(_form, np.array(texts)[is_band]))
+        cells = self._distinct(error)
+        given = {cell_key(c): v for c, v in TableOptions.given(table.options, self.heading).items()}
+        texts = cells.map(lambda c: as_text(given.get(cell_key(c), c), table.options.decimal))
+        is_total = texts.map(lambda text: bool(MAY_BE_TOTAL.search(text)) and not _form(text)[1])
+        is_band = ~(is_total | texts.map(is_missing)).to_numpy(bool)
+        self.totals, cells = cells[is_total].tolist(), cells[is_band]
+        forms = list(map(_form, texts[is_band]))
         words = Counter(word for form, _ in forms for word in _words(form))
         kinds = [_kind(form, len(numbers), words) for form, numbers in forms]
         self._stray = error if kinds.count("single") > kinds.count("closed") else None
-        is_published = weights and _OPEN.keys() & kinds
-        if not ("closed" in kinds or is_published) or (self._stray and "" in kinds):
+        has_bands = {"closed", *_OPEN} & set(kinds) if weights else "closed" in kinds
+        if not has_bands or (self._stray and ("" in kinds or not weights)):
             raise error
         table.refuse(
             cells[[not kind for kind in kinds]],
             "is no band, such as 0-4, 5 to 9, <1 or 100+. If a spreadsheet made a date of one, "
-            f"write it again as text; {OR_MISSING}",
+            f"give its band with replace= (--replace); {OR_MISSING}",
         )
         ends = {self.heading: [numbers[end] for _, numbers in forms for end in (0, -1)]}
         written = pd.DataFrame(ends, cells.index.repeat(2), dtype=object)
@@ -77,7 +86,7 @@ class Bands:
             self._shared: np.ndarray | None = self._edges(range(len(self.bands)), "")
         except ValueError:  # Each group may have bands of its own.
             self._shared = None
-        self._heavy: set[str] = set()
+        self._guesses: set[str] = set()
         self._incomplete: list[object] = []
 
     def _distinct(self, error: NotANumber) -> pd.Series:
@@ -99,23 +108,31 @@ class Bands:
         """The (low, high) of each row of a group. What is doubtful is kept for `doubts`."""
         distinct, places = np.unique(codes.astype(int), return_inverse=True)
         masses, shared = np.bincount(places, weights), self._shared
-        heavy = (self.bands[code] for code in distinct[masses > HEAVY * masses.sum()])
-        self._heavy |= {repr(band.label) for band in heavy if band.kind in _OPEN}
         own = self._edges(distinct, f" for {group!r}") if shared is None else shared[distinct]
-        if weights is not None and len(np.unique(own)) > len(np.unique(own[:, 0])) + 1:
+        for code, (low, high), mass in zip(distinct, own, masses, strict=True):
+            band = self.bands[code]
+            may_start_at_0 = band.kind in ("at most", "below") and low > 0 and mass > 0
+            if may_start_at_0 or (band.kind in _OPEN and mass > HEAVY * masses.sum()):
+                self._guesses.add(f"{band.label!r} as {low:g} to {high:g}")
+        if weights is not None and shared is not None and set(own[:, 0]) != set(shared[:, 0]):
             self._incomplete.append(group)
         return own[places]
 
     def doubts(self) -> Iterator[str]:
+        if self.totals:
+            yield f"Totals are no cases: {some(map(repr, self.totals))} in {self.heading!r}."
         if self._stray:
+            cause = next(band.label for band in self.bands if band.kind != "single")
             yield (
-                f"{self.heading!r} was read as bands, so each lone number in it stands for all up "
-                "to the next. For points, give the other cells values with replace= (--replace)"
+                f"{self.heading!r} holds {cause!r}, and was read as bands, so each lone number "
+                "stands for all up to the next. For points, give it a number with replace= "
+                "(--replace)"
             )
-        if self._heavy:
+        if self._guesses:
             yield (
-                f"over {HEAVY:.0%} of a group lies in the open band {some(sorted(self._heavy))}, "
-                "which was given its neighbour's width; if it is wider, write both its ends"
+                "an open band takes its neighbour's width, so this reads "
+                f"{some(sorted(self._guesses))}. If it is wider, give both its ends, as in "
+                "replace={'65+': '65-99'} (--replace 65+=65-99)"
             )
         if self._incomplete:
             yield f"a band with no row was read as empty, in {some(self._incomplete)}"

@@ -10,10 +10,15 @@ from wtools._cells import category, number
 from wtools._messages import some
 from wtools._scale import one_spelling
 from wtools.readers._bands import Bands
+from wtools.readers._layout import MAY_BE_TOTAL
 from wtools.readers._roles import Roles
 from wtools.readers._table import OR_MISSING, NotANumber, Table
 from wtools.readers._totals import Totals
 
+# Beside a total or a mean, these are no names or initials.
+_STATISTIC = re.compile(
+    r"(?i)n|count|median|sd|sem?|std.*|st(andard|\.)? ?dev.*|min(imum)?|max(imum)?"
+)
 # Curly quotes and dashes, back to what was typed before a word processor changed them.
 _TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
@@ -57,9 +62,22 @@ def grouped(roles: Roles, bands: dict[str, Bands], *, on_a_line: bool) -> Groupe
         patients += [table.names(part, heading) for heading in roles.of("patient")]
     owners, ids = (
         np.concatenate(groups),
-        one_spelling(np.concatenate(patients)) if patients else None,
+        _ids(table, np.concatenate(patients)) if patients else None,
     )
     return Grouped(_members(table, list(codes), owners), owners >= 0, np.vstack(rows), bands, ids)
+
+
+def _ids(table: Table, cells: np.ndarray) -> np.ndarray:
+    """Empty where there is no patient, as in the rows that sum up each group."""
+    ids = one_spelling(cells)
+    words = [name for name in pd.unique(ids) if not re.search(r"\d", name)]
+    if summaries := [name for name in words if MAY_BE_TOTAL.search(name)]:
+        summaries += filter(_STATISTIC.fullmatch, words)
+        table.notes.append(
+            f"{some(map(repr, summaries), 8)} were taken for summaries, not patients"
+        )
+        ids[pd.Index(ids).isin(summaries)] = ""
+    return ids
 
 
 def _members(table: Table, names: list[tuple], owners: np.ndarray) -> dict[tuple, np.ndarray]:

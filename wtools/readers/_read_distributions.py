@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from wtools._cells import Missing, is_missing
 from wtools._messages import some
+from wtools.readers._bands import OptionsWithBands
 from wtools.readers._grouped import Grouped, grouped
 from wtools.readers._roles import Roles, hoped_for
 from wtools.readers._suspects import is_headed_id, is_id_heading, patients_among
-from wtools.readers._table import Replace, Table, TableOptions, listed
+from wtools.readers._table import Replace, Table, listed
 from wtools.transport import ByName, Histogram, Measure
 
 TINY = 5  # A group with fewer rows is mostly noise.
@@ -64,7 +65,7 @@ def read_distributions(
     scales : list of numbers, optional
         What to divide each of `values` by, so that one unit of each matters equally.
     decimal, encoding, sheet, missing, replace
-        As in `read_graded_table`.
+        As in `read_graded_table`. `replace` may also give a band, as in ``{"<18": "0-17"}``.
 
     References
     ----------
@@ -88,7 +89,7 @@ def read_distributions(
         levels = [name for name in table.index.names if name in named["by"] and name not in table]
         table = table.reset_index(levels) if levels else table
     named["patient"] = listed(patient)
-    options = TableOptions(encoding, sheet, decimal, missing, replace)
+    options = OptionsWithBands(encoding, sheet, decimal, missing, replace)
     source = Table(table, hoped_for(named, {}), options)
     roles = Roles(source, named)
     taken = [roles.of("by", "values", "patient"), roles.of("weights")]
@@ -108,6 +109,8 @@ def read_distributions(
 
 def _guess_patient(roles: Roles) -> None:
     table, ids = roles.table, {}
+    if any(map(is_id_heading, roles.free)):
+        table.load()  # Empty columns then leave its headings.
     for heading in filter(is_id_heading, roles.free):
         cells = pd.Series(table.names(table.cells, heading), dtype=object)
         if is_headed_id(heading, cells, len(cells)):
@@ -210,6 +213,17 @@ def _doubts(measures: dict[Any, Measure], roles: Roles, divisors: np.ndarray) ->
         notes.append(
             f"{len(tiny):,} of {len(measures):,} groups have fewer than {TINY} rows, so their "
             f"distributions are mostly noise: {some(tiny)}"
+        )
+    first, *others = (measure.observed.points for measure in measures.values())
+    if (
+        others
+        and roles.free
+        and "weights" not in roles
+        and all(np.array_equal(first, x) for x in others)
+    ):
+        notes.append(
+            "every group has the same values; if a column counts them, give it as weights= "
+            "(--weights)"
         )
     groups = {name: listed(name)[: len(roles.of("by"))] for name in measures}
     if unknown := [repr(name) for name, cells in groups.items() if any(map(is_missing, cells))]:

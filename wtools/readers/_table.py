@@ -89,16 +89,20 @@ class TableOptions:
         """A column's codes for unknown; None if `missing` says nothing of it."""
         return codes_in(self.missing, heading)
 
-    def explained(self, heading: str) -> dict[str, float]:
-        """The values that `missing` and `replace` give to a column's cells, by spelling."""
+    def given(self, heading: str) -> dict[Any, Any]:
+        """What `missing` and `replace` put in the place of a column's cells."""
         given: dict[Any, Any] = dict.fromkeys(self.codes(heading) or ())
         for cell, value in (self.replace or {}).items():
             if not isinstance(value, Mapping):
                 given[cell] = value
             elif heading_key(cell) == heading_key(heading):
                 given |= value
+        return given
+
+    def explained(self, heading: str) -> dict[str, float]:
+        """The values that those cells get, by spelling."""
         explained = {}
-        for cell, value in given.items():
+        for cell, value in self.given(heading).items():
             if (found := value_of(as_text(value, None))) is None:
                 raise ValueError(f"replace= (--replace) gives {cell!r} no number, but {value!r}")
             explained[cell_key(cell)] = found

@@ -1,6 +1,8 @@
 """Distributions on a line as rows of quantiles, in which W2 is the Euclidean distance."""
 
-from dataclasses import KW_ONLY, dataclass
+import re
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +30,7 @@ class QuantileEmbedding(TransformerMixin, BaseEstimator):
 
     On the rows, ``PCA`` is Wasserstein PCA, and ``LinearRegression`` is Fréchet regression, once
     `inverse_transform` has projected the results. Do not scale the columns first, or the distance
-    is no longer W2. Nothing is learned in `fit`.
+    is no longer W2.
 
     `X` is a list, dictionary or Series of `Measure` or of samples, or a table with a sample in
     each row. Rows are histograms if `bins` is given, or if a table's headings are intervals.
@@ -63,15 +65,18 @@ class QuantileEmbedding(TransformerMixin, BaseEstimator):
     bins: ArrayLike | None = None
     bounds: tuple[float | None, float | None] = (None, None)
 
+    _intervals: Any = field(default=None, init=False)  # The headings in `fit`, if they were such.
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the options; `X` and `y` are ignored."""
+        """Check the options, and keep any intervals that head `X`; `y` is ignored."""
         check_count("n_quantiles", self.n_quantiles)
         self._limits()
+        self._intervals = X.columns if interval_ends(getattr(X, "columns", ())) else None
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -103,7 +108,9 @@ class QuantileEmbedding(TransformerMixin, BaseEstimator):
 
     def _measures(self, X: Any) -> list[Measure]:
         names, headings = names_of(X), getattr(X, "columns", ())
-        bins = headings if self.bins is None and interval_ends(headings) else self.bins
+        bins = self.bins
+        if bins is None:
+            bins = headings if interval_ends(headings) else self._intervals
         items: list = items_of(X) if bins is None else as_measures(X, bins)
         if len(headings) == 1 and bins is None and not all(np.isscalar(row[0]) for row in items):
             items = [row[0] for row in items]  # As a ColumnTransformer hands on one column.
@@ -111,14 +118,19 @@ class QuantileEmbedding(TransformerMixin, BaseEstimator):
             raise ValueError("X holds no distributions")
         called = (f"X[{short(repr(name))}]" for name in names or range(len(items)))
         measures = list(map(on_a_line, items, called))
-        if not isinstance(items[0], Measure) and all(map(_is_shares, measures)):
+        if not isinstance(items[0], Measure) and _look_like_histograms(measures, headings):
             raise ValueError(
-                "every row of X sums to 1, as histograms do. If they are, give their positions or "
-                "edges as bins=; if they are samples, give [wt.Measure(row) for row in X]"
+                "the rows of X look like histograms. If they are, give their positions or edges as "
+                "bins=; if they are samples, give a wt.Measure of each"
             )
         return measures
 
 
-def _is_shares(sample: Measure) -> bool:
-    values = sample.points
-    return len(values) > 2 and values.min() >= 0 and abs(values.sum() - 1) < 1e-4
+def _look_like_histograms(samples: list[Measure], headings: Iterable) -> bool:
+    """Whether the headings are bands, or all rows are shares or percentages."""
+    if any(re.match(r"\D*\d+ ?(-|–|to) ?\d+\D*$", str(heading)) for heading in headings):
+        return True
+    if len(samples) < 2 or len({len(sample) for sample in samples}) > 1 or len(samples[0]) < 3:
+        return False
+    sums = [sample.points.sum() for sample in samples]
+    return np.allclose(sums, 1, rtol=0.02) or np.allclose(sums, 100, rtol=0.02)

@@ -136,6 +136,10 @@ class Histogram(Measure):
     def observed(self) -> Measure:
         return self._observed
 
+    def bins_at(self, levels: np.ndarray) -> np.ndarray:
+        """The lower and the upper edges of the bins in which these quantiles lie."""
+        return self.bins.T[:, self._ends[1:].searchsorted(levels - 1e-12)]
+
     def _quantile(self, levels: np.ndarray) -> np.ndarray:
         places = self._ends[1:].searchsorted(levels - 1e-12)
         start, end = self._ends[places], self._ends[places + 1]

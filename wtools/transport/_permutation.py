@@ -133,12 +133,18 @@ def is_lopsided(pool: Pool) -> bool:
 
 
 def thinned(pool: Pool, rng: np.random.Generator) -> Pool:
-    """The pool with as many observations of each patient as the one with fewest has, at random."""
-    fewest, kept = pool.sizes[pool.sizes > 0].min(), []
+    """The pool less some observations, at random, so that both groups' patients have like sizes.
+
+    A patient keeps no more than one of the same rank in the other group has.
+    """
     # The counts are in order of value, so a seed alone would pick the same ranks in every study.
     rng = np.random.default_rng([rng.integers(2**63), crc32(np.r_[pool.values, *pool.counts])])
-    for counts in pool.by_patient or ():
+    kept, sizes = [], [own[own > 0] for own in pool.sizes]
+    for counts, own, others in zip(pool.by_patient or (), sizes, sizes[::-1], strict=True):
+        levels = (own.argsort(kind="stable").argsort() + 0.5) / len(own)
+        allowed = np.minimum(own, np.quantile(others, levels, method="inverted_cdf"))
         kept.append(counts := counts.copy())
-        for own in filter(len, np.split(counts.data, counts.indptr[1:-1])):
-            own[:] = rng.multivariate_hypergeometric(own, fewest)
+        patients = filter(len, np.split(counts.data, counts.indptr[1:-1]))
+        for patient, size in zip(patients, allowed, strict=True):
+            patient[:] = rng.multivariate_hypergeometric(patient, size)
     return Pool(pool.values, np.array([counts.sum(axis=0) for counts in kept]), kept)

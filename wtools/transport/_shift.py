@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wtools._messages import progress_bar
-from wtools.transport._measure import Measure
+from wtools.transport._measure import Histogram, Measure
 from wtools.transport._permutation import Pool
 
 N_DRAWS = 5000
@@ -31,10 +31,10 @@ def shift_band(
         ranks = _ranks_by_patient(pool, levels, is_above, rng, progress)
     shares = (ranks - 0.5) / sizes[:, None, None]
     beyond = np.select([shares < 0, shares > 1], [-np.inf, np.inf])
-    values = [m.quantile(own.clip(0, 1)) for m, own in zip(measures, shares, strict=True)]
+    least, most = np.stack(list(map(_limits, measures, shares.clip(0, 1))), axis=1) + beyond
     # The ranks set the band's width. Tied values would hide most of the levels at which it can err.
-    depth = _depth(_both_ways(shares + beyond))
-    low, minus_high = np.split(np.sort(_both_ways(values + beyond), axis=0)[depth], 2)
+    depth = _depth(_both_ways(shares + beyond, shares + beyond))
+    low, minus_high = np.split(np.sort(_both_ways(least, most), axis=0)[depth], 2)
     return low, 0 - minus_high
 
 
@@ -61,10 +61,17 @@ def _ranks_by_patient(
     return np.ceil(ranks)
 
 
-def _both_ways(drawn: np.ndarray) -> np.ndarray:
-    """Each draw's b less a, and a less b. If both lie beyond the data, either may be lower."""
+def _limits(measure: Measure, levels: np.ndarray) -> np.ndarray:
+    """The least and the most that these quantiles can be. Bins leave them that open."""
+    if isinstance(measure, Histogram):
+        return measure.bins_at(levels)
+    return np.stack([measure.quantile(levels)] * 2)
+
+
+def _both_ways(least: np.ndarray, most: np.ndarray) -> np.ndarray:
+    """Each draw's least b - a and a - b. If both lie beyond the data, either may be lower."""
     with np.errstate(invalid="ignore"):
-        return np.fmax(np.hstack(drawn[::-1] - drawn), -np.inf)
+        return np.fmax(np.hstack(least[::-1] - most), -np.inf)
 
 
 def _depth(curves: np.ndarray) -> int:

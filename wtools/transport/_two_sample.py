@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from pandas.api.types import is_list_like, is_number
 from scipy import sparse
 
 from wtools._arrays import as_array, as_vector
@@ -56,6 +57,8 @@ def two_sample(
     patients : pair of arrays, optional
         An id for each observation of `a`, and for each of `b`. Whole patients are then permuted
         and resampled. One who is in both groups is paired: their two sets of values swap places.
+        If patients have clearly more observations in one group, no such exchange is fair, so the
+        test leaves some out at random.
     names : pair of str
         What the sentence and the plot call the groups.
     n_permutations : int
@@ -76,8 +79,9 @@ def two_sample(
         - chance: the mean distance over the splits. Noise alone gives about this much, so a
           sample's distance overstates a small true one. NaN if the test used other data than the
           distance: the middles of bands, or some of each patient's observations.
-        - location, spread, shape: the terms above, in squared units.
-        - sizes, n_patients: for each group. n_pairs: the patients who are in both.
+        - location, spread, shape: the terms above, in squared units. Variances are divided by n.
+        - sizes, n_patients, measures: for each group.
+        - n_pairs: the patients who are in both. n_tested: the observations that the test used.
 
     References
     ----------
@@ -119,13 +123,15 @@ def two_sample(
         p=p,
         pvalue=test.pvalue,
         is_exact=test.is_exact,
-        chance=test.chance if tested is pool and not isinstance(a, Histogram) else np.nan,
+        chance=test.chance
+        if (tested.counts == pool.counts).all() and not isinstance(a, Histogram)
+        else np.nan,
         names=tuple(map(str, names)),
         measures=tuple(measures),
         sizes=tuple(pool.counts.sum(axis=1).tolist()),
         n_patients=None if patients is None else tuple(is_in.sum(axis=1).tolist()),
         n_pairs=0 if patients is None else int(is_in.all(axis=0).sum()),
-        n_each=None if tested is pool else int(tested.sizes.max()),
+        n_tested=int(tested.counts.sum()),
         _band=band,
     )
 
@@ -147,7 +153,7 @@ class TwoSample:
     sizes: tuple[int, ...]
     n_patients: tuple[int, ...] | None
     n_pairs: int
-    n_each: int | None  # If the test used only some of each patient's observations, how many.
+    n_tested: int
     _band: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
     def shift(self, levels: ArrayLike = PERCENTILES) -> pd.DataFrame:
@@ -172,15 +178,17 @@ class TwoSample:
     def test(self) -> str:
         """The test, in words."""
         words = "exact permutation test" if self.is_exact else "permutation test"
-        if self.n_pairs:
-            return f"paired {words}" if self.n_each is None else f"paired {words} of {self._part}"
-        if self.n_patients:
-            return f"{words} of {'patients' if self.n_each is None else self._part}"
+        if self.n_patients is None:
+            return words
+        if not self.n_pairs:
+            words += " of patients"
+        elif n_others := sum(self.n_patients) - 2 * self.n_pairs:
+            words += f" of {self.n_pairs:,} paired and {n_others:,} unpaired patients"
+        else:
+            words = f"paired {words}"
+        if self.n_tested < sum(self.sizes):
+            words += f", on {self.n_tested:,} values drawn to even out the values a patient"
         return words
-
-    @property
-    def _part(self) -> str:
-        return f"patients, with {self.n_each:,} of each one's values drawn at random"
 
     def __repr__(self) -> str:
         counts = [f"n = {n:,}" for n in self.sizes]
@@ -234,7 +242,7 @@ def _check_one_scale(a: Any, b: Any) -> None:
     if len(bins) == 1 or (bins and not are_apart(np.vstack(bins))):
         raise ValueError("the groups are not counted in the same bands; merge bands until they are")
     grades = [list(getattr(getattr(each, "dtype", None), "categories", ())) for each in (a, b)]
-    if grades[0] != grades[1] and not all(map(pd.api.types.is_number, grades[0] + grades[1])):
+    if grades[0] != grades[1] and not all(map(is_number, grades[0] + grades[1])):
         raise ValueError(f"the groups' grades differ: {grades[0]} and {grades[1]}; give one scale")
 
 
@@ -276,7 +284,7 @@ def _pooled(groups: list[tuple], patients: Any, names: tuple[str, str]) -> Pool:
 
 def _numbered(patients: Any, lengths: list[int], names: tuple[str, str]) -> list[np.ndarray]:
     """Each observation's patient, as a number that the groups share."""
-    if len(patients) != 2 or any(as_vector(own, object).ndim != 1 for own in patients):
+    if not is_list_like(patients) or list(map(is_list_like, patients)) != [True, True]:
         raise ValueError("patients must be a pair of lists: (ids of a, ids of b)")
     for own, n, name in zip(patients, lengths, names, strict=True):
         if len(own) != n:
