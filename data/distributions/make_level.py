@@ -82,6 +82,7 @@ DESIGNS = {
     "30 pairs, 1 row against 5": Design(
         (30, 30), rows=(range(1, 2), range(5, 6)), correlation=0.3, n_pairs=30
     ),
+    "20 patients of 1 row, 20 of 10": Design((20, 20), rows=(range(1, 2), range(10, 11))),
     "40 patients of 1 to 3 rows, 8 of 4 to 16": Design(
         (40, 8), rows=(range(1, 4), range(4, 17)), correlation=0.6
     ),

@@ -71,6 +71,12 @@ def test_a_drawn_pvalue_counts_the_observed_split_and_follows_its_seed():
     assert first == again == wt.two_sample(a[::-1], b, random_state=1).pvalue != other
 
 
+def test_an_outlier_in_each_group_does_not_swamp_the_distance():
+    a, b = np.random.default_rng(0).normal(size=(2, 3000)).round(3)
+    result = wt.two_sample(np.r_[a, 1e12], np.r_[b, 1e12], p=2, n_permutations=1)
+    assert result.distance == pytest.approx(np.linalg.norm(np.sort(a) - np.sort(b)) / 3001**0.5)
+
+
 def test_whole_weights_are_counts():
     counted = wt.two_sample(wt.Measure([0, 1, 7], [2, 3, 0]), wt.Measure([2, 1, 2], [1, 1, 2]))
     assert str(counted) == str(wt.two_sample([0, 0, 1, 1, 1], [1, 2, 2, 2]))

@@ -11,7 +11,8 @@ Between weighted clouds of points:
 
 Statistics of measures on a line:
 
-- `_two_sample` compares two samples. `_permutation` is its test, and `_shift` its band.
+- `_two_sample` compares two samples. `_pool` counts them, for the test in `_permutation` and the
+  band in `_shift`.
 - `_embedding`: many measures, as rows for scikit-learn.
 
 A learner can skip `_inputs`, which checks what users give, and `_compiled`, three loops for Numba.

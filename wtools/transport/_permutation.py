@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations, islice, product
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 from scipy import sparse
@@ -12,33 +11,23 @@ from scipy.special import comb
 
 from wtools._messages import progress_bar
 from wtools.transport._line import monotone_pieces
+from wtools.transport._pool import Pool
 
 BATCH = 50_000  # The counts held at once. More would overflow the processor's cache.
 EXACT_WORK = 5_000_000  # Splits times their size. It admits 10 against 10, and 17 pairs.
 MANY_TIES = 15  # From this many observations of each value, it is faster to draw their counts.
 
 
-class Pool(NamedTuple):
-    """Two samples as counts of their distinct `values`, which are sorted."""
-
-    values: np.ndarray
-    counts: np.ndarray  # A row for each group.
-    by_patient: list[sparse.csr_array] | None  # For each group, a row for each patient of either.
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """For each group, each patient's number of observations."""
-        return np.array([counts.sum(axis=1) for counts in self.by_patient or ()])
-
-
 class Outcome(NamedTuple):
+    p: int
     pvalue: float
     chance: float  # The mean distance over the splits.
     is_exact: bool
+    n_tested: int
 
 
 def permutation_test(
-    pool: Pool, p: float, n_permutations: int, rng: np.random.Generator, progress: bool
+    pool: Pool, p: int, n_permutations: int, rng: np.random.Generator, progress: bool
 ) -> Outcome:
     splits, totals = _Splits(pool), pool.counts.sum(axis=0)
     width = max(len(totals), splits.n_singles + 2 * splits.n_pairs)
@@ -58,7 +47,7 @@ def permutation_test(
         found = distances(deal(min(batch, number - done)))
         hits, summed = hits + int((found >= least).sum()), summed + float(found.sum())
     pvalue = hits / number if is_exact else (1 + hits) / (1 + number)
-    return Outcome(pvalue, summed / number, bool(is_exact))
+    return Outcome(p, pvalue, summed / number, bool(is_exact), int(totals.sum()))
 
 
 class _Distances:
@@ -121,30 +110,3 @@ class _Splits:
         for hand in combinations(range(self.n_singles), self.hand):
             for sides in product(*pairs.tolist()):
                 yield hand + sides
-
-
-def is_lopsided(pool: Pool) -> bool:
-    """Whether patients have clearly more observations in one group, and so are not exchangeable."""
-    if pool.by_patient is None:
-        return False
-    a, b = (sizes[sizes > 0] for sizes in pool.sizes)
-    error = np.r_[a, b].std() * np.sqrt(1 / len(a) + 1 / len(b))
-    return abs(a.mean() - b.mean()) > max(2 * error, min(a.mean(), b.mean()) / 4)
-
-
-def thinned(pool: Pool, rng: np.random.Generator) -> Pool:
-    """The pool less some observations, at random, so that both groups' patients have like sizes.
-
-    A patient keeps no more than one of the same rank in the other group has.
-    """
-    # The counts are in order of value, so a seed alone would pick the same ranks in every study.
-    rng = np.random.default_rng([rng.integers(2**63), crc32(np.r_[pool.values, *pool.counts])])
-    kept, sizes = [], [own[own > 0] for own in pool.sizes]
-    for counts, own, others in zip(pool.by_patient or (), sizes, sizes[::-1], strict=True):
-        levels = (own.argsort(kind="stable").argsort() + 0.5) / len(own)
-        allowed = np.minimum(own, np.quantile(others, levels, method="inverted_cdf"))
-        kept.append(counts := counts.copy())
-        patients = filter(len, np.split(counts.data, counts.indptr[1:-1]))
-        for patient, size in zip(patients, allowed, strict=True):
-            patient[:] = rng.multivariate_hypergeometric(patient, size)
-    return Pool(pool.values, np.array([counts.sum(axis=0) for counts in kept]), kept)

@@ -12,7 +12,7 @@ import numpy as np
 
 from wtools._messages import progress_bar
 from wtools.transport._measure import Histogram, Measure
-from wtools.transport._permutation import Pool
+from wtools.transport._pool import Pool
 
 N_DRAWS = 5000
 MAY_MISS = 0.05
@@ -46,9 +46,8 @@ def _ranks_by_patient(
     With one observation a patient, that gives the binomial ranks. It also allows for few patients.
     """
     ranks, sizes = np.empty((2, N_DRAWS, len(levels))), pool.sizes.astype(float)
-    unseen = np.square(sizes).sum(axis=1) / sizes.sum(
-        axis=1
-    )  # The size of a typical row's patient.
+    # The unseen patient is as large as that of a typical observation.
+    unseen = np.square(sizes).sum(axis=1) / sizes.sum(axis=1)
     tables = zip(pool.by_patient or (), pool.counts, strict=True)
     by_value = [table.T.tocsr()[counts > 0].astype(float) for table, counts in tables]
     ends = [np.append(0, counts[counts > 0].cumsum()) for counts in pool.counts]

@@ -1,26 +1,20 @@
 """Two samples on a line: how far apart they are, in what way, and whether by chance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pandas.api.types import is_list_like, is_number
-from scipy import sparse
 
-from wtools._arrays import as_array, as_vector
+from wtools._arrays import as_array
 from wtools._messages import check_count
-from wtools._scale import one_spelling
-from wtools.transport._inputs import on_a_line, sample_values
 from wtools.transport._line import monotone_pieces
-from wtools.transport._measure import Histogram, Measure, are_apart, quantile_steps, variance
-from wtools.transport._permutation import Pool, is_lopsided, permutation_test, thinned
+from wtools.transport._measure import Histogram, Measure, variance
+from wtools.transport._permutation import Outcome, permutation_test
+from wtools.transport._pool import Pool, exchangeable, pooled
 from wtools.transport._shift import shift_band
 
-MAX_OBSERVATIONS = 999_999_999  # NumPy's limit for hypergeometric draws. It fits in 32 bits.
 PERCENTILES = np.arange(1, 100) / 100
 
 
@@ -107,54 +101,35 @@ def two_sample(
     check_count("n_permutations", n_permutations)
     if isinstance(names, str) or len(names) != 2:
         raise ValueError(f"names must be a pair, one for each group, got {names!r}")
-    _check_one_scale(a, b)
-    pool = _pooled([_counted(a, names[0]), _counted(b, names[1])], patients, names)
+    pool, rng = pooled(a, b, patients, names), np.random.default_rng(random_state)
     measures = [
         given if isinstance(given, Histogram) else Measure(pool.values[own > 0], own[own > 0])
         for given, own in zip((a, b), pool.counts, strict=True)
     ]
-    rng = np.random.default_rng(random_state)
     band = partial(shift_band, measures, pool, seed=int(rng.integers(2**63)), progress=progress)
-    tested = thinned(pool, rng) if is_lopsided(pool) else pool
-    test = permutation_test(tested, p, n_permutations, rng, progress)
-    is_in = pool.sizes > 0
-    return TwoSample(
-        **_distance_and_split(measures[0], measures[1], p),
-        p=p,
-        pvalue=test.pvalue,
-        is_exact=test.is_exact,
-        chance=test.chance
-        if (tested.counts == pool.counts).all() and not isinstance(a, Histogram)
-        else np.nan,
-        names=tuple(map(str, names)),
-        measures=tuple(measures),
-        sizes=tuple(pool.counts.sum(axis=1).tolist()),
-        n_patients=None if patients is None else tuple(is_in.sum(axis=1).tolist()),
-        n_pairs=0 if patients is None else int(is_in.all(axis=0).sum()),
-        n_tested=int(tested.counts.sum()),
-        _band=band,
-    )
+    test = permutation_test(exchangeable(pool, rng), p, n_permutations, rng, progress)
+    return TwoSample(names, measures, pool, test, band)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TwoSample:
     """What `two_sample` finds, and documents."""
 
-    p: int
-    distance: float
-    pvalue: float
-    is_exact: bool
-    chance: float
-    location: float
-    spread: float
-    shape: float
-    names: tuple[str, ...]
-    measures: tuple[Measure, ...]
-    sizes: tuple[int, ...]
-    n_patients: tuple[int, ...] | None
-    n_pairs: int
-    n_tested: int
-    _band: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+    def __init__(
+        self,
+        names: tuple[str, str],
+        measures: list[Measure],
+        pool: Pool,
+        test: Outcome,
+        band: Callable,
+    ) -> None:
+        self.names, self.measures, self._band = tuple(map(str, names)), tuple(measures), band
+        self.p, self.pvalue, self.chance, self.is_exact, self.n_tested = test
+        self.distance, self.location, self.spread, self.shape = _compared(measures, self.p)
+        self.sizes, is_in = tuple(pool.counts.sum(axis=1).tolist()), pool.sizes > 0
+        self.n_patients = tuple(is_in.sum(axis=1).tolist()) if pool.by_patient else None
+        self.n_pairs = int(is_in.all(axis=0).sum()) if pool.by_patient else 0
+        if self.n_tested < sum(self.sizes) or isinstance(measures[0], Histogram):
+            self.chance = np.nan
 
     def shift(self, levels: ArrayLike = PERCENTILES) -> pd.DataFrame:
         """Each quantile of `b` less that of `a`, as ``shift``, with ``low`` and ``high``.
@@ -187,7 +162,7 @@ class TwoSample:
         else:
             words = f"paired {words}"
         if self.n_tested < sum(self.sizes):
-            words += f", on {self.n_tested:,} values drawn to even out the values a patient"
+            words += f", on {self.n_tested:,} values drawn to even out the patients' numbers"
         return words
 
     def __repr__(self) -> str:
@@ -224,74 +199,16 @@ def _figures(a: float, b: float) -> str:
     return " and ".join(_figure(value, max(3, 2 + int(more))) for value in (a, b))
 
 
-def _distance_and_split(a: Measure, b: Measure, p: int) -> dict[str, Any]:
-    ((x,), (S,)), ((y,), (T,)) = (quantile_steps(m.points.T, m.weights) for m in (a, b))
-    i, j, masses = monotone_pieces(S, T)
-    x, y = x[i] - x[0], y[j] - x[0]  # Far from the origin, a mean loses digits.
-    distance, moved = (masses @ np.abs(y - x) ** p) ** (1 / p), masses @ (y - x)
-    x, y = x - masses @ x, y - masses @ y
-    sd_x, sd_y = np.sqrt(masses @ x**2), np.sqrt(masses @ y**2)
-    shape = masses @ (x * sd_y - y * sd_x) ** 2 / (sd_x * sd_y) if min(len(a), len(b)) > 1 else 0
-    found = {"distance": distance, "location": moved**2, "spread": (sd_x - sd_y) ** 2}
-    return {name: float(value) for name, value in (found | {"shape": shape}).items()}
-
-
-def _check_one_scale(a: Any, b: Any) -> None:
-    """A test would find the difference in how two groups were recorded."""
-    bins = [each.bins for each in (a, b) if isinstance(each, Histogram)]
-    if len(bins) == 1 or (bins and not are_apart(np.vstack(bins))):
-        raise ValueError("the groups are not counted in the same bands; merge bands until they are")
-    grades = [list(getattr(getattr(each, "dtype", None), "categories", ())) for each in (a, b)]
-    if grades[0] != grades[1] and not all(map(is_number, grades[0] + grades[1])):
-        raise ValueError(f"the groups' grades differ: {grades[0]} and {grades[1]}; give one scale")
-
-
-def _counted(sample: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """A group's values and, if it has weights, how often each was observed."""
-    if not isinstance(sample, Measure):
-        return sample_values(sample, name), None
-    rows = on_a_line(sample, name).observed
-    counts = rows.weights * rows.total
-    if not (is_whole := np.isclose(counts, counts.round(), 1e-12, 0)).all():
-        raise ValueError(
-            f"{name} has fractional weights, such as {counts[is_whole.argmin()]:.6g}, and no "
-            "permutation fits those. Give counts of observations, or use wt.distance"
-        )
-    return rows.points[:, 0], counts.round()
-
-
-def _pooled(groups: list[tuple], patients: Any, names: tuple[str, str]) -> Pool:
-    if sum(len(x) if n is None else n.sum() for x, n in groups) > MAX_OBSERVATIONS:
-        raise ValueError(f"the test takes at most {MAX_OBSERVATIONS:,} observations")
-    if patients is None:  # Counting first spares a search for each observation.
-        groups = [np.unique(x, return_counts=True) if n is None else (x, n) for x, n in groups]
-    values = np.union1d(groups[0][0], groups[1][0])
-    owners = [np.zeros(len(x), int) for x, _ in groups]
-    if patients is not None:
-        owners = _numbered(patients, [len(x) for x, _ in groups], names)
-    shape, tables = (max(map(np.max, owners)) + 1, len(values)), []
-    for (x, n), own, name in zip(groups, owners, names, strict=True):
-        entries = np.ones(len(x)) if n is None else n, (own, values.searchsorted(x))
-        tables.append(sparse.csr_array(entries, shape, np.int64))
-        if patients is not None and np.count_nonzero(tables[-1].sum(axis=1)) < 2:
-            raise ValueError(f"{name} has too few patients: one, and a test needs two or more")
-    counts = np.array([table.sum(axis=0) for table in tables])
-    if patients is None:
-        return Pool(values, counts, None)
-    is_seen = (tables[0] + tables[1]).sum(axis=1) > 0
-    return Pool(values, counts, [table[is_seen] for table in tables])
-
-
-def _numbered(patients: Any, lengths: list[int], names: tuple[str, str]) -> list[np.ndarray]:
-    """Each observation's patient, as a number that the groups share."""
-    if not is_list_like(patients) or list(map(is_list_like, patients)) != [True, True]:
-        raise ValueError("patients must be a pair of lists: (ids of a, ids of b)")
-    for own, n, name in zip(patients, lengths, names, strict=True):
-        if len(own) != n:
-            raise ValueError(f"{name} has {n:,} values, and {len(own):,} ids in patients")
-    ids = one_spelling(np.concatenate([as_vector(own, object) for own in patients]))
-    if n_blank := (ids == "").sum():
-        raise ValueError(
-            f"patients has {n_blank:,} missing ids; fill them, or leave those rows out"
-        )
-    return np.split(pd.factorize(ids, sort=True)[0], lengths[:1])
+def _compared(measures: list[Measure], p: int) -> tuple[float, ...]:
+    """The distance, location, spread and shape of two measures whose points are sorted."""
+    (a, b), masses = measures, [each.weights * each.total for each in measures]
+    if not isinstance(a, Histogram):  # Whole counts keep equal levels equal, across any gap.
+        masses = list(map(np.round, masses))
+    i, j, shares = monotone_pieces(*(each.cumsum() / each.sum() for each in masses))
+    # Far from the origin, a mean loses digits.
+    x, y = a.points[i, 0] - a.points[0], b.points[j, 0] - a.points[0]
+    distance, moved = (shares @ np.abs(y - x) ** p) ** (1 / p), shares @ (y - x)
+    x, y = x - shares @ x, y - shares @ y
+    sd_x, sd_y = np.sqrt(shares @ x**2), np.sqrt(shares @ y**2)
+    shape = shares @ (x * sd_y - y * sd_x) ** 2 / (sd_x * sd_y) if min(len(a), len(b)) > 1 else 0
+    return tuple(map(float, (distance, moved**2, (sd_x - sd_y) ** 2, shape)))
