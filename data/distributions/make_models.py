@@ -66,7 +66,10 @@ def ways(truth: Described, edges: np.ndarray) -> dict[str, list[Way]]:
     def from_logs(added: float, rows: np.ndarray) -> Described:
         return from_shares(softmax(rows, axis=1) * (1 + added * rows.shape[1]) - added)
 
-    logs = {added: np.log(truth.shares + added) for added in (1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03)}
+    logs = {
+        added: np.log(truth.shares + added)
+        for added in (1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
+    }
     return {
         "quantiles": [Way(truth.rows, from_quantiles)],
         "histograms": [

@@ -79,6 +79,7 @@ def test_a_fit_that_was_stored_before_keeps_mass_at_the_middles(name, tmp_path):
     """Each was fitted to [1, 0] and [0, 1], with bins=[0, 10, 20], by the code of its format."""
     path = Path(__file__).parents[1] / "released" / "edges" / name
     fit = wt.load_clustering(path) if path.suffix == ".npz" else pickle.loads(path.read_bytes())
+    assert fit.cluster_centers_[0].total == 1
     fit.save(tmp_path / "again.npz")
     for each in fit, wt.load_clustering(tmp_path / "again.npz"):
         assert sorted(each.transform([[1, 0]])[0]) == pytest.approx([0, 10])

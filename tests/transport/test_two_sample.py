@@ -64,6 +64,12 @@ def test_drawn_splits_come_near_to_the_hypergeometric_law(copies, p):
     assert result.pvalue == pytest.approx(exact, abs=4 * (exact / 20_000) ** 0.5)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_ties_that_rounding_breaks_are_still_hits(seed):
+    a, b = np.random.default_rng(seed).integers(9, size=(2, 7))
+    assert wt.two_sample(1e6 + a / 10, 1e6 + b / 10).pvalue == wt.two_sample(a, b).pvalue
+
+
 def test_a_drawn_pvalue_counts_the_observed_split_and_follows_its_seed():
     assert wt.two_sample(range(30), range(100, 130), n_permutations=99).pvalue == 0.01
     a, b = np.random.default_rng(0).normal(size=(2, 30))
@@ -72,9 +78,9 @@ def test_a_drawn_pvalue_counts_the_observed_split_and_follows_its_seed():
 
 
 def test_an_outlier_in_each_group_does_not_swamp_the_distance():
-    a, b = np.random.default_rng(0).normal(size=(2, 3000)).round(3)
+    a, b = np.random.default_rng(0).normal(size=(2, 100_000)).round(5)
     result = wt.two_sample(np.r_[a, 1e12], np.r_[b, 1e12], p=2, n_permutations=1)
-    assert result.distance == pytest.approx(np.linalg.norm(np.sort(a) - np.sort(b)) / 3001**0.5)
+    assert result.distance == pytest.approx(np.linalg.norm(np.sort(a) - np.sort(b)) / 100_001**0.5)
 
 
 def test_whole_weights_are_counts():
@@ -142,10 +148,18 @@ def test_the_paired_test_is_blind_to_changes_that_leave_the_patients_in_order():
 
 
 @pytest.mark.slow
-def test_the_level_holds_if_patients_have_many_more_rows_in_one_group():
+@pytest.mark.parametrize("seed", range(4))
+def test_the_level_holds_if_patients_have_many_more_rows_in_one_group(seed):
+    """For each seed too, since most users leave it alone."""
     rng, ids = np.random.default_rng(0), (np.arange(20), np.arange(20, 40).repeat(10))
     results = [
-        wt.two_sample(rng.normal(size=20), rng.normal(size=200), patients=ids, n_permutations=99)
+        wt.two_sample(
+            rng.normal(size=20),
+            rng.normal(size=200),
+            patients=ids,
+            n_permutations=199,
+            random_state=seed,
+        )
         for _ in range(200)
     ]
     assert sum(each.pvalue <= 0.05 for each in results) <= stats.binom.ppf(0.999, 200, 0.05)
@@ -185,6 +199,15 @@ def test_the_bands_width_is_that_of_normal_theory_for_the_patients(copies):
     )
     assert np.mean((band["high"] - 1) / errors) == pytest.approx(3.1, abs=0.2)
     assert np.mean((1 - band["low"]) / errors) == pytest.approx(3.1, abs=0.2)
+
+
+def test_few_patients_leave_the_band_as_open_as_few_observations_do():
+    a, b = np.random.default_rng(0).normal(size=(2, 12))
+    ids = np.arange(12).repeat(30)
+    rows = wt.two_sample(a, b, n_permutations=1)
+    patients = wt.two_sample(a[ids], b[ids], patients=(ids, ids + 12), n_permutations=1)
+    bounded = [np.isfinite(each.shift()).all(axis=1).sum() for each in (rows, patients)]
+    assert 20 < bounded[0] < 60 and bounded[1] == pytest.approx(bounded[0], abs=8)
 
 
 def test_pairs_narrow_the_band():

@@ -105,7 +105,7 @@ def exchangeable(pool: Pool, rng: np.random.Generator) -> Pool:
     if abs(a.mean() - b.mean()) <= max(2 * error, min(a.mean(), b.mean()) / 4):
         return pool
     # The counts are in order of value, so a seed alone would pick the same ranks in every study.
-    rng = np.random.default_rng([int(rng.integers(2**63)), crc32(np.r_[pool.values, *pool.counts])])
+    rng = np.random.default_rng([int(rng.integers(2**63)), crc32(pool.counts.tobytes())])
     kept = []
     for counts, own, others in zip(pool.by_patient, sizes, sizes[::-1], strict=True):
         levels = (own.argsort(kind="stable").argsort() + 0.5) / len(own)
