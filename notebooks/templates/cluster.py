@@ -64,7 +64,8 @@ if FOLDER is None and TABLE is None:
 title = Path(TABLE or FOLDER).resolve().name
 if TABLE:
     items, model = wt.read_distributions(TABLE, BY, VALUES, **READING), wt.WassersteinKMeans()
-    print(f"{title}: {sum(map(len, items.values())):,} rows in {len(items):,} groups")
+    n_rows = sum(len(measure.observed) for measure in items.values())
+    print(f"{title}: {n_rows:,} rows in {len(items):,} groups")
 else:
     items, model = wt.read_shapes(FOLDER, background=BACKGROUND), wt.ShapeKMeans()
     fig, axes = plt.subplots(1, 10, figsize=(9, 1.4))

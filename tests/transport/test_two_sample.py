@@ -244,11 +244,13 @@ def test_counts_in_bands_are_spread():
 def test_the_sentence():
     a, b = np.add([4, 4.5, 5, 5, 5.5, 6], 7000), np.add([0, 1, 2, 8, 9, 10], 7000.5)
     assert str(wt.two_sample(a, b, names=("placebo", "drug"))) == (
-        "The 1-Wasserstein distance between placebo (n = 6) and drug (n = 6) was 3.5, where chance "
-        "alone gives 2 (exact permutation test, p = 0.052); of the squared 2-Wasserstein distance, "
-        "2% was location (means 7005 and 7005.5), 93% spread (standard deviations 0.645 and 4.08) "
-        "and 5% shape."
+        "The 1-Wasserstein distance between placebo (n = 6) and drug (n = 6) was 3.50, where "
+        "chance alone gives 2.00 (exact permutation test, p = 0.052); of the squared 2-Wasserstein "
+        "distance, 2% was location (means 7,005.00 and 7,005.50), 93% spread (standard deviations "
+        "0.65 and 4.08) and 5% shape."
     )
+    assert "(means 0.000 and 0.000)" in str(wt.two_sample([-1, 1], [0.3, -0.1, -0.2]))
+    assert str(wt.two_sample([1], [1])).endswith("was 0.00 (exact permutation test, p = 1.000).")
 
 
 def test_memory_does_not_grow_with_the_permutations():

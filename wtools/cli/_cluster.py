@@ -155,10 +155,8 @@ def _describe_groups(options: argparse.Namespace, groups: dict, fit: Any) -> tup
     members["rows"] = [len(measure.observed) for measure in groups.values()]
     clusters = _clusters(members, "groups", [", ".join(key) for key in keys])
     members[[f"to_{cluster}" for cluster in range(fit.n_clusters)]] = distances
-    headings = _apart(
-        options.by, [*members, "column"] if len(keys[0]) > len(options.by) else members
-    )
-    names = pd.DataFrame(keys, columns=[*headings, "column"][: len(keys[0])])
+    ours = ["column"] if len(options.weights or ()) > 1 else []
+    names = pd.DataFrame(keys, columns=_apart(options.by, [*members, *ours]) + ours)
 
     drawn = _in_own_units(groups.values(), options.scales)
     centres = _in_own_units(fit.cluster_centers_, options.scales)

@@ -179,9 +179,8 @@ def check_columns(options: argparse.Namespace, path: Path) -> None:
     """Ask for --by and --values, with the headings to choose from."""
     if not options.by or not options.values:
         named = [options.by] if isinstance(options.by, str) else options.by or options.values
-        table = wt.open_table(
-            path, ",".join(named or ()).split(","), **layout(table_options(options))
-        )
+        expected = ",".join(named or ()).split(",")
+        table = wt.open_table(path, expected, **layout(table_options(options)))
         raise ValueError(f"a table needs --by and --values; {table.listing}")
 
 

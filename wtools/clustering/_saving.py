@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -82,7 +83,7 @@ def _encoded(value: Any, arrays: dict[str, np.ndarray]) -> Any:
             return {"dict": each(value.items())}
         case Measure():
             return {"measure": each([value.points, value.weights])}
-        case pd.Interval(mid=float()):
+        case pd.Interval(mid=Real()):
             return {"interval": each([value.left, value.right, value.closed])}
         case np.random.RandomState():
             return {"generator": each(value.get_state())}

@@ -6,6 +6,7 @@ There is no mathematics here. Nor is pandas imported, or the closed forms would 
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from numbers import Real
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
@@ -356,7 +357,8 @@ def heading_positions(X: Any) -> list | None:
 
 
 def interval_ends(bins: Any) -> list[tuple[float, float]] | None:
-    if np.ndim(bins) != 1 or not all(isinstance(getattr(x, "mid", None), float) for x in bins):
+    """Each bin's ends, if all are intervals of numbers."""
+    if np.ndim(bins) != 1 or not all(isinstance(getattr(x, "mid", None), Real) for x in bins):
         return None
     return [(float(each.left), float(each.right)) for each in bins] or None
 

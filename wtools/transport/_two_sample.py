@@ -169,34 +169,29 @@ class TwoSample:
         counts = [f"n = {n:,}" for n in self.sizes]
         for group, n in enumerate(self.n_patients or ()):
             counts[group] += f" in {n:,} patients"
-        chance = (
-            "" if np.isnan(self.chance) else f", where chance alone gives {_figure(self.chance)}"
-        )
         pvalue = "p < 0.001" if self.pvalue < 0.001 else f"p = {self.pvalue:.3f}"
-        opening = (
+        # All numbers in the data's units end at the distance's third figure.
+        places = 2 - int(np.floor(np.log10(self.distance or 1)))
+
+        def figures(*values: float) -> str:
+            return " and ".join(f"{round(v, places):z,.{max(places, 0)}f}" for v in values)
+
+        sentence = (
             f"The {self.p}-Wasserstein distance between {self.names[0]} ({counts[0]}) and "
-            f"{self.names[1]} ({counts[1]}) was {_figure(self.distance)}{chance} "
-            f"({self.test}, {pvalue})"
+            f"{self.names[1]} ({counts[1]}) was {figures(self.distance)}"
         )
-        if not (whole := self.location + self.spread + self.shape):
-            return f"{opening}."
-        means = _figures(*(measure.mean[0] for measure in self.measures))
-        deviations = _figures(*(variance(measure) ** 0.5 for measure in self.measures))
-        return (
-            f"{opening}; of the squared 2-Wasserstein distance, {self.location / whole:.0%} was "
-            f"location (means {means}), {self.spread / whole:.0%} spread (standard deviations "
-            f"{deviations}) and {self.shape / whole:.0%} shape."
-        )
-
-
-def _figure(value: float, digits: int = 3) -> str:
-    return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
-
-
-def _figures(a: float, b: float) -> str:
-    """Two numbers, with enough digits to show their difference."""
-    more = 0 if np.isclose(a, b, 1e-12, 0) else np.log10(max(abs(a), abs(b)) / abs(a - b))
-    return " and ".join(_figure(value, max(3, 2 + int(more))) for value in (a, b))
+        if self.chance > 0:
+            sentence += f", where chance alone gives {figures(self.chance)}"
+        sentence += f" ({self.test}, {pvalue})"
+        if whole := self.location + self.spread + self.shape:
+            means = figures(*(measure.mean[0] for measure in self.measures))
+            deviations = figures(*(variance(measure) ** 0.5 for measure in self.measures))
+            sentence += (
+                f"; of the squared 2-Wasserstein distance, {self.location / whole:.0%} was "
+                f"location (means {means}), {self.spread / whole:.0%} spread (standard deviations "
+                f"{deviations}) and {self.shape / whole:.0%} shape"
+            )
+        return f"{sentence}."
 
 
 def _compared(measures: list[Measure], p: int) -> tuple[float, ...]:
