@@ -83,6 +83,12 @@ def test_an_outlier_in_each_group_does_not_swamp_the_distance():
     assert result.distance == pytest.approx(np.linalg.norm(np.sort(a) - np.sort(b)) / 100_001**0.5)
 
 
+def test_large_samples_have_the_chance_distance_of_a_brownian_bridge():
+    a, b = np.random.default_rng(0).random((2, 60_000))
+    result = wt.two_sample(a, b, n_permutations=199)
+    assert result.chance == pytest.approx(np.sqrt(2 / 60_000 * np.pi / 32), rel=0.1)
+
+
 def test_whole_weights_are_counts():
     counted = wt.two_sample(wt.Measure([0, 1, 7], [2, 3, 0]), wt.Measure([2, 1, 2], [1, 1, 2]))
     assert str(counted) == str(wt.two_sample([0, 0, 1, 1, 1], [1, 2, 2, 2]))

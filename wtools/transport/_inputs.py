@@ -328,8 +328,10 @@ def sample_values(sample: Any, name: str) -> np.ndarray:
         )
     if not len(values):
         raise ValueError(f"{name} is empty")
+    if values.dtype.kind in "iu":  # Grades are quickest to count as they are.
+        return values
     try:
-        if values.dtype.kind not in "biufO":
+        if values.dtype.kind not in "bfO":
             raise TypeError(f"its type is {values.dtype}")
         values = values.astype(float, copy=False)
     except (TypeError, ValueError) as error:

@@ -13,7 +13,8 @@ from wtools._messages import progress_bar
 from wtools.transport._line import monotone_pieces
 from wtools.transport._pool import Pool
 
-BATCH = 50_000  # The counts held at once. More would overflow the processor's cache.
+# A batch has at least this many splits, and otherwise as many as fit in the processor's cache.
+FEWEST, STRIP = 4, 12_500  # Longer rows are summed a strip of columns at a time.
 EXACT_WORK = 5_000_000  # Splits times their size. It admits 10 against 10, and 17 pairs.
 MANY_TIES = 15  # From this many observations of each value, it is faster to draw their counts.
 
@@ -41,7 +42,8 @@ def permutation_test(
         distances = _Distances(pool.values.repeat(totals), np.ones(width, int), p)
     # A tie is a hit, also where the values or the sum were rounded.
     least = observed * (1 - 1e-12) - 2 * np.spacing(np.abs(pool.values).max())
-    number, batch = round(splits.number) if is_exact else n_permutations, max(BATCH // width, 1)
+    number = round(splits.number) if is_exact else n_permutations
+    batch = max(FEWEST * STRIP // width, FEWEST)
     hits, summed = 0, 0.0
     for done in progress_bar(range(0, number, batch), "permuting", progress):
         found = distances(deal(min(batch, number - done)))
@@ -61,9 +63,12 @@ class _Distances:
         below, n_all = counts.cumsum(axis=1, dtype=np.int32), self.pooled[-1]
         n = below[:, -1:].astype(float)
         if self.p == 1:  # The area between the CDFs, whose difference is this over n (n_all - n).
-            heights = below * n_all
-            heights -= n * self.pooled
-            return np.abs(heights, out=heights) @ self.gaps / (n * (n_all - n))[:, 0]
+            area = np.zeros(len(counts))
+            for part in (slice(start, start + STRIP) for start in range(0, len(self.gaps), STRIP)):
+                heights = below[:, part] * n_all
+                heights -= n * self.pooled[part]
+                area += np.abs(heights, out=heights) @ self.gaps[part]
+            return area / (n * (n_all - n))[:, 0]
         i, j, masses = monotone_pieces(below / n, (self.pooled - below) / (n_all - n))
         return np.vecdot(masses, np.abs(self.values[i] - self.values[j]) ** self.p) ** (1 / self.p)
 

@@ -36,6 +36,7 @@ def pooled(a: Any, b: Any, patients: Any, names: tuple[str, str]) -> Pool:
         raise ValueError(f"the test takes at most {MAX_OBSERVATIONS:,} observations")
     if patients is None:  # Counting first spares a search for each observation.
         groups = [np.unique(x, return_counts=True) if n is None else (x, n) for x, n in groups]
+    groups = [(x.astype(float, copy=False), n) for x, n in groups]
     values = np.union1d(groups[0][0], groups[1][0])
     owners = [np.zeros(len(x), int) for x, _ in groups]
     if patients is not None:
