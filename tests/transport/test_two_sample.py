@@ -190,6 +190,9 @@ def test_the_shift_is_a_difference_of_quantiles_in_one_band():
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(result)).shift(levels), table)
     ends = result.shift([0.001, 0.555, 0.999])
     assert np.isinf(ends[["low", "high"]]).any(axis=1).tolist() == [True, False, True]
+    for levels, cause in ([10, 50], "between 0 and 1"), (np.zeros(2001), "at most 2,000"):
+        with pytest.raises(ValueError, match=cause):
+            result.shift(levels)
 
 
 @pytest.mark.parametrize("copies", [None, 1, 4])

@@ -90,9 +90,8 @@ def _table(names: Iterable[str], people: np.ndarray, deaths: np.ndarray) -> pd.D
         return list(map(partial(Histogram, np.c_[edges[:-1], edges[1:]].astype(float)), counts))
 
     columns = {"ages": measures(people, AGES), "ages_at_death": measures(deaths, AGES_AT_DEATH)}
-    return pd.DataFrame(
-        columns, pd.MultiIndex.from_product([names, YEARS], names=["country", "year"])
-    )
+    index = pd.MultiIndex.from_product([names, YEARS], names=["country", "year"])
+    return pd.DataFrame(columns, index)
 
 
 def _synthetic(n_countries: int = 200) -> pd.DataFrame:
@@ -100,14 +99,10 @@ def _synthetic(n_countries: int = 200) -> pd.DataFrame:
     rng, ages = np.random.default_rng(0), (AGES_AT_DEATH[:-1] + AGES_AT_DEATH[1:]) / 2
     turns = rng.normal(1985, 25, (n_countries, 1)) + rng.normal(0, 8, (2, n_countries, 1))
     births, ills = (1 / (1 + np.exp((YEARS - turns) / 12))).reshape(2, -1, 1)
-    deaths = _deaths(
-        (0.02 + ills) * (0.25 * np.exp(-ages) + 0.005) + (1 + 2 * ills) * np.exp(ages / 10 - 11)
-    )
+    young, old = 0.25 * np.exp(-ages) + 0.005, np.exp(ages / 10 - 11)
+    deaths = _deaths((0.02 + ills) * young + (1 + 2 * ills) * old)
     alive = deaths[:, ::-1].cumsum(axis=1)[:, -2::-1]
-    people = (
-        alive * np.exp((0.003 - 0.035 * births) * ages[1:]) * rng.lognormal(0, 0.04, alive.shape)
-    )
-    table = _table([f"Synthetic {n + 1}" for n in range(n_countries)], people, deaths)
-    return table.assign(
-        fertility=1.5 + 5 * births[:, 0], life_expectancy=deaths @ ages, source="synthetic"
-    )
+    born = np.exp((0.003 - 0.035 * births) * ages[1:]) * rng.lognormal(0, 0.04, alive.shape)
+    table = _table([f"Synthetic {n + 1}" for n in range(n_countries)], born * alive, deaths)
+    rates = {"fertility": 1.5 + 5 * births[:, 0], "life_expectancy": deaths @ ages}
+    return table.assign(**rates, source="synthetic")

@@ -60,10 +60,8 @@ def grouped(roles: Roles, bands: dict[str, Bands], *, on_a_line: bool) -> Groupe
         groups.append(_groups(table, part, by, codes))
         rows.append(numbers)
         patients += [table.names(part, heading) for heading in roles.of("patient")]
-    owners, ids = (
-        np.concatenate(groups),
-        _ids(table, np.concatenate(patients)) if patients else None,
-    )
+    owners = np.concatenate(groups)
+    ids = _ids(table, np.concatenate(patients)) if patients else None
     return Grouped(_members(table, list(codes), owners), owners >= 0, np.vstack(rows), bands, ids)
 
 

@@ -15,6 +15,7 @@ from wtools.transport._permutation import Outcome, permutation_test
 from wtools.transport._pool import Pool, exchangeable, pooled
 from wtools.transport._shift import shift_band
 
+MAX_LEVELS = 2000  # The band holds every draw at every level.
 PERCENTILES = np.arange(1, 100) / 100
 
 
@@ -135,9 +136,11 @@ class TwoSample:
         """Each quantile of `b` less that of `a`, as ``shift``, with ``low`` and ``high``.
 
         With 95% confidence, the band holds at every percentile and every level given, all at once.
-        An end is infinite where too few observations lie beyond the level to bound it.
+        An end is infinite where too few observations lie beyond the level to bound it. It takes
+        up to 2,000 `levels`.
         """
         asked = as_array(levels, float).ravel()
+        check_count("the number of levels", len(asked), 1, MAX_LEVELS)
         a, b = (measure.quantile(asked) for measure in self.measures)
         grid = np.union1d(PERCENTILES, asked.round(12))
         low, high = self._usual_band if len(grid) == len(PERCENTILES) else self._band(grid)
@@ -162,7 +165,7 @@ class TwoSample:
         else:
             words = f"paired {words}"
         if self.n_tested < sum(self.sizes):
-            words += f", on {self.n_tested:,} values drawn to even out the patients' numbers"
+            words += f", on {self.n_tested:,} values drawn to balance the rows per patient"
         return words
 
     def __repr__(self) -> str:
