@@ -29,6 +29,10 @@ def some(items: Iterable[object], limit: int = 3, separator: str = ", ") -> str:
     return separator.join([short(item, 200) for item in listed[:limit]] + more)
 
 
+def p_in_words(pvalue: float) -> str:
+    return "p < 0.001" if pvalue < 0.001 else f"p = {pvalue:.3f}"
+
+
 def as_option(flag: str, item: str, suffix: str = "") -> str:
     """`item` as one item of a list on the command line, ready to paste into a shell."""
     if re.search(r'[,"]|(?<![<>])=|[<>]$', item):

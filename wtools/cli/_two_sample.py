@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import wtools as wt
 from wtools._files import write_text
-from wtools._messages import progress_bar, some
+from wtools._messages import p_in_words, progress_bar, some
 from wtools.cli._options import (
     MANY,
     add_table_options,
@@ -150,5 +150,5 @@ def _holm(pvalues: "pd.Series") -> "pd.Series":
 
 
 def _adjusted(holm: "pd.Series", row: int) -> str:
-    pvalue = "< 0.001" if holm.iloc[row] < 0.001 else f"= {holm.iloc[row]:.3f}"
-    return f" With Holm's adjustment for {len(holm):,} tests, p {pvalue}." if len(holm) > 1 else ""
+    words = f" With Holm's adjustment for {len(holm):,} tests, {p_in_words(holm.iloc[row])}."
+    return words if len(holm) > 1 else ""

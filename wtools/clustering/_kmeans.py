@@ -155,7 +155,7 @@ class WassersteinKMeans(KMeansBase):
 
     _kind = "measures"
     _bins: list | None = field(default=None, init=False)  # What fitted histograms call their bins.
-    _positions: list | None = field(default=None, init=False)  # Their headings, if numbers.
+    _positions: list | None = field(default=None, init=False)  # Headings: numbers or intervals.
     _spreads: bool = field(default=False, init=False)  # Stored fits of format 2 or less do not.
 
     def _read(self, X: Any) -> list[Measure]:

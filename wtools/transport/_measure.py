@@ -138,10 +138,13 @@ class Histogram(Measure):
 
     def bins_at(self, levels: np.ndarray) -> np.ndarray:
         """The lower and the upper edges of the bins in which these quantiles lie."""
-        return self.bins.T[:, self._ends[1:].searchsorted(levels - 1e-12)]
+        return self.bins.T[:, self._places(levels)]
+
+    def _places(self, levels: np.ndarray) -> np.ndarray:
+        return self._ends[1:].searchsorted(levels - 1e-12)
 
     def _quantile(self, levels: np.ndarray) -> np.ndarray:
-        places = self._ends[1:].searchsorted(levels - 1e-12)
+        places = self._places(levels)
         start, end = self._ends[places], self._ends[places + 1]
         low, high = self.bins[places, 0], self.bins[places, 1]
         return low + (high - low) * np.minimum((levels - start) / (end - start), 1)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from wtools._arrays import as_array
-from wtools._messages import check_count
+from wtools._messages import check_count, p_in_words
 from wtools.transport._line import monotone_pieces
 from wtools.transport._measure import Histogram, Measure, variance
 from wtools.transport._permutation import Outcome, permutation_test
@@ -172,7 +172,6 @@ class TwoSample:
         counts = [f"n = {n:,}" for n in self.sizes]
         for group, n in enumerate(self.n_patients or ()):
             counts[group] += f" in {n:,} patients"
-        pvalue = "p < 0.001" if self.pvalue < 0.001 else f"p = {self.pvalue:.3f}"
         # All numbers in the data's units end at the distance's third figure.
         places = 2 - int(np.floor(np.log10(self.distance or 1)))
 
@@ -185,7 +184,7 @@ class TwoSample:
         )
         if self.chance > 0:
             sentence += f", where chance alone gives {figures(self.chance)}"
-        sentence += f" ({self.test}, {pvalue})"
+        sentence += f" ({self.test}, {p_in_words(self.pvalue)})"
         if whole := self.location + self.spread + self.shape:
             means = figures(*(measure.mean[0] for measure in self.measures))
             deviations = figures(*(variance(measure) ** 0.5 for measure in self.measures))
