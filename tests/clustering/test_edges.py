@@ -74,6 +74,15 @@ def test_intervals_that_overlap_are_refused():
         wt.pairwise_distances(np.eye(2), bins=pd.IntervalIndex.from_tuples([(0, 2), (1, 3)]))
 
 
+def test_an_earlier_fit_with_intervals_that_overlap_answers_also_when_saved_anew(tmp_path):
+    fit = wt.WassersteinKMeans(2, bins=[1, 2], random_state=0).fit(np.eye(2))
+    fit.bins = pd.IntervalIndex.from_tuples([(0, 2), (1, 3)])
+    del fit._spreads  # Such a fit took intervals for their middles.
+    fit.save(tmp_path / "fit.npz")
+    for each in fit, wt.load_clustering(tmp_path / "fit.npz"):
+        assert sorted(each.transform([[1, 0]])[0]) == pytest.approx([0, 1])
+
+
 @pytest.mark.parametrize("name", ["format-1.npz", "format-1.pickle", "format-2.npz"])
 def test_a_fit_that_was_stored_before_keeps_mass_at_the_middles(name, tmp_path):
     """Each was fitted to [1, 0] and [0, 1], with bins=[0, 10, 20], by the code of its format."""

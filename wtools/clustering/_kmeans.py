@@ -27,6 +27,7 @@ from wtools.transport import (
     check_same_bins,
     default_reg,
     heading_positions,
+    interval_ends,
     items_of,
     pairwise_distances,
     positive,
@@ -174,7 +175,8 @@ class WassersteinKMeans(KMeansBase):
         if self._bins and (bins := bins_of(X if hasattr(X, "columns") else items)):
             check_same_bins(bins, self._bins, "the fit")
             headings = self._positions
-        places = self.bins if self._spreads else getattr(self.bins, "mid", self.bins)
+        ends = None if self._spreads else interval_ends(self.bins)
+        places = np.mean(ends, axis=1) if ends else self.bins  # Unspread intervals may overlap.
         return self._as_compared(as_measures(items, places, dim, headings))
 
     def _as_compared(self, measures: list[Measure]) -> list[Measure]:

@@ -26,6 +26,7 @@ from ._inputs import checked_measures as checked_measures
 from ._inputs import checked_pair as checked_pair
 from ._inputs import heading_positions as heading_positions
 from ._inputs import in_grade_order as in_grade_order
+from ._inputs import interval_ends as interval_ends
 from ._inputs import items_of as items_of
 from ._inputs import names_of as names_of
 from ._inputs import positive as positive
