@@ -3,7 +3,7 @@
 #
 # You have a folder of silhouettes, one shape to a file, or a long table, such as waiting times with
 # the clinic of each. This notebook sorts the shapes or the table's groups into clusters, draws each
-# cluster with its centre, and writes the table, the figure and the fit.
+# cluster with its centre, and writes the tables, the figure and the fit.
 # [Lesson 9](../09_clustering_shapes.ipynb) explains the idea,
 # [lesson 19](../19_shapes_repaired.ipynb) the options for shapes, and
 # [lesson 22](../22_other_problems.ipynb) tables.
@@ -17,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from PIL import Image
 
@@ -31,6 +32,7 @@ plt.rcParams["text.parse_math"] = False  # A $ in one of your names is not mathe
 # %%
 FOLDER = None  # Such as "silhouettes/": PNG, GIF, PGM, BMP, JPEG or TIFF, in any sizes and colours.
 TABLE = None  # Or a table, such as "visits.csv", with a row for each measurement.
+MEASURES = None  # Or distributions by name, such as the world's: wt.datasets.population()["ages"].
 OUT = "wtools-cluster"  # Each study gets a new folder in here. Paths start from this notebook's.
 
 K = 5  # How many clusters. With None, they are scored from 2 to 8, and the best silhouette wins.
@@ -43,9 +45,10 @@ OPTIONS = {}  # Such as {"ignore_rotation": False} if a 6 is not a 9, or {"n_ini
 # With no path given, we draw some shapes, and save them as you might have saved yours.
 
 # %%
-if FOLDER is not None and TABLE is not None:
-    raise ValueError("Give FOLDER or TABLE, and leave the other as None.")
-if FOLDER is None and TABLE is None:
+n_given = sum(each is not None for each in (FOLDER, TABLE, MEASURES))
+if n_given > 1:
+    raise ValueError("Give one of FOLDER, TABLE and MEASURES, and leave the others as None.")
+if n_given == 0:
     scratch, drawn = tempfile.TemporaryDirectory(), wt.datasets.synthetic_shapes(5, 8)
     FOLDER, OUT = Path(scratch.name, "synthetic shapes"), Path(scratch.name, "results")
     FOLDER.mkdir()
@@ -60,13 +63,16 @@ if FOLDER is None and TABLE is None:
 # box with a hole in it, the shape was taken for the background: set `BACKGROUND`. Of a table, check
 # the number of groups, and read any warning of rows that were left out.
 
-# %% alt="The first ten silhouettes in a row, black on white."
-title = Path(TABLE or FOLDER).resolve().name
-if TABLE:
-    items, model = wt.read_distributions(TABLE, BY, VALUES, **READING), wt.WassersteinKMeans()
-    n_rows = sum(len(measure.observed) for measure in items.values())
+# %%
+if not FOLDER:
+    items = wt.read_distributions(TABLE, BY, VALUES, **READING) if TABLE else dict(MEASURES)
+    title = Path(TABLE).name if TABLE else f"{next(iter(items))} and others"
+    model, n_rows = wt.WassersteinKMeans(), sum(len(each.observed) for each in items.values())
     print(f"{title}: {n_rows:,} rows in {len(items):,} groups")
-else:
+
+# %% alt="The first ten silhouettes in a row, black on white."
+if FOLDER:
+    title = Path(FOLDER).resolve().name
     items, model = wt.read_shapes(FOLDER, background=BACKGROUND), wt.ShapeKMeans()
     fig, axes = plt.subplots(1, 10, figsize=(9, 1.4))
     for ax, mask in zip(axes, items.values(), strict=False):
@@ -84,8 +90,8 @@ else:
 # for strays on the right.
 
 # %% alt="If K is None, the inertia, the silhouette score and the stability against the number of clusters."
-options = "FOLDER TABLE K BY VALUES READING BACKGROUND OPTIONS"
-settings = {name: globals()[name] for name in options.split()}
+options = "TABLE BY VALUES READING" if TABLE else "FOLDER BACKGROUND" if FOLDER else "title"
+settings = {name: globals()[name] for name in [*options.split(), "K", "OPTIONS"]}
 model.set_params(**{"random_state": 0} | OPTIONS)
 k = K
 if K is None:
@@ -93,18 +99,34 @@ if K is None:
     wt.plots.choice_of_k(plt.subplots(1, 3, figsize=(9, 2.8))[1], choice)
     k = choice["silhouette"].idxmax()
     plt.show()
+
+# %%
 fit = model.set_params(n_clusters=k).fit(items)
-members = pd.DataFrame({"group" if TABLE else "file": fit.names_, "cluster": fit.labels_})
+names = [", ".join(map(str, name)) if isinstance(name, tuple) else name for name in fit.names_]
+members = pd.DataFrame({"file" if FOLDER else "group": names, "cluster": fit.labels_})
 members["distance"] = fit.transform(items).min(axis=1)
 
 # %% alt="A row for each cluster: its centre as a blue outline, and then its members in black."
 figure, centres = plt.figure(), fit.cluster_centers_
-if TABLE:
+if not FOLDER:
     values = [VALUES] if isinstance(VALUES, str) else VALUES
+    values = values if TABLE else [getattr(MEASURES, "name", None) or "value"]
     wt.plots.clustered_distributions(figure, items, fit.labels_, centres, name=title, values=values)
 else:
     wt.plots.clustered_shapes(figure, items.values(), members, centres, name=title)
 plt.show()
+
+# %% [markdown]
+# Distributions of one value are numbered by their mean, lowest first. Their table also has each
+# centre's mean, spread (the standard deviation) and quantiles, in your own units. Its median, for
+# instance, is the average of its members' medians.
+
+# %%
+described = members.groupby("cluster").size().to_frame("size")
+if centres[0].dim == 1:
+    unit = np.ravel(READING.get("scales") or 1)[0]
+    described = described.join(unit * fit.describe().drop(columns="size"))
+described.round(2)
 
 # %% [markdown]
 # k-means returns `K` clusters whether or not your data falls into that many. Two that look alike
@@ -123,6 +145,7 @@ members.nlargest(5, "distance").round(3)
 # %%
 with wt.new_study(OUT, settings) as study:
     wt.plots.save_table(members, study / "members")
+    wt.plots.save_table(described, study / "clusters")
     wt.plots.save_figure(figure, study / "clusters")
     fit.save(study / "clustering.npz")
 print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))

@@ -154,6 +154,9 @@ def _describe_groups(options: argparse.Namespace, groups: dict, fit: Any) -> tup
     members = pd.DataFrame({"cluster": fit.labels_, "distance": distances.min(axis=1)})
     members["rows"] = [len(measure.observed) for measure in groups.values()]
     clusters = _clusters(members, "groups", [", ".join(key) for key in keys])
+    unit = (options.scales or [1])[0]
+    if len(options.values) == 1:
+        clusters = clusters.join(unit * fit.describe().drop(columns="size"))
     members[[f"to_{cluster}" for cluster in range(fit.n_clusters)]] = distances
     ours = ["column"] if len(options.weights or ()) > 1 else []
     names = pd.DataFrame(keys, columns=_apart(options.by, [*members, *ours]) + ours)
@@ -165,7 +168,7 @@ def _describe_groups(options: argparse.Namespace, groups: dict, fit: Any) -> tup
         figure, drawn, fit.labels_, centres, name=name, values=options.values
     )
     found = {"members": names.join(members), "clusters": clusters}
-    return found | {"centres": _centres(centres, options.values)}, figure
+    return found | {"centres": _centres(fit, centres, options.values, unit)}, figure
 
 
 def _clusters(members: "pd.DataFrame", count: str, names: list[str]) -> "pd.DataFrame":
@@ -174,14 +177,15 @@ def _clusters(members: "pd.DataFrame", count: str, names: list[str]) -> "pd.Data
     return grouped.agg(**sizes, nearest=("name", "first"))
 
 
-def _centres(centres: list["wt.Measure"], values: list[str]) -> "pd.DataFrame":
+def _centres(fit: Any, centres: list, values: list[str], unit: float) -> "pd.DataFrame":
     """On a line, each centre's 99 percentiles. Otherwise its points, with their masses."""
     import numpy as np
     import pandas as pd
 
     if centres[0].dim == 1:
         first, levels = "level", np.arange(1, 100) / 100
-        parts = [np.column_stack([levels, centre.quantile(levels)]) for centre in centres]
+        quantiles = unit * fit.describe(levels).to_numpy()[:, -len(levels) :]
+        parts = [np.column_stack([levels, row]) for row in quantiles]
     else:
         first = "mass"
         parts = [np.column_stack([centre.weights, centre.points]) for centre in centres]

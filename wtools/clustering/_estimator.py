@@ -126,6 +126,9 @@ class KMeansBase(ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
         else:
             best = self._search(space, lloyd)
         final, centres = space.finish(best)
+        if measures[0].dim == 1 and not given:  # Assigned again, so that ties go as in `predict`.
+            order = np.argsort([centre.mean[0] for centre in centres], kind="stable")
+            final, centres = space.finish(space.assign([final.centres[each] for each in order]))
         self._keep_centres(centres, final)
         self.labels_, self.inertia_ = final.labels, final.objective
         self.history_, self.n_iter_ = np.array([*best.earlier, best.objective]), len(best.earlier)

@@ -6,7 +6,9 @@ from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from wtools._messages import check_choice, check_count, warn_unused
 from wtools.clustering._estimator import KMeansBase
@@ -32,6 +34,7 @@ from wtools.transport import (
     pairwise_distances,
     positive,
     slicing_directions,
+    variance,
     with_mass,
 )
 
@@ -94,7 +97,8 @@ class WassersteinKMeans(KMeansBase):
     Attributes
     ----------
     cluster_centers_ : list of Measure
-        `labels_`, `inertia_`, `predict`, `transform` and `score` all use these centres.
+        `labels_`, `inertia_`, `predict`, `transform` and `score` all use these centres. On a line
+        they are numbered by their mean, unless `init` gave them an order.
     labels_ : array of shape (n,)
     names_ : list or None
         The keys of a dictionary or the index of a DataFrame, in the order of `labels_`. They may be
@@ -158,6 +162,36 @@ class WassersteinKMeans(KMeansBase):
     _bins: list | None = field(default=None, init=False)  # What fitted histograms call their bins.
     _positions: list | None = field(default=None, init=False)  # Headings: numbers or intervals.
     _spreads: bool = field(default=False, init=False)  # Stored fits of format 2 or less do not.
+    _has_slices: bool = field(default=False, init=False)  # Some mass was spread within bins.
+
+    def describe(self, levels: ArrayLike = (0.1, 0.25, 0.5, 0.75, 0.9)) -> pd.DataFrame:
+        """For measures on a line: each cluster's ``size``, and a summary of its centre.
+
+        That has its ``mean``, its ``spread``, which is the standard deviation, and its quantiles at
+        the `levels`. A barycenter's mean and quantiles are the averages of its members'.
+
+        >>> import wtools as wt
+        >>> waits = [wt.Measure([20, 30]), wt.Measure([1, 3]), wt.Measure([3, 5])]
+        >>> wt.WassersteinKMeans(2).fit(waits).describe([0.9]).round(3).reset_index()
+           cluster  size  mean  spread   90%
+        0        0     2   3.0     1.0   4.0
+        1        1     1  25.0     5.0  30.0
+        """
+        check_is_fitted(self, "labels_")
+        centres, levels = self.cluster_centers_, np.ravel(levels)
+        if (dim := centres[0].dim) > 1:
+            raise ValueError(f"describe is for measures on a line, and these are {dim}-D")
+        rows = [[c.mean[0], variance(c) ** 0.5, *self._quantiles(c, levels)] for c in centres]
+        table = pd.DataFrame(rows, columns=["mean", "spread", *(f"{100 * p:g}%" for p in levels)])
+        table.insert(0, "size", np.bincount(self.labels_, minlength=len(centres)))
+        return table.rename_axis("cluster")
+
+    def _quantiles(self, centre: Measure, levels: np.ndarray) -> np.ndarray:
+        """A percentile of spread mass is where two slices meet, halfway between their points."""
+        below = centre.quantile(levels)
+        if not self._has_slices:
+            return below
+        return (below + centre.quantile(np.minimum(levels + 1e-9, 1))) / 2
 
     def _read(self, X: Any) -> list[Measure]:
         X = X if hasattr(X, "columns") else items_of(X)  # A generator can be read only once.
@@ -168,6 +202,7 @@ class WassersteinKMeans(KMeansBase):
             self.feature_names_in_ = np.array(X.columns, object)
         self._check_method_options(self._method_for(measures))
         self._spreads = self.method != "euclidean"  # The baseline compares bin with bin.
+        self._has_slices = self._spreads and any(each.observed is not each for each in measures)
         return self._as_compared(measures)
 
     def _read_more(self, X: Any, dim: int) -> list[Measure]:

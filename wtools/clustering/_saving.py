@@ -17,7 +17,7 @@ from wtools.transport import Measure
 FITTED = (
     *("cluster_centers_", "center_normals_", "labels_", "names_", "inertia_", "history_"),
     *("n_iter_", "reg_", "n_features_in_", "feature_names_in_"),
-    *("_bins", "_positions", "_spreads", "_tables", "_means"),
+    *("_bins", "_positions", "_spreads", "_has_slices", "_tables", "_means"),
 )
 
 

@@ -290,7 +290,7 @@ def sites(
         elif rule == "free":
             n_sites = min(n_sites, len(table.drop_duplicates(["lat", "lon"])))
         plan = place_sites(table, n_sites, capacity=capacity, n_init=6, random_state=0)
-        drawn.extend(plots.site_map(ax, table, plan, legend=not ax.get_legend(), labels=False))
+        drawn.extend(plots.site_map(ax, table, plan, labels=False))
         return {
             "cases": int(table.cases.sum()),
             "sites": n_sites,

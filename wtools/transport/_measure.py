@@ -103,6 +103,23 @@ class Measure:
         (values,), (ends,) = quantile_steps(held.points.T, held.weights)
         return values[ends.searchsorted(levels - 1e-12)]
 
+    def cdf(self, values: ArrayLike) -> np.ndarray:
+        """On a line, the share of the mass at or below each value.
+
+        >>> import wtools as wt
+        >>> wt.Measure([10, 20, 60], weights=[2, 1, 1]).cdf([5, 10, 59])
+        array([0.  , 0.5 , 0.75])
+        """
+        if self.dim != 1:
+            raise ValueError(f"only a measure on a line has a CDF, and this is {self.dim}-D")
+        if np.isnan(values := as_array(values, float)).any():
+            raise ValueError("values holds NaN")
+        return self._cdf(values)
+
+    def _cdf(self, values: np.ndarray) -> np.ndarray:
+        (points,), (ends,) = quantile_steps(self.points.T, self.weights)
+        return np.append(0, ends)[points.searchsorted(values, "right")]
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -113,8 +130,8 @@ class Measure:
 class Histogram(Measure):
     """A measure on a line that spreads each weight evenly over its bin, a row (low, high).
 
-    Its quantiles are exact. Its points are the means of slices of at most 0.5% of the mass. They
-    are cut at the bins' edges, and at levels that all histograms share, so that points pair up
+    Its quantiles and CDF are exact. Its points are the means of slices of at most 0.5% of the mass.
+    They are cut at the bins' edges, and at levels that all histograms share, so that points pair up
     with points. At fixed places in each bin, they would make a little mass go a long way.
     """
 
@@ -128,7 +145,7 @@ class Histogram(Measure):
         self._ends = np.append(0, ends / ends[-1])
         # Where the mass is thin, a slice would be wide, so it is cut at even steps too.
         steps = np.linspace(self.bins[0, 0], self.bins[-1, 1], 101)
-        levels = np.interp(steps, self.bins.ravel(), self._ends.repeat(2)[1:-1])
+        levels = self._cdf(steps)
         cuts = np.unique(np.r_[_CUTS, self._ends, levels[1:][np.diff(levels) < _SLICE]])
         super().__init__(self._quantile((cuts[:-1] + cuts[1:]) / 2), np.diff(cuts))
 
@@ -139,6 +156,9 @@ class Histogram(Measure):
     def bins_at(self, levels: np.ndarray) -> np.ndarray:
         """The lower and the upper edges of the bins in which these quantiles lie."""
         return self.bins.T[:, self._places(levels)]
+
+    def _cdf(self, values: np.ndarray) -> np.ndarray:
+        return np.interp(values, self.bins.ravel(), self._ends.repeat(2)[1:-1])
 
     def _places(self, levels: np.ndarray) -> np.ndarray:
         return self._ends[1:].searchsorted(levels - 1e-12)
