@@ -1,4 +1,4 @@
-# The same packages as pyproject.toml, extras included; tests/test_packaging.py keeps them equal.
+# The packages of pyproject.toml, with every extra but `peers`; tests/test_packaging.py checks that.
 # After a change to either, run `make lock`.
 name: wtools
 channels:

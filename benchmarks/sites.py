@@ -10,8 +10,8 @@ import wtools as wt
 from benchmarks._harness import Row, duration, timed
 
 
-def towns(n: int) -> pd.DataFrame:
-    rng = np.random.default_rng(n)
+def towns(n: int, seed: int | None = None) -> pd.DataFrame:
+    rng = np.random.default_rng(n if seed is None else seed)
     spots = rng.uniform([42, -78], [45, -73], (n, 2))
     return pd.DataFrame(spots, columns=["lat", "lon"]).assign(cases=rng.lognormal(3, 1, n))
 
@@ -73,6 +73,28 @@ def median_row(n: int, p: int) -> Row:
     )
 
 
+def large_row(what: str, n_sites: int, **options: object) -> Row:
+    given = {"candidates": towns(500), "random_state": 0, "progress": False} | options
+    plan, ours = timed(wt.place_sites, towns(3000), n_sites, **given)
+    return Row(
+        f"3,000 places, {n_sites} of 500 candidates: {what}",
+        duration(ours),
+        "",
+        f"reported gap {plan.gap:.2%}",
+        "under 2%",
+        plan.gap < 0.02,
+    )
+
+
 def run() -> list[Row]:
     sizes = [(100, 5), (200, 20), (300, 100), (400, 5), (400, 10), (400, 40), (400, 130)]
-    return [growth_row(), *(median_row(*size) for size in sizes)]
+    large = [
+        large_row("rms", 20),
+        large_row("rms", 50),
+        large_row("mean", 100, objective="mean"),
+        large_row("rms, equal shares", 20, capacity="equal"),
+        large_row("rms, 30% of spare room", 20, max_load=1.3 * towns(3000)["cases"].sum() / 20),
+        large_row("coverage within 40 km", 20, objective="coverage", within=40),
+        large_row("worst", 20, objective="worst"),
+    ]
+    return [growth_row(), *(median_row(*size) for size in sizes), *large]

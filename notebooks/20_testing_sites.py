@@ -252,7 +252,7 @@ before = wt.place_sites(new, 7, existing=existing, capacity="equal")
 after = wt.place_sites(new, 10, existing=existing, capacity=[2] * 7 + [1] * 3, random_state=0)
 print(f"before: {before}\n after: {after}")
 fig, axes = plt.subplots(1, 2, figsize=(9, 4))
-wt.plots.site_map(axes[0], new, after)
+wt.plots.site_map(axes[0], new, after, labels=False)
 wt.plots.site_map(axes[1], new, after, view=[[40.5, -74.4], [41.4, -72.7]], legend=False)
 axes[0].set_title(f"Three more sites ({source})")
 axes[1].set_title(f"Round the city ({source})")
@@ -409,6 +409,19 @@ figures.round(2)
 # disagree. Serving the worst-off place cuts the longest journey by more than half, and makes the
 # mean several times longer. No solver can choose between them for you.
 #
+# A health department often asks the other way round: how many sites put nearly everyone within
+# 30 km? Let a journey cost 0 up to that radius and 1 beyond it. The mean cost is then the share left
+# outside, and the same solver minimises it. This is the **maximal covering problem** (Church and
+# ReVelle, 1974). The last few cases take the most sites:
+
+# %%
+covering = {"candidates": cases, "objective": "coverage", "within": 30, "random_state": 0}
+enough = {share: wt.place_sites(cases, share=share, **covering) for share in (0.9, 0.99, 0.999)}
+for share, fewest in enough.items():
+    print(f"{share:.1%} of the cases within 30 km: {len(fewest.sites)} sites")
+    assert fewest.gap == 0 and fewest.covered() >= share
+
+# %% [markdown]
 # ## Which states are alike?
 #
 # Each state's cases are a measure, so we can cluster the states themselves. We lay each on a flat map
@@ -565,8 +578,8 @@ assert not check_compromise([5] * 7)
 # | $\lambda_i$, $g_j$ | a place's Lagrange multiplier; a candidate's term in the bound |
 #
 # **References.** Cooper (1964); Cuturi and Doucet (2014); Hakimi (1964); Hakimi (1965); ReVelle and
-# Swain (1970); Teitz and Bart (1968); Cornuéjols et al. (1977); Dong et al. (2020); Long, the slide
-# on testing sites, and her code. See the [bibliography](bibliography.ipynb) and the
-# [glossary](glossary.ipynb).
+# Swain (1970); Teitz and Bart (1968); Church and ReVelle (1974); Cornuéjols et al. (1977); Dong et
+# al. (2020); Long, the slide on testing sites, and her code. See the
+# [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** [21. Lung CT](21_lung_ct.ipynb).

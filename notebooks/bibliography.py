@@ -30,6 +30,8 @@
 # - **Arthur and Vassilvitskii (2007).** D. Arthur and S. Vassilvitskii, "k-means++: the advantages
 #   of careful seeding", Proceedings of the 18th Annual ACM-SIAM Symposium on Discrete Algorithms,
 #   1027–1035.
+# - **Barahona and Anbil (2000).** F. Barahona and R. Anbil, "The volume algorithm: producing primal
+#   solutions with a subgradient method", Mathematical Programming 87(3), 385–399.
 # - **Beckham and Pal (2017).** C. Beckham and C. Pal, "Unimodal probability distributions for deep
 #   ordinal classification", arXiv:1705.05278.
 # - **Ben-Hur et al. (2002).** A. Ben-Hur, A. Elisseeff and I. Guyon, "A stability based method for
@@ -58,6 +60,10 @@
 #   325–331.
 # - **Chen (2018).** P. Chen, "Knee osteoarthritis severity grading dataset", Mendeley Data, V1,
 #   doi:10.17632/56rmx5bjcr.1.
+# - **Church (1984).** R. L. Church, "The planar maximal covering location problem", Journal of
+#   Regional Science 24(2), 185–201.
+# - **Church and ReVelle (1974).** R. Church and C. ReVelle, "The maximal covering location problem",
+#   Papers of the Regional Science Association 32, 101–118.
 # - **Clopper and Pearson (1934).** C. J. Clopper and E. S. Pearson, "The use of confidence or
 #   fiducial limits illustrated in the case of the binomial", Biometrika 26(4), 404–413.
 # - **Cohen (1968).** J. Cohen, "Weighted kappa: nominal scale agreement with provision for scaled
@@ -70,6 +76,8 @@
 # - **Cortez et al. (2009).** P. Cortez, A. Cerdeira, F. Almeida, T. Matos and J. Reis, "Modeling
 #   wine preferences by data mining from physicochemical properties", Decision Support Systems
 #   47(4), 547–553.
+# - **Cox (1958).** D. R. Cox, "Two further applications of a model for binary regression",
+#   Biometrika 45(3–4), 562–565.
 # - **Cramér and Wold (1936).** H. Cramér and H. Wold, "Some theorems on distribution functions",
 #   Journal of the London Mathematical Society 11(4), 290–294.
 # - **Cuturi (2013).** M. Cuturi, "Sinkhorn distances: lightspeed computation of optimal transport",
@@ -300,6 +308,8 @@
 #   Society.
 # - **Vovk (2012).** V. Vovk, "Conditional validity of inductive conformal predictors", Asian
 #   Conference on Machine Learning, PMLR 25, 475–490.
+# - **Vovk (2015).** V. Vovk, "Cross-conformal predictors", Annals of Mathematics and Artificial
+#   Intelligence 74, 9–28.
 # - **Vovk et al. (2005).** V. Vovk, A. Gammerman and G. Shafer, *Algorithmic Learning in a Random
 #   World*, Springer.
 # - **Ward (1963).** J. H. Ward, "Hierarchical grouping to optimize an objective function", Journal

@@ -216,6 +216,9 @@
 #   couples. Lesson [1](01_linear_program.ipynb).
 # - **Maximal coupling.** A coupling that leaves as much mass in place as possible:
 #   $P_{kk} = \min(s_k, t_k)$. Lesson [6](06_concave_costs.ipynb).
+# - **Maximal covering problem.** Choosing sites so that the most cases lie within a radius of one.
+#   It is transport under a cost of 0 inside the radius and 1 outside. Lesson
+#   [20](20_testing_sites.ipynb).
 # - **Maximum likelihood.** Choosing the parameters under which the observed data are likeliest.
 #   Lesson [15](15_learned_metric.ipynb).
 # - **Maximum mean discrepancy** (MMD). A distance between distributions whose square is a quadratic
@@ -299,6 +302,8 @@
 # - **Ranked probability score** (RPS; Cramér distance). The squared error of the CDF,
 #   $\sum_k (S_k - T_k)^2$, often divided by $N - 1$: the energy score of the linear cost. Lesson
 #   [24](24_proper_scores.ipynb).
+# - **Recalibration.** Fitting a few numbers, such as a line in the log-odds, so that a trained
+#   grader's probabilities are right in another population. Lesson [23](23_decisions.ipynb).
 # - **Reliability diagram** (calibration curve). A plot of an event's observed frequency against its
 #   predicted probability, in bins. A calibrated grader follows the diagonal. Lesson
 #   [23](23_decisions.ipynb).

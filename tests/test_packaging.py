@@ -22,7 +22,8 @@ CONDA_NAMES = {
     "playwright-python": "playwright",
 }
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-DECLARED = list(chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()))
+EXTRAS = [group for name, group in PROJECT["optional-dependencies"].items() if name != "peers"]
+DECLARED = list(chain(PROJECT["dependencies"], *EXTRAS))
 FOR_CONDA = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))["dependencies"]
 needs_make = pytest.mark.skipif(not shutil.which("make") or os.name != "posix", reason="needs make")
 

@@ -2,9 +2,10 @@
 # # Template: place sites among your own cases
 #
 # You have counts by place: patients, pupils, customers. This notebook places sites so that their
-# journeys are short, anywhere or among your candidates, and writes the tables and the map.
-# [Lesson 20](../20_testing_sites.ipynb) explains the method. Unless you give their costs, journeys are
-# straight lines from one point in each place, so roads and rivers do not count.
+# journeys are short, or finds how many put most people within reach. Sites stand anywhere or among
+# your candidates, and it writes the tables and the map.
+# [Lesson 20](../20_testing_sites.ipynb) explains the method. Unless you give their costs, journeys
+# are straight lines from one point in each place, so roads and rivers do not count.
 #
 # Save a copy, fill in your paths below, and choose Run All. As it stands, it runs on a
 # synthetic example. In a terminal, `wtools sites FILE -n 7` does the same job.
@@ -32,13 +33,16 @@ OUT = "wtools-sites"  # Each study gets a new folder in here. Paths start from t
 READING = {}  # Such as {"columns": {"cases": "Deaths"}, "since": "last-week.csv", "missing": [-9]}.
 N_SITES = 7  # Including the existing ones.
 CAPACITY = "free"  # All go to their nearest site. Or "equal" shares; or sizes, such as [2, 1, 1].
-EXISTING = None  # Such as [(40.889, -73.782)]: latitude and longitude of sites that must stay.
+EXISTING = None  # Sites that must stay: {"Glen Island": (40.889, -73.782)}, or a file of them.
 
 CANDIDATES = None  # Such as "clinics.csv", with name, latitude and longitude.
 COST = None  # Such as "minutes.csv": a row for each place, and a column for each candidate.
 READING_CANDIDATES, READING_COST = {}, {}  # Their own options, such as {"encoding": "cp1252"}.
-OBJECTIVE = "rms"  # The root mean square journey; or "mean"; or "worst".
 MAX_LOAD = None  # The most cases that a site can take.
+
+OBJECTIVE = "rms"  # The root mean square journey; or "mean"; or "worst"; or "coverage".
+WITHIN = None  # For coverage, such as 30: the radius, in kilometres or in the units of COST.
+SHARE = None  # Such as 0.9: find the fewest sites that cover this share, whatever N_SITES is.
 
 # %% [markdown]
 # With no file given, we make up a report, and write the results to a temporary folder.
@@ -69,20 +73,28 @@ cases.nlargest(5, "cases")
 
 # %%
 options = "FILE STATE READING N_SITES CAPACITY EXISTING CANDIDATES COST OBJECTIVE MAX_LOAD"
-options += " READING_CANDIDATES READING_COST"
+options += " WITHIN SHARE READING_CANDIDATES READING_COST"
 settings = {name: globals()[name] for name in options.split()}
 candidates = CANDIDATES and wt.read_candidates(CANDIDATES, **READING_CANDIDATES)
 cost = COST and wt.read_costs(COST, **READING_COST)
+existing = wt.read_candidates(EXISTING) if isinstance(EXISTING, str | Path) else EXISTING
+choices = {"candidates": candidates, "cost": cost, "existing": existing, "max_load": MAX_LOAD}
+choices |= {"objective": OBJECTIVE, "within": WITHIN, "share": SHARE, "capacity": CAPACITY}
+plan = wt.place_sites(cases, None if SHARE else N_SITES, random_state=0, **choices)
 
-# %% alt="A map with a disc for each place's cases, a triangle for each site, and a line for each journey."
-choices = {"candidates": candidates, "cost": cost, "objective": OBJECTIVE, "max_load": MAX_LOAD}
-plan = wt.place_sites(
-    cases, N_SITES, capacity=CAPACITY, existing=EXISTING, random_state=0, **choices
-)
+# %% alt="A map with a disc for each place's cases, a named triangle for each site, and a line for each journey. A key gives the discs' sizes."
+if plan.has_positions:
+    figure, name, unit = plt.figure(), Path(FILE).stem, f"({Path(COST).name})" if COST else "km"
+    wt.plots.placed_sites(figure, cases, plan, name=name, unit=unit, candidates=candidates)
+    plt.show()
+else:
+    print("A map needs coordinates. For one, give CANDIDATES. The tables are saved without it.")
 
-figure, unit = plt.figure(), f"({Path(COST).name})" if COST else "km"
-wt.plots.placed_sites(figure, cases, plan, name=Path(FILE).stem, unit=unit, candidates=candidates)
-plt.show()
+# %% [markdown]
+# A site that could stand anywhere is named after the nearest place. Under coverage it often stands
+# between two places, to bring the point of each just inside its circle. If your places are large,
+# that flatters it: use smaller ones, or give candidates. A gap of 0 proves that no plan does better
+# by your `OBJECTIVE`.
 
 # %%
 print(plan)
@@ -105,21 +117,16 @@ with wt.new_study(OUT, settings) as study:
     wt.plots.save_table(plan.sites, study / "sites")
     wt.plots.save_table(plan.journeys, study / "journeys")
     wt.plots.save_table(plan.assignments, study / "assignments")
-    plan.to_geojson(study / "plan.geojson")
     wt.plots.save_table(left_out, study / "left_out")
-    wt.plots.save_figure(figure, study / "map")
+    if plan.within:
+        wt.plots.save_table(plan.outside(), study / "outside")
+    if plan.has_positions:
+        plan.to_geojson(study / "plan.geojson")
+        wt.plots.save_figure(figure, study / "map")
 print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))
 
 # %% [markdown]
 # ## On another day: add to these sites
 #
-# This cell needs none of the others. It lists a saved study's sites. Paste the list into
-# `EXISTING`, raise `N_SITES`, and choose Run All.
-
-# %%
-import pandas as pd  # noqa: E402
-
-SITES = None  # Such as "wtools-sites/study-1/sites.csv".
-
-existing = pd.read_csv(SITES)[["lat", "lon"]].to_numpy().tolist() if SITES else "Fill in SITES."
-existing
+# Set `EXISTING` to a saved study's table of sites, such as `"wtools-sites/study-1/sites.csv"`.
+# If they have no coordinates, list their names instead. Then raise `N_SITES` or `SHARE`, and choose Run All.

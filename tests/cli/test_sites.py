@@ -46,7 +46,7 @@ def test_sites_takes_existing_sites_capacities_headings_and_an_earlier_file(wtoo
     options = "-n 2 --existing 40 -74.5 --capacity 3,1 --since then.csv --columns cases=Fälle"
     assert wtools("sites", "now.csv", *options.split())[0] == 0
     sites = pd.read_csv("wtools-sites/sites.csv", index_col="site")
-    np.testing.assert_allclose(sites, [[40, -74.5, 0.75], [42, -78, 0.25]], atol=1e-6)
+    np.testing.assert_allclose(sites.iloc[:, :3], [[40, -74.5, 0.75], [42, -78, 0.25]], atol=1e-6)
     assert pd.read_csv("wtools-sites/left_out.csv")["cases"].tolist() == [2]
 
 
@@ -87,3 +87,18 @@ def test_a_cost_that_looks_like_a_code_can_be_declared_real(wtools, planner):
     assert "9999" in wtools(*SITES, "--cost", "routes.csv")[2]
     assert wtools(*SITES, "--cost", "routes.csv", "--missing", "")[0] == 0
     assert pd.read_csv("out/summary.csv")["worst_cost"][0] == 9999
+
+
+def test_the_fewest_sites_that_cover_a_share_beside_named_ones(wtools, planner):
+    Path("open.csv").write_text("Hospital;Latitude;Longitude\nSt Mary's;42;45,1\n", "utf-8")
+    options = "--objective coverage --within 45 --share 0.95 --existing-file open.csv -q -o out"
+    status, out, err = wtools("sites", "towns.csv", *options.split())
+    assert (status, err) == (0, "") and "St Mary's" in out
+    assert pd.read_csv("out/sites.csv")["name"].tolist() == ["St Mary's", "A"]
+    summary = pd.read_csv("out/summary.csv").iloc[0]
+    assert summary[["sites", "within", "covered", "bound", "gap"]].tolist() == [2, 45, 1, 2, 0]
+    assert (
+        wtools(*SITES, "--cost", "minutes.csv", "--objective", "coverage", "--within", 2.5)[0] == 0
+    )
+    assert pd.read_csv("out/summary.csv")["covered"][0] == pytest.approx(0.4)
+    assert "--objective coverage" in wtools(*SITES, "--within", 45)[2]

@@ -53,10 +53,52 @@ def test_a_province_has_no_outlines_and_a_lone_place_a_scale():
 
 def test_a_map_needs_coordinates_and_cases_or_outlines():
     ax, cases = Figure().subplots(), pd.DataFrame({"lat": [42], "lon": [-75], "cases": [0]})
-    with pytest.raises(ValueError, match="needs the columns lat and lon"):
+    with pytest.raises(ValueError, match="needs coordinates"):
         wt.plots.site_map(ax, cases[["cases"]])
     with pytest.raises(ValueError, match="nothing to map"):
         wt.plots.site_map(ax, cases)
     cases.attrs["state"] = "New York"
     outlines = wt.plots.site_map(ax, cases)[0]
     assert len(outlines.get_paths()[0].vertices) > 1000
+
+
+def test_a_map_of_coverage_has_its_radius_a_key_and_those_outside_crossed():
+    towns = pd.DataFrame(
+        {"place": list("ABC"), "lat": 60, "lon": [0, 0.5, 3], "cases": [730, 90, 4]}
+    )
+    existing = {"The University Hospital of the North": (60, 0)}
+    plan = wt.place_sites(towns, 1, objective="coverage", within=30, existing=existing)
+    figure = Figure()
+    wt.plots.placed_sites(figure, towns, plan, name="May")
+    (ax,), title = figure.axes, figure.get_suptitle()
+    marks = {each.get_label(): each for each in ax.collections}
+    a, _, c = marks["cases"].get_offsets()
+    assert marks["journey over 30 km"].get_offsets().tolist() == [c.tolist()]
+    radii = np.linalg.norm(marks["within 30 km"].get_paths()[0].vertices - a, axis=1)
+    assert radii / np.linalg.norm(c - a) == pytest.approx(30 / plan.worst_km, rel=1e-3)
+    assert title == "May\n1 site, 99.5% of the cases within 30 km"
+    assert list(existing) == [
+        t.get_text().replace("\n", " ") for t in ax.texts if "\n" in t.get_text()
+    ]
+    key = {each.get_label(): each for each in ax.get_legend().legend_handles}
+    area = np.polyfit(towns.cases, marks["cases"].get_sizes(), 1)
+    for count in 5, 50, 500:
+        assert key[f"{count} cases"].get_markersize() ** 2 == pytest.approx(np.polyval(area, count))
+
+
+@pytest.mark.parametrize("options", [{}, {"objective": "coverage", "within": 30}])
+def test_the_key_is_within_the_figure(options):
+    towns = pd.DataFrame({"lat": 0, "lon": [0, 1, 2], "cases": [500_000, 1, 1]})
+    figure, given = Figure(layout="constrained"), {"candidates": towns}
+    plan = wt.place_sites(towns, 2, existing=towns[:1], **given, **options)
+    wt.plots.placed_sites(figure, towns, plan, name="May", **given)
+    figure.draw_without_rendering()
+    key = figure.axes[0].get_legend().get_window_extent()
+    assert figure.bbox.contains(*key.min) and figure.bbox.contains(*key.max)
+
+
+def test_a_radius_in_minutes_is_no_circle():
+    towns, ax = pd.DataFrame({"lat": 0, "lon": [0, 1], "cases": 1}), Figure().subplots()
+    plan = wt.place_sites(towns, 1, cost=[[1, 50], [40, 1]], objective="coverage", within=30)
+    labels = [each.get_label() for each in wt.plots.site_map(ax, towns, plan)]
+    assert "journey over 30" in labels and not any("within" in label for label in labels)

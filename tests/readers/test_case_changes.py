@@ -161,7 +161,7 @@ def test_a_place_that_a_slip_sends_far_away_is_named(read, slip):
         read(table.format(slip))
     with warnings.catch_warnings(action="error"):
         cases = read(table.format("42.9,-78.8") + "Honolulu,21.3,-157.9,9\n")
-    with pytest.warns(UserWarning, match="existing site 0 .* sign of its longitude"):
+    with pytest.warns(UserWarning, match="existing 1 .* sign of its longitude"):
         wt.place_sites(cases, 1, existing=[(41, 74)])
 
 

@@ -274,7 +274,7 @@ def test_cases_need_counts_and_geojson_needs_positions(tmp_path):
     with pytest.raises(ValueError, match="cases must be a DataFrame of lat, lon and cases"):
         wt.place_sites(CASES[["lat", "lon"]], 3)
     plan = wt.place_sites(CASES[["cases"]], 3, cost=MINUTES)
-    with pytest.raises(ValueError, match="GeoJSON needs the columns lat and lon"):
+    with pytest.raises(ValueError, match="GeoJSON needs coordinates"):
         plan.to_geojson(tmp_path / "plan.geojson")
 
 

@@ -25,7 +25,10 @@ def scattered(lat=0.0, lon=0.0, spread=1.0, n=40):
 
 
 def km(cases, sites):
-    points = np.radians(cases[["lat", "lon"]]), np.radians(np.atleast_2d(sites)[:, :2])
+    points = (
+        np.radians(cases[["lat", "lon"]]),
+        np.radians(np.atleast_2d(sites)[:, :2].astype(float)),
+    )
     return 6371.0088 * haversine_distances(*points)
 
 
@@ -38,7 +41,7 @@ def test_two_towns_by_hand():
     assert equal.worst_km == pytest.approx(KM_PER_DEGREE / 2)  # Nobody travels from the third.
     assert wt.place_sites(towns, 2, random_state=0).worst_km < 1e-6
     given = wt.place_sites(towns, 2, capacity=[100, 300], random_state=0)
-    np.testing.assert_allclose(given.sites, [[0, 1, 0.25], [0, 0, 0.75]], atol=1e-9)
+    np.testing.assert_allclose(given.sites.iloc[:, :3], [[0, 1, 0.25], [0, 0, 0.75]], atol=1e-9)
 
 
 @pytest.mark.parametrize("capacity", ["equal", [1, 2, 3, 4]])

@@ -31,7 +31,9 @@ _RESULTS = [*tables(*_TABLES), *figures("map"), "plan.geojson"]
 def sites_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a JHU report, or a table: place, lat, lon, count")
-    add("-n", "--n-sites", type=int, required=True, metavar="N", help="with any existing ones")
+    either = parser.add_mutually_exclusive_group(required=True).add_argument
+    either("-n", "--n-sites", type=int, metavar="N", help="with any existing ones")
+    either("--share", type=float, help="for coverage: the fewest sites that cover this, as in 0.9")
     add("--state", help='such as "New York" or NY; a JHU report needs one')
     add_output(parser, "wtools-sites")
     add("--candidates", type=Path, metavar="FILE", help="where sites can be: name, lat, lon")
@@ -44,10 +46,11 @@ def sites_options(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--objective",
-        choices=["rms", "mean", "worst"],
+        choices=["rms", "mean", "worst", "coverage"],
         default="rms",
-        help="shorten the root mean square, the mean or the worst journey (rms)",
+        help="shorten the root mean square, the mean or the worst journey; or cover most (rms)",
     )
+    add("--within", type=float, metavar="RADIUS", help="for coverage: in km, or --cost's units")
     add(
         "--capacity",
         type=_capacity,
@@ -67,8 +70,14 @@ def sites_options(parser: argparse.ArgumentParser) -> None:
         metavar=("LAT", "LON"),
         help="a site that stays where it is; repeat for more",
     )
+    add("--existing-file", type=Path, metavar="FILE", help="such sites: name, lat, lon")
     add("--open", action="append", metavar="A,B,...", help="candidates that are open already")
-    add("--time-limit", type=float, metavar="SECONDS", help="for the choice among candidates (10)")
+    add(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help="for candidates or coverage (10, and up to 150 while the gap is 2%% or more)",
+    )
     add("--since", type=Path, metavar="FILE", help="an earlier file, to leave only the new cases")
     add(
         "--falls",
@@ -87,9 +96,9 @@ def sites(options: argparse.Namespace) -> None:
     """Place sites among counts of cases, so that their journeys are short.
 
     Sites lie anywhere, or among candidates. It writes tables, a map and GeoJSON. With several
-    files, repeat --sheet: the workbooks of the cases, the candidates and the costs each take the
-    first unused name that they have. --encoding holds for the files that are not in UTF-8, and the
-    other options of a table for all.
+    files, repeat --sheet: the workbooks of the cases, the candidates, the costs and the existing
+    sites each take the first unused name that they have. --encoding holds for the files that are
+    not in UTF-8, and the other options of a table for all.
     """
     with output_folder(options, "sites", lambda _: _RESULTS) as out:
         readings = _readings(options)
@@ -143,7 +152,10 @@ def _columns(arguments: list[str]) -> list[list[str]]:
 
 def _readings(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     """For each file that was given, the options of a table that fit it."""
-    files, shared = given(options, "file", "candidates", "cost"), table_options(options)
+    files, shared = (
+        given(options, "file", "candidates", "cost", "existing_file"),
+        table_options(options),
+    )
     if len(files) == 1:
         return {"file": shared}
     sheets, readings = list(options.sheet or ()), {}
@@ -212,14 +224,17 @@ def _limits(options: argparse.Namespace) -> float | list[float] | None:
 
 def _choices(options: argparse.Namespace, readings: dict[str, dict]) -> dict[str, Any]:
     """The arguments of `place_sites` that come from the planner's other files."""
-    choices = given(options, "existing", "time_limit")
+    choices = given(options, "within", "share", "time_limit")
+    choices["existing"] = existing = list(options.existing or ())
+    if options.existing_file:
+        existing.append(wt.read_candidates(options.existing_file, **readings["existing_file"]))
     if options.max_load is not None:
         choices["max_load"] = _limits(options)
     if not options.cost:
         refuse(options, ["cost_columns"], "has no file unless you give it with --cost")
     if not options.candidates:
         refuse(options, ["open"], "needs --candidates (any other site is --existing)")
-        refuse(options, ["cost", "time_limit"], "needs --candidates")
+        refuse(options, ["cost"], "needs --candidates")
         return choices
     heading = options.max_load if choices.get("max_load") is None else None
     candidates = wt.read_candidates(options.candidates, max_load=heading, **readings["candidates"])
@@ -235,8 +250,7 @@ def _choices(options: argparse.Namespace, readings: dict[str, dict]) -> dict[str
             choices["missing"] = []
     if options.open:
         known = set(candidates["name"].str.casefold())
-        names = names_in(options.open, lambda name: name.casefold() in known)
-        choices["existing"] = (options.existing or []) + names
+        existing += names_in(options.open, lambda name: name.casefold() in known)
     return choices | {"candidates": candidates}
 
 
@@ -244,6 +258,8 @@ def _tables(options: argparse.Namespace, cases: "pd.DataFrame", plan: "wt.SitePl
     import pandas as pd
 
     summary = {"places": len(cases), "cases": cases["cases"].sum()}
+    if plan.within is not None:
+        summary |= {"sites": len(plan.sites), "within": plan.within, "covered": plan.covered()}
     summary |= {"mean_km": plan.mean_km, "rms_km": plan.rms_km, "worst_km": plan.worst_km}
     if options.cost:
         summary |= {f"{name}_cost": value for name, value in plan.costs.items()}

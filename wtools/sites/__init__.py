@@ -3,7 +3,8 @@
 - `_place`: `place_sites` checks its arguments into a `_request`, searches, and returns a `_plan`.
 - `_costs`: a user's matrix of costs, matched to the places and the candidates.
 - `_objectives`: what is minimised. Each objective is a row of one table there.
-- `_anywhere` and `_candidates`: the two searches.
+- `_anywhere`: sites in any position. For coverage, `_covering` makes candidates of the positions.
+- `_candidates`: a `_problem` of choosing, whose `_search` swaps sites and asks for `_bounds`.
 
 ``__init__.pyi`` lists what other folders may use.
 """

@@ -5,6 +5,7 @@ That is Lloyd's algorithm, with a transport plan for its labels.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from sklearn.cluster import KMeans
 from wtools._geography import angles, degrees_of
 from wtools._messages import tqdm
 from wtools.clustering import Lloyd, Run, Space, plus_plus
-from wtools.sites._candidates import Problem, search
+from wtools.sites._covering import cover_anywhere
 from wtools.sites._objectives import Objective, on_sphere, route, route_worst
 from wtools.sites._plan import SitePlan, described
-from wtools.sites._request import Effort, Request, vectors_of
+from wtools.sites._problem import Problem
+from wtools.sites._request import Request, km_between, vectors_of
+from wtools.sites._search import Effort, search
 
 SKETCH_PLACES = 20  # For each site. With many more places, restarts run on merged ones.
 MAX_TRIED_PLACES = 1000  # Up to this many, the places serve as candidates for one more start.
@@ -74,24 +77,50 @@ def place_anywhere(request: Request, effort: Effort) -> SitePlan:
         request.check_room(request.loads, n_sites)
         if room is None:
             room = np.minimum(request.loads / request.n_cases, 1)
-    places, fixed = vectors_of(request.served), vectors_of(request.spots)
-    space = SiteSpace(places, request.demand, fixed, room, request.objective)
-    n_new = n_sites - len(fixed)
-    if room is None and n_new > (n_distinct := len(np.unique(places, axis=0))):
+    n_new = n_sites - len(request.existing)
+    n_distinct = len(np.unique(vectors_of(request.served), axis=0))
+    if room is None and request.share is None and n_new > n_distinct:
         raise ValueError(
             f"only {n_distinct} places have cases, so with free capacity {n_new} "
             'new sites are too many; ask for fewer, or use capacity="equal" (--capacity equal)'
         )
-    best = _best_restart(space, n_sites, effort) if n_new else space.assign(list(fixed))
+    if request.objective.within is None:
+        best, bound = _shortest(request, room, effort), None
+        vectors, plan = np.array(best.centres), best.labels
+    else:
+        vectors, plan, bound = cover_anywhere(request, room, effort)
+    sites = pd.DataFrame(degrees_of(vectors), columns=["lat", "lon"])
+    sites.iloc[: len(request.spots)] = request.spots[["lat", "lon"]].to_numpy()  # Not rounded.
+    return described(request, sites.assign(name=_names(request, sites)), plan, bound=bound)
+
+
+def _names(request: Request, sites: pd.DataFrame) -> list[str]:
+    """Existing sites keep theirs. A new one has its nearest place's, numbered if that is taken."""
+    names = list(request.spots["name"])
+    for row in km_between(request.places, sites[len(names) :]).argmin(axis=0):
+        place = request.places["name"].iloc[row]
+        name = stem = place if isinstance(place, str) else f"place {place}"
+        for number in count(2):
+            if name not in names:
+                break
+            name = f"{stem} ({number})"
+        names.append(name)
+    return names
+
+
+def _shortest(request: Request, room: np.ndarray | None, effort: Effort) -> Run:
+    places, fixed, n_sites = vectors_of(request.served), vectors_of(request.spots), request.n_sites
+    space = SiteSpace(places, request.demand, fixed, room, request.objective)
+    if n_sites == len(fixed):
+        return space.assign(list(fixed))
+    best = _best_restart(space, n_sites, effort)
     is_affordable = room is None and len(places) <= MAX_TRIED_PLACES
-    if n_new and is_affordable and request.objective.power == 1:  # These have many local minima.
+    if is_affordable and request.objective.power == 1:  # These have many local minima.
         spots, sizes = np.vstack([fixed, places]), np.zeros(n_sites, int)
         problem = Problem(angles(places, spots), request.demand, request.existing, sizes, None)
-        choice, _ = search(problem, request.objective, effort)
+        choice, _ = search(problem, request.objective, replace(effort, runs_on=False))
         best = min(best, space.settle(spots[choice.sites]))
-    sites = pd.DataFrame(degrees_of(np.array(best.centres)), columns=["lat", "lon"])
-    sites.iloc[: len(fixed)] = request.spots[["lat", "lon"]].to_numpy()  # Avoids rounding them.
-    return described(request, sites, best.labels)
+    return best
 
 
 def _best_restart(space: SiteSpace, n_sites: int, effort: Effort) -> Run:

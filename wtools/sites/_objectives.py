@@ -100,7 +100,7 @@ def _step(
     return on_sphere(np.cos(lengths) * sites + np.sinc(lengths / np.pi) * steps)
 
 
-def _to_cap_centres(places: np.ndarray, plan: np.ndarray, sites: np.ndarray) -> np.ndarray:
+def to_cap_centres(places: np.ndarray, plan: np.ndarray, sites: np.ndarray) -> np.ndarray:
     """The centre of the smallest cap round each site's places: their hull's least-norm point."""
     moved = sites.copy()
     for site in np.flatnonzero(plan.any(axis=0)):
@@ -124,10 +124,34 @@ class Objective:
     is_total: bool  # The costs add up over the cases, or else the largest counts.
     # Given the places as unit vectors, a plan and the sites, it returns better sites.
     move: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    within: float | None = None  # With this radius, a journey costs 0 inside it and 1 outside.
+
+    def priced(self, lengths: np.ndarray) -> np.ndarray:
+        if self.within is None:
+            return lengths**self.power
+        return is_outside(lengths, self.within).astype(float)
+
+    def figure(self, cost: float) -> float:
+        """What a plan of this cost reports: a length, or the share of the cases that is inside."""
+        if self.within is None:
+            return float(cost ** (1 / self.power))
+        return float(1 - cost) if cost < 1 - ROUNDING else 0.0
+
+
+def is_outside(lengths: np.ndarray, radius: float) -> np.ndarray:
+    """A journey of just the radius, to within rounding, is inside."""
+    return lengths > radius * (1 + 1e-9)
+
+
+def gap_between(value: float, bound: float) -> float:
+    """The optimality gap, whether the value was minimised or maximised."""
+    low, high = sorted([value, bound])
+    return 1 - low / high if low < high * (1 - 1e-9) else 0.0
 
 
 OBJECTIVES = {
     "rms": Objective("rms", 2, is_total=True, move=_towards_means),
     "mean": Objective("mean", 1, is_total=True, move=_towards_medians),
-    "worst": Objective("worst", 1, is_total=False, move=_to_cap_centres),
+    "worst": Objective("worst", 1, is_total=False, move=to_cap_centres),
+    "coverage": Objective("coverage", 1, is_total=True, move=_towards_medians),
 }

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from wtools._files import write_text
-from wtools.sites._objectives import route
-from wtools.sites._request import Request, km_between
+from wtools.sites._objectives import gap_between, is_outside, route
+from wtools.sites._request import Request, check_radius, km_between
+
+NEEDS_POSITIONS = "needs coordinates: lat and lon for the places, and for the candidates="
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,20 +32,22 @@ class SitePlan:
     Attributes
     ----------
     sites : DataFrame
-        Each site's lat, lon and share of all the cases. Existing sites come first. Among
-        candidates, also its row number there (candidate), its name, and its load (cases).
+        Each site's lat, lon, share of all the cases, name and load (cases), and among candidates
+        its row number there (candidate). Existing sites come first, and keep their names. One that
+        could stand anywhere is named after the nearest place.
     shares : DataFrame
         The share of each place (rows) that is sent to each site (columns). Rows sum to 1; a
         place with no cases is given to its nearest site, if any has a route.
     journeys : DataFrame
-        A row for each route that is used: place, lat, lon, site, share (of the place), cases, km
-        and, if costs were given, cost.
+        A row for each route that is used: place, lat, lon, site, its name, share (of the place),
+        cases, km and, if costs were given, cost. Under "coverage", cases with no route to a site
+        go to the nearest, at an infinite cost.
     n_existing : int
         How many of the sites were held fixed.
-    objective : {"rms", "mean", "worst"}
-        Which of the three was minimised.
+    objective, within, share
+        As they were given to `place_sites`.
     bound : float or None
-        Among candidates, a lower bound on the `value` of every choice.
+        Among candidates, and for coverage: no choice has a better `value` than this.
 
     Examples
     --------
@@ -68,6 +72,8 @@ class SitePlan:
     n_existing: int
     objective: str = "rms"
     bound: float | None = None
+    within: float | None = None
+    share: float | None = None
 
     @property
     def mean_km(self) -> float:
@@ -87,19 +93,33 @@ class SitePlan:
     @property
     def costs(self) -> dict[str, float]:
         """The "mean", "rms" and "worst" journey, in the units of `cost=`, or else in km."""
-        return self._summary("cost" if "cost" in self.journeys else "km")
+        return self._summary(self._length)
 
     @property
     def value(self) -> float:
-        """The one of `costs` that was minimised."""
-        return self.costs[self.objective]
+        """What was optimised: one of `costs`, the share covered, or with `share` how many sites."""
+        if self.share is not None:
+            return len(self.sites)
+        return self.costs[self.objective] if self.within is None else self.covered()
 
     @property
     def gap(self) -> float | None:
-        """The optimality gap, ``1 - bound / value``. A gap of 0 proves the choice optimal."""
-        if self.bound is None:
-            return None
-        return 1 - self.bound / self.value if self.bound < self.value * (1 - 1e-9) else 0.0
+        """How far `value` is from `bound`, as a share of the larger. At 0 the choice is optimal."""
+        return None if self.bound is None else gap_between(self.value, self.bound)
+
+    def covered(self, within: float | None = None) -> float:
+        """The share of the cases whose journey is at most `within`, by default the plan's radius.
+
+        That is in the units of `cost=`, or else in kilometres.
+        """
+        cases = self.journeys["cases"]
+        return float(cases.drop(self.outside(within).index).sum() / cases.sum())
+
+    def outside(self, within: float | None = None) -> pd.DataFrame:
+        """The `journeys` that are longer than `within`, as in `covered`."""
+        radius: Any = self.within if within is None else within
+        check_radius(radius)
+        return self.journeys[is_outside(self.journeys[self._length].to_numpy(), radius)]
 
     @property
     def assignments(self) -> pd.DataFrame:
@@ -111,8 +131,8 @@ class SitePlan:
 
     def to_geojson(self, path: str | PathLike) -> None:
         """Write each site as a point and each journey as a line, with its row as properties."""
-        if self.journeys["km"].isna().any():
-            raise ValueError("GeoJSON needs the columns lat and lon for the places and the sites")
+        if not self.has_positions:
+            raise ValueError(f"GeoJSON {NEEDS_POSITIONS}")
         spots = _positions(self.sites)
         sites = [{"type": "Point", "coordinates": spot} for spot in spots]
         ends = zip(_positions(self.journeys), self.journeys["site"], strict=True)
@@ -124,6 +144,15 @@ class SitePlan:
         text = json.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False)
         write_text(Path(path).expanduser(), text + "\n")
 
+    @property
+    def has_positions(self) -> bool:
+        """Whether all places and sites have coordinates, as a map needs. Costs can do without."""
+        return bool(self.sites["lat"].notna().all() and self.journeys["lat"].notna().all())
+
+    @property
+    def _length(self) -> str:
+        return "cost" if "cost" in self.journeys else "km"
+
     def _summary(self, column: str) -> dict[str, float]:
         lengths, cases = self.journeys[column], self.journeys["cases"]
         mean, square = (float(np.average(lengths**power, weights=cases)) for power in (1, 2))
@@ -133,9 +162,12 @@ class SitePlan:
         kind, unit = ("costs", "") if "cost" in self.journeys else ("journeys", " km")
         mean, rms, worst = (f"{each:.1f}{unit}" for each in self.costs.values())
         gap = "" if self.gap is None else f"; gap {self.gap:.2%}"
+        reach = (
+            "" if self.within is None else f"{self.covered():.1%} within {self.within:g}{unit}; "
+        )
         return (
-            f"SitePlan({len(self.sites)} sites; {kind}: mean {mean}, root mean square {rms}, "
-            f"worst {worst}{gap})"
+            f"SitePlan({len(self.sites)} sites; {reach}{kind}: mean {mean}, "
+            f"root mean square {rms}, worst {worst}{gap})"
         )
 
 
@@ -160,13 +192,15 @@ def described(
     i, j = np.nonzero(shares * counts[:, None])
     lat, lon = places[["lat", "lon"]].to_numpy()[i].T
     journeys = pd.DataFrame({"place": names[i], "lat": lat, "lon": lon, "site": j})
+    journeys["name"] = sites["name"].to_numpy()[j]
     journeys = journeys.assign(share=shares[i, j], cases=shares[i, j] * counts[i], km=km[i, j])
     if costs is not None:
         journeys["cost"] = costs[i, j]
     sites = sites.set_axis(numbers)
     sites.insert(2, "share", plan.sum(axis=0))
-    by_place, n_existing = pd.DataFrame(shares, names, numbers), len(request.existing)
-    return SitePlan(sites, by_place, journeys, n_existing, request.objective.name, bound)
+    sites["cases"] = request.n_cases * sites["share"]
+    tables, aim = (sites, pd.DataFrame(shares, names, numbers), journeys), request.objective
+    return SitePlan(*tables, len(request.existing), aim.name, bound, aim.within, request.share)
 
 
 def _positions(table: pd.DataFrame) -> list[list[float]]:

@@ -1,7 +1,9 @@
 """What a planner asks for, checked: places, candidates, existing sites, shares and loads."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from wtools._arrays import as_vector
 from wtools._geography import EARTH_RADIUS_KM, angles, unit_vectors
-from wtools._messages import check_count, some, warn
+from wtools._messages import check_choice, check_count, some, warn
 from wtools.sites._costs import is_numbering, matching_order, name_keys
-from wtools.sites._objectives import Objective
+from wtools.sites._objectives import OBJECTIVES, Objective
 
 MAX_SITES = 5000
 MAX_PAIRS = 20_000_000
@@ -24,13 +26,14 @@ class Request:
     """A facility location problem. Tables have the columns name, lat and lon."""
 
     places: pd.DataFrame  # With their cases.
-    n_sites: int
+    n_sites: int  # With a `share`, the most that there could be.
     objective: Objective
     spots: pd.DataFrame  # The candidates, if there are any, and the existing sites.
     existing: np.ndarray  # The rows of `spots` that are the first sites.
     shares: np.ndarray | None  # Of the cases, for each site. None if they are free.
     loads: np.ndarray | None  # The most cases at each candidate, or with none, at each site.
     costs: np.ndarray | None  # Places by spots, infinite with no route. None for kilometres.
+    share: float | None  # Of the cases, to be covered by the fewest sites.
 
     @cached_property
     def served(self) -> pd.DataFrame:
@@ -65,14 +68,27 @@ class Request:
             )
 
 
-@dataclass(frozen=True)
-class Effort:
-    """How hard to search."""
+def checked_objective(name: str, n_sites: Any, within: Any, share: Any) -> Objective:
+    check_choice("objective", name, *OBJECTIVES)
+    if name != "coverage" and (within is not None or share is not None):
+        raise ValueError('within= and share= need objective="coverage" (--objective coverage)')
+    if (n_sites is None) == (share is None):
+        raise ValueError(
+            "give n_sites= (-n), or for coverage a share= (--share) of the cases, but not both"
+        )
+    if name == "coverage":
+        check_radius(within)
+    if share is not None and not (isinstance(share, Real) and 0 < float(share) <= 1):
+        raise ValueError(f"share must be above 0 and at most 1, such as 0.9, got {share!r}")
+    return replace(OBJECTIVES[name], within=within)
 
-    n_init: int
-    seconds: float
-    rng: np.random.Generator
-    progress: bool
+
+def check_radius(within: Any) -> None:
+    if not (isinstance(within, Real) and 0 < float(within) < np.inf):
+        raise ValueError(
+            "coverage needs within= (--within), a positive number of kilometres or of the units "
+            f"of cost=, got {within!r}"
+        )
 
 
 def checked_places(cases: pd.DataFrame, *, needs_position: bool) -> pd.DataFrame:
@@ -127,12 +143,15 @@ def km_between(a: pd.DataFrame, b: pd.DataFrame) -> np.ndarray:
 
 
 def checked_candidates(candidates: Any, cost: Any, places: pd.DataFrame) -> pd.DataFrame:
-    """Those given, or else the columns of `cost`, each with its row number."""
+    """Those given, or else the columns of `cost`, each with its row number.
+
+    Its costs are found by its name. What it is `called` in results may be an existing site's name.
+    """
     if candidates is None:
         spots = _candidates_of(cost, places)
     else:
         spots = _located(candidates, "candidates", needs_position=cost is None)
-    return spots[["lat", "lon", "name"]].assign(candidate=np.arange(len(spots)))
+    return spots[["lat", "lon", "name"]].assign(candidate=range(len(spots)), called=spots["name"])
 
 
 def _candidates_of(cost: Any, places: pd.DataFrame) -> pd.DataFrame:
@@ -151,9 +170,30 @@ def _candidates_of(cost: Any, places: pd.DataFrame) -> pd.DataFrame:
 
 def existing_alone(existing: Any) -> tuple[pd.DataFrame, np.ndarray]:
     """With no candidates: the existing sites, and their rows."""
-    spots = _located([] if existing is None else existing, "existing", needs_position=True)
-    rows = np.arange(len(spots))
-    return spots.assign(name=[f"existing site {row}" for row in rows]), rows
+    spots = _existing([] if existing is None else existing, needs_position=True)
+    return spots.assign(name=spots["called"]), np.arange(len(spots))
+
+
+def _existing(existing: Any, *, needs_position: bool) -> pd.DataFrame:
+    """From a table, positions, names, or positions by name. Row numbers are not names."""
+    listed = [existing] if isinstance(existing, str) else existing
+    if isinstance(listed, Mapping) and "lat" not in listed:
+        degrees = _lat_lon(list(listed.values()), "existing")
+        listed = pd.DataFrame(degrees, columns=["lat", "lon"]).assign(name=list(listed))
+    elif isinstance(listed, Mapping):
+        listed = pd.DataFrame(listed)
+    if isinstance(listed, pd.DataFrame) and "name" in listed:
+        listed = listed.assign(name=listed["name"].map(str, na_action="ignore"))
+    if isinstance(listed, pd.DataFrame) or not any(
+        isinstance(x, str | pd.DataFrame) for x in listed
+    ):
+        sites = _located(listed, "existing", needs_position=needs_position)
+    else:
+        parts = [pd.DataFrame({"name": [x]}) if isinstance(x, str) else x for x in listed]
+        sites = pd.concat([_located(x, "existing", needs_position=needs_position) for x in parts])
+    names = enumerate(sites["name"], 1)
+    called = [name if isinstance(name, str) else f"existing {number}" for number, name in names]
+    return sites.assign(called=called)
 
 
 def with_existing(
@@ -162,12 +202,7 @@ def with_existing(
     """The candidates with any other existing sites appended, and each existing site's row."""
     if existing is None:
         return spots, np.empty(0, int)
-    listed = [existing] if isinstance(existing, str) else existing
-    if isinstance(listed, pd.DataFrame) or not any(isinstance(each, str) for each in listed):
-        sites = _located(listed, "existing", needs_position=False)
-    else:  # Names, perhaps among positions.
-        singles = [pd.DataFrame({"name": [x]}) if isinstance(x, str) else x for x in listed]
-        sites = pd.concat([_located(each, "existing", needs_position=False) for each in singles])
+    sites, called = _existing(existing, needs_position=False), list(spots["name"])
     apart = km_between(sites, spots)
     is_namesake = np.array(name_keys(sites["name"]))[:, None] == np.array(name_keys(spots["name"]))
     # Match by position. The name breaks ties, and decides where a position is unknown.
@@ -179,6 +214,8 @@ def with_existing(
         if fit.any():
             rows.append(fit.argmax())
             fits[:, rows[-1]] = 0
+            if isinstance(site["name"], str):
+                called[rows[-1]] = site["name"]
         elif needs_candidate or np.isnan(site["lat"]):
             lat, lon = site["lat"], site["lon"]
             where = site["name"] if np.isnan(lat) else f"at {lat:g}, {lon:g}"
@@ -188,13 +225,30 @@ def with_existing(
             )
         else:
             rows.append(len(spots) + len(others))
-            is_named = isinstance(site["name"], str)
-            others.append({**site, "name": site["name"] if is_named else f"existing {len(rows)}"})
+            others.append({**site, "name": site["called"]})
+    spots = spots.assign(called=called)
     return pd.concat([spots, pd.DataFrame(others)]) if others else spots, np.array(rows, int)
 
 
-def check_sizes(n_sites: int, n_places: int, n_existing: int, n_candidates: int | None) -> None:
-    check_count("n_sites", n_sites)
+def checked_size(
+    n_sites: int | None, n_places: int, n_existing: int, n_candidates: int | None, aim: Objective
+) -> int:
+    """The number of sites. If that is to be found, the most that there could be."""
+    is_covering_anywhere = aim.within is not None and n_candidates is None
+    width = n_candidates or (n_places if is_covering_anywhere else n_sites)
+    if n_sites is not None:
+        check_count("n_sites", n_sites)
+    if n_places * (width or 0) > MAX_PAIRS or (n_sites or 0) > MAX_SITES:
+        sites = "placing sites" if n_sites is None else f"{n_sites:,} sites"
+        among = f" among {n_candidates:,} candidates" if n_candidates else ""
+        advice = "give candidates=, " if is_covering_anywhere else ""
+        raise ValueError(
+            f"{sites}{among} for {n_places:,} places is too large (the limits are {MAX_SITES:,} "
+            f"sites and {MAX_PAIRS:,} pairs); {advice}merge nearby places, or take one region at "
+            "a time"
+        )
+    if n_sites is None:
+        return n_candidates or MAX_SITES
     if n_sites < n_existing:
         raise ValueError(
             f"n_sites= (-n) counts the {n_existing} existing sites too; to add {n_sites}, "
@@ -204,13 +258,7 @@ def check_sizes(n_sites: int, n_places: int, n_existing: int, n_candidates: int 
         raise ValueError(
             f"cannot choose {n_sites} sites from {n_candidates} candidates; each holds one at most"
         )
-    if n_sites > MAX_SITES or n_places * (n_candidates or n_sites) > MAX_PAIRS:
-        among = f" among {n_candidates:,} candidates" if n_candidates else ""
-        raise ValueError(
-            f"{n_sites:,} sites{among} for {n_places:,} places is too large (the limits are "
-            f"{MAX_SITES:,} sites and {MAX_PAIRS:,} pairs); merge nearby places, or take one "
-            "region at a time"
-        )
+    return n_sites
 
 
 def checked_shares(capacity: Any, n_sites: int, n_cases: float) -> np.ndarray | None:
