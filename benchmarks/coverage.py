@@ -5,7 +5,8 @@ share a part. Each seed scales a grader's noise by chance, as a lucky or unlucky
 truth is the expected difference over all cases and seeds. The peer is a percentile bootstrap of
 cases and seeds.
 
-For one grader's scores, there are two grades, whose Gaussian readings lie some way apart.
+For one grader's scores, there are two grades, whose Gaussian readings lie some way apart. For its
+calibration, the log-odds that it states are Gaussian, and the true ones are a line in them.
 """
 
 import numpy as np
@@ -70,6 +71,32 @@ def two_grades(positives: int, negatives: int, separation: float, studies: int) 
     return pd.DataFrame(held, dtype=float).mean()
 
 
+def calibration(n_cases: int, level: float, slope: float, studies: int) -> pd.Series:
+    """As `two_grades`, where the true log-odds are ``level + slope * stated``."""
+    rng, grid = np.random.default_rng(0), norm.ppf((np.arange(10**5) + 0.5) / 10**5, -1, 1.5)
+    ratio = expit(level + slope * grid).mean() / expit(grid).mean()
+    truth, held = pd.Series({"oe_0": ratio, "slope_0": slope}), []
+    for _ in range(studies):
+        stated = rng.normal(-1, 1.5, n_cases)
+        grades, risk = 1 * (rng.random(n_cases) < expit(level + slope * stated)), expit(stated)
+        table = wt.evaluate(grades, np.c_[1 - risk, risk], grades=[0, 1], resamples=400)
+        table = table.loc[truth.index]
+        held.append(truth.between(table["low"], table["high"]).where(table["low"].notna()))
+    return pd.DataFrame(held, dtype=float).mean()
+
+
+def scores_row(what: str, shares: pd.Series) -> Row:
+    said = shares.map("{:.1%}".format, na_action="ignore").fillna("no interval")
+    return Row(
+        what,
+        ", ".join(f"`{score}` {share}" for score, share in said.items()),
+        "",
+        f"each within ± {1.96 * np.sqrt(0.95 * 0.05 / (STUDIES // 2)):.1%}",
+        "at least 93%",
+        shares.min() >= 0.93,
+    )
+
+
 def run() -> list[Row]:
     rows = []
     for n_seeds in (2, 3, 5):
@@ -89,15 +116,16 @@ def run() -> list[Row]:
     for positives, negatives in ((10, 10), (24, 100), (75, 100), (150, 100)):
         for separation in (1.5, 3, 4.5):
             shares = two_grades(positives, negatives, separation, STUDIES // 2)
-            said = shares.map("{:.1%}".format, na_action="ignore").fillna("no interval")
-            rows.append(
-                Row(
-                    f"{positives} positives and {negatives} negatives, {separation} SD apart",
-                    ", ".join(f"`{score}` {share}" for score, share in said.items()),
-                    "",
-                    f"each within ± {1.96 * np.sqrt(0.95 * 0.05 / (STUDIES // 2)):.1%}",
-                    "at least 93%",
-                    shares.min() >= 0.93,
-                )
-            )
+            what = f"{positives} positives and {negatives} negatives, {separation} SD apart"
+            rows.append(scores_row(what, shares))
+    for n_cases, level, slope in (
+        (60, 0, 1),
+        (200, -2, 0.5),
+        (200, 0, 2),
+        (1000, -4, 1),
+        (1000, 1, 0.5),
+        (100, 6, 1),
+    ):
+        what = f"{n_cases:,} cases, whose true log-odds are {level} + {slope} × those stated"
+        rows.append(scores_row(what, calibration(n_cases, level, slope, STUDIES // 2)))
     return rows

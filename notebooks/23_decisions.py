@@ -21,6 +21,8 @@
 # for clinical use.**
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -133,9 +135,9 @@ for factor in 0.5, 1, 2, 3:
     assert np.isclose(found, factor, rtol=0.1)
 
 # %% [markdown]
-# The temperature finds the factor that we put in. To *see* calibration, sort new cases into bins by
-# their risk, and plot each bin's share of positives against its mean risk. This is a **reliability
-# diagram** (Murphy and Winkler, 1977), and a calibrated grader follows its diagonal.
+# The temperature finds the factor that we put in. To *see* calibration, sort new cases by their risk
+# into ten bins of equal counts, and plot each bin's share of positives against its mean risk. This
+# is a **reliability diagram** (Murphy and Winkler, 1977). A calibrated grader follows its diagonal.
 
 
 # %% alt="Two reliability diagrams. The overconfident grader's curve is much flatter than the diagonal. After temperature scaling it follows the diagonal."
@@ -542,7 +544,7 @@ print(graded[["grade", "refer", "low", "high"]].head(3))
 
 
 # %%
-def outcome(wines, referral):
+def outcome(model, wines, referral):
     table = model.grade(wines, referral=referral, coverage=0.9)
     truth = wines.labels
     covered = (table["low"] <= truth) & (truth <= table["high"])
@@ -555,7 +557,7 @@ def outcome(wines, referral):
 
 
 # %%
-at_home, abroad = outcome(other_white, tasting), outcome(red, tasting)
+at_home, abroad = outcome(model, other_white, tasting), outcome(model, red, tasting)
 print(pd.DataFrame([at_home, abroad], [white.name, red.name]).round(2))
 assert at_home["sensitivity"] > 0.87 and abs(at_home["coverage"] - 0.9) < 0.04
 assert abroad["sensitivity"] < 0.6 and abroad["coverage"] < 0.85
@@ -589,18 +591,22 @@ plt.show()
 # travels well. It still *ranks* the reds. It just thinks too little of them all, and so the star
 # has slid down the curve.
 #
-# That is a fault which a new threshold can mend. Have half of the reds tasted, set the threshold on
-# them, and try it on the other half.
+# That is a fault which **recalibration** can mend (Cox, 1958). Have half of the reds tasted, and
+# `adapt` fits a line from the grader's log-odds to theirs. It sets the threshold and the intervals
+# on them too. We try the result on the other half.
 
 # %%
 tasted = np.random.default_rng(0).permutation(len(red)) < len(red) // 2
-for_reds = model.referral(at_least=5, sensitivity=0.9, on=red.subset(tasted))
-mended = outcome(red.subset(~tasted), for_reds)
-print(f"threshold {tasting.threshold:.3f} for whites, and {for_reds.threshold:.3f} for reds")
-print("sensitivity {sensitivity:.2f}, specificity {specificity:.2f}".format(**mended))
-assert mended["sensitivity"] > 0.85
+with warnings.catch_warnings(action="ignore"):  # It tells us that no red has the top grade.
+    local = model.adapt(red.subset(tasted))
+mended = outcome(local, red.subset(~tasted), local.referral(at_least=5, sensitivity=0.9))
+print(pd.Series(mended).round(2).to_string())
+assert mended["sensitivity"] > 0.85 and mended["coverage"] > 0.87
 
 # %% [markdown]
+# The sensitivity is back, and the coverage is as near to 0.9 as one split's luck allows. The price
+# is specificity, since the grader ranks no better than before.
+#
 # One last trap is common in medicine. Two eyes of one patient are not independent, so they are not
 # worth two cases. Give your data its `patients`, and wtools counts patients in both guarantees (Lee
 # et al., 2023, for the intervals).
@@ -707,8 +713,8 @@ assert not check_mix([0.765, 0.2, 0.017, 0.011, 0.007])
 # **References.** Guo et al. (2017); Murphy and Winkler (1977); Koenker and Bassett (1978); Gneiting
 # (2011); Hanley and McNeil (1982); Wilks (1941); Tong et al. (2018); Vovk et al. (2005);
 # Papadopoulos et al. (2002); Sadinle et al. (2019); Lu et al. (2022); Vovk (2012); Clopper and
-# Pearson (1934); Lee et al. (2023); Saerens et al. (2002); Cortez et al. (2009), for the wines. See
-# the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
+# Pearson (1934); Lee et al. (2023); Saerens et al. (2002); Cox (1958); Cortez et al. (2009), for the
+# wines. See the [bibliography](bibliography.ipynb) and the [glossary](glossary.ipynb).
 #
 # **Next:** this ends the grading track. Try your own images or table in the
 # [grading template](templates/grade.ipynb), or go on to [16. Barycenters](16_barycenters.ipynb).

@@ -39,6 +39,7 @@ MIGRATIONS: dict[str, dict[int, Callable[[Settings], Settings]]] = {
         1: _unchanged,  # 2 adds the preparation of images, and a probe of the backbone.
         2: _unchanged,  # 3 adds tables, modules and calibration cases.
         3: _model_3,  # 4 has labels, and tallies in place of anything about a patient.
+        4: _unchanged,  # 5 adds the recalibration of an adapted model.
     },
     "private": {},  # What a model keeps at home.
     "comparison": {

@@ -3,7 +3,8 @@
 #
 # You have cases, each with a grade on an ordered scale: images, or rows of features such as ages
 # and test results. This notebook checks them, trains cross-entropy and our recommended method on
-# equal terms, and writes the tables, the figures and a grader for new cases.
+# equal terms, and writes the tables, the figures and a grader for new cases. Given graded
+# cases from another place, it adapts the grader to them.
 # [Lesson 8](../08_grading_retinas.ipynb) explains the scores. None of this is for clinical use.
 #
 # Save a copy, fill in your paths below, and choose Run All. As it stands, it runs on a
@@ -39,6 +40,10 @@ READING = {}  # Such as {"grade": "Reader 1", "grades": ["none", "mild", "severe
 METHODS = ["ce", "recommended"]  # wt.method_names() lists all. The last is saved as your grader.
 TRAINING = {}  # Such as {"preset": "quick", "seeds": 1} for a first look.
 CALIBRATION = 0  # Such as 0.2: the share of patients kept from the grader, to fix referrals on.
+
+LOCAL = None  # Such as "other-clinic.csv", or ("other.csv", "scans/"): graded cases from elsewhere.
+READING_LOCAL = {}  # What differs from READING for them, such as {"sheet": "2025"}.
+REFERRAL = None  # To try there, such as {"at_least": "severe", "sensitivity": 0.9}.
 
 # %% [markdown]
 # With no paths given, we draw some retinas or invent some patients, and save them as you might have
@@ -154,17 +159,85 @@ headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(data.grade_name
 model.grade(data.subset(slice(3))).rename(columns=headings).round(2)
 
 # %% [markdown]
+# ## Take it to another population
+#
+# Where patients or machines differ, a grader's risks are off and its guarantees are void. If you
+# gave `LOCAL`, we adapt the grader to those cases. That refits its calibration, its referral
+# threshold and its intervals, and leaves the network alone. Its file will hold all three, so a
+# colleague who opens it gets the same threshold.
+
+# %%
+if LOCAL:
+    of_training = {"ignore", "keep", "text", "kind", "sheet"}
+    reading = {key: READING[key] for key in READING.keys() - of_training} | {"split": False}
+    paths = LOCAL if isinstance(LOCAL, tuple | list) else [LOCAL]
+    local = model.read_graded(*paths, **reading | READING_LOCAL)
+    adapted = model.adapt(local)
+    settings |= {"LOCAL": LOCAL, "READING_LOCAL": READING_LOCAL, "REFERRAL": REFERRAL}
+    print(adapted.referral(**REFERRAL) if REFERRAL else adapted)
+
+# %% [markdown]
+# Its scores on its own cases would flatter it. So we adapt the grader once more, on half of the
+# patients, and score it before and after on the other half.
+#
+# At each cut of the scale, `oe` is the observed over the expected number of cases, and the
+# calibration `slope` is below 1 if the risks are too extreme. Both should be near 1. With a
+# `REFERRAL`, `ppv` is the share of those referred who needed it, and `npv` the share of the others
+# who did not. `low` and `high` are the ends of 95% confidence intervals.
+
+# %%
+found = {}
+if LOCAL:
+    people = pd.factorize(local.twins if local.patients is None else local.patients)[0]
+    is_held = np.random.default_rng(0).permutation(people.max() + 1)[people] % 2 == 0
+    try:
+        trial, held = model.adapt(local.subset(~is_held)), local.subset(is_held)
+        rule = REFERRAL and trial.referral(**REFERRAL)
+    except ValueError as error:
+        print(f"Half of the cases are too few, so the adapted grader is NOT validated: {error}")
+    else:
+        found = {"before": model.predictions(held), "after": trial.predictions(held, referral=rule)}
+
+# %%
+validation = "There is nothing to validate."
+if found:
+    tables = {name: each.scores() for name, each in found.items()}
+    validation = pd.concat(tables, axis=1).rename(tables["after"].attrs["cuts"])
+    validation = validation.dropna(how="all").round(3)
+validation
+
+# %% alt="If there are local cases: the observed frequency at each cut against the predicted probability, before and after adapting."
+calibration = None
+if found and found["after"].outputs.ndim == 2:  # A regression has no probabilities.
+    calibration, axes = plt.subplots(1, 2, figsize=(9, 4.9), sharey=True)
+    for ax, (name, each) in zip(axes, found.items(), strict=True):
+        options = {"grade_names": model.scale, "patients": each.patients}
+        wt.plots.reliability(ax, model.scale.at(each.truth), each.outputs, **options)
+        ax.set_title(f"{local.name}, {name} adapting")
+    plt.show()
+
+# %% [markdown]
 # ## Save
 #
 # Each study is saved in a new folder of `OUT`, with its settings: `study-1`, then `study-2`, and
 # so on. It appears whole or not at all, and nothing is overwritten.
 #
 # A name with no extension gives a table as CSV, HTML and LaTeX, and a figure as PNG and PDF.
-# `grader.npz` says nothing about any one patient, so you may share it. Keep `grader.npz.private`,
-# the comparison, the audit and the predictions at home.
+# `grader.npz` and `adapted.npz` say nothing about any one patient, so you may share them. Keep the
+# `.private` files, the comparison, the audit and the predictions at home.
 
 # %%
 predictions = comparison.predictions().rename(columns=headings)
+
+
+def save_local(study):
+    if LOCAL:
+        adapted.save(study / "adapted.npz")
+    if found:
+        wt.plots.save_table(validation, study / "validation")
+    if calibration:
+        wt.plots.save_figure(calibration, study / "calibration")
+
 
 # %%
 with wt.new_study(OUT, settings) as study:
@@ -177,6 +250,7 @@ with wt.new_study(OUT, settings) as study:
     wt.plots.save_figure(confusion, study / "confusion")
     comparison.save(study / "comparison.npz")
     model.save(study / "grader.npz")
+    save_local(study)
 print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glob("[!.]*")))
 
 # %% [markdown]
@@ -188,13 +262,16 @@ print(f"In {study.folder.name}:", *sorted(path.name for path in study.folder.glo
 # %%
 import wtools as wt  # noqa: E402
 
-GRADER = None  # Such as "wtools-grade/study-1/grader.npz".
+GRADER = None  # Such as "wtools-grade/study-1/grader.npz", or its "adapted.npz".
 NEW = None  # Such as "new-scans/" or "new-visits.csv".
 READING_NEW = {}  # For a table, such as {"encoding": "cp1252"} or {"sheet": "May"}.
+REFER = None  # Such as {"at_least": "severe", "sensitivity": 0.9}.
+COVERAGE = None  # Such as 0.9, for intervals. Both need an adapted grader, or CALIBRATION above 0.
 
 graded = "Fill in GRADER and NEW."
 if GRADER and NEW:
     grader = wt.load_model(GRADER)
     headings = {f"p{rank}": f"p({name})" for rank, name in enumerate(grader.grade_names)}
-    graded = grader.grade(NEW, **READING_NEW).rename(columns=headings)
+    decisions = {"referral": REFER and grader.referral(**REFER), "coverage": COVERAGE}
+    graded = grader.grade(NEW, **decisions, **READING_NEW).rename(columns=headings)
 graded

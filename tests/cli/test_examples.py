@@ -60,7 +60,7 @@ def test_the_readmes_commands_go_from_a_table_to_referrals_and_on(wtools, clinic
         *(wtools(*each) for each in commands_of("README.md")), strict=True
     )
 
-    assert statuses == (0,) * 7 and errors[:3] == ("",) * 3, errors
+    assert statuses == (0,) * 8 and errors[:4] == ("",) * 4, errors
     assert "With 95% confidence" in outputs[2]
     scores = pd.read_csv("wtools-evaluate/scores.csv", index_col="score")
     rows = pd.read_csv("wtools-evaluate/predictions.csv")
@@ -92,6 +92,7 @@ def test_the_manuals_commands_write_the_files_that_it_names(wtools, clinic):
     scans("scans", "a", [0, 1, *[2] * 8], 420).to_csv("grades.csv", index=False)
     scans("scans", "b", [1, 2, 3, "4a", "4b", "4c", 5], 35).to_excel("birads.xlsx", index=False)
     scans("other/scans", "c", [0, 1, 2], 9).to_csv("other/grades.csv", index=False)
+    scans("local/scans", "e", [0, 1, 2], 36).to_csv("local/grades.csv", index=False)
     scans("new_scans", "d", [0, 1, 2], 3)
     Path("silhouettes").mkdir()
     for number, mask in enumerate(wt.datasets.synthetic_shapes(5, 2).masks):

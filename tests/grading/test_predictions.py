@@ -1,10 +1,13 @@
 """Scores of predictions: their intervals where cases are few, and memory where they are many."""
 
+import dataclasses
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 from scipy.stats import binom, binomtest
 from sklearn import metrics
 
@@ -209,3 +212,69 @@ def test_one_long_name_takes_only_its_own_memory_in_a_comparison(tmp_path):
     with pytest.warns(UserWarning, match="shares with the training set"):
         assert compare_and_load(data) == names
         assert peak_megabytes(lambda: compare_and_load(data)) < 50  # At one width, they take 200.
+
+
+def test_each_cut_has_observed_over_expected_and_a_calibration_slope():
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=3000)
+    truth = np.digitize(latent + rng.logistic(size=3000), [-1, 1])
+    above = expit(2 * latent[:, None] - [0, 2])  # Twice as extreme as the truth, and too low.
+    probabilities = -np.diff(above, axis=1, prepend=1, append=0)
+    table = wt.evaluate(truth + 1, probabilities)
+    for cut in range(2):
+        positive, odds = truth > cut, logit(above[:, cut])
+        design = np.c_[odds, np.ones(3000)]
+
+        def log_loss(x, design=design, positive=positive):
+            return np.sum(np.logaddexp(0, design @ x) - positive * (design @ x))
+
+        best = minimize(log_loss, [1, 0], method="Nelder-Mead", tol=1e-10).x
+        variances = expit(design @ best) * expit(-design @ best)
+        error = np.linalg.inv(design.T * variances @ design)[0, 0] ** 0.5
+        slope, low, high = table.loc[f"slope_{cut}"]
+        assert slope == pytest.approx(best[0], abs=1e-6) and low < 0.5 < high
+        assert (high - low) / 2 == pytest.approx(1.96 * error, rel=0.15)
+        ratio = positive.sum() / above[:, cut].sum()
+        assert table.at[f"oe_{cut}", "value"] == pytest.approx(ratio)
+        assert 1 < table.at[f"oe_{cut}", "low"] < ratio < table.at[f"oe_{cut}", "high"]
+    assert table.attrs["cuts"]["slope_1"] == "slope (>= 3)"
+    # Ten copies of each patient tell no more than one.
+    copies = wt.evaluate(truth.repeat(10), probabilities.repeat(10, 0), np.arange(3000).repeat(10))
+    for score in "oe_1", "slope_1":
+        assert np.ptp(copies.loc[score]) == pytest.approx(np.ptp(table.loc[score]), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("positives", "risk", "why"),
+    [
+        (9, [0.2, 0.6] * 20, "10 cases"),
+        (20, np.arange(40) / 40, "overlap"),
+        (20, [0.5] * 40, "the same probability"),
+    ],
+)
+def test_a_slope_that_cannot_be_had_says_why(positives, risk, why):
+    grades = np.repeat([0, 1], [40 - positives, positives])
+    table = wt.evaluate(grades, np.c_[1 - np.array(risk), risk])
+    assert table.loc["slope_0"].isna().all() and why in table.attrs["notes"]["slope_0"]
+
+
+def test_with_no_event_observed_over_expected_has_poissons_limit():
+    table = wt.evaluate([0] * 100, [[0.98, 0.02]] * 100, grades=[0, 1])
+    assert table.loc["oe_0"].tolist() == pytest.approx([0, 0, -np.log(0.025) / 2])
+    table = wt.evaluate([1] * 100, [[0.02, 0.98]] * 100, grades=[0, 1])
+    assert table.loc["oe_0"].tolist() == pytest.approx(np.r_[100, 100 + np.log(0.025), 100] / 98)
+
+
+def test_a_referral_rule_has_predictive_values():
+    data, new = (wt.datasets.synthetic_table(600, seed=seed) for seed in (0, 1))
+    model = wt.train(data, preset="quick", progress=False)
+    rule = model.referral(2, 0.9)
+    table, referred = model.evaluate(new, referral=rule), model.grade(new, referral=rule)["refer"]
+    for score, label in ("ppv", True), ("npv", False):
+        value = metrics.precision_score(new.grades >= 2, referred, pos_label=label)
+        n = np.sum(referred == label)
+        exact = binomtest(round(value * n), n).proportion_ci()
+        assert table.at[score, "value"] == pytest.approx(value)
+        assert table.loc[score, ["low", "high"]].tolist() == pytest.approx(exact, abs=0.02)
+    everyone = model.evaluate(new, referral=dataclasses.replace(rule, threshold=0))
+    assert everyone.attrs["notes"]["npv"] == "there is no unreferred case"

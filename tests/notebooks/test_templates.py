@@ -99,7 +99,7 @@ def test_a_table_of_features_gives_scores_figures_and_a_grader(home, clinic):
     assert later["graded"][headings].to_numpy() == pytest.approx(of_all.predict_proba(new))
 
 
-@pytest.mark.parametrize("name", ["grade", "cluster", "sites"])
+@pytest.mark.parametrize("name", ["grade", "cluster"])
 def test_the_last_cell_runs_alone_before_it_is_filled_in(name):
     assert run_last_cell(name)[code(name)[-1].splitlines()[-1]].startswith("Fill in")
 
@@ -163,7 +163,10 @@ def test_the_cluster_template_takes_a_table(home):
     waits = [wait + start for start in (0, 1, 50, 51) for wait in range(5)]
     pd.DataFrame({"clinic": sorted("abcd" * 5), "wait": waits}).to_csv(home / "t.csv")
     for k in 1, None:
-        run_template("cluster", TABLE="~/t.csv", OUT="~", K=k)
+        run_template(
+            "cluster", TABLE="~/t.csv", OUT="~", K=k, READING={"scales": [10]} if k else {}
+        )
+    assert pd.read_csv(home / "study-1/clusters.csv")["mean"][0] == pytest.approx(np.mean(waits))
     for study, groups in ("study-1", ["abcd"]), ("study-2", ["ab", "cd"]):
         members = pd.read_csv(home / study / "members.csv")
         assert sorted(members.groupby("cluster")["group"].sum()) == groups
@@ -190,9 +193,8 @@ def test_the_sites_template_takes_candidates_and_costs(home):
     (home / "m.csv").write_text(",A,B\nA,5,9\nB,90,1\n", "utf-8")
     files = {"FILE": "~/t.csv", "CANDIDATES": "~/t.csv", "COST": "~/m.csv", "OUT": "~/out"}
     run_template("sites", N_SITES=1, **files)
-    existing = run_last_cell("sites", SITES="'~/out/study-1/sites.csv'")["existing"]
-    assert existing == [[42, 44]]
-    run_template("sites", N_SITES=2, EXISTING=existing, CAPACITY="free", **files)
+    later = run_template("sites", N_SITES=2, EXISTING="~/out/study-1/sites.csv", **files)
+    assert later["plan"].n_existing == 1 and later["plan"].sites.name.tolist() == ["B", "A"]
     for study, sites in ("study-1", ["B", "B"]), ("study-2", ["A", "B"]):
         assert pd.read_csv(home / "out" / study / "assignments.csv").name.tolist() == sites
 
@@ -205,3 +207,76 @@ def test_each_of_the_sites_templates_files_has_its_options(home):
     files |= {"READING": {"replace": {"<5": 2}}, "READING_COST": {"missing": ["shut"]}}
     plan = run_template("sites", N_SITES=1, READING_CANDIDATES={"encoding": "cp1252"}, **files)
     assert plan["plan"].costs["mean"] == pytest.approx(8)
+
+
+def test_with_costs_and_no_candidates_the_tables_are_saved_with_no_map(home, capsys):
+    (home / "t.csv").write_text("place,lat,lon,cases\nA,42,43,60\nB,42,44,30\n", "utf-8")
+    (home / "m.csv").write_text(",north,south\nA,5,9\nB,90,1\n", "utf-8")
+    run_template("sites", FILE="~/t.csv", COST="~/m.csv", OUT="~/out", N_SITES=1)
+    assert "A map needs coordinates" in capsys.readouterr().out
+    assert pd.read_csv(home / "out/study-1/sites.csv").name.tolist() == ["south"]
+    assert not {"map.png", "plan.geojson"} & contents(home / "out/study-1").keys()
+
+
+def real(load, *arguments, **options):
+    try:
+        return load(*arguments, **options)
+    except wt.datasets.DataNotFound:
+        pytest.skip("needs the real data")
+
+
+@pytest.mark.slow
+def test_twelve_sites_cover_ohio(home):
+    hospitals = {"Cleveland": (41.503, -81.621), "Columbus": (39.995, -83.019)}
+    hospitals["Cincinnati"] = 39.137, -84.503
+    edits = {"FILE": real(wt.datasets.jhu_report, "06-01-2020"), "STATE": "Ohio", "OUT": "~"}
+    edits |= {"OBJECTIVE": "coverage", "WITHIN": 30, "SHARE": 0.9, "EXISTING": hospitals}
+    plan = run_template("sites", **edits)["plan"]
+    assert (len(plan.sites), plan.gap) == (12, 0) and plan.covered() >= 0.9
+    assert {"map.png", "outside.csv"} <= contents(home / "study-1").keys()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*synthetic countries")
+def test_the_cluster_template_describes_countries_ages(home):
+    ages = wt.datasets.population()["ages"][::10]
+    run_template("cluster", MEASURES=ages, K=4, OUT="~")
+    clusters, members = (
+        pd.read_csv(home / f"study-1/{name}.csv") for name in ("clusters", "members")
+    )
+    means = pd.Series([each.mean[0] for each in ages]).groupby(members["cluster"]).mean()
+    assert clusters["mean"].tolist() == pytest.approx(sorted(means))
+    assert members["group"][0].endswith(", 1950")
+
+
+@pytest.mark.slow
+def test_the_grade_template_adapts_its_grader_and_a_colleague_opens_it(home, clinic):
+    there = clinic(800, 1).assign(marker=lambda rows: rows["marker"] - 1, notes="seen")
+    clinic(200).assign(notes="new").to_csv(home / "here.csv", index=False)
+    there.to_csv(home / "there.csv", index=False)
+    referral = {"at_least": "severe", "sensitivity": 0.9}
+    edits = {"INPUTS": "features", "TABLE": "~/here.csv", "OUT": "~", "METHODS": ["recommended"]}
+    edits |= {"READING": {"grades": SCALE, "ignore": ["notes"]}, "LOCAL": "~/there.csv"}
+    names = run_template(**edits, REFERRAL=referral, TRAINING={"preset": "quick", "seeds": 1})
+    assert not set(names["held"].patients) & set(names["local"].patients[~names["is_held"]])
+    table = pd.read_csv(home / "study-1/validation.csv", index_col="score")
+    ratio = table.loc["oe (>= severe)"]
+    assert ratio["before low"] > 2 and 0.8 < ratio["after value"] < 1.25
+    assert table.at["ppv", "after low"] > 0.4
+    paths = {"GRADER": "'~/study-1/adapted.npz'", "NEW": "'~/there.csv'"}
+    later = run_last_cell("grade", **paths, REFER=repr(referral), COVERAGE="0.9")
+    assert later["decisions"]["referral"] == names["adapted"].referral(**referral)
+    assert 0.9 < later["graded"]["refer"][there["stage"] == "severe"].mean() < 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "is_validated"), [(80, False), (200, True)])
+def test_few_local_cases_or_a_regression_still_give_a_study(n, is_validated, home, clinic, capsys):
+    clinic(100).to_csv(home / "here.csv", index=False)
+    clinic(n, 1).to_csv(home / "there.csv", index=False)
+    edits = {"INPUTS": "features", "TABLE": "~/here.csv", "OUT": "~", "METHODS": ["rg"]}
+    edits |= {"READING": {"grades": SCALE}, "TRAINING": {"preset": "quick", "seeds": 1}}
+    run_template(**edits, LOCAL="~/there.csv")
+    written = contents(home / "study-1")
+    assert "adapted.npz" in written and ("validation.csv" in written) == is_validated
+    assert ("NOT validated" in capsys.readouterr().out) != is_validated

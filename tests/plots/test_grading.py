@@ -51,21 +51,27 @@ def test_a_cut_with_no_case_on_one_side_says_so():
     assert labels == ["≥ b: no case below", "≥ c: AUC 0.750", "≥ d: no case this high"]
 
 
-def test_full_bins_are_scikit_learns():
+@pytest.mark.parametrize("rarity", [1, 8])
+def test_bins_of_equal_counts_are_scikit_learns(rarity):
     grades, probabilities = cases(2000, 4)
-    ax, labels = drawn(wt.plots.reliability, grades, probabilities, at_least=2)
-    observed, predicted = calibration_curve(grades >= 2, probabilities[:, 2:].sum(1), n_bins=10)
+    risk = probabilities[:, 2:].sum(1) ** rarity
+    ax, labels = drawn(wt.plots.reliability, 1 * (grades >= 2), np.column_stack([1 - risk, risk]))
+    observed, predicted = calibration_curve(grades >= 2, risk, n_bins=10, strategy="quantile")
     assert ax.lines[0].get_xydata() == pytest.approx(np.column_stack([predicted, observed]))
-    assert labels == ["≥ 2"]
+    assert labels == ["≥ 1"]
 
 
-def test_small_bins_join_and_the_last_few_keep_their_long_bar():
-    risk = np.repeat([0.05, 0.25, 1.0], [10, 10, 3])
-    grades = np.repeat([0, 1, 0, 1], [15, 5, 2, 1])
+def test_few_cases_get_few_bins_and_equal_risks_share_one():
+    risk = np.repeat([0.05, 0.25, 1.0], [10, 50, 3])
+    grades = np.repeat([0, 1, 0, 1], [45, 15, 2, 1])
     ax, _ = drawn(wt.plots.reliability, grades, np.column_stack([1 - risk, risk]))
-    assert ax.lines[0].get_xydata() == pytest.approx(np.array([[0.15, 1 / 4], [1, 1 / 3]]))
-    low, high = ax.collections[0].get_segments()[1][:, 1]
+    expected = [[0.05, 0], [0.25, 15 / 50], [1, 1 / 3]]
+    assert ax.lines[0].get_xydata() == pytest.approx(np.array(expected))
+    low, high = ax.collections[0].get_segments()[2][:, 1]
     assert [binom.sf(0, 3, low), binom.cdf(1, 3, high)] == pytest.approx([0.025, 0.025])
+    risk = np.linspace(0, 0.01, 63)
+    ax, _ = drawn(wt.plots.reliability, grades, np.column_stack([1 - risk, risk]))
+    assert ax.lines[0].get_xdata() == pytest.approx(risk.reshape(3, 21).mean(axis=1))
 
 
 @pytest.mark.slow

@@ -2,9 +2,9 @@
 
 This file parses the arguments, runs a command, and tells an error in one line. What the commands
 share is in `_options` (lists, and reading a table), `_output` (where results go) and `_graded`
-(graded sets, training and referrals). The commands are in `_train` (with ``predict``), `_evaluate`,
-`_grade`, `_two_sample`, `_cluster`, `_sites` and `_course`. A large library is imported only in the
-function that needs it, so that ``--help`` is quick.
+(graded sets, training and referrals). The commands are in `_train` (with ``adapt`` and
+``predict``), `_evaluate`, `_grade`, `_two_sample`, `_cluster`, `_sites` and `_course`. A large
+library is imported only in the function that needs it, so that ``--help`` is quick.
 """
 
 import argparse
@@ -30,6 +30,7 @@ _COMMANDS: dict[str, tuple[Callable, Callable]] = {
     "grade": (_grade.grade_options, _grade.grade),
     "train": (_train.train_options, _train.train),
     "evaluate": (_evaluate.evaluate_options, _evaluate.evaluate),
+    "adapt": (_train.adapt_options, _train.adapt),
     "predict": (_train.predict_options, _train.predict),
     "two-sample": (_two_sample.two_sample_options, _two_sample.two_sample),
     "cluster": (_cluster.cluster_options, _cluster.cluster),

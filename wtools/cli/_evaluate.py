@@ -1,14 +1,11 @@
 """``wtools evaluate``: score a saved grader on a graded set, or anyone's predictions."""
 
 import argparse
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import wtools as wt
-from wtools._files import private_path
 from wtools.cli import _graded
 from wtools.cli._options import given, refuse, split_headings, table_options
 from wtools.cli._output import add_output, figures, new_figure, output_folder, show, tables
@@ -20,7 +17,6 @@ if TYPE_CHECKING:
 
     from wtools._output import Output
 
-_OF_TRAINING = ("features", "ignore", "keep", "text", "kind")
 _OF_A_GRADER = (
     *("refer", "sensitivity", "confidence", "device", "split", "raters", "rater", "features"),
     *(*_graded.OF_TABLES, *_graded.OF_IMAGES),
@@ -87,41 +83,30 @@ def _score_table(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
         )
     curves = _curves(scale.names, read.grades, predicted, probabilities, read.patients)
     wt.plots.save_figure(curves, out / "curves")
-    return _annotated(scores, scale.names, "rows" if read.patients is None else "patients")
+    return _annotated(scores, "rows" if read.patients is None else "patients")
 
 
 def _score_grader(options: argparse.Namespace, out: "Output") -> "pd.DataFrame":
     refuse(options, ["predicted"], "is for a table of predictions, not for a grader")
-    refuse(options, _OF_TRAINING, "was settled when the grader was trained")
     model = wt.load_model(options.source)
     rule = _graded.referral_of(model, options)
-    with warnings.catch_warnings(action="ignore", category=wt.AuditWarning):  # It is shown below.
-        data = model.read_graded(options.table, options.folder, **_graded.reading_options(options))
-    audit = replace(data.audit(), id_columns=(), giveaways=())  # Training chose the features.
-    _graded.describe(data)
-    print(audit, flush=True)
+    data = _graded.read_for(model, options)
     if data.split is not None and "test" in data.split and len(set(data.split)) > 1:
         data = data.subset(data.split == "test")
         print(f"Scoring the {len(data)} of the test split. To score all, give --no-split.")
-    if not model.knows_training_set:
-        print(
-            f"With no {private_path(options.source).name} from the same training beside the "
-            "grader, this set was not checked for cases that it was trained on."
-        )
     found = model.predictions(data, referral=rule, device=options.device)
     names = found.scale.names
     wt.plots.save_table(_graded.spelt(found.table(), found.scale), out / "predictions.csv")
     curves = _curves(names, found.truth, found.predicted, found.outputs, found.patients, rule)
     wt.plots.save_figure(curves, out / "curves")
-    return _annotated(found.scores(), names, found.unit)
+    return _annotated(found.scores(), found.unit)
 
 
-def _annotated(scores: "pd.DataFrame", names: Sequence[str], unit: str) -> "pd.DataFrame":
+def _annotated(scores: "pd.DataFrame", unit: str) -> "pd.DataFrame":
     """With their notes, the user's names for the cuts, and what the bootstrap drew."""
     if notes := scores.attrs["notes"]:
         scores["notes"] = [notes.get(score, "") for score in scores.index]
-    cuts = {f"tnr_{k}": f"tnr (>= {name})" for k, name in enumerate(names[1:])}
-    return scores.rename(cuts).rename_axis(columns=f"95% over {unit}")
+    return scores.rename(scores.attrs["cuts"]).rename_axis(columns=f"95% over {unit}")
 
 
 def _curves(

@@ -2,10 +2,12 @@
 
 import argparse
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import wtools as wt
+from wtools._files import private_path
 from wtools.cli._options import (
     SWITCH,
     add_table_options,
@@ -26,6 +28,7 @@ Graded: TypeAlias = "wt.GradedImages | wt.GradedFeatures"
 _OF_BOTH = ("grade", "grades", "patient", "split", "raters", "rater", "skip_bad")
 OF_IMAGES = ("image", "kind", "patient_pattern", "keep_masks", "intensity")
 OF_TABLES = ("ignore", "keep", "case", "text")
+_SETTLED = ("features", "ignore", "keep", "text", "kind")
 TRAINING = ("preset", "backbone", "size", "crop", "epochs", "batch_size", "device")
 _HEADINGS: dict[str, Any] = {"type": listed, "action": "extend", "metavar": "A,B,..."}
 
@@ -128,6 +131,21 @@ def read_training_set(options: argparse.Namespace) -> Graded:
     has_chosen = options.preset not in (None, "auto") or options.backbone or options.size
     if not has_chosen and (advice := wt.Recipe.advice(data, options.device)):
         print(advice, flush=True)
+    return data
+
+
+def read_for(model: "wt.Model", options: argparse.Namespace) -> Graded:
+    """Another set for the grader at ``options.source``, described."""
+    refuse(options, _SETTLED, "was settled when the grader was trained")
+    with warnings.catch_warnings(action="ignore", category=wt.AuditWarning):  # It is shown below.
+        data = model.read_graded(options.table, options.folder, **reading_options(options))
+    describe(data)
+    print(replace(data.audit(), id_columns=(), giveaways=()), flush=True)  # Training chose those.
+    if not model.knows_training_set:
+        print(
+            f"With no {private_path(options.source).name} from the same training beside the "
+            "grader, this set was not checked for cases that it was trained on."
+        )
     return data
 
 

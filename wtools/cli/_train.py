@@ -1,4 +1,4 @@
-"""``wtools train`` makes a grader, and ``wtools predict`` grades new cases with it."""
+"""``wtools train`` makes a grader, ``adapt`` takes it elsewhere, and ``predict`` uses it."""
 
 import argparse
 from collections.abc import Iterable
@@ -49,11 +49,39 @@ def train(options: argparse.Namespace) -> None:
         model = wt.train(data, options.method, progress=not options.quiet, **settings)
         model.settings["read_with"] = given(options, *_REMEMBERED)
         model.save(path)
+    _say_saved(options.out, f"{model.n_calibration} {data.unit}s held out")
+
+
+def _say_saved(path: Path, cases: str) -> None:
     print(
-        f"Saved {options.out}, with {model.n_calibration} {data.unit}s held out for referrals and "
-        f"intervals.\nYou may share it, but keep {private_path(options.out)} at home: it has "
-        "digests of the patients, by which wtools evaluate finds them in another set."
+        f"Saved {path}, with {cases} for referrals and intervals.\nYou may share it, but keep "
+        f"{private_path(path)} at home: it has digests of the patients, by which wtools evaluate "
+        "finds them in another set."
     )
+
+
+def adapt_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="GRADER", help="what wtools train saved")
+    _graded.add_source(parser)
+    add_output(parser, "adapted.npz")
+    _graded.add_device(parser)
+    _graded.add_referral(parser.add_argument_group("a referral rule, to be checked and shown"))
+    _graded.add_reading(parser)
+
+
+def adapt(options: argparse.Namespace) -> None:
+    """Fit a grader to another population, on graded cases from there.
+
+    Its calibration, decision rule, referral thresholds and intervals are fitted again, and its
+    networks are left alone. A test split is left out, for wtools evaluate. Not for clinical use.
+    """
+    with output_file(options, ".npz", private_path) as path:
+        model = wt.load_model(options.source)
+        data = _graded.read_for(model, options)
+        local = model.adapt(data, device=options.device)
+        _graded.referral_of(local, options)
+        local.save(path)
+    _say_saved(options.out, f"{local.n_calibration} of the {len(data)} {data.unit}s")
 
 
 def predict_options(parser: argparse.ArgumentParser) -> None:

@@ -9,6 +9,7 @@ Data goes down once. In the order in which to read them:
 - ``_feed``, ``_loop``, ``_stack``: batches; the epoch loop; many heads in it at once.
 - ``_fit``: tuning, and the decision rule.
 - ``_model``, ``_patients``, ``_former``: a grader; what it keeps of patients; earlier formats.
+- ``_adapting``: its calibration and guarantees in another population.
 - ``_runs``: a comparison's models, each in its file.
 - ``_predictions``, ``_bootstrap``: scores, and their intervals.
 - ``_comparison``, ``_reports``: what `compare` found, and its tables.

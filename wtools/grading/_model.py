@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -18,14 +18,21 @@ from wtools._files import private_path
 from wtools._messages import warn
 from wtools._migrations import migrated
 from wtools._scale import Scale
+from wtools.grading._adapting import adapted, check_enough
 from wtools.grading._backbones import network_arrays, restore_network
 from wtools.grading._feed import Feed, Graded
 from wtools.grading._loop import HISTORY
 from wtools.grading._network import Network, load_arrays
-from wtools.grading._patients import scores_for_referral, shared_with, tallies_of, warn_of_shared
+from wtools.grading._patients import (
+    marks_of,
+    scores_for_referral,
+    shared_with,
+    tallies_of,
+    warn_of_shared,
+)
 from wtools.grading._predictions import Predictions, columns_of, resampled_unit
 from wtools.grading._recipe import MODULE, Recipe
-from wtools.grading._splits import groups_of
+from wtools.grading._splits import groups_of, official_split
 from wtools.grading.inputs import Inputs, Part, check_graded, inputs_for
 from wtools.ordinal import (
     HEADS,
@@ -43,6 +50,7 @@ from wtools.ordinal import (
 from wtools.readers import open_table
 
 GRADE_ROLES = {"grade", "raters", "rater"}
+OPTIONAL_OF_RULE = ("mode_weights", "recalibration")
 PRIVATE = ("seen/", "run/", "calibration/")  # The arrays that are about single patients.
 
 
@@ -58,7 +66,8 @@ class Model:
     One case may be a Series or a dict. A column that is empty, or in other units than in training,
     is an error.
 
-    Grades are in your own labels. Probabilities are risks in the population that trained the model.
+    Grades are in your own labels. Probabilities are risks in the population that trained the model,
+    or to which it was adapted.
 
     Attributes
     ----------
@@ -97,7 +106,8 @@ class Model:
     _private: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        return f"<Model: {self.settings['method']['name']} on {self.settings['data']}>"
+        local = f", adapted to {self.settings['adapted']}" if "adapted" in self.settings else ""
+        return f"<Model: {self.settings['method']['name']} on {self.settings['data']}{local}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_private": {}}
@@ -126,14 +136,14 @@ class Model:
 
     @property
     def n_calibration(self) -> int:
-        """How many cases were held out, on which referrals and intervals of grades are fixed."""
+        """How many cases fix its referrals and intervals: those held out, or that adapted it."""
         tallies = under("tallies/", self._arrays)
         return sum(map(len, scores_for_referral(tallies, 1)[1:])) if tallies else 0
 
     @property
     def knows_training_set(self) -> bool:
         """Whether it can find its training cases in another set: see `save`."""
-        return bool(under("seen/", self._private))
+        return "seen/inputs" in self._private
 
     def predict(self, images: Any, *, device: str | None = None, **options: Any) -> np.ndarray:
         """Each case's grade, in your own labels. A model of format 1 to 3 gives ranks from 0.
@@ -192,6 +202,7 @@ class Model:
         **options: Any,
     ) -> Iterator[pd.DataFrame]:
         """The table of `grade`, a part at a time, for more cases than memory holds."""
+        self._check_own(referral)
         scale = self.scale
         headings = None if self._answers_in_ranks else scale.headings
         for names, predictions, is_case in self._parts(images, device, options):
@@ -221,6 +232,53 @@ class Model:
         paths = Path(table), None if folder is None else Path(folder)
         return self._as_trained(self._inputs().read_graded(*paths, options))
 
+    def adapt(self, cases: Graded, *, device: str | None = None) -> "Model":
+        r"""A new model for another population, from graded cases of it. The networks are shared.
+
+        The probabilities are recalibrated by proportional odds on one score :math:`s`, this
+        model's mean log-odds over the cuts of the scale, with a slope :math:`b \ge 0`:
+
+        .. math:: \mathrm{logit}\, \Pr(y \ge k) = b s - \theta_k
+
+        A regression is recalibrated by a line. The decision rule is fitted again, and the new
+        model's `referral` and intervals rest on these cases. Adapting again starts afresh.
+
+        Parameters
+        ----------
+        cases : GradedImages or GradedFeatures
+            A random or consecutive sample of that population, as from `read_graded`. It needs ten
+            patients for each grade of the scale, and a case of every grade that is expected in 1%
+            of them. Its test split, and any cases that it shares with training, are left out.
+
+        References
+        ----------
+        Cox (1958). Two further applications of a model for binary regression.
+
+        Vovk (2015). Cross-conformal predictors.
+
+        Examples
+        --------
+        >>> import wtools as wt
+        >>> here, there = (wt.datasets.synthetic_table(300, seed=seed) for seed in (0, 1))
+        >>> wt.train(here, preset="quick", progress=False).adapt(there).n_calibration
+        300
+        """
+        data = self._unseen(cases)
+        if split := official_split(data, groups_of(data), "test"):
+            if not len(split[0]):
+                raise ValueError(f"All of {data.name} is its test split. Read it with split=False.")
+            data = data.subset(split[0])
+        as_given = replace(self._reader, temperature=1.0, recalibration=None)
+        outputs = replace(self, _reader=as_given)._predictions(data, device)
+        check_enough(data, self._reader.calibrated(outputs), under("tallies/", self._arrays))
+        reader, tallies = adapted(self._reader, self.settings["method"], outputs, data)
+        arrays = self._arrays | {f"tallies/{name}": each for name, each in tallies.items()}
+        training = under("seen/", self._private).items()
+        private = {f"seen/{name}": each for name, each in training if "/" not in name}
+        private |= {f"seen/local/{name}": each for name, each in marks_of(data).items()}
+        settings = self.settings | {"adapted": data.name}
+        return replace(self, settings=settings, _reader=reader, _arrays=arrays, _private=private)
+
     def referral(
         self,
         at_least: Any,
@@ -232,8 +290,8 @@ class Model:
     ) -> Referral:
         """A threshold that refers cases of a grade or above, with a guaranteed sensitivity.
 
-        It is fixed on the cases that `train` held out for calibration, or that `compare` scored.
-        Print it to see what it guarantees, and give it to `grade`.
+        It is fixed on the cases that `train` held out for calibration, that `compare` scored, or
+        that `adapt` was given. Print it to see what it guarantees, and give it to `grade`.
 
         Parameters
         ----------
@@ -242,8 +300,8 @@ class Model:
         sensitivity, confidence : float
             The share of those cases to refer, and the chance that the threshold achieves it.
         on : GradedImages or GradedFeatures, optional
-            Other cases to fix it on, as from the place where it will be used. Any that share a
-            patient or their inputs with training are left out.
+            Other cases to fix it on. Any that share a patient or their inputs with training are
+            left out. The model does not keep them: for that, use `adapt`.
         """
         rank = self._rank_of(at_least)
         if on is None:
@@ -254,7 +312,8 @@ class Model:
             predictions = self._predictions(data, device)
             scores = list(referral_scores(predictions, data.grades, groups_of(data), rank))
             shape = predictions.shape[1:]
-        return Referral._of_scores(scores, rank, self.grade_names, shape, sensitivity, confidence)
+        rule = Referral._of_scores(scores, rank, self.grade_names, shape, sensitivity, confidence)
+        return replace(rule, _model=self._identity())
 
     def evaluate(
         self, data: Graded, *, referral: Referral | None = None, device: str | None = None
@@ -262,7 +321,7 @@ class Model:
         """This model's scores on a graded set, as `wtools.evaluate` gives them.
 
         A warning says if the set shares patients or inputs with training. A `referral` adds the
-        ``sensitivity`` and ``specificity`` that it has on this set.
+        ``sensitivity``, ``specificity`` and predictive values, ``ppv`` and ``npv``, that it has.
         """
         return self.predictions(data, referral=referral, device=device).scores()
 
@@ -271,6 +330,7 @@ class Model:
     ) -> Predictions:
         """Its answers for a graded set, beside the truth: the ``scores()`` are `evaluate`'s, and
         the ``table()`` has a row for each case."""
+        self._check_own(referral)
         data = self._as_trained(data)
         warn_of_shared(under("seen/", self._private), data)
         outputs = self._predictions(data, device)
@@ -303,8 +363,9 @@ class Model:
         """
         arrays = self._arrays | others | {"history": self.history[HISTORY].to_numpy(float)}
         arrays["thresholds"] = self._reader.thresholds
-        if self._reader.mode_weights is not None:
-            arrays["mode_weights"] = self._reader.mode_weights
+        for name in OPTIONAL_OF_RULE:
+            if (array := getattr(self._reader, name)) is not None:
+                arrays[name] = array
         for member, network in enumerate(self.networks):
             arrays |= network_arrays(network, member, self.settings["recipe"]["size"])
             if network.grade_weights is not None:
@@ -314,8 +375,16 @@ class Model:
         write_archive(path, "model", settings, arrays)
 
     def _identity(self) -> str:
-        """Tells this training from another that was saved under the same name."""
-        return key_of(self.history[HISTORY].to_numpy(float))
+        """Tells this training, or adaptation, from another that was saved under the same name."""
+        history, recalibration = self.history[HISTORY].to_numpy(float), self._reader.recalibration
+        return key_of(history) if recalibration is None else key_of(history, recalibration)
+
+    def _check_own(self, referral: Referral | None) -> None:
+        if referral is not None and referral._model not in (None, self._identity()):
+            raise ValueError(
+                "That referral rule is of another model, or of this one before or after adapting, "
+                "so its threshold means nothing here. Take one from this model's referral()."
+            )
 
     def _adopt(self, reader: Reader) -> None:
         """Take a decision rule, and tally the calibration cases' scores under it."""
@@ -364,17 +433,20 @@ class Model:
         if not (tallies := under("tallies/", self._arrays)):
             raise ValueError(
                 "This model has no calibration cases, which neither training nor tuning saw. Train "
-                "it with calibration=0.2 (--calibration), or give other cases to referral(on=)."
+                "it with calibration=0.2 (--calibration), or adapt() it to other cases."
             )
         return tallies
 
     def _unseen(self, data: Graded) -> Graded:
         data = self._as_trained(data)
         shared, words = shared_with(under("seen/", self._private), data)
+        advice = (
+            "" if data.patients is None else " If other patients have the same ids, rename them."
+        )
         if shared.all():
-            raise ValueError(f"{words}. A guarantee needs cases that training never saw.")
+            raise ValueError(f"{words}. A guarantee needs cases that training never saw.{advice}")
         if shared.any():
-            warn(f"{words}. They are left out.")
+            warn(f"{words}. They are left out.{advice}")
             return data.subset(~shared)
         return data
 
@@ -457,9 +529,8 @@ def load_model(
         raise ValueError(f"{path} has the backbone {name!r}. {way_out}.")
     head, reading = _head_and_rule(path, settings, method)
     history = pd.DataFrame(arrays["history"], columns=HISTORY).astype({"member": int, "epoch": int})
-    reader = Reader(
-        reading, settings["temperature"], arrays["thresholds"], arrays.get("mode_weights")
-    )
+    optional = map(arrays.get, OPTIONAL_OF_RULE)
+    reader = Reader(reading, settings["temperature"], arrays["thresholds"], *optional)
     others = {name: array for name, array in arrays.items() if not name.startswith("network/")}
     shared, private = _parted(others)
     model = Model(settings, history, [], [], reader, shared, copy.deepcopy(backbone), private)

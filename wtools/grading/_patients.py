@@ -1,6 +1,7 @@
 """What a model keeps of patients: marks of those it trained on, and tallies of those held out.
 
-Marks are digests, by which another set is checked for training cases. They stay at home.
+Marks are digests, by which another set is checked for training cases. They stay at home. Those of
+the cases that adapted a model are under ``local/``.
 
 A tally has two rows: the distinct scores of the calibration cases, in order, and their counts. An
 exact score would be a fingerprint of a patient's row, so scores are rounded, in the direction that
@@ -14,6 +15,7 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import binom
 
+from wtools._archive import under
 from wtools._messages import some, warn
 from wtools.ordinal import Reader, entry_scores, referral_scores
 from wtools.readers import Labels
@@ -32,7 +34,9 @@ def marks_of(data: Labels) -> dict[str, np.ndarray]:
     return marks | ({} if data.patients is None else {"patients": _short_digests(data.patients)})
 
 
-def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarray, str]:
+def shared_with(
+    seen: Mapping[str, np.ndarray], other: Labels, source: str = "the training set"
+) -> tuple[np.ndarray, str]:
     """Which rows of `other` have the patient or the inputs of a `seen` row, and that in words."""
     shared, findings, marks = np.zeros(len(other), bool), [], marks_of(other)
     if other.patients is not None and "patients" in seen:
@@ -51,24 +55,38 @@ def shared_with(seen: Mapping[str, np.ndarray], other: Labels) -> tuple[np.ndarr
                 f"{same.sum()} of its {len(same)} {other.unit}s ({some(other.names[same])})"
             )
             shared |= same
-    words = f"{other.name} shares with the training set {' and '.join(findings)}"
+    words = f"{other.name} shares with {source} {' and '.join(findings)}"
     return shared, words if findings else ""
 
 
 def warn_of_shared(seen: Mapping[str, np.ndarray], other: Labels) -> str:
-    if words := shared_with(seen, other)[1]:
+    local = shared_with(under("local/", seen), other, "the cases that adapted the model")[1]
+    if words := "; ".join(filter(None, [shared_with(seen, other)[1], local])):
         warn(f"{words}, so its scores may flatter the model.")
     return words
 
 
+def interval_scores(reader: Reader, raw: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    predictions = reader.calibrated(raw)
+    scores = entry_scores(predictions, reader.grades(predictions), len(reader.thresholds) + 1)
+    return scores[np.arange(len(truth)), truth]
+
+
 def tallies_of(
-    reader: Reader, raw: np.ndarray, cases: Mapping[str, np.ndarray], *, rounded: bool
+    reader: Reader,
+    raw: np.ndarray,
+    cases: Mapping[str, np.ndarray],
+    *,
+    rounded: bool,
+    held_out: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
-    """Tallies for intervals, and for referral at each grade. `cases` has grades and groups."""
+    """Tallies for intervals, and for referral at each grade. `cases` has grades and groups.
+
+    If they fitted the `reader`, then `held_out` has their `interval_scores` under other fits.
+    """
     truth, patients = cases["grades"], np.unique(cases["groups"], return_inverse=True)[1]
     predictions, n_grades = reader.calibrated(raw), len(reader.thresholds) + 1
-    scores = entry_scores(predictions, reader.grades(predictions), n_grades)
-    scores = scores[np.arange(len(truth)), truth]
+    scores = interval_scores(reader, raw, truth) if held_out is None else held_out
     if rounded:
         scores = np.ceil(scores / STEP) * STEP
     tallies = {"intervals": _tally(scores, 1 / np.bincount(patients)[patients])}

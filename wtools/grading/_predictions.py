@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from wtools.ordinal import (
     all_scores,
     as_reading,
     calibration_noise,
+    calibration_scores,
     cut_scores,
     gradings_on_scale,
     predictions_on_scale,
@@ -35,6 +37,17 @@ from wtools.readers import Labels
 POSITIVES_NEEDED = int(np.ceil(np.log(0.025) / np.log(SENSITIVITY)))
 NO_INTERVAL = f"a 95% interval takes {POSITIVES_NEEDED} positive patients"
 NOISE = "calibration noise"
+# Each is the share of some cases on which a referral rule is right.
+OF_REFERRAL = {
+    "sensitivity": "positive",
+    "specificity": "negative",
+    "ppv": "referred",
+    "npv": "unreferred",
+}
+# Any other score is a share.
+RANGES = {"qwk": (-1, 1), "slope": (-np.inf, np.inf)} | dict.fromkeys(
+    ("mae", "nll", "oe"), (0, np.inf)
+)
 Interval = tuple[float, float, float]  # A value, and the ends of its confidence interval.
 
 
@@ -51,7 +64,7 @@ class Predictions:
     unit: str = "cases"  # What those numbers stand for.
     names: np.ndarray | None = None
     votes: np.ndarray | None = None
-    referral: Referral | None = None  # It adds its sensitivity and specificity to the scores.
+    referral: Referral | None = None  # It adds `OF_REFERRAL` to the scores.
     seed: int = 0
 
     def __repr__(self) -> str:
@@ -59,12 +72,17 @@ class Predictions:
 
     def scores(self, resamples: int = RESAMPLES) -> pd.DataFrame:
         """The scores with their 95% confidence intervals, as `wtools.evaluate` gives them."""
-        draws = Draws([self], resamples)
+        draws = Draws([self], resamples, by_cut=True)
         lacking = OF_PROBABILITIES if self.outputs is None or self.outputs.ndim == 1 else ()
         rows = {score: draws.interval(score) for score in draws.values if score not in lacking}
         table = pd.DataFrame.from_dict(rows, orient="index", columns=["value", "low", "high"])
         notes = draws.reasons[0] | dict.fromkeys(draws.unbounded, NO_INTERVAL)
         table.attrs["notes"] = {score: notes[score] for score in rows if score in notes}
+        of_cuts = (score for score in rows if score.startswith(("tnr_", "oe_", "slope_")))
+        table.attrs["cuts"] = {
+            score: f"{score.partition('_')[0]} (>= {self.scale.names[_cut(score) + 1]})"
+            for score in of_cuts
+        }
         return table.rename_axis("score")
 
     def table(self) -> pd.DataFrame:
@@ -80,7 +98,9 @@ class Predictions:
             columns |= columns_of(self.outputs, self.scale.headings)
         return pd.DataFrame(columns)
 
-    def _scores_under(self, counts: np.ndarray) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    def _scores_under(
+        self, counts: np.ndarray, by_cut: bool = False
+    ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
         """Each score under each row of `counts`, and the reasons for those that are undefined."""
         scores, reasons = all_scores(
             self.truth, self.predicted, self.outputs, self.scale.names, counts
@@ -91,31 +111,48 @@ class Predictions:
             of_raters = rater_scores(self.votes, self.predicted, counts)
             scores |= of_raters
             reasons |= {name: why for name, values in of_raters.items() if np.isnan(values[0])}
-        if self.referral is not None and self.outputs is not None:
-            positive = self.truth >= self.referral.at_least
-            is_right = self.referral.refers(self.outputs) == positive
-            sides = ("sensitivity", "positive", positive), ("specificity", "negative", ~positive)
-            for name, kind, side in sides:
+        if by_cut and self.outputs is not None and self.outputs.ndim == 2:
+            of_cuts, why_not = calibration_scores(self.truth, self.outputs, counts)
+            scores, reasons = scores | of_cuts, reasons | why_not
+        if sides := self._sides:
+            positive, _, referred, _ = sides.values()
+            is_right = referred == positive
+            for name, side in sides.items():
                 with np.errstate(invalid="ignore"):
                     scores[name] = counts @ (side & is_right) / (counts @ side)
                 if not side.any():
-                    reasons[name] = f"there is no {kind} case"
+                    reasons[name] = f"there is no {OF_REFERRAL[name]} case"
         return scores, reasons
+
+    @cached_property
+    def _sides(self) -> dict[str, np.ndarray]:
+        """The cases that each score of a referral rule is about."""
+        if self.referral is None or self.outputs is None:
+            return {}
+        positive, referred = (
+            self.truth >= self.referral.at_least,
+            self.referral.refers(self.outputs),
+        )
+        return dict(zip(OF_REFERRAL, [positive, ~positive, referred, ~referred], strict=True))
 
     def _mistake(self, score: str) -> float:
         """About how far one more patient who is misjudged would move a perfect score."""
         if score.startswith("tnr_"):
             return 1 / self._n_patients(self.truth <= _cut(score))
-        if self.referral is not None and score in ("sensitivity", "specificity"):
-            positive = self.truth >= self.referral.at_least
-            return 1 / self._n_patients(positive if score == "sensitivity" else ~positive)
+        if score in self._sides:
+            return 1 / self._n_patients(self._sides[score])
         if score == "auc":
             n_grades = len(self.scale)
             return 1 / (n_grades * min(self._n_patients(self.truth == k) for k in range(n_grades)))
         share = 1 / self._n_patients(slice(None))
         if score.startswith("qwk") and self.truth.var() > 0:
             return share / (2 * self.truth.var())
-        return share
+        return share * self._ceiling(score) if score.startswith("oe_") else share
+
+    def _ceiling(self, score: str) -> float:
+        """What observed over expected would be if every case were positive."""
+        assert self.outputs is not None
+        return 1 / (cut_scores(self.outputs, _cut(score)).mean() or np.nan)
 
     def _lowest_tnr(self, cut: int) -> float:
         """The TNR at the threshold's lower confidence limit, an order statistic of the positives.
@@ -140,16 +177,20 @@ class Draws:
 
     All of `predictions` are for the same cases, and the scores of those with one seed are averaged.
     `values` has each score as an array (seeds, resamples); `reasons` says for each seed why one is
-    undefined; and those in `unbounded` have too few cases for an interval.
+    undefined; and those in `unbounded` have too few cases for an interval. `by_cut` adds each cut's
+    calibration, which has no better and worse by which to compare methods.
     """
 
-    def __init__(self, predictions: Sequence[Predictions], resamples: int) -> None:
+    def __init__(
+        self, predictions: Sequence[Predictions], resamples: int, *, by_cut: bool = False
+    ) -> None:
         seeds = sorted({each.seed for each in predictions})
         self.seeds = [[each for each in predictions if each.seed == seed] for seed in seeds]
         self._cases = cases = self.seeds[0][0]
         parts: list[np.ndarray] = []
         for counts in resampled_in_parts(cases.patients, resamples):
-            tables, self.reasons = zip(*(_averaged(s, counts) for s in self.seeds), strict=True)
+            by_seed = (_averaged(seed, counts, by_cut) for seed in self.seeds)
+            tables, self.reasons = zip(*by_seed, strict=True)
             drawn = np.stack(tables)
             parts.append(drawn[:, 1:] if parts else drawn)
         self.values = dict(zip(tables[0], np.hstack(parts).transpose(2, 0, 1), strict=True))
@@ -165,8 +206,7 @@ class Draws:
     def interval(self, score: str) -> Interval:
         """Of the mean over seeds, at 95%."""
         values = self.values[score]
-        least = -1 if score.startswith("qwk") else 0
-        most = np.inf if score.startswith(("mae", "nll")) else 1
+        least, most = RANGES.get(score.partition("_")[0], (0, 1))
         if score == "ece":
             value, low, high = over_seeds(values, symmetric=True)
             # Sampling noise biases the estimate upwards.
@@ -178,6 +218,9 @@ class Draws:
                 limits.append(poisson_limit(values, mistake))
             if most == 1:
                 limits.append(1 - poisson_limit(1 - values, mistake))
+            if score.startswith("oe_"):
+                top = self._cases._ceiling(score)
+                limits.append(top - poisson_limit(top - values, mistake))
             if score.startswith("tnr_"):
                 lowest = [each._lowest_tnr(_cut(score)) for seed in self.seeds for each in seed]
                 limits.append(float(np.mean(lowest)))
@@ -193,13 +236,15 @@ class Draws:
         return (value, np.nan, np.nan) if score in self.unbounded else (value, low, high)
 
 
-def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame, dict[str, str]]:
+def _averaged(
+    seed: list[Predictions], counts: np.ndarray, by_cut: bool
+) -> tuple[pd.DataFrame, dict[str, str]]:
     """A column for each score, under `counts` of how often each patient is drawn."""
     tables = []
     reasons: dict[str, str] = {}
     for each in seed:
         drawn = counts[:, np.unique(each.patients, return_inverse=True)[1]].astype(float)
-        scores, why = each._scores_under(drawn)
+        scores, why = each._scores_under(drawn, by_cut)
         scores[NOISE] = np.full(len(counts), np.nan)
         if each.outputs is not None and each.outputs.ndim == 2:
             scores[NOISE] = calibration_noise(each.truth, each.outputs, drawn)
@@ -209,7 +254,7 @@ def _averaged(seed: list[Predictions], counts: np.ndarray) -> tuple[pd.DataFrame
 
 
 def _cut(score: str) -> int:
-    return int(score.removeprefix("tnr_"))
+    return int(score.partition("_")[2])
 
 
 def resampled_unit(data: Labels) -> str:
@@ -246,7 +291,15 @@ def evaluate(
         \mathrm{nll} = -\log s_y, \qquad
         \mathrm{rps} = \frac{1}{N - 1} \sum_{k=0}^{N-2} (S_k - [y \le k])^2.
 
-    ``ece`` is the expected calibration error of the likeliest grade, over ten equal bins.
+    ``ece`` is the expected calibration error of the likeliest grade, over ten equal bins. For the
+    question whether the grade is above the rank :math:`k`, with the risk :math:`r = 1 - S_k`,
+    ``oe_k`` is observed over expected, and ``slope_k`` is the calibration slope :math:`b` of a
+    logistic regression. Both are 1 for calibrated risks.
+
+    .. math::
+
+        \mathrm{oe} = \frac{\sum [y > k]}{\sum r}, \qquad
+        \mathrm{logit}\, \Pr(y > k) = a + b \mathrm{logit}\, r
 
     Parameters
     ----------
@@ -276,7 +329,8 @@ def evaluate(
     DataFrame
         Indexed by score, as in `Comparison.table`, with the columns ``value``, ``low`` and
         ``high``. A score that is undefined is NaN, and ``attrs["notes"]`` says why. Predicted
-        grades give only the scores that need no probabilities.
+        grades give only the scores that need no probabilities. ``attrs["cuts"]`` renames those of
+        a cut by your own grades, as in ``oe (>= severe)``.
 
     Notes
     -----
@@ -292,6 +346,8 @@ def evaluate(
 
     Cohen (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or
     partial credit.
+
+    Cox (1958). Two further applications of a model for binary regression.
 
     Epstein (1969). A scoring system for probability forecasts of ranked categories.
 

@@ -5,6 +5,7 @@
   does their arithmetic.
 - `_heads`: from features to probabilities, with the baselines' losses.
 - `_reading`: decision rules, from probabilities to one grade.
+- `_recalibration`: probabilities for another population.
 - `_methods`: a head, a loss and a decision rule, under one name.
 - `_metrics`: scores.
 - `_guarantees`: referral thresholds and conformal intervals.

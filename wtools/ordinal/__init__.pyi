@@ -23,6 +23,7 @@ from ._metrics import OF_PROBABILITIES as OF_PROBABILITIES
 from ._metrics import SENSITIVITY as SENSITIVITY
 from ._metrics import all_scores as all_scores
 from ._metrics import calibration_noise as calibration_noise
+from ._metrics import calibration_scores as calibration_scores
 from ._metrics import cut_scores as cut_scores
 from ._metrics import kappa as kappa
 from ._metrics import mae as mae
@@ -41,6 +42,7 @@ from ._reading import Reader as Reader
 from ._reading import Reading as Reading
 from ._reading import as_reading as as_reading
 from ._reading import nearest_grade as nearest_grade
+from ._recalibration import fit_recalibration as fit_recalibration
 from ._smoothing import Smoothing as Smoothing
 from ._smoothing import checked_grades as checked_grades
 from ._smoothing import fit_smoothing as fit_smoothing

@@ -95,6 +95,7 @@ class Referral:
     one_per_patient: bool
     n_grades: int | None
     grade_names: tuple[str, ...] = field(default=(), compare=False)
+    _model: str | None = field(default=None, compare=False)  # Tells which `Model` made it, if any.
 
     @classmethod
     def fit(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from wtools._arrays import as_vector
 from wtools._cells import Missing
@@ -19,6 +20,7 @@ from wtools.ordinal._smoothing import SMALLEST_PROBABILITY
 
 CALIBRATION_BINS = 10
 SENSITIVITY = 0.95
+SLOPE_EVENTS = 10  # With fewer on either side of a cut, a calibration slope means little.
 OF_PROBABILITIES = ("auc", "nll", "rps", "ece")
 ONE_GRADE = "every true and predicted grade is the same, so no disagreement is expected by chance"
 
@@ -189,6 +191,49 @@ def all_scores(
         scores["rps"] = _mean(np.square(gaps).mean(axis=1), counts)
         scores["ece"] = np.abs(_overconfidence(truth, predictions, counts)).sum(axis=1)
     return scores, {name: why for name, why in reasons.items() if np.isnan(scores[name][0])}
+
+
+def calibration_scores(
+    truth: np.ndarray, probabilities: np.ndarray, counts: np.ndarray
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """Observed over expected, and the calibration slope, at each cut: as `all_scores`."""
+    ratios, slopes, reasons = {}, {}, {}
+    for cut in range(probabilities.shape[1] - 1):
+        positive, risks = truth > cut, cut_scores(probabilities, cut)
+        ratios[f"oe_{cut}"] = _ratio(counts @ positive, counts @ risks)
+        if not risks.any():
+            reasons[f"oe_{cut}"] = "no positive case is expected"
+        odds = logit(risks.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY))
+        if reason := _why_no_slope(positive, odds):
+            slopes[f"slope_{cut}"], reasons[f"slope_{cut}"] = np.full(len(counts), np.nan), reason
+        else:
+            slopes[f"slope_{cut}"] = _slope(positive, odds, counts)
+    return ratios | slopes, reasons
+
+
+def _why_no_slope(positive: np.ndarray, odds: np.ndarray) -> str:
+    if min(positive.sum(), (~positive).sum()) < SLOPE_EVENTS:
+        return f"a slope takes {SLOPE_EVENTS} cases on each side of the cut"
+    if np.ptp(odds) < 1e-9:
+        return "every case has the same probability"
+    highs, lows = odds[positive], odds[~positive]
+    if highs.min() >= lows.max() or lows.min() >= highs.max():
+        return "the two sides' probabilities do not overlap, so no slope fits best"
+    return ""
+
+
+def _slope(positive: np.ndarray, odds: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Of the logistic regression on the log-odds. A resample's is one Newton step from it."""
+    from sklearn.linear_model import LogisticRegression  # Slow to import, and a loss needs none.
+
+    unit = odds.std()
+    design = np.column_stack([(odds - odds.mean()) / unit, np.ones(len(odds))])
+    fit = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10, fit_intercept=False)
+    coefficients = fit.fit(design, positive).coef_[0]
+    risks = expit(design @ coefficients)
+    curvature = design.T @ (design * (risks * (1 - risks))[:, None])
+    influence = (positive - risks) * (design @ np.linalg.inv(curvature)[0])
+    return (coefficients[0] + counts @ influence) / unit
 
 
 def cut_scores(predictions: np.ndarray, cut: int) -> np.ndarray:

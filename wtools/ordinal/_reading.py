@@ -8,6 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from wtools.ordinal._metrics import kappa
+from wtools.ordinal._recalibration import recalibrated
 from wtools.transport import Asymmetric, Cost
 
 Reading = str | float | Cost | Callable[[np.ndarray], np.ndarray]
@@ -46,6 +47,7 @@ class Reader:
     temperature: float
     thresholds: np.ndarray
     mode_weights: np.ndarray | None = None  # Class weights ask for rare grades more often.
+    recalibration: np.ndarray | None = None  # To another population, after the temperature.
 
     @classmethod
     def fit(
@@ -92,7 +94,10 @@ class Reader:
         return at(next(step for step in steps if merit(at(step, judged)) >= least), reading)
 
     def calibrated(self, predictions: np.ndarray) -> np.ndarray:
-        return _tempered(predictions, self.temperature)
+        tempered = _tempered(predictions, self.temperature)
+        if self.recalibration is None:
+            return tempered
+        return recalibrated(tempered, self.recalibration)
 
     def grades(self, predictions: np.ndarray) -> np.ndarray:
         """The grade for each of the calibrated `predictions`."""

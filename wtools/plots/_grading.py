@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
-from scipy.stats import beta
+from scipy.stats import beta, rankdata
 from sklearn.metrics import auc, confusion_matrix, roc_curve
 
 from wtools._arrays import as_vector
@@ -147,10 +147,10 @@ def reliability(
 ) -> None:
     r"""Draw a reliability diagram of :math:`P(\mathrm{grade} \ge k)`, for each cut or for one.
 
-    Cases are sorted by predicted probability into ten bins of equal width, and a bin with under 20
-    cases joins the next. Each bin's frequency of positives is drawn against its mean prediction, so
-    a calibrated grader follows the diagonal. The bars are exact (Clopper-Pearson) 95% confidence
-    intervals, whose sample size is the number of a bin's patients.
+    Cases are sorted by predicted probability into ten bins of equal counts, or fewer so that each
+    has 20; equal probabilities share a bin. Each bin's frequency of positives is drawn against its
+    mean prediction, so a calibrated grader follows the diagonal. The bars are exact
+    (Clopper-Pearson) 95% confidence intervals, whose sample size is the number of a bin's patients.
 
     The arguments are those of `roc`, but a regression's outputs will not do. `patients` has each
     case's patient.
@@ -199,15 +199,9 @@ def _cuts(
 
 
 def _bins(risks: np.ndarray) -> np.ndarray:
-    """Each case's bin, from 0. The last may be small, so that a few high risks still show."""
-    tenths = np.minimum(risks * _BINS, _BINS - 1).astype(int)
-    bin_of_tenth, current, held = [], 0, 0
-    for size in np.bincount(tenths).tolist():
-        bin_of_tenth.append(current)
-        held += size
-        if held >= _FULL_BIN:
-            current, held = current + 1, 0
-    return np.array(bin_of_tenth)[tenths]
+    """Each case's bin, from 0, by the rank of its risk. Equal risks share one."""
+    n_bins = np.clip(len(risks) // _FULL_BIN, 1, _BINS)
+    return np.unique((rankdata(risks) - 0.5) * n_bins // len(risks), return_inverse=True)[1]
 
 
 def _look(cut: int) -> dict[str, Any]:
