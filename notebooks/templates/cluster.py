@@ -63,10 +63,15 @@ if n_given == 0:
 # box with a hole in it, the shape was taken for the background: set `BACKGROUND`. Of a table, check
 # the number of groups, and read any warning of rows that were left out.
 
+
 # %%
+def label(name):
+    return ", ".join(map(str, name)) if isinstance(name, tuple) else name
+
+
 if not FOLDER:
     items = wt.read_distributions(TABLE, BY, VALUES, **READING) if TABLE else dict(MEASURES)
-    title = Path(TABLE).name if TABLE else f"{next(iter(items))} and others"
+    title = Path(TABLE).name if TABLE else f"{label(next(iter(items)))} and others"
     model, n_rows = wt.WassersteinKMeans(), sum(len(each.observed) for each in items.values())
     print(f"{title}: {n_rows:,} rows in {len(items):,} groups")
 
@@ -102,7 +107,7 @@ if K is None:
 
 # %%
 fit = model.set_params(n_clusters=k).fit(items)
-names = [", ".join(map(str, name)) if isinstance(name, tuple) else name for name in fit.names_]
+names = [label(name) for name in fit.names_]
 members = pd.DataFrame({"file" if FOLDER else "group": names, "cluster": fit.labels_})
 members["distance"] = fit.transform(items).min(axis=1)
 

@@ -240,13 +240,14 @@ def test_twelve_sites_cover_ohio(home):
 @pytest.mark.filterwarnings("ignore:.*synthetic countries")
 def test_the_cluster_template_describes_countries_ages(home):
     ages = wt.datasets.population()["ages"][::10]
-    run_template("cluster", MEASURES=ages, K=4, OUT="~")
+    figure = run_template("cluster", MEASURES=ages, K=4, OUT="~")["figure"]
     clusters, members = (
         pd.read_csv(home / f"study-1/{name}.csv") for name in ("clusters", "members")
     )
     means = pd.Series([each.mean[0] for each in ages]).groupby(members["cluster"]).mean()
     assert clusters["mean"].tolist() == pytest.approx(sorted(means))
     assert members["group"][0].endswith(", 1950")
+    assert figure.get_suptitle().startswith(f"{members['group'][0]} and others")
 
 
 @pytest.mark.slow
