@@ -152,10 +152,8 @@ def _columns(arguments: list[str]) -> list[list[str]]:
 
 def _readings(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     """For each file that was given, the options of a table that fit it."""
-    files, shared = (
-        given(options, "file", "candidates", "cost", "existing_file"),
-        table_options(options),
-    )
+    files = given(options, "file", "candidates", "cost", "existing_file")
+    shared = table_options(options)
     if len(files) == 1:
         return {"file": shared}
     sheets, readings = list(options.sheet or ()), {}

@@ -129,10 +129,8 @@ class Predictions:
         """The cases that each score of a referral rule is about."""
         if self.referral is None or self.outputs is None:
             return {}
-        positive, referred = (
-            self.truth >= self.referral.at_least,
-            self.referral.refers(self.outputs),
-        )
+        positive = self.truth >= self.referral.at_least
+        referred = self.referral.refers(self.outputs)
         return dict(zip(OF_REFERRAL, [positive, ~positive, referred, ~referred], strict=True))
 
     def _mistake(self, score: str) -> float:

@@ -3,9 +3,9 @@
 That is Lloyd's algorithm, with a transport plan for its labels.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -97,14 +97,15 @@ def place_anywhere(request: Request, effort: Effort) -> SitePlan:
 def _names(request: Request, sites: pd.DataFrame) -> list[str]:
     """Existing sites keep theirs. A new one has its nearest place's, numbered if that is taken."""
     names = list(request.spots["name"])
+    taken, numbers = set(names), Counter[str]()
     for row in km_between(request.places, sites[len(names) :]).argmin(axis=0):
         place = request.places["name"].iloc[row]
         name = stem = place if isinstance(place, str) else f"place {place}"
-        for number in count(2):
-            if name not in names:
-                break
-            name = f"{stem} ({number})"
+        while name in taken:
+            numbers[stem] += 1
+            name = f"{stem} ({numbers[stem] + 1})"
         names.append(name)
+        taken.add(name)
     return names
 
 
