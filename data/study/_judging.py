@@ -1,6 +1,6 @@
 """From comparisons to the study's tables of scores and of claims."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +23,17 @@ OTHERS += [(rule, score) for score in ("mae", "accuracy") for rule in ("tuned", 
 SPECIFICITIES = [("mode", f"tnr_{cut}") for cut in range(3)]
 
 
-def read_by(comparison: wt.Comparison, reading: str) -> wt.Comparison:
-    return comparison.reread(reading=reading, temperature=reading == "tuned")
+def read_by(comparison: wt.Comparison, reading: str, temperature: bool = True) -> wt.Comparison:
+    return comparison.reread(reading=reading, temperature=temperature and reading == "tuned")
 
 
-def draws_of(comparison: wt.Comparison, resamples: int = RESAMPLES) -> Draws:
+def draws_of(
+    comparison: wt.Comparison, resamples: int = RESAMPLES, temperature: bool = True
+) -> Draws:
     """Every method under every reading. What no reading changes is taken under the mode."""
     found = {}
     for reading in READINGS:
-        for method, draws in read_by(comparison, reading)._draws(resamples).items():
+        for method, draws in read_by(comparison, reading, temperature)._draws(resamples).items():
             scores = list(draws.values) if reading == "mode" else ["mae", "accuracy", "qwk"]
             if reading == "tuned" and not np.isnan(draws.values["rps"]).all():
                 scores.insert(2, "rps")
@@ -53,14 +55,19 @@ def as_one_unit(draws: Draws) -> Draws:
     return {key: np.full((1, 2), values[:, 0].mean()) for key, values in draws.items()}
 
 
-def claims_of(draws: Draws, claims: list[Claim], others: list[tuple[str, str]]) -> pd.DataFrame:
+def claims_of(
+    draws: Draws,
+    claims: list[Claim],
+    others: list[tuple[str, str]],
+    primaries: Sequence[tuple[str, str]] = (PRIMARY,),
+) -> pd.DataFrame:
     rows = []
     for claim in claims:
-        for reading, score in [PRIMARY, *others]:
+        for reading, score in [*primaries, *others]:
             pair = [draws.get((name, reading, score)) for name in (claim.method, claim.baseline)]
             if any(values is None for values in pair):
                 continue
-            level = adjusted_level(1 if (reading, score) == PRIMARY else len(others))
+            level = adjusted_level(len(primaries if (reading, score) in primaries else others))
             margin = RPS_MARGIN if score == "rps" else claim.margin
             gains = pair[1] - pair[0] if score.startswith(ERRORS) else pair[0] - pair[1]
             gain, low, high = over_seeds(gains, level)
@@ -100,7 +107,7 @@ def judge(
     print(f"Judged {data} at {size}.", flush=True)
 
 
-def store(path: Path, table: pd.DataFrame, **block: object) -> None:
+def store(path: Path, table: pd.DataFrame, digits: str = "%.4f", **block: object) -> None:
     """Replace the rows of one `block`, and keep those of the others. Parts may run at once."""
     table = table.assign(**block)[[*block, *table]]
     with sole_writer(cache_folder() / "study"):
@@ -109,4 +116,4 @@ def store(path: Path, table: pd.DataFrame, **block: object) -> None:
             others = stored[(stored[list(block)] != pd.Series(block)).any(axis=1)]
             table = pd.concat([table, others]).sort_values(list(block), kind="stable")
         with atomic_path(path) as partial:
-            table.to_csv(partial, index=False, float_format="%.4f")
+            table.to_csv(partial, index=False, float_format=digits)

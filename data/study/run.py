@@ -1,5 +1,6 @@
-"""Run the study, or the parts named, and write their tables. README.md has the plan.
+"""Run the studies, or the parts named, and write their tables.
 
+README.md has the first study's plan, and follow-up.md the plan of the parts named follow_up.
 Each run is cached as it finishes, so the same command resumes after a kill. A part uses one core,
 and parts may run side by side.
 """
@@ -9,6 +10,7 @@ import warnings
 from functools import partial
 
 from _defaults import best, defaults
+from _follow_up import few_knees, fine_tuned_knees, follow_up, retinas, scored
 from _knees import finetuned, knees
 from _noise import noise
 from _raters import lidc
@@ -17,6 +19,14 @@ from _tables import tables
 
 PARTS = {each.__name__: each for each in (tables, knees, noise, lidc, defaults, finetuned, best)}
 PARTS |= {name: partial(small_set, name) for name in ("retinamnist", "idrid", "breast_usg")}
+PARTS |= {
+    # The long part's two arms can train side by side. It then finds their runs in the cache.
+    "follow_up_transport": lambda: scored(fine_tuned_knees(), ["transport"]),
+    "follow_up_ce": lambda: scored(fine_tuned_knees(), ["cross-entropy"]),
+    "follow_up": lambda: follow_up(fine_tuned_knees()),
+    "follow_up_200": lambda: follow_up(few_knees()),
+    "follow_up_retinamnist": lambda: follow_up(retinas()),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
