@@ -1,10 +1,45 @@
+from contextlib import contextmanager
+
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import torch
 
 import wtools as wt
+from tests.cuda_double import CudaDouble
 from wtools.cli import main
+
+
+@pytest.fixture
+def double():
+    with CudaDouble().installed() as double:
+        yield double
+
+
+@pytest.fixture
+def cuda(request, monkeypatch):
+    """The name of a GPU, or else of the double. Give its tests "cuda" in their names or files'."""
+    if torch.cuda.is_available():
+        monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # It keeps three digits.
+    else:
+        request.getfixturevalue("double")
+    return "cuda"
+
+
+@pytest.fixture
+def never_waiting():
+    """A context in which CUDA refuses to wait for the host."""
+
+    @contextmanager
+    def never_waiting():
+        torch.cuda.set_sync_debug_mode("error")
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    return never_waiting
 
 
 @pytest.fixture(scope="session")

@@ -256,6 +256,21 @@ def test_an_archive_is_unpacked_in_the_cache(publish, cache, tmp_path, monkeypat
     assert (cache / "breast_usg/BrEaST-Lesions_USG-images_and_masks/1.png").read_bytes() == b"one"
 
 
+def test_the_knees_are_taken_from_their_publishers_larger_archive(cache):
+    inner, other = "KneeXrayData/ClsKLData/kneeKL224", "KneeXrayData/ClsKLData/kneeKL299"
+    (cache / "knee").mkdir(parents=True)
+    (cache / "knee/KneeXrayData.zip").write_bytes(zipped({f"{other}/2.png": b"two"}))
+    state, detail = wt.datasets.fetch("knees")
+    assert state == "missing" and f"has no folder {inner}" in detail
+    both = zipped({f"{inner}/1.png": b"one", f"{other}/2.png": b"two"})
+    (cache / "knee/KneeXrayData.zip").write_bytes(both)
+    assert wt.datasets.fetch("knees") == ("present", str(cache / "knee/kneeKL224"))
+    assert files_in(cache / "knee/kneeKL224") == ["1.png"]
+    (cache / "knee" / inner).parent.mkdir(parents=True)
+    (cache / "knee/kneeKL224").rename(cache / "knee" / inner)  # As if the user had unpacked it.
+    assert wt.datasets.fetch("knees") == ("present", str(cache / "knee" / inner))
+
+
 def test_an_archive_cannot_write_outside_the_cache(cache, tmp_path):
     (cache / "knee").mkdir(parents=True)
     for name in ("../../../../escaped", str(tmp_path / "escaped")):

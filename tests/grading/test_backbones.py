@@ -39,17 +39,6 @@ def test_a_stored_model_grades_alike(shades, backbone, frozen):
             assert "network/0/backbone.model.encoder.layer.0.attention.attention.key.bias" in stored
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
-@pytest.mark.parametrize("frozen", [True, False])
-def test_a_model_from_a_gpu_grades_alike_on_a_cpu(shades, frozen):
-    model = wt.train(shades, "ce", backbone="dinov2", frozen=frozen, **OPTIONS | {"device": "cuda"})
-    model.save("model.npz")
-    on_cpu = wt.load_model("model.npz").predict_proba(shades, device="cpu")
-    assert on_cpu == pytest.approx(model.predict_proba(shades, device="cuda"), abs=1e-2)
-    wt.train(shades, "ce", backbone="dinov2", frozen=frozen, **OPTIONS)
-    assert len(list(Path("cache").glob("features/*"))) == (2 if frozen else 0)
-
-
 @pytest.mark.slow
 def test_a_backbone_that_gives_other_features_is_refused(shades, monkeypatch):
     from transformers import Dinov2Model
@@ -155,3 +144,16 @@ def test_only_training_steps_take_bfloat16(shades, set_bfloat16, native):
     for training in (True, False):
         network.train(training)(torch.rand(2, 3, 8, 8))
     assert seen == [native, False]
+
+
+@pytest.mark.slow
+def test_transformers_is_told_to_fetch_no_code(shades, monkeypatch):
+    """From 5.27 it fetches kernels for a GPU from the hub, unless it is told not to."""
+    from transformers import AutoModel
+
+    asked, load = [], AutoModel.from_pretrained
+    monkeypatch.setattr(
+        AutoModel, "from_pretrained", lambda *a, **k: asked.append(k) or load(*a, **k)
+    )
+    wt.train(shades, "ce", backbone="dinov2", **OPTIONS)
+    assert {(each["use_kernels"], each["trust_remote_code"]) for each in asked} == {(False, False)}

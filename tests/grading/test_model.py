@@ -21,7 +21,7 @@ FULL = {"preset": "quick", "epochs": 12, "batch_size": 16, "learning_rate": 0.01
 
 DEVICES = [
     "cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+    pytest.param("cuda", marks=pytest.mark.slow),
     pytest.param("mps", marks=pytest.mark.skipif(not torch.mps.is_available(), reason="no MPS")),
 ]
 
@@ -42,7 +42,9 @@ def saved(shades, tmp_path_factory):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_a_saved_model_grades_new_files(shades, tmp_path, device):
+def test_a_saved_model_grades_new_files(shades, tmp_path, request, device):
+    if device == "cuda":
+        request.getfixturevalue(device)
     model = wt.train(shades.subset(slice(48)), device=device, **FULL)
     new = shades.subset(slice(48, None))
     for number, image in enumerate(new.pixels(8)):

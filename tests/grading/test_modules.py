@@ -77,3 +77,21 @@ def test_weights_that_need_no_gradient_stay(shades):
 def test_an_unfit_module_is_explained(shades, module, error, message):
     with pytest.raises(error, match=message):
         wt.train(shades, backbone=module)
+
+
+class Overflowing(nn.Module):
+    def forward(self, images):
+        means = images.mean(dim=(2, 3))
+        return means / (means < 1)  # Infinite for a white image.
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+@pytest.mark.parametrize("method", ["ce", "rg"])
+def test_a_nan_is_never_a_grade(shades, method, frozen):
+    options = {"backbone": Overflowing(), "frozen": frozen, "epochs": 1, "members": 1}
+    model, new = wt.train(shades, method, progress=False, **options), shades.pixels(8)[:3].copy()
+    assert len(model.predict(new)) == 3
+    new[1] = 255
+    for answer in model.predict, model.grade:
+        with pytest.raises(ValueError, match="NaN or infinite for 1, so there is no grade"):
+            answer(new)

@@ -108,11 +108,11 @@ def test_frozen_features_in_single_precision(assert_same, shades):
     assert_same(shades, SOFTMAX[:3], 1e-4, backbone=backbone, batch_size=16, device="cpu")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, LINEAR])
-def test_on_cuda(assert_same, graded, settings):
+def test_on_cuda(cuda, assert_same, graded, settings):
     methods = [wt.method(each, class_weights=0.5) for each in SOFTMAX[:3]]
-    assert_same(graded(97), methods, 1e-6, device="cuda", **settings)
+    assert_same(graded(97), methods, 1e-6, device=cuda, **settings)
 
 
 @pytest.mark.slow

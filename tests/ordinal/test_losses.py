@@ -27,7 +27,6 @@ LOSSES = CLOSED_FORMS | {
 }
 every_loss = pytest.mark.parametrize("make", LOSSES.values(), ids=LOSSES)
 every_closed_form = pytest.mark.parametrize("make", CLOSED_FORMS.values(), ids=CLOSED_FORMS)
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 G_TARGET = torch.tensor([[0.1, 0.2, 0.7]], dtype=torch.float64)
 
 
@@ -242,32 +241,6 @@ def test_closed_forms_never_read_a_value_off_the_device(make):
         loss = make(smoothing=smoothing, weight=torch.ones(5)).to("meta")
         for target in torch.zeros(4, dtype=torch.long, device="meta"), logits.detach():
             assert value_and_gradient(loss, logits, target)[1].shape == (4, 5)
-
-
-@needs_cuda
-@every_loss
-def test_cuda_matches_the_cpu(make):
-    loss, logits, grades = (
-        make(smoothing=wt.Smoothing()),
-        random_logits(64, 5),
-        torch.arange(64) % 5,
-    )
-    on_cuda = value_and_gradient(loss, logits.cuda(), grades.cuda())
-    torch.testing.assert_close(
-        on_cuda, value_and_gradient(loss, logits, grades), check_device=False
-    )
-
-
-@needs_cuda
-@every_closed_form
-def test_cuda_does_not_synchronise(make):
-    logits, grades = random_logits(8, 5).cuda(), torch.arange(8).cuda() % 5
-    torch.cuda.set_sync_debug_mode("error")
-    try:
-        _, gradient = value_and_gradient(make(smoothing=wt.Smoothing()), logits, grades)
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
-    assert gradient.isfinite().all()
 
 
 @every_loss

@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+from collections.abc import Mapping
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -120,19 +121,33 @@ def find_files(name: str, files: list[str], url: str, checksum: str) -> Path:
     return cached
 
 
-def find_folder(name: str, url: str, *, archive: str = "", checksum: str | None = None) -> Path:
+def find_folder(
+    name: str,
+    url: str,
+    *,
+    archive: str = "",
+    checksum: str | None = None,
+    within: Mapping[str, str] = {},
+) -> Path:
     """The folder `name`, unpacked into the cache from a zip file beside it if need be.
 
     With a `checksum`, `url` is the zip file's address. Without, it is a page for the user.
+    `within` has the folder's path in larger zip files, which the user may also have unpacked.
     """
-    for folder in _places(name):
+    unpacked = [f"{Path(larger).parent}/{inner}" for larger, inner in within.items()]
+    for folder in (place for each in (name, *unpacked) for place in _places(each)):
         if folder.is_dir() and any(folder.iterdir()):
             return folder
     archive = archive or f"{name}.zip"
     if checksum:
-        packed = find_file(archive, url, checksum)
-    elif found := [path for path in _places(archive) if path.is_file()]:
-        packed = found[0]
+        packed, inner = find_file(archive, url, checksum), ""
+    elif found := [
+        (path, inner)
+        for each, inner in {archive: "", **within}.items()
+        for path in _places(each)
+        if path.is_file()
+    ]:
+        packed, inner = found[0]
     else:
         raise GetByHand(_advice(name, url, "must be downloaded by hand"))
     cached = cache_folder() / name
@@ -141,18 +156,22 @@ def find_folder(name: str, url: str, *, archive: str = "", checksum: str | None 
             with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=cached.parent) as staging:
                 partial = Path(staging, "new")
                 partial.mkdir()
-                _unpack(packed, partial, cached.name)
+                _unpack(packed, partial, inner or cached.name, alone=bool(inner))
                 if cached.exists():
                     cached.rmdir()
                 partial.rename(cached)
     return cached
 
 
-def _unpack(packed: Path, folder: Path, wrapper: str) -> None:
-    """Unpack into `folder`, leaving off a top folder called `wrapper`."""
+def _unpack(packed: Path, folder: Path, wrapper: str, *, alone: bool) -> None:
+    """Unpack into `folder`, leaving off the path `wrapper`. If `alone`, only what lies under it."""
     try:
         with zipfile.ZipFile(packed) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]
+            if alone:
+                members = [each for each in members if each.filename.startswith(f"{wrapper}/")]
+                if not members:
+                    raise ValueError(f"{packed} has no folder {wrapper}; download it again")
             if sum(member.file_size for member in members) > shutil.disk_usage(folder).free:
                 raise OSError(f"there is no room to unpack {packed} in {cache_folder()}")
             for member in members:

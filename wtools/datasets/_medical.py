@@ -36,12 +36,13 @@ RETINAMNIST_CHECKSUMS = {
 }
 IDRID_URL = "https://ieee-dataport.org/open-access/indian-diabetic-retinopathy-image-dataset-idrid"
 KNEES_URL = "https://data.mendeley.com/datasets/56rmx5bjcr/1"
+KNEES_AS_PUBLISHED = {"knee/KneeXrayData.zip": "KneeXrayData/ClsKLData/kneeKL224"}
 KL_GRADES = ("none", "doubtful", "minimal", "moderate", "severe")
 TCIA_URL = "https://www.cancerimagingarchive.net/wp-content/uploads/"
 COVID_CT_URL = "https://github.com/UCSD-AI4H/COVID-CT"
 
 idrid_folder = partial(find_folder, "idrid/B. Disease Grading", IDRID_URL)
-knees_folder = partial(find_folder, "knee/kneeKL224", KNEES_URL)
+knees_folder = partial(find_folder, "knee/kneeKL224", KNEES_URL, within=KNEES_AS_PUBLISHED)
 
 
 def retinamnist_file(size: int = 28) -> Path:

@@ -22,7 +22,14 @@ from torch import Tensor, nn
 from wtools._archive import under
 from wtools._files import writing_to
 from wtools._messages import some, warn
-from wtools.grading._network import OWN_BACKBONES, Architecture, centre, load_arrays, state_arrays
+from wtools.grading._network import (
+    OWN_BACKBONES,
+    Architecture,
+    centre,
+    load_arrays,
+    on_cpu,
+    state_arrays,
+)
 
 PROBE_TOLERANCE = 1e-3  # Of features whose spread is 1. Rounding moves them by about 1e-5.
 # Before transformers 4.57.2, some models' last hidden state had passed their final layer norm.
@@ -89,13 +96,13 @@ class Pretrained(nn.Module):
         hashed = hashlib.sha256()
         for name, tensor in self.model.state_dict().items():
             if name not in self.untrained:
-                hashed.update(tensor.cpu().contiguous().numpy())
+                hashed.update(tensor.contiguous().numpy())
         return hashed.hexdigest()[:32]
 
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
-        """The features of a fixed pattern, on the CPU, by which to recognise this backbone."""
-        return self.cpu().eval().statistics(_probe_pattern(size))[0].numpy()
+        """The features of a fixed pattern, by which to recognise this backbone on the CPU."""
+        return self.eval().statistics(_probe_pattern(size))[0].numpy()
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:
         """Whether it gives a stored `probe`. It is left with the `final_norm` that does."""
@@ -170,7 +177,7 @@ class UserBackbone(nn.Module):
 
     @torch.no_grad()
     def probe(self, size: int) -> np.ndarray:
-        return self.cpu().eval()(centre(_probe_pattern(size), self.sides))[0].numpy()
+        return self.eval()(centre(_probe_pattern(size), self.sides))[0].numpy()
 
     def behaves_as(self, probe: np.ndarray, size: int) -> bool:
         found, tolerance = self.probe(size), PROBE_TOLERANCE * np.abs(probe).max()
@@ -199,6 +206,7 @@ def outside_backbone(architecture: Architecture) -> Backbone:
 
 def network_arrays(network: nn.Module, member: int, size: int) -> dict[str, np.ndarray]:
     """For a model's file. A Hugging Face model's weights get their names in a checkpoint."""
+    network = on_cpu(network)
     arrays, backbone = state_arrays(network, f"network/{member}/"), network.backbone
     if isinstance(backbone, Pretrained):
         prefix = f"network/{member}/{FINE_TUNED}"
@@ -256,6 +264,7 @@ def _load(name: str) -> tuple[Any, frozenset[str]]:
             name,
             use_safetensors=True,
             trust_remote_code=False,
+            use_kernels=False,  # On a GPU, it would fetch code from the hub.
             dtype=torch.float32,
             output_loading_info=True,
         )

@@ -117,8 +117,7 @@ def compare(
         torch threads for each run. With the same number, a CPU gives the same results: on tables
         and frozen features, where runs train together, the same within rounding.
     device : str, optional
-        By default each worker takes CUDA (with mixed precision), else MPS, else the CPU. For a
-        table, the CPU.
+        By default each worker takes CUDA, else MPS, else the CPU. For a table, the CPU.
     progress : bool
         Show progress bars.
     save : bool

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from wtools._messages import some
 from wtools.grading._network import Network
 from wtools.grading._recipe import Recipe
 from wtools.grading.inputs import Inputs, inputs_for
@@ -44,7 +45,7 @@ class Setup:
     ) -> "Setup":
         """Fill the caches, once, before any run needs them."""
         inputs = inputs_for(recipe, asked_device=device, progress=progress).prepare(data)
-        # The recipe records the precision that this CPU gives.
+        # The recipe records the precision that this device gives.
         recipe = replace(recipe, bfloat16=inputs.architecture.bfloat16)
         return cls(data, recipe, inputs, weights)
 
@@ -73,14 +74,16 @@ class Setup:
     def feed(self, training_rows: np.ndarray) -> "Feed":
         """All the cases, through inputs that are fitted on these rows alone."""
         inputs = self.inputs.fit(self.data, training_rows, self.weights)
-        return Feed(inputs.transform(self.data), inputs, self.recipe.batch_size)
+        return Feed(inputs.transform(self.data), self.data.names, inputs, self.recipe.batch_size)
 
 
 class Feed:
     """Reads batches from an array of `inputs`, which may be on disk."""
 
-    def __init__(self, array: np.ndarray, inputs: Inputs, batch_size: int) -> None:
-        self.array, self.inputs, self.batch_size = array, inputs, batch_size
+    def __init__(
+        self, array: np.ndarray, names: np.ndarray | list[str], inputs: Inputs, batch_size: int
+    ) -> None:
+        self.array, self.names, self.inputs, self.batch_size = array, names, inputs, batch_size
         self.device = inputs.device()
         # What the network computes in.
         self.dtype = torch.float64 if array.dtype == np.float64 else torch.float32
@@ -144,7 +147,13 @@ class Feed:
             # By Bayes' rule, a grade that was drawn twice as often has had its odds doubled.
             predictions = predictions / network.grade_weights
             predictions /= predictions.sum(axis=2, keepdims=True)
-        return predictions.mean(axis=0, dtype=float)
+        predictions = predictions.mean(axis=0, dtype=float)
+        if len(lost := rows[~np.isfinite(predictions.reshape(len(rows), -1)).all(axis=1)]):
+            raise ValueError(
+                f"The network's outputs are NaN or infinite for {some(self.names[k] for k in lost)}"
+                ", so there is no grade. Check those cases, and whether the backbone overflows."
+            )
+        return predictions
 
     def averaged(self, networks: Sequence[Network], rows: np.ndarray | None = None) -> np.ndarray:
         """An ensemble's predictions, by default for all the rows."""

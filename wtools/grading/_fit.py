@@ -69,9 +69,9 @@ def fit_model(setup: Setup, method: Method, plan: Plan, *, progress: bool = Fals
 
 @contextmanager
 def _torch_to_itself(device: torch.device, threads: int | None) -> Iterator[None]:
-    """torch's generator and thread count are global, so runs in one process take turns."""
-    gpus = [device] if device.type == "cuda" else []
-    with _TORCH_STATE, torch.random.fork_rng(devices=gpus), torch.enable_grad():
+    """torch's generators and thread count are global, so runs in one process take turns."""
+    gpus = [] if device.type == "cpu" else [device]
+    with _TORCH_STATE, torch.random.fork_rng(gpus, device_type=device.type), torch.enable_grad():
         before = torch.get_num_threads()
         torch.set_num_threads(threads or before)
         try:

@@ -41,8 +41,13 @@ class Lane:
 
     def new_network(self, method: Method, n_grades: int) -> Network:
         """Every method starts from the same weights, which sharpens paired differences."""
-        torch.manual_seed(np.random.SeedSequence([self.seed, self.member]).generate_state(1)[0])
-        network = self.feed.inputs.network(head_class(method), n_grades).to(self.feed.device)
+        device, seeds = self.feed.device, np.random.SeedSequence([self.seed, self.member])
+        seed = int(seeds.generate_state(1)[0])
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would seed every GPU.
+        if device.type != "cpu":
+            state = torch.Generator(device).manual_seed(seed).get_state()
+            torch.get_device_module(device).set_rng_state(state, device)
+        network = self.feed.inputs.network(head_class(method), n_grades).to(device)
         self.feed.inputs.start(network, self.feed.array, self.training)
         return network
 
@@ -152,7 +157,6 @@ class Trainer(Learner):
         ]
         fused = True if self.device.type in ("cpu", "cuda") else None
         self.optimiser = torch.optim.Adam(groups, self.rates.item(), fused=fused)
-        self.scaler = torch.amp.GradScaler("cuda", enabled=self.device.type == "cuda")
         self.best: dict[str, Any] | None = None
         row_weights = setup.row_weights
         self.by_grade = setup.grade_weights(lane.training, method)
@@ -177,9 +181,8 @@ class Trainer(Learner):
             loss = nn.functional.cross_entropy(outputs, targets)
         else:
             loss = self._objective(outputs, targets)
-        self.scaler.scale(loss).backward()
-        self.scaler.step(self.optimiser)
-        self.scaler.update()
+        loss.backward()
+        self.optimiser.step()
         return loss.detach()
 
     def mean(self, losses: Tensor) -> np.ndarray:

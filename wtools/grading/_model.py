@@ -22,7 +22,7 @@ from wtools.grading._adapting import adapted, check_enough
 from wtools.grading._backbones import network_arrays, restore_network
 from wtools.grading._feed import Feed, Graded
 from wtools.grading._loop import HISTORY
-from wtools.grading._network import Network, load_arrays
+from wtools.grading._network import Network, load_arrays, on_cpu
 from wtools.grading._patients import (
     marks_of,
     scores_for_referral,
@@ -110,7 +110,9 @@ class Model:
         return f"<Model: {self.settings['method']['name']} on {self.settings['data']}{local}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_private": {}}
+        """On the CPU, so that the pickle opens on a machine with no GPU."""
+        held = {name: list(map(on_cpu, vars(self)[name])) for name in ("networks", "losses")}
+        return vars(self) | held | {"_module": on_cpu(self._module), "_private": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -466,7 +468,7 @@ class Model:
         inputs = self._inputs(device)
         inputs.device()  # A missing GPU fails before anything is read.
         for names, array, is_case in inputs.parts(cases, options, every_row=every_row):
-            feed = Feed(array, inputs, self.settings["recipe"]["batch_size"])
+            feed = Feed(array, names, inputs, self.settings["recipe"]["batch_size"])
             yield names, self._reader.calibrated(feed.averaged(self.networks)), is_case
 
     def _all(

@@ -1,10 +1,11 @@
 """A network: what it is made of, where it computes, and the backbones that we build ourselves."""
 
+import copy
 import os
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -15,6 +16,8 @@ from wtools.ordinal import Head
 
 OWN_BACKBONES = ("small", "resnet", "alexnet")
 N_VIEWS = {"none": 1, "mirror": 2, "jitter": 2, "turns": 8, "affine": 8}  # Of each augmentation.
+
+Held = TypeVar("Held")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +80,7 @@ class Network(nn.Module):
 
 
 class ImageNetwork(Network):
-    """It takes images with values from 0 to 1, and trains its backbone in mixed precision."""
+    """It takes images with values from 0 to 1, and may train its backbone in bfloat16."""
 
     crop: tuple[int, int] | None = None
     in_bfloat16 = False
@@ -105,6 +108,15 @@ def state_arrays(module: object, prefix: str = "") -> dict[str, np.ndarray]:
     """A module's weights. A loss that is a plain function has none."""
     state = module.state_dict() if isinstance(module, nn.Module) else {}
     return {prefix + name: tensor.cpu().numpy() for name, tensor in state.items()}
+
+
+def on_cpu(module: Held) -> Held:
+    """The module itself if it is there, and else a copy, since ``cpu()`` moves it in place."""
+    if isinstance(module, nn.Module) and not all(
+        each.is_cpu for each in (*module.parameters(), *module.buffers())
+    ):
+        return copy.deepcopy(module).cpu()
+    return module
 
 
 def load_arrays(module: object, arrays: dict[str, np.ndarray]) -> None:
@@ -143,14 +155,14 @@ def layout(device: torch.device) -> torch.memory_format:
 
 
 def precision(device: torch.device, bfloat16: bool) -> torch.autocast:
-    """For training's steps: mixed precision on CUDA always, and on a CPU if asked."""
-    if device.type == "cuda":
-        return torch.autocast("cuda")
-    return torch.autocast("cpu", torch.bfloat16, enabled=bfloat16)
+    """Never float16, which ends at 65,504. bfloat16 has the range of float32."""
+    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, bfloat16)
 
 
 def has_native_bfloat16(device: torch.device) -> bool:
-    """Whether it is a CPU with instructions for bfloat16. Without them, bfloat16 is far slower."""
+    """Whether it has instructions for bfloat16. Without them, bfloat16 is far slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_available() and torch.cuda.is_bf16_supported(including_emulation=False)
     onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
     return device.type == "cpu" and bool(onednn) and torch.cpu._is_avx512_bf16_supported()
 

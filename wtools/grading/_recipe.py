@@ -33,9 +33,9 @@ class Recipe(Architecture):
     frozen : bool
         Train only the head, on a pretrained backbone's cached features.
     bfloat16 : bool
-        On a CPU with instructions for bfloat16, use it in training, for a pretrained backbone's
-        frozen features or the steps that fine-tune it. A stored recipe says whether it was done.
-        The model grades in float32.
+        On a CPU or CUDA GPU with instructions for bfloat16, use it in training, for a Hugging Face
+        backbone's frozen features or the steps that fine-tune it. A stored recipe says whether it
+        was done. The model grades in float32.
     hidden : int
         The width of a tanh layer before the head, on a table or frozen features. With 0 the model
         is linear; on a table, without early stopping, a likelihood is then fitted to convergence.

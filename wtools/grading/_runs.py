@@ -106,7 +106,7 @@ def read_runs(
         if test is not None:  # The stored model grades it, so that adding one repeats no training.
             model = load_model(path, method=methods[name], backbone=own_module(recipe))
             inputs = dataclasses.replace(setup.inputs, settings=model.settings)
-            feed = Feed(inputs.transform(test), inputs, recipe.batch_size)
+            feed = Feed(inputs.transform(test), test.names, inputs, recipe.batch_size)
             arrays["run/outside"] = feed.averaged(model.networks)
         runs.append(Run(name, seed, fold, path, **under("run/", arrays)))
         stored.append(settings)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wtools.ordinal._loss_base import HistogramLoss
+from wtools.ordinal._loss_base import HistogramLoss, target_table
 from wtools.ordinal._smoothing import Smoothing
 
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -237,12 +237,9 @@ class SmoothedCrossEntropy(nn.Module):
     def __init__(self, smoothing: Smoothing) -> None:
         super().__init__()
         self.smoothing = smoothing
-        self._table = torch.empty(0)
 
     def forward(self, logits: Tensor, grades: Tensor) -> Tensor:
-        if len(self._table) != logits.shape[1]:
-            self._table = torch.tensor(self.smoothing.table(logits.shape[1]))
-        table = self._table = self._table.to(logits)
+        table = target_table(self.smoothing, logits)
         targets = grades @ table if grades.is_floating_point() else table[grades.flatten()]
         return functional.cross_entropy(logits, targets, reduction=self.reduction)
 

@@ -83,18 +83,17 @@ class HistogramLoss(nn.Module):
         grades, kept = checked_labels(grades, z.shape[1], self.ignore_index)
         if kept is None and self.weight is None and self.reduction == "mean":
             return self._mean_to_grades(z, grades)
-        weights = z.new_ones(len(z)) if self.weight is None else self.weight.to(z)[grades]
-        losses = self._to_grades(z, grades) * weights
-        if kept is not None:
-            losses, weights = losses.where(kept, 0), weights * kept
-        return self._reduce(losses, weights.sum())
+        losses, counts = self._to_grades(z, grades), z.new_ones(len(z)) if kept is None else kept
+        if self.weight is not None:
+            weights = self.weight.to(z)[grades]
+            losses, counts = losses * weights, counts * weights
+        return self._reduce(losses if kept is None else losses.where(kept, 0), counts.sum())
 
     def _soft_loss(self, z: Tensor, target: Tensor) -> Tensor:
         t = checked_soft_targets(as_rows(target), z.dtype)
         weights = 1 if self.weight is None else (t * self.weight.to(z)).sum(1)
         if self.smoothing is not None:
-            with torch.autocast("cpu" if t.is_meta else t.device.type, enabled=False):
-                t = t @ self._targets(z)
+            t = product(t, target_table(self.smoothing, z))
         return self._reduce(self._to_histograms(z, t) * weights, len(t))
 
     def _reduce(self, losses: Tensor, count: Tensor | int) -> Tensor:
@@ -106,13 +105,10 @@ class HistogramLoss(nn.Module):
         return self._to_grades(z, grades).mean()
 
     def _to_grades(self, z: Tensor, grades: Tensor) -> Tensor:
-        return self._to_histograms(z, self._targets(z).index_select(0, grades))
+        return self._to_histograms(z, target_table(self.smoothing, z).index_select(0, grades))
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
         raise NotImplementedError
-
-    def _targets(self, z: Tensor) -> Tensor:
-        return constant(_target_table, self.smoothing, z.shape[1], z.device, z.dtype)
 
     def _checked_shape(self, logits: Tensor, target: Tensor) -> torch.Size:
         """Return the shape of the unreduced loss."""
@@ -183,9 +179,20 @@ def fact(build: Build, source: Hashable, n: int) -> str:
     return kept_result(build, source, n)
 
 
+def product(rows: Tensor, matrix: Tensor) -> Tensor:
+    """``rows @ matrix``, which autocast would round to half precision."""
+    with torch.autocast("cpu" if rows.is_meta else rows.device.type, enabled=False):
+        return rows @ matrix
+
+
 def cost_matrix(cost: Cost, n: int) -> np.ndarray:
     check_plan_size(n)
     return cost.matrix(n)
+
+
+def target_table(smoothing: Smoothing | None, z: Tensor) -> Tensor:
+    """Each grade's target, for the logits `z`."""
+    return constant(_target_table, smoothing, z.shape[1], z.device, z.dtype)
 
 
 def _target_table(smoothing: Smoothing | None, n: int) -> np.ndarray:

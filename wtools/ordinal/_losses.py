@@ -8,10 +8,21 @@ from torch import Tensor, nn
 
 from wtools._messages import check_count, warn
 from wtools.ordinal import _solvers
-from wtools.ordinal._loss_base import CostLoss, HistogramLoss, as_rows, constant, cost_matrix, fact
+from wtools.ordinal._loss_base import (
+    CostLoss,
+    HistogramLoss,
+    as_rows,
+    constant,
+    cost_matrix,
+    fact,
+    product,
+    target_table,
+)
 from wtools.ordinal._on_device import is_transformed, kept_result
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Asymmetric, Cost, CostLike, check_iteration, positive
+
+SHORT_SCALE = 10  # Up to so many grades, launching kernels costs a GPU more than `_hinges` do.
 
 
 class WassersteinLoss(CostLoss):
@@ -76,12 +87,12 @@ class WassersteinLoss(CostLoss):
             prices = constant(_prices_by_target, self.cost, z.shape[1], z.device, z.dtype)
             return (z.softmax(1) * prices.index_select(0, grades)).sum(1)
         if self._can_merge(z):
-            return self._merged(z, self._targets(z), grades, mean=False)
+            return self._merged(z, target_table(self.smoothing, z), grades, mean=False)
         return super()._to_grades(z, grades)
 
     def _mean_to_grades(self, z: Tensor, grades: Tensor) -> Tensor:
         if self.smoothing is not None and self._can_merge(z):
-            return self._merged(z, self._targets(z), grades, mean=True)
+            return self._merged(z, target_table(self.smoothing, z), grades, mean=True)
         return super()._mean_to_grades(z, grades)
 
     def _to_histograms(self, z: Tensor, t: Tensor) -> Tensor:
@@ -91,6 +102,9 @@ class WassersteinLoss(CostLoss):
         if self._can_merge(z) and not t.requires_grad:
             return self._merged(z, t, torch.arange(len(t), device=t.device), mean=False)
         shape = self._shape(z.shape[1])
+        if shape in ("linear", "convex") and not z.is_cpu and z.shape[1] <= SHORT_SCALE:
+            hinges = constant(_hinges, self.cost, z.shape[1], z.device, z.dtype)
+            return product(torch.cat([z.softmax(1), t], 1), hinges).relu().sum(1)
         if shape == "linear":  # The area between the CDFs.
             return ((z.softmax(1) - t).cumsum(1)[:, :-1].abs() * self._prices(z)[1:2]).sum(1)
         if shape == "step":  # The total variation distance, times the cost of a move.
@@ -292,8 +306,7 @@ class EnergyLoss(CostLoss):
             _warn_if_improper(self.cost, z.shape[1])
         matrix = constant(_symmetric_matrix, self.cost, z.shape[1], z.device, z.dtype)
         error = z.softmax(1) - t
-        with torch.autocast("cpu" if z.is_meta else z.device.type, enabled=False):
-            return (error @ matrix * error).sum(1) / -2
+        return (product(error, matrix) * error).sum(1) / -2
 
 
 class LearnedMetricLoss(HistogramLoss):
@@ -430,6 +443,17 @@ def _shape(cost: Cost, n: int) -> str:
 
 def _prices_by_target(cost: Cost, n: int) -> np.ndarray:
     return cost_matrix(cost, n).T
+
+
+def _hinges(cost: Cost, n: int) -> np.ndarray:
+    """`H`, for which a convex cost's ``W(s, t)`` is the sum of the positive parts of ``[s, t] H``.
+
+    The manual's page on losses derives it.
+    """
+    bends, cdfs = np.diff(cost._profile(n), 2, prepend=0), np.tri(n).T
+    k, later = np.triu_indices(n - 1)
+    s_ahead = np.vstack([cdfs[:, k], -cdfs[:, later]]) * bends[later - k].clip(0)
+    return np.hstack([s_ahead, np.roll(s_ahead, n, axis=0)])
 
 
 def _symmetric_matrix(cost: Cost, n: int) -> np.ndarray:

@@ -66,15 +66,14 @@ def checked_soft_targets(t: Tensor, dtype: torch.dtype) -> Tensor:
 def _checked_labels(grades: Tensor, n: int, ignore_index: int) -> tuple[Tensor, Tensor | None]:
     if grades.is_cpu:
         values = grades.numpy()
-        ignored = values == ignore_index
-        bad = (values.view(np.uint64) >= n) & ~ignored  # Unsigned, a negative label is huge.
-        if np.count_nonzero(bad):
-            raise ValueError(f"label {values[bad][0]} is not one of the {n} grades 0 to {n - 1}")
-        if not np.count_nonzero(ignored):
+        outside = values.view(np.uint64) >= n  # Unsigned, a negative label is huge.
+        if not np.count_nonzero(outside) and not 0 <= ignore_index < n:
             return grades, None
+        if len(bad := values[outside & (values != ignore_index)]):
+            raise ValueError(f"label {bad[0]} is not one of the {n} grades 0 to {n - 1}")
     kept = grades != ignore_index
     grades = grades * kept
-    _assert_on_device((grades >= 0) & (grades < n), f"a label is not between 0 and {n - 1}")
+    _assert_on_device(grades.clamp(0, n - 1) == grades, f"a label is not between 0 and {n - 1}")
     return grades, kept
 
 

@@ -17,7 +17,7 @@ from wtools._files import cache_folder
 from wtools._messages import tqdm
 from wtools.grading._backbones import Backbone, Pretrained, check_probe, library_version
 from wtools.grading._former import check_digest
-from wtools.grading._network import Architecture, Network, Standardise, centred
+from wtools.grading._network import Architecture, Network, Standardise, centred, precision
 from wtools.grading.inputs._base import Part
 from wtools.grading.inputs._images import Images, as_images, takes_bfloat16
 from wtools.ordinal import Head
@@ -85,10 +85,7 @@ class Features:
         self.contrast, self.crop = architecture.contrast, architecture.crop
         self.bfloat16 = bool(architecture.bfloat16) and takes_bfloat16(backbone, device)
         library = library_version() if isinstance(backbone, Pretrained) else torch.__version__
-        if device.type == "cpu":
-            arithmetic = "cpu, bfloat16" if self.bfloat16 else "cpu"
-        else:
-            arithmetic = f"{device.type}, float32"
+        arithmetic = f"{device.type}, bfloat16" if self.bfloat16 else device.type
         maker = library, backbone.digest(), backbone.final_norm, self.contrast, arithmetic
         key = key_of(FEATURES_VERSION, *maker, *(self.crop or ()))
         self.folder = cache_folder().absolute() / "features" / key
@@ -128,6 +125,6 @@ class Features:
         batches = torch.from_numpy(pixels[rows]).to(self.device).split(self.batch_size)
         images = [centred(as_images(batch, self.contrast), self.crop) for batch in batches]
         # One context for all batches, and not inference mode, so that weights are cast only once.
-        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, enabled=self.bfloat16):
+        with torch.no_grad(), precision(self.device, self.bfloat16):
             features = torch.cat([self.backbone.statistics(batch) for batch in images])
         return dict(zip(rows, features.cpu().numpy(), strict=True))
