@@ -15,7 +15,7 @@ LOCKED := yes
 NO_BUILD := wtools: if a locked version has no build for this system, try: make $(MAKECMDGOALS) LOCKED=
 OR_ADVISE := $(if $(LOCKED),|| { echo "$(NO_BUILD)" >&2; false; })
 
-.PHONY: lab test quick lint lessons student site bench lock install
+.PHONY: lab test quick lint lessons student site bench gpu gpu-pack lock install
 
 # It opens a copy, because saving a paired notebook writes the reader's answers into its source.
 # Containers run as root, which JupyterLab refuses by default. It keeps to loopback and its token.
@@ -47,6 +47,14 @@ site: install
 
 bench: install
 	$(PY) -m benchmarks
+
+# `make gpu DEVICE=cpu` tries it small. `make gpu MINUTES=9` stops in time, and resumes.
+DEVICE := cuda
+gpu: install
+	$(PY) -m tools.gpu --device $(DEVICE) $(if $(MINUTES),--minutes $(MINUTES))
+
+gpu-pack: install
+	$(PY) -m tools.gpu.pack
 
 lock:
 	@command -v micromamba >/dev/null || { echo "make lock needs micromamba" >&2; false; }

@@ -4,20 +4,16 @@ Given topics, it replaces their sections and keeps the others. Run it on an idle
 """
 
 import argparse
-import os
-import platform
 import re
 from concurrent.futures import ProcessPoolExecutor
-from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks._harness import Row, measure
+from benchmarks._harness import HEADINGS, machine, measure, table_line
 from wtools._files import atomic_path
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 TOPICS = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
-LIBRARIES = ("numpy", "torch", "POT", "numba", "scikit-learn", "matplotlib")
 HEAD = """\
 # Speed and memory
 
@@ -31,28 +27,8 @@ SECTION = """
 
 {machine}
 
-| What | wtools | Peer | Result |
-|---|---|---|---|
 {lines}
 """
-
-
-def table_line(row: Row) -> str:
-    return f"| {' | '.join([row.what, row.ours, row.peer, row.result])} |"
-
-
-def machine() -> str:
-    import torch
-
-    processor, cpuinfo = platform.processor(), Path("/proc/cpuinfo")
-    if cpuinfo.exists() and (named := re.search(r"model name\s*: (.*)", cpuinfo.read_text())):
-        processor = named[1]
-    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    return (
-        f"Hardware: {processor}, {os.cpu_count()} cores, {gpu}, {platform.system()}. "
-        f"Python {platform.python_version()}, {versions}."
-    )
 
 
 def main() -> None:
@@ -68,7 +44,7 @@ def main() -> None:
         if not rows:
             print(f"{topic} cannot be measured here, and keeps its section.")
             continue
-        lines = "\n".join(map(table_line, rows))
+        lines = "\n".join([HEADINGS, *map(table_line, rows)])
         print(lines, flush=True)
         for row in rows:
             if row.target and not row.met:

@@ -1,11 +1,19 @@
-"""What every benchmark shares: a row of the table, and a fair clock."""
+"""What every benchmark shares: the table's rows, the machine's name, and a fair clock."""
 
 import importlib
+import os
+import platform
+import re
 import time
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
+
+LIBRARIES = ("numpy", "torch", "POT", "numba", "scikit-learn", "matplotlib")
+HEADINGS = "| What | wtools | Peer | Result |\n|---|---|---|---|"
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,24 @@ class Row:
     result: str
     target: str = ""
     met: bool | None = None
+
+
+def table_line(row: Row) -> str:
+    return f"| {' | '.join([row.what, row.ours, row.peer, row.result])} |"
+
+
+def machine() -> str:
+    import torch
+
+    processor, cpuinfo = platform.processor(), Path("/proc/cpuinfo")
+    if cpuinfo.exists() and (named := re.search(r"model name\s*: (.*)", cpuinfo.read_text())):
+        processor = named[1]
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return (
+        f"Hardware: {processor}, {os.cpu_count()} cores, {gpu}, {platform.system()}. "
+        f"Python {platform.python_version()}, {versions}."
+    )
 
 
 def measure(topic: str) -> list[Row]:

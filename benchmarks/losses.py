@@ -20,30 +20,36 @@ def run() -> list[Row]:
     return [*rows, _huber_row(1000, 5), _huber_row(200, 100)]
 
 
+def pot_loss(grades: Tensor, n: int) -> Callable[[Tensor, Tensor], Tensor]:
+    """`w2-smooth` for these grades. POT gets its targets ready-made, and a sorted support."""
+    targets = torch.tensor(wt.Smoothing().table(n)).float().to(grades.device)[grades].T
+    support = torch.arange(n).to(targets)[:, None].expand(n, len(grades))
+
+    def loss(logits: Tensor, _: Tensor) -> Tensor:
+        s = logits.softmax(1).T
+        return ot.wasserstein_1d(support, support, s, targets, p=2, require_sort=False).mean()
+
+    return loss
+
+
 def loss_row(batch: int, n: int, device: str) -> Row:
     torch.manual_seed(0)
     logits = torch.randn(batch, n, device=device, requires_grad=True)
     grades = torch.randint(n, (batch,), device=device)
-    ours = partial(wt.WassersteinLoss(wt.Power(2), smoothing=wt.Smoothing()), logits, grades)
-    # POT gets its targets ready-made, and is told that its support is sorted.
-    targets = torch.tensor(wt.Smoothing().table(n)).to(logits)[grades].T
-    support = torch.arange(n).to(logits)[:, None].expand(n, batch)
+    ours, pot = wt.method("w2-smooth").loss, pot_loss(grades, n)
 
-    def pot() -> Tensor:
-        s = logits.softmax(1).T
-        return ot.wasserstein_1d(support, support, s, targets, p=2, require_sort=False).mean()
-
-    def seconds(loss: Callable[[], Tensor]) -> float:
+    def seconds(loss: Callable[[Tensor, Tensor], Tensor]) -> float:
         def step() -> None:
-            torch.autograd.grad(loss(), logits)
+            torch.autograd.grad(loss(logits, grades), logits)
             if device == "cuda":
                 torch.cuda.synchronize()
 
-        return best_time(step, repeat=9, number=max(3, 20_000 // (batch * n)))
+        return best_time(step, repeat=2, number=max(3, 20_000 // (batch * n)))
 
-    torch.testing.assert_close(ours(), pot(), rtol=1e-3, atol=0)
-    cross_entropy = partial(torch.nn.functional.cross_entropy, logits, grades)
-    mine, theirs, plain = map(seconds, (ours, pot, cross_entropy))
+    torch.testing.assert_close(ours(logits, grades), pot(logits, grades), rtol=1e-3, atol=0)
+    # They take turns, so that a slow spell of the machine falls on all three.
+    rivals = ours, pot, torch.nn.functional.cross_entropy
+    mine, theirs, plain = np.min([list(map(seconds, rivals)) for _ in range(10)], axis=0).tolist()
     target = TARGETS[batch, n]
     return Row(
         f"Smoothed d² loss, forward and backward, batch {batch}, N = {n}, {device}",

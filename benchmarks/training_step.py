@@ -1,4 +1,4 @@
-"""A whole training step with an exact loss, beside the same step with cross-entropy."""
+"""A whole training step with an exact loss, beside the same with cross-entropy and with POT."""
 
 import time
 
@@ -7,6 +7,7 @@ import torch
 
 import wtools as wt
 from benchmarks._harness import Row, duration
+from benchmarks.losses import pot_loss
 from wtools.grading._feed import Setup
 from wtools.grading._loop import Lane, Trainer
 
@@ -23,6 +24,7 @@ def step_row(preset: str, names: tuple[str, ...], rounds: int, device: str, **ch
     trainer = Trainer(setup, wt.method("ce"), Lane(feed, rows, rows, seed=0, member=0))
     # "mc" is cross-entropy again: its ratio shows the noise.
     losses = {name: wt.method(name).loss for name in ("ce", "mc", *names)}
+    losses["pot"] = pot_loss(grades, data.n_grades)
     seconds: dict[str, list[float]] = {name: [] for name in losses}
     # One network takes the losses in a new order each round, so that memory layout, drift and
     # whatever recurs every few steps favour none of them.
@@ -42,7 +44,8 @@ def step_row(preset: str, names: tuple[str, ...], rounds: int, device: str, **ch
         f"Training step, {recipe.backbone} network, {recipe.batch_size} images of "
         f"{recipe.size} px: {which}",
         duration(float(np.median(seconds[slowest]))),
-        f"cross-entropy, {duration(float(np.median(seconds['ce'])))}",
+        f"cross-entropy, {duration(float(np.median(seconds['ce'])))}; "
+        f"POT's loss, {ratios['pot']:.3f}× that",
         f"{ratios[slowest]:.3f}× the time (cross-entropy against itself: {ratios['mc']:.3f}×)",
         f"at most {TARGET}×",
         bool(ratios[slowest] <= TARGET),

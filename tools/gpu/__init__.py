@@ -1,0 +1,1 @@
+"""``make gpu``: `pack` makes its data, `pieces` has its work, and `__main__` runs them in turn."""
