@@ -50,7 +50,8 @@ def default_rows(shapes: wt.datasets.Shapes) -> list[Row]:
     )
     return [
         Row(
-            f"`cluster_shapes` on {shapes.name}, k = 9: mean ARI over seeds 0 to 4",
+            f"`cluster_shapes` (sliced, with the elastic term) on {shapes.name}, k = 9: "
+            "mean ARI over seeds 0 to 4",
             f"{ari:.3f}",
             f"pixels with the same poses, normals and search: {euclidean:.3f}",
             f"{ari - euclidean:+.3f}",

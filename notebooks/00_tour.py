@@ -72,8 +72,9 @@ wt.explore.barycenter_weights()
 # The centroid has two bumps, so it resembles neither member. The barycenter is one bump, which
 # travels. **K-means** clustering sends each item to the nearest of $k$ centres, moves each centre to
 # its group's average, and repeats. Long's talk uses barycenters as the averages, and tries it on
-# silhouettes: a shape is a distribution in the plane. Below, our version of her method, which first
-# aligns the shapes, gets 24 generated ones with no names, turned every way.
+# silhouettes: a shape is a distribution in the plane. Below, our variation on her method, which
+# aligns the shapes' outlines and also charges for stretching them, gets 24 generated ones with no
+# names, turned every way.
 
 # %% alt="Four rows of synthetic silhouettes, one each of people, horses, fish and hands. Each row begins with the outline of its centre."
 shapes = wt.datasets.synthetic_shapes(n_classes=4, n_each=6)

@@ -12,7 +12,7 @@
 #
 # - carry transport from a line of grades into the plane;
 # - make it fast, by comparing projections;
-# - cluster the shapes four ways, and find out how much of the gain is due to transport.
+# - cluster the shapes five ways, and find out how much of the gain is due to transport.
 #
 # You need couplings from [lesson 1](01_linear_program.ipynb), one-hot targets and cross-entropy from
 # [lesson 2](02_one_hot_targets.ipynb), and the monotone coupling from
@@ -245,17 +245,18 @@ plt.show()
 # spanners are split by the way they lean (rows 0, 3 and 4). Thin limbs count for little, so people
 # are mixed with greebles and aeroplanes (rows 1 and 8).
 #
-# ### Then, by transport of aligned outlines
+# ### Then, by aligned outlines
 #
 # We asked how far the bulk must move, but a class is told by its **outline**, in any pose.
 # `wt.cluster_shapes` puts the mass along the outline, and gives each point two more coordinates:
 # its **normal**, the unit vector that points out of the shape. It also **aligns** the shapes: it
 # compares two at the same position and size, and in the rotation and reflection that suit them
-# best.
+# best. Last, it adds an *elastic term* to $SW_2^2$, which charges for stretching a projection
+# (lesson 19). The sum is no Wasserstein distance.
 
 # %% alt="Nine clusters by cluster_shapes. Each row holds one kind of shape, and its centre is a recognisable outline of that kind."
 repaired = wt.cluster_shapes(shapes.masks, 9, random_state=0)
-show("aligned outlines", repaired.labels_, repaired.cluster_centers_)
+show("aligned outlines, with the elastic term", repaired.labels_, repaired.cluster_centers_)
 plt.show()
 
 # %% [markdown]
@@ -263,15 +264,18 @@ plt.show()
 #
 # We gave transport the outlines, the normals and the alignment, and the pixels none of them. So
 # `method="euclidean"` draws each outline as a stack of images, one for each way that a normal can
-# point, tries the same rotations and reflections, and compares pixel by pixel. One run could be
-# luck, so here are three seeds of all four methods.
+# point, tries the same rotations and reflections, and compares pixel by pixel. And `stretch=0`
+# leaves out the elastic term, to show what transport does alone. One run could be luck, so here are
+# three seeds of all five methods.
 
 # %%
 fair = wt.cluster_shapes(shapes.masks, 9, method="euclidean", random_state=0)
+alone = wt.cluster_shapes(shapes.masks, 9, stretch=0, random_state=0)
 methods = {
     "Euclidean, on pixels": (euclidean, pixels),
     "sliced, on filled shapes (Long)": (transport, measures),
-    "sliced, on aligned outlines": (repaired, shapes.masks),
+    "sliced, on aligned outlines": (alone, shapes.masks),
+    "the same, with the elastic term": (repaired, shapes.masks),
     "Euclidean, on aligned outlines": (fair, shapes.masks),
 }
 
@@ -281,17 +285,18 @@ for name, (model, data) in methods.items():
     runs = [model.labels_] + [model.set_params(random_state=s).fit_predict(data) for s in (1, 2)]
     scores.append([ari(shapes.labels, labels) for labels in runs])
     print(f"{name:>31}: ARI", *(f"{score:.2f}" for score in scores[-1]))
-on_pixels, on_filled, on_outlines, on_fair_pixels = np.mean(scores, axis=1)
+on_pixels, on_filled, on_outlines, elastic, on_fair_pixels = np.mean(scores, axis=1)
 assert shapes.synthetic or on_filled + 0.1 < on_pixels < on_outlines - 0.1
 assert shapes.synthetic or max(scores[1]) < min(scores[0])
-assert shapes.synthetic or abs(on_outlines - on_fair_pixels) < 0.03
+assert shapes.synthetic or round(on_outlines, 2) == 0.93 < elastic == on_fair_pixels == 1
 
 # %% [markdown]
 # Long's slides give no score. Her method, as we read it, scores below plain pixels in every run.
-# With our repairs it sorts these shapes perfectly, but so do the pixels: **here the repairs are
-# enough, with or without transport.** We chose the repairs with these 99 shapes in view, so a
-# perfect score promises nothing about others. [Lesson 19](19_shapes_repaired.ipynb) adds them one
-# at a time, to both methods, and tries harder collections, on which the two do differ.
+# Aligned outlines lift it to 0.93, and the pixels to a perfect 1.00. Transport draws level only
+# with the elastic term. **Here the repairs earn the gain, and transport does not.** We chose them
+# with these 99 shapes in view, so a perfect score promises nothing about others.
+# [Lesson 19](19_shapes_repaired.ipynb) adds them one at a time, to both methods, and tries harder
+# collections.
 #
 # ## Exercises
 #
@@ -384,7 +389,8 @@ assert not check_impostor(np.pad(np.ones((15, 5)), ((0, 0), (0, 10))))
 #   is in the points' own units, and it keeps growing when shapes no longer overlap.
 # - The plane has no monotone coupling. The sliced distance compares projections, each by a sort.
 # - On filled shapes, transport sees bulk and pose, and loses to pixels on Kimia 99. Aligned outlines
-#   repair both alike: on these shapes, what we compare matters more than how we compare it.
+#   help both, and pixels stay ahead until we add a term that is not transport. On these shapes, what
+#   we compare matters more than how we compare it.
 #
 # | Symbol | Meaning |
 # |---|---|

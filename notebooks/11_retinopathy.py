@@ -175,6 +175,27 @@ assert np.allclose(formula, scipys, atol=0.1 * np.ptp(formula))
 assert data.patients is not None or np.allclose(formula, drawn, atol=0.15 * np.ptp(formula))
 
 # %% [markdown]
+# They agree. And on RetinaMNIST the interval lies below zero, or on some machines just touches it.
+# **In this run, transport makes the smaller mistakes.** Two things should give us pause. The
+# interval allows for the luck of the eyes, but not for that of the seed. And both networks answer
+# with their mode, though the grade of least expected error is the median (lesson 10). A network
+# trained by transport piles its mass near the median by itself. One trained by cross-entropy must
+# be asked for it. Here are three stored seeds, under both decision rules.
+
+# %%
+stored = wt.datasets.results("study/scores").query("data == 'RetinaMNIST'")
+mae = stored.pivot(index="reading", columns="method", values="mae")
+mae = mae.loc[["mode", "median"], ["ce", "huber-smooth"]]
+three = wt.datasets.results("grading/retinamnist").set_index("method").loc["huber-smooth"]
+print(f"by the mode, transport less ce: {three.mae_diff_low:.2f} to {three.mae_diff_high:.2f}")
+assert three.mae_diff_low < three.mae_diff < 0 < three.mae_diff_high
+assert mae.idxmin(axis=1).tolist() == ["huber-smooth", "ce"]
+mae.rename_axis(index="MAE, by the", columns=None).round(2)
+
+# %% [markdown]
+# By the mode transport is still ahead, though the interval now reaches well past zero. By the
+# median, cross-entropy has caught up. So the loss may do here what a decision rule does for free.
+#
 # QWK is a ratio and not a mean, so for it we use the bootstrap (Efron, 1979).
 #
 # ## The full experiment

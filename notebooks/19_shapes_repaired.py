@@ -375,6 +375,7 @@ for method in "ari", "pixels":
     gains = table[method].diff().mean(axis=1)
     assert set(gains.nlargest(2).index) == {"+ best rotation", "+ normals"}
 kimia = table.xs("Kimia 99", axis=1, level="collection").set_axis(steps)
+assert kimia.iloc[-2].round(2).tolist() == [0.93, 1]
 kimia.set_axis(["transport", "pixels"], axis=1).rename_axis(columns="Kimia 99").round(2)
 
 # %% [markdown]
@@ -386,27 +387,28 @@ kimia.set_axis(["transport", "pixels"], axis=1).rename_axis(columns="Kimia 99").
 #
 # ### How much is due to transport?
 #
-# What is left for transport is the difference in the last row. Here it is over ten seeds, with a
-# 95% confidence interval from `low` to `high`. Each seed draws a new generated collection. For
-# Kimia 99 and the letters it changes only the search, so their intervals say nothing about other
-# shapes.
+# To the sliced distance itself, nothing: on Kimia 99 it stops at 0.93, where pixels reach 1.00. The
+# last row adds the elastic term, which uses transport's couplings but is no Wasserstein distance.
+# Here is that row over ten seeds, with a 95% confidence interval from `low` to `high`. Each seed
+# draws a new generated collection. For Kimia 99 and the letters it changes only the search, so their
+# intervals say nothing about other shapes.
 
 # %%
 stored = wt.datasets.results("shapes/share")
 final = stored.pivot(index=["collection", "seed"], columns="method", values="ari")
 gaps = (final["sliced"] - final["euclidean"]).groupby("collection")
 margin = stats.t.ppf(0.975, gaps.size() - 1) * gaps.sem()
-own = final.groupby("collection").mean().set_axis(["pixels", "transport"], axis=1)
+own = final.groupby("collection").mean().set_axis(["pixels", "sliced + elastic"], axis=1)
 own = own.assign(difference=gaps.mean(), low=gaps.mean() - margin, high=gaps.mean() + margin)
 assert own.index[own.low > 0].tolist() == ["symbols"] and own.difference["Kimia 99"] == 0
 assert own.index[own.high < 0].tolist() == ["letters", "synthetic, bent"]
 own.rename_axis(columns=None).round(3)
 
 # %% [markdown]
-# Transport wins on the symbols, and loses a little on the letters and the bent synthetic shapes.
-# The last of these is the weakest finding: its interval only just misses 0, as one of several may
-# do by luck. What transport keeps is its centres: one outline can be fitted to a mean table, where
-# a mean image is a blur.
+# With the elastic term, `cluster_shapes` wins on the symbols, and loses a little on the letters and
+# the bent synthetic shapes. The last of these is the weakest finding: its interval only just misses
+# 0, as one of several may do by luck. What transport keeps is its centres: one outline can be fitted
+# to a mean table, where a mean image is a blur.
 #
 # ## How many clusters?
 #
@@ -556,8 +558,8 @@ assert not check_options({"ignore_mirror": False})
 #   of a quantile table. Outlines and normals let thin parts count.
 # - Each repair is a claim about what matters. They suit silhouettes of objects, and not all of them
 #   suit letters.
-# - Give the baseline every repair too. Pixels gain from them as transport does, and what is left
-#   between them is small, and of either sign.
+# - Give the baseline every repair too. Pixels gain from them as transport does, and sliced $W_2$ is
+#   never ahead. With the elastic term, the difference is small, and of either sign.
 #
 # | Symbol | Meaning |
 # |---|---|

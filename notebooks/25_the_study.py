@@ -243,7 +243,9 @@ wt.explore.best_prediction([0.02, 0.08, 0.2, 0.5, 0.2])
 #
 # These are the primary score's, for the claims whose published gain is 0.01 or more. Unlike the
 # figure, they use every table with enough rows: 15 at 100 labels, 10 at 400 and 7 at 1,600. Each
-# counts as one observation (Demšar, 2006). The Sinkhorn loss is slow, and ran at one size only.
+# counts as one observation. The three sizes of knees are **not** three confirmations: the same 1,656
+# images score them all, so they share that sample's luck. The Sinkhorn loss is slow, and ran at one
+# size only.
 
 # %%
 claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score == 'qwk'")
@@ -266,6 +268,24 @@ verdicts(lius, "knees", "tables")
 # are two gains: stick-breaking's at 400 rows, and the exact loss's over a heavily regularised
 # Sinkhorn loss. But about one in twenty of these confidence intervals should miss, so a lone gain
 # or loss may be chance. This is the problem of **multiple comparisons**.
+#
+# On the tables our plan took Student's $t$, and one ruined table is enough to widen that interval
+# past all use. For comparing methods across data sets, Demšar (2006) advises the **signed-rank
+# test** (Wilcoxon, 1945). It ranks the gains by size, and asks whether the positive ones hold their
+# share of the ranks, so no single table can weigh much. This too is post hoc.
+
+# %%
+signed = {}
+for size, rows in wt.datasets.results("study/tables").groupby("size"):
+    gain = rows.pivot(index="table", columns="method", values="qwk").eval("`huber-smooth` - ce")
+    signed[size] = stats.wilcoxon(gain).pvalue
+    print(f"{size:>5,} rows: transport is ahead on {sum(gain > 0)} of {len(gain)} tables;", end=" ")
+    print(f"p by t: {stats.ttest_1samp(gain, 0).pvalue:.2g}, by ranks: {signed[size]:.2g}")
+    assert sum(gain > 0) <= len(gain) / 5
+assert [p < 0.05 for p in signed.values()] == [True, False, True]
+
+# %% [markdown]
+# The ranks find a loss at 1,600 rows, which $t$ could not. Neither finds a gain.
 #
 # Binned measurements may behave unlike real ratings, so we also keep the two kinds apart. At 100
 # rows, transport loses on the natural scales, and has no gain beyond the margin on the binned ones.
@@ -416,8 +436,8 @@ assert not check_culprit(gains.idxmax())
 # | $m$, $\mathrm{sd}$, $n$ | mean, standard deviation and number of the seeds' gains |
 # | $x$, $c_k$ | a case's severity; the cut point above grade $k$ |
 #
-# **References.** Student (1908); Zou and Donner (2008); McCullagh (1980); Demšar (2006); Liu et
-# al., Table 1; Chen (2018), for the knees of the Osteoarthritis Initiative (CC BY 4.0). Cena and
+# **References.** Student (1908); Zou and Donner (2008); McCullagh (1980); Demšar (2006);
+# Wilcoxon (1945); Liu et al., Table 1; Chen (2018), for the knees of the Osteoarthritis Initiative (CC BY 4.0). Cena and
 # Gagolewski compiled the tables. See the [bibliography](bibliography.ipynb) and the
 # [glossary](glossary.ipynb).
 #

@@ -316,6 +316,8 @@
 #   of the American Statistical Association 58(301), 236–244.
 # - **Weiszfeld (1937).** E. Weiszfeld, "Sur le point pour lequel la somme des distances de n points
 #   donnés est minimum", Tôhoku Mathematical Journal 43, 355–386.
+# - **Wilcoxon (1945).** F. Wilcoxon, "Individual comparisons by ranking methods", Biometrics
+#   Bulletin 1(6), 80–83.
 # - **Werman et al. (1986).** M. Werman, S. Peleg, R. Melter and T. Y. Kong, "Bipartite graph
 #   matching for points on a line or a circle", Journal of Algorithms 7(2), 277–284.
 # - **Whitaker (1983).** R. A. Whitaker, "A fast algorithm for the greedy interchange for

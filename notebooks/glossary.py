@@ -318,6 +318,8 @@
 #   flags. Lessons [8](08_grading_retinas.ipynb) and [23](23_decisions.ipynb).
 # - **Sigmoid** (logistic function). The map $\sigma(z) = 1 / (1 + e^{-z})$ from a logit to a
 #   probability. Lesson [10](10_ordinal_baselines.ipynb).
+# - **Signed-rank test** (Wilcoxon's test). A test of whether paired differences lean to one side of
+#   zero, from the ranks of their sizes. Lesson [25](25_the_study.ipynb).
 # - **Silhouette score** (silhouette coefficient). The mean of $(b - a) / \max(a, b)$, where $a$ is
 #   an item's mean distance to the rest of its cluster and $b$ that to the nearest other cluster.
 #   Lesson [19](19_shapes_repaired.ipynb).

@@ -64,6 +64,23 @@ def test_short_scales_and_long_match_the_linear_program(cuda, cost, n):
     np.testing.assert_allclose(found.cpu(), expected, rtol=0, atol=1e-9 * cost(n - 1))
 
 
+def test_the_manuals_sum_of_hinges_needs_a_convex_cost(cuda):
+    def by_hinges(s, t, cost):
+        bends, gaps = (
+            np.diff(cost(range(3)), 2, prepend=0),
+            np.subtract.outer(s.cumsum(), t.cumsum()),
+        )
+        ahead = [np.r_[gaps.diagonal(m), -gaps.diagonal(-m)].clip(0).sum() for m in range(2)]
+        return bends @ ahead
+
+    s, t = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5]])
+    logits, target = torch.tensor(s, device=cuda).log(), torch.tensor(t, device=cuda)
+    for cost, exact in (wt.Power(3), 1), (wt.Power(0.5), 0.5**0.5):
+        assert by_hinges(s, t, cost) == pytest.approx(1)
+        assert wt.solve_lp(s, t, cost).value == pytest.approx(exact)
+        assert wt.WassersteinLoss(cost)(logits, target).item() == pytest.approx(exact)
+
+
 def test_a_soft_target_gets_its_gradient(cuda):
     both = [each.to(cuda) for each in (random_logits(2, 5), random_logits(2, 5, seed=1).softmax(1))]
     assert torch.autograd.gradcheck(wt.WassersteinLoss(wt.Huber()), both)

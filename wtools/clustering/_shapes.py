@@ -155,7 +155,7 @@ def _check_weight(name: str, weight: float) -> None:
 
 @dataclass(eq=False, repr=False)
 class ShapeKMeans(KMeansBase):
-    r"""Sliced Wasserstein k-means for silhouettes. `X` is a list of masks, of any sizes.
+    r"""K-means for silhouettes, by sliced W2 and an elastic term. `X` lists masks of any sizes.
 
     Each mask becomes a `shape_measure`. With :math:`d` the distance of `shape_distances`, which
     aligns each shape :math:`\mu_i` with its centre :math:`\nu_{c_i}`, Lloyd's algorithm lowers
