@@ -63,7 +63,7 @@ class CudaDouble(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.generators = [CpuGenerator().manual_seed(index) for index in range(N_GPUS)]
-        self.refuses_waits, self.has_bfloat16, self.calls = False, True, 0
+        self.refuses_waits, self.has_bfloat16 = False, True
 
     def __torch_function__(self, func, types, args=(), kwargs=None):
         kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
@@ -92,7 +92,6 @@ class CudaDouble(TorchFunctionMode):
             self._wait()
         if name in PRODUCTS and not args[0].is_floating_point():
             raise RuntimeError("\"addmm_cuda\" not implemented for 'Long'")
-        self.calls += 1
         with self._as_on(device):
             result = func(*args, **kwargs)
         if name == "as_tensor":
@@ -112,9 +111,6 @@ class CudaDouble(TorchFunctionMode):
         gpus = [each for each in devices if each.type == "cuda"]
         if gpus and len(devices) > 1 and name not in MAY_MIX:
             raise RuntimeError(f"Expected all tensors to be on the same device: {name}, {devices}")
-        is_binary = name.strip("_") in ("add", "sub", "mul", "div", "matmul", "eq", "lt", "gt")
-        if gpus and is_binary and any(isinstance(each, np.ndarray) for each in args):
-            raise TypeError(f"can't convert {gpus[0]} device type tensor to numpy.")
         device = named(kwargs["device"]) if kwargs.get("device") else next(iter(gpus), CPU)
         generator = kwargs.get("generator")
         if generator is not None and getattr(generator, "pretends", CPU).type != device.type:

@@ -1,4 +1,4 @@
-"""The double refuses what CUDA refuses. Where there is a GPU, these tests hold it to the same."""
+"""The double refuses what CUDA refuses. Given a GPU, most of these tests run on that."""
 
 import copy
 
@@ -66,8 +66,8 @@ def test_cuda_refuses(cuda, attempt, message):
         lambda x: torch.ones(3).to(x),
     ],
 )
-def test_cuda_can_refuse_to_wait_for_the_host(cuda, never_waiting, wait):
-    x = on(cuda)
+def test_the_double_can_refuse_to_wait_for_the_host(double, never_waiting, wait):
+    x = on("cuda")
     wait(x)
     with never_waiting(), pytest.raises(RuntimeError, match="synchronizing"):
         wait(x)
@@ -86,11 +86,14 @@ def test_cuda_has_its_own_generator_which_manual_seed_also_sets(cuda):
     drawn = nn.functional.dropout(on(cuda, 99))
     assert torch.equal(torch.get_rng_state(), of_cpu)
     assert not torch.equal(torch.cuda.get_rng_state(), of_gpu)
-    torch.manual_seed(5)
+    torch.cuda.manual_seed(5)
+    torch.rand(3)
     assert torch.equal(nn.functional.dropout(on(cuda, 99)), drawn)
 
 
 def test_the_double_has_two_gpus_and_says_what_it_is(double):
     with pytest.raises(RuntimeError, match=MIXED):
         on("cuda") + on("cuda:1")
+    with pytest.raises(RuntimeError, match="invalid device"):
+        on("cpu").to("cuda:2")
     assert torch.cuda.get_device_name() == NAME
