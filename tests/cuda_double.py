@@ -190,6 +190,9 @@ class CudaDouble(TorchFunctionMode):
             for name, answer in answers.items():
                 patch.setattr(torch.cuda, name, answer)
             patch.setattr(torch, "Generator", Generator)
+            # A CUDA build of torch would ask the driver for streams and pinned memory.
+            patch.setattr(torch.accelerator, "current_accelerator", lambda *_, **__: None)
+            patch.setattr(Tensor, "pin_memory", lambda tensor, *_: tensor)
             yield self
 
 
