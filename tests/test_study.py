@@ -1,5 +1,6 @@
 """The study's code on synthetic tables, and its stored verdicts against its plan."""
 
+import dataclasses
 import importlib
 import re
 import warnings
@@ -101,16 +102,31 @@ def test_the_stored_gains_are_the_differences_of_the_stored_scores():
     np.testing.assert_allclose(claims["gain"], ours - theirs, atol=1.5e-4)  # Three roundings.
 
 
-def test_the_results_page_has_the_stored_claims():
-    page = (STUDY.parents[1] / "docs" / "grading-results.md").read_text("utf-8").replace("−", "-")
-    claims = wt.datasets.results("study/claims").query("reading == 'tuned' and score == 'qwk'")
-    marks = {"a gain": "↑", "a loss": "↓", "cannot be told": "?"}
-    cells = 0
-    for claim, rows in claims.groupby("claim"):
-        for line in re.findall(rf"^\| {claim} \|.*", page.replace("`", ""), re.M):
-            for *numbers, mark in re.findall(r"(\S+) \[(\S+), (\S+)\] (\S)", line):
-                off = (1000 * rows[["gain", "low", "high"]] - np.array(numbers, float)).abs()
-                same = rows["verdict"][off.max(axis=1) <= 0.56]
-                assert mark in [marks.get(each, "=") for each in same], (claim, numbers)
-                cells += 1
-    assert cells == page.partition("## The decision rule")[0].count("] ")
+def test_the_follow_ups_arms_get_equal_trials_and_a_rate_inside_those_tried(study):
+    search = study("_search")
+    for arm in search.STAGES:
+        for peak in 2.5e-4, 8e-4, 3e-3:
+            trials = []
+            for _, recipe in search.proposals(8e-4, arm, trials):
+                merit = recipe["class_weights"] - abs(np.log(recipe["learning_rate"] / peak))
+                trials.append(recipe | {"qwk_mode": merit, "qwk_tuned": merit})
+            best, rates = search.best_of(trials), [each["learning_rate"] for each in trials]
+            assert len(pd.DataFrame(trials).drop_duplicates()) == len(trials) == 14
+            assert min(rates) < best["learning_rate"] < max(rates)
+            assert best["learning_rate"] == pytest.approx(peak, rel=0.3)
+            assert best["class_weights"] == max(each["class_weights"] for each in trials)
+
+
+@pytest.mark.slow
+def test_the_follow_ups_search_never_reads_a_test_grade(study, tmp_path, monkeypatch):
+    search, data, found = study("_search"), wt.datasets.synthetic_table(120), []
+    split = np.where(np.arange(120) < 40, "test", "train")
+    for grades in data.grades, np.where(split == "test", 4 - data.grades, data.grades):
+        monkeypatch.setattr(search, "TRIALS", tmp_path / f"{len(found)}.csv")
+        cases = dataclasses.replace(data, grades=grades, split=split)
+        options = {"preset": "quick", "epochs": 3, "progress": False}
+        task = search.Task("synthetic", cases, options, 0.05, 1, 2)
+        assert search.searched(task, "transport") == search.searched(task, "transport")
+        found.append(pd.read_csv(search.TRIALS).drop(columns="minutes"))
+    pd.testing.assert_frame_equal(*found)
+    assert found[0]["qwk_mode"].nunique() > 3

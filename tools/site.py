@@ -62,7 +62,7 @@ def stage(folder: Path, static: Path, *, draft: bool) -> None:
     }
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     manual = re.findall(r"\]\(([\w/-]+)\.md\)", readme.partition("## The manual")[2])
-    groups["Manual"] = [*manual, "data/*/README", "Slides <slides>"]
+    groups["Manual"] = [*manual, "data/*/README", "data/study/follow-up", "Slides <slides>"]
     groups["Reference"] = [f"reference/{namespace}" for namespace in NAMESPACES]
     contents = "".join(
         f"\n```{{toctree}}\n:caption: {name}\n:glob:\n:hidden:\n\n" + "\n".join(pages) + "\n```\n"
