@@ -22,7 +22,7 @@ from wtools.ordinal._on_device import is_transformed, kept_result
 from wtools.ordinal._smoothing import Smoothing
 from wtools.transport import Asymmetric, Cost, CostLike, check_iteration, positive
 
-SHORT_SCALE = 10  # Up to so many grades, launching kernels costs a GPU more than `_hinges` do.
+SHORT_SCALE = 10  # Grades. `_hinges` saves kernels, but its columns grow as their square.
 
 
 class WassersteinLoss(CostLoss):
