@@ -33,7 +33,8 @@ def the_loss():
     repaired = wt.datasets.results("study/follow_up_claims").query("score == 'qwk'")
     (new,) = repaired.query("data == 'RetinaMNIST' and reading == 'tuned'").itertuples()
     return [
-        f"gained {new.gain:.3f} on RetinaMNIST under a tuned rule ({new.low:.3f} to {new.high:.3f})",
+        f"gained {new.gain:.3f} on RetinaMNIST under a tuned rule "
+        f"({new.low:.3f} to {new.high:.3f})",
         f"with {row.size} training knees",
         f"gained {row.gain:.3f} in quadratic weighted kappa ({row.low:.3f} to {row.high:.3f})",
         f"lost on the knees, and never won on {n_tables} tables",
