@@ -558,8 +558,8 @@ assert not check_options({"ignore_mirror": False})
 #   of a quantile table. Outlines and normals let thin parts count.
 # - Each repair is a claim about what matters. They suit silhouettes of objects, and not all of them
 #   suit letters.
-# - Give the baseline every repair too. Pixels gain from them as transport does, and sliced $W_2$ is
-#   never ahead. With the elastic term, the difference is small, and of either sign.
+# - Give the baseline every repair too. Pixels gain from them as transport does, and with them all,
+#   sliced $W_2$ is ahead nowhere. With the elastic term, the difference is small, and of either sign.
 #
 # | Symbol | Meaning |
 # |---|---|
