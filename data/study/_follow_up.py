@@ -16,7 +16,7 @@ FINE_TUNED = SHARED | {"preset": "laptop", "size": 168, "crop": (64, 160), "epoc
 
 
 def fine_tuned_knees() -> Task:
-    return Task("knees, fine-tuned", wt.datasets.knees(), FINE_TUNED, 8e-4, 1, 10)
+    return Task("knees, fine-tuned", wt.datasets.knees(), FINE_TUNED, 8e-4, 1, 4)
 
 
 def few_knees() -> Task:
