@@ -414,7 +414,8 @@ assert not check_luck(0)
 # - A claim is a difference between two rows. Pair it on the same images, and resample patients.
 # - "Cannot be told" is not "no effect": it says that the set is too small for the question.
 # - With every method and its decision rule tuned, none of the paper's gains could be shown on
-#   RetinaMNIST or IDRiD. That does not refute the paper on its own data.
+#   RetinaMNIST or IDRiD. That does not refute the paper on its own data. And these are its losses as
+#   published: [lesson 25](25_the_study.ipynb) repairs one, which then wins on RetinaMNIST.
 #
 # | Symbol | Meaning |
 # |---|---|

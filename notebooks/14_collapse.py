@@ -449,6 +449,10 @@ by_mode.join(scaled).round(2)
 # answer is the middle when all grades count alike. Thresholds bring back all five grades under
 # every loss.
 #
+# Each row has one repair, and two can do more. With the mixture *and* class weights, the $d^2$ loss
+# is the method `w2-repaired`. In [lesson 25](25_the_study.ipynb) it beats an equally tuned
+# cross-entropy on these eyes.
+#
 # ## The loss, or the decision rule?
 #
 # Our derivation suggests why a transport loss might still win on QWK. It builds the median or the
@@ -481,10 +485,11 @@ assert (knees.xs("tuned", level="reading")["qwk_diff_high"] < 0).all()
 # the built-in decision rule is not the whole story. But with thresholds no gain shows, and under
 # the tuned rule cross-entropy is ahead at every size.
 #
-# So the default method of `wtools`, `recommended`, trains on images by a mixture of two proper
-# scoring rules, cross-entropy and the energy score of [lesson 24](24_proper_scores.ipynb), and
-# leaves the choice of a grade to the decision rule. It adds mild class weights. Exercise 14.2 finds
-# their side effect, which `wtools` undoes by dividing them out of the probabilities.
+# And no repair makes the loss proper: a mixture still tilts the probabilities. So the
+# default method of `wtools`, `recommended`, trains on images by a mixture of two proper scoring
+# rules, cross-entropy and the energy score of [lesson 24](24_proper_scores.ipynb), and leaves the
+# choice of a grade to the decision rule. It adds mild class weights. Exercise 14.2 finds their side
+# effect, which `wtools` undoes by dividing them out of the probabilities.
 
 # %%
 best = wt.method("recommended")

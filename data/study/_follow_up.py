@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from _judging import claims_of, draws_of, joined, scores_of, store
+from _judging import RPS_MARGIN, claims_of, draws_of, joined, scores_of, store
 from _plan import HERE, SHARED, Claim, frozen_grid
 from _search import RULES, STAGES, Task, searched, trained
 
@@ -39,3 +39,11 @@ def follow_up(task: Task) -> None:
     claims = claims_of(draws, [CLAIM], OTHERS, PRIMARIES).drop(columns="published")
     store(HERE / "follow_up_claims.csv", claims, data=task.name)
     store(HERE / "follow_up_scores.csv", scores_of(draws, CLAIM.baseline), data=task.name)
+
+
+def against_recommended(task: Task) -> None:
+    """Post hoc, and on no test case, since it chooses a default."""
+    data, methods = task.data.subset(task.data.split != "test"), ["recommended", "w2-repaired"]
+    runs = wt.compare(data, methods, folds=3, seeds=3, **task.options)
+    verdicts = runs.verdicts(margins={"qwk": CLAIM.margin, "rps": RPS_MARGIN})
+    store(HERE / "follow_up_default.csv", verdicts.reset_index(), data=task.name)

@@ -10,7 +10,7 @@ import warnings
 from functools import partial
 
 from _defaults import best, defaults
-from _follow_up import few_knees, fine_tuned_knees, follow_up, retinas, scored
+from _follow_up import against_recommended, few_knees, fine_tuned_knees, follow_up, retinas, scored
 from _knees import finetuned, knees
 from _noise import noise
 from _raters import lidc
@@ -26,6 +26,7 @@ PARTS |= {
     "follow_up": lambda: follow_up(fine_tuned_knees()),
     "follow_up_200": lambda: follow_up(few_knees()),
     "follow_up_retinamnist": lambda: follow_up(retinas()),
+    "follow_up_default": lambda: [against_recommended(task()) for task in (retinas, few_knees)],
 }
 
 if __name__ == "__main__":

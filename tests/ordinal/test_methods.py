@@ -14,7 +14,7 @@ def test_the_built_in_methods_differ_but_for_cramers_two_names(tmp_path):
     rows = wt.compare(DATA, methods, folder=tmp_path, **small).predictions()
     totals = rows.groupby("method")["p1"].sum()
     assert totals.pop("energy") == pytest.approx(totals["cramer"])
-    assert len(set(totals)) == 24
+    assert len(set(totals)) == 25
 
 
 def test_a_variation_is_named_after_its_changes():

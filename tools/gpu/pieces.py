@@ -19,8 +19,7 @@ from tests.cuda_double import CudaDouble
 from tools.gpu.pack import BACKBONE, unpacked
 
 ROOT = Path(__file__).parents[2]
-REPAIRED = wt.method("huber-smooth", mixture=0.5, name="huber-smooth-mixed")
-METHODS = [*map(wt.method, ["ce", "huber-smooth", "sb", "w2-smooth", "recommended"]), REPAIRED]
+METHODS = [*map(wt.method, ["ce", "huber-smooth", "sb", "w2-smooth", "w2-repaired", "recommended"])]
 KNEES = {"preset": "laptop", "size": 168, "crop": (64, 160), "epochs": 6}
 SMALL = {"size": 32, "epochs": 2, "batch_size": 16, "seeds": 2, "folds": 2}
 
@@ -85,7 +84,7 @@ def _training_gaps(job: Job, preset: str) -> tuple[float, float]:
     data = wt.datasets.synthetic_retinas(60 if job.small else 400, 32)
     options = {"preset": preset, "size": 32 if job.small else 64, "augment": "mirror", "epochs": 1}
     models = [
-        wt.train(data, REPAIRED, device=d, progress=False, **options) for d in ("cuda", "cpu")
+        wt.train(data, "w2-repaired", device=d, progress=False, **options) for d in ("cuda", "cpu")
     ]
     ours, cpus = (model.history["loss"][0] for model in models)
     here, there = (models[0].predict_proba(data, device=each) for each in ("cuda", "cpu"))

@@ -147,6 +147,13 @@ def _built_in() -> dict[str, Method]:
                 "huber-smooth": WassersteinLoss(costs["huber"], smoothing=Smoothing()),
             }.items()
         ),
+        Method(
+            "w2-repaired",
+            WassersteinLoss(costs["w2"], smoothing=Smoothing()),
+            mixture=0.5,
+            class_weights=0.5,
+            reading="tuned",
+        ),
         Method("cramer-weighted", CramerLoss(), class_weights=0.5, **mixed_and_tuned),
         Method(
             "recommended", EnergyLoss(), head="relaxed-link", class_weights=0.25, **mixed_and_tuned
