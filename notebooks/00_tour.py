@@ -116,7 +116,7 @@ plt.show()
 # | [14. The collapse](14_collapse.ipynb) | Why do grades die out, and what brings them back? | 100 |
 # | [15. Learning the metric](15_learned_metric.ipynb) | Can the data say how far apart the grades are? | 75 |
 # | [24. Proper scoring rules](24_proper_scores.ipynb) | Can a transport cost ask for the true probabilities? | 65 |
-# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? | 65 |
+# | [25. The study](25_the_study.ipynb) | When does a transport loss help, and what is better? | 80 |
 # | [23. Decisions](23_decisions.ipynb) | Given the probabilities, whom do we refer, and how sure are we? | 100 |
 #
 # | Clustering in depth | Its question | Minutes |

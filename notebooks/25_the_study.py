@@ -9,11 +9,12 @@
 # case. We were not wholly blind, though, since earlier models of ours had been scored on those
 # cases.
 #
-# In about 65 minutes you will
+# In about 80 minutes you will
 #
 # - see why three seeds need Student's $t$, and where even that fails;
 # - put the order of the grades in the head, as well as in the loss;
-# - read from one figure how each gain depends on the number of labels.
+# - read from one figure how each gain depends on the number of labels;
+# - give the loss its repairs and the baseline equal tuning, and see which verdicts change.
 #
 # You need quadratic weighted kappa (QWK) and the bootstrap from
 # [lesson 8](08_grading_retinas.ipynb), the heads of [lesson 10](10_ordinal_baselines.ipynb), the
@@ -343,6 +344,92 @@ tuned.loc[["mode", "tuned"], ["qwk", "qwk_diff", "qwk_diff_low", "qwk_diff_high"
 # that the labels can overrule proportional odds. Its loss mixes the energy score with
 # cross-entropy. Fine-tuned for longer on a larger crop, it reaches 0.83 from one seed.
 #
+# ## A second chance for the loss
+#
+# A method that loses may only have been badly used. So far transport has run as published: with
+# none of lesson 14's repairs, and with its smoothing and Huber's $\delta$ never tuned. Our
+# temperature harmed it, and the fine-tuning was brief. So we wrote a second plan,
+# `data/study/follow-up.md`, and fixed it before any of its runs.
+#
+# Each loss gets 14 trials, scored on validation cases. A trial changes one thing in the best recipe
+# so far. Transport tries the repairs, the cost, the smoothing, class weights and the learning rate.
+# Cross-entropy spends as many trials on the last three. That matters, since the best of many trials
+# beats a single one by luck alone (exercise 11.3). The primary comparison fine-tunes for twice the
+# epochs, on twice the pixels. The other two are where transport had looked best.
+
+# %% alt="Validation QWK over 14 trials, for both losses on three sets. On the fine-tuned knees transport starts far behind, and ends a little ahead. On RetinaMNIST it leaps ahead when class weights join the mixture. On 200 knees its first trial is never bettered, and cross-entropy catches up."
+trials = wt.datasets.results("study/trials").eval("merit = (qwk_mode + qwk_tuned) / 2")
+SETS, ARMS = ["knees, fine-tuned", "RetinaMNIST", "200 knees"], ["transport", "cross-entropy"]
+
+fig, axes = plt.subplots(1, 3, figsize=(8.6, 3))
+for ax, data in zip(axes, SETS, strict=True):
+    for arm, marker in zip(ARMS, "os", strict=True):
+        merit = trials.query("data == @data and arm == @arm")["merit"]
+        (dots,) = ax.plot(range(1, 15), merit, marker, ms=4, label=arm)
+        ax.step(range(1, 15), merit.cummax(), where="post", color=dots.get_color(), lw=1)
+    ax.set(title=data, xlabel="trial", xticks=[1, 7, 14])
+axes[0].set_ylabel("validation QWK:\nmean of mode and tuned")
+fig.suptitle("Each trial, and the best so far")
+fig.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+plt.show()
+
+# %%
+chosen = trials.loc[trials.groupby(["data", "arm"])["merit"].idxmax()].set_index(["data", "arm"])
+repaired = chosen.xs("transport", level="arm").loc[SETS, ["warm_start", "mixture", "class_weights"]]
+assert repaired.to_numpy().tolist() == [[0.5, 0, 0.5], [0, 0.5, 0.5], [0, 0, 0]]
+chosen.loc[SETS, "warm_start":"learning_rate"].round(5).fillna("")
+
+# %% [markdown]
+# No one recipe suits every set. The fine-tuned network takes a warm start, RetinaMNIST the mixture,
+# and both take class weights. On 200 knees nothing betters the published loss. (On five grades,
+# $\delta = 4$ is the squared cost.)
+#
+# The top of each curve owes something to that luck. So each chosen recipe is trained again from
+# new seeds, and only then meets the test cases. It is read by the mode and by the `tuned` rule, with
+# no temperature. Each confidence interval is at 97.5%, so that a set's two hold together at 95%
+# (lesson 12's Bonferroni correction).
+
+# %% alt="The gain of the best transport over the best cross-entropy, by the mode and under the tuned rule. On the fine-tuned knees both intervals hold zero and stop short of the margin. On RetinaMNIST both lie above zero. On 200 knees one holds zero, and the tuned one lies below it."
+second = wt.datasets.results("study/follow_up_claims").query("score == 'qwk'")
+second = second.rename(columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"})
+
+fig, axes = plt.subplots(3, 1, figsize=(7, 4), sharex=True)
+for ax, data in zip(axes, SETS, strict=True):
+    table = second.query("data == @data").set_index("reading")
+    wt.plots.intervals(ax, table, "qwk_diff")
+    ax.axvspan(0, 0.02, color="0.9", zorder=-1)
+    ax.secondary_yaxis("right").set_yticks(range(2), table["verdict"])
+    ax.set(title=f"{data}: {table['units'].iloc[0]} seeds", xlabel="")
+ax.set_xlabel("QWK of the best transport minus the best cross-entropy; grey is below the margin")
+plt.show()
+
+# %% [markdown]
+# - **On the fine-tuned knees, the repairs close the gap, and no more.** The published loss was the
+#   search's worst trial. The repaired one is level with cross-entropy: its lead on the validation
+#   cases is gone, and both intervals rule out a gain of 0.02. Its probabilities are still the worse,
+#   and its mode is right less often. (The plan asked for ten seeds, and we could afford four.)
+# - **On RetinaMNIST, transport wins,** under both rules. Its recipe is the method `w2-repaired`. Hold
+#   this win lightly: the comparison is a secondary one, and one interval only just excludes 0.
+# - **On 200 knees, the one win of the published loss shrinks to nothing that we can detect.** The loss
+#   is the same as before. Its rival has changed: it now smooths its targets too, and learns slowly.
+#
+# So equal effort moved the verdicts in both directions. These are the first study's test cases, and
+# what we saw there shaped this plan: it is a second look, and not an independent replication.
+
+# %%
+said = second.set_index("data").loc[SETS, "verdict"].str.replace(" beyond 0.02", "").tolist()
+assert said == ["no gain", "no gain", "a gain", "a gain", "no gain", "a loss"]
+primary = wt.datasets.results("study/follow_up_claims").query("data == @SETS[0]")
+assert primary.query("verdict == 'a loss'")["score"].tolist() == ["accuracy", "rps"]
+levels = wt.datasets.results("study/follow_up_scores").query("reading == 'mode'")
+levels = levels.set_index(["data", "method"]).loc[SETS, ["qwk", "accuracy", "nll"]]
+assert (levels["nll"].unstack().eval("transport > `cross-entropy`")).all()
+levels.round(2)
+
+# %% [markdown]
+# The last column is the log-loss. It is higher for transport on every set, even where transport wins,
+# which is why `recommended` keeps to proper scoring rules.
+#
 # ## Exercises
 #
 # **25.1 By hand.** How many seeds does it take before their range holds the truth at least 95% of the
@@ -422,12 +509,14 @@ assert not check_culprit(gains.idxmax())
 # %% [markdown]
 # ## Summary
 #
-# - The loss of Liu et al. helped in one corner: 200 knees, a softmax head, and a decision rule that
-#   was not tuned.
+# - As published, the loss of Liu et al. helped in one corner: 200 knees, a softmax head, and a
+#   decision rule that was not tuned.
 # - There, order in the head gave more than order in the loss, and the two did not add up. Tuning
 #   the decision rule gave more than either. With many labels, so did fine-tuning the features.
 # - Under the primary score, the energy score was never clearly worse than cross-entropy, and seldom
 #   clearly better.
+# - With its repairs, and equal tuning for both, transport drew level on a fine-tuned network, and won
+#   on RetinaMNIST. A verdict is about a recipe and the effort spent on it, and not about a loss alone.
 # - These data and networks are not those of Liu et al., so they do not refute that paper's own
 #   tables.
 #
@@ -437,7 +526,8 @@ assert not check_culprit(gains.idxmax())
 # | $x$, $c_k$ | a case's severity; the cut point above grade $k$ |
 #
 # **References.** Student (1908); Zou and Donner (2008); McCullagh (1980); Demšar (2006);
-# Wilcoxon (1945); Liu et al., Table 1; Chen (2018), for the knees of the Osteoarthritis Initiative (CC BY 4.0). Cena and
+# Wilcoxon (1945); Liu et al., Table 1; Chen (2018), for the knees of the Osteoarthritis
+# Initiative (CC BY 4.0); Yang et al. (2023), for RetinaMNIST. Cena and
 # Gagolewski compiled the tables. See the [bibliography](bibliography.ipynb) and the
 # [glossary](glossary.ipynb).
 #

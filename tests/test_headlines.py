@@ -31,10 +31,14 @@ def the_loss():
     (row,) = won.query("reading == 'mode'").itertuples()
     n_tables = wt.datasets.results("study/tables")["table"].nunique()
     repaired = wt.datasets.results("study/follow_up_claims").query("score == 'qwk'")
-    (new,) = repaired.query("data == 'RetinaMNIST' and reading == 'tuned'").itertuples()
+    few, new, level = repaired.query("reading == 'tuned'").itertuples()
+    assert (few.data, few.verdict) == ("200 knees", "a loss")
+    assert (level.data, level.verdict) == ("knees, fine-tuned", "no gain beyond 0.02")
+    assert set(repaired.query("verdict == 'a gain'")["data"]) == {new.data}
     return [
-        f"gained {new.gain:.3f} on RetinaMNIST under a tuned rule "
-        f"({new.low:.3f} to {new.high:.3f})",
+        f"drew level on fine-tuned knees, our primary comparison ({level.low:.3f} to "
+        f"{level.high:.3f}), lost again with few knees",
+        f"gained {new.gain:.3f} on {new.data} ({new.low:.3f} to {new.high:.3f})",
         f"with {row.size} training knees",
         f"gained {row.gain:.3f} in quadratic weighted kappa ({row.low:.3f} to {row.high:.3f})",
         f"lost on the knees, and never won on {n_tables} tables",
@@ -106,6 +110,19 @@ def test_a_headline_of_the_readme_has_its_tables_figures_and_no_others(phrases_o
     assert not re.search(r"\d", rest)
 
 
+def rows_of(place):
+    table = re.findall(r"(?:^\|.*\n)+", text_of("docs/grading-results.md"), re.M)[place]
+    return [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+
+
+def answer(row):
+    return {"a gain": "**yes:** ", "cannot be told": ""}.get(row.verdict, "**no:** ") + row.verdict
+
+
+def interval(row):
+    return f"{row.gain:+.3f} [{row.low:+.3f}, {row.high:+.3f}]"
+
+
 def test_the_results_page_opens_with_stored_claims():
     meant = {
         "Liu's loss beats cross-entropy": TRANSPORT,
@@ -115,16 +132,33 @@ def test_the_results_page_opens_with_stored_claims():
         "A proportional odds head beats a softmax, with few labels": "the link beats softmax",
         "`recommended` beats cross-entropy under the same rule": "recommended beats cross-entropy",
     }
-    answers = {"a gain": "**yes:** ", "cannot be told": ""}
-    opening = text_of("docs/grading-results.md").partition("\n## ")[0]
-    rows = [line.strip("| ").split(" | ") for line in re.findall(r"^\| .*", opening, re.M)[1:]]
+    rows = rows_of(1)
     assert [row[0] for row in rows] == list(meant)
     for claim, verdict, on, rule, gain in rows:
         size, data = on.replace(",", "").split()
         query = f"claim == '{meant[claim]}' and data == '{data}' and size == {size}"
         (row,) = claims(f"{query} and reading == '{rule}'").itertuples()
-        assert verdict == answers.get(row.verdict, "**no:** ") + row.verdict
-        assert gain == f"{row.gain:+.3f} [{row.low:+.3f}, {row.high:+.3f}]"
+        assert (verdict, gain) == (answer(row), interval(row))
+
+
+def test_the_results_page_has_the_follow_ups_verdicts_and_scores():
+    found = wt.datasets.results("study/follow_up_claims").query("score == 'qwk'")
+    qwk = wt.datasets.results("study/follow_up_scores").set_index(["data", "reading", "method"]).qwk
+    sets = ["knees, fine-tuned", "RetinaMNIST", "200 knees"]
+    for data, verdicts, recipes in zip(sets, rows_of(0), rows_of(2), strict=True):
+        rows = list(found[found["data"] == data].itertuples())
+        assert verdicts[0].startswith(data) and recipes[0] == data
+        assert verdicts[1:] == [f"{answer(row)}, {interval(row)}" for row in rows]
+        assert recipes[1] == str(rows[0].units)
+        for arm, cell in ("transport", recipes[3]), ("cross-entropy", recipes[5]):
+            assert cell == "; ".join(f"{qwk[data, row.reading, arm]:.3f}" for row in rows)
+
+
+def test_the_results_page_says_why_the_default_stays():
+    page = " ".join(text_of("docs/grading-results.md").split())
+    rows = wt.datasets.results("study/follow_up_default")
+    assert rows["verdict"].tolist() == ["cannot be told", "a loss"] * 2
+    assert all(interval(row) in page for row in rows.query("score == 'qwk'").itertuples())
 
 
 def test_the_results_page_has_the_signed_rank_tests():

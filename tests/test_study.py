@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from scipy import stats
 
 import wtools as wt
@@ -80,10 +81,11 @@ def test_the_code_has_the_plans_claims_and_margins(study):
     }
 
 
-def test_each_stored_verdict_follows_from_its_interval_by_the_plans_rule():
+@pytest.mark.parametrize("name, fewest", [("claims", 1000), ("follow_up_claims", 18)])
+def test_each_stored_verdict_follows_from_its_interval_by_the_plans_rule(name, fewest):
     # Stored bounds are rounded, so one that sits on a boundary could have been on either side.
-    claims = wt.datasets.results("study/claims").query("low != 0 and high != 0 and high != margin")
-    assert len(claims) > 1000
+    claims = wt.datasets.results(f"study/{name}").query("low != 0 and high != 0 and high != margin")
+    assert len(claims) > fewest
     said = claims["verdict"]
     assert (said == "a gain").equals(claims["low"] > 0)
     assert (said == "a loss").equals(claims["high"] < 0)
@@ -91,10 +93,11 @@ def test_each_stored_verdict_follows_from_its_interval_by_the_plans_rule():
     assert (said == "no gain beyond " + claims["margin"].map("{:g}".format)).equals(is_small)
 
 
-def test_the_stored_gains_are_the_differences_of_the_stored_scores():
-    keys = ["data", "size", "reading"]
-    qwk = wt.datasets.results("study/scores").set_index([*keys, "method"])["qwk"]
-    claims = wt.datasets.results("study/claims").query("score == 'qwk'")
+@pytest.mark.parametrize("prefix", ["", "follow_up_"])
+def test_the_stored_gains_are_the_differences_of_the_stored_scores(prefix):
+    keys = ["data", "reading"] if prefix else ["data", "size", "reading"]
+    qwk = wt.datasets.results(f"study/{prefix}scores").set_index([*keys, "method"])["qwk"]
+    claims = wt.datasets.results(f"study/{prefix}claims").query("score == 'qwk'")
     ours, theirs = (
         qwk[pd.MultiIndex.from_frame(claims[[*keys, side]])].to_numpy()
         for side in ("method", "baseline")
@@ -115,6 +118,28 @@ def test_the_follow_ups_arms_get_equal_trials_and_a_rate_inside_those_tried(stud
             assert min(rates) < best["learning_rate"] < max(rates)
             assert best["learning_rate"] == pytest.approx(peak, rel=0.3)
             assert best["class_weights"] == max(each["class_weights"] for each in trials)
+
+
+def test_the_stored_trials_are_those_that_the_search_proposes(study):
+    search, arms = study("_search"), wt.datasets.results("study/trials").groupby(["data", "arm"])
+    assert len(arms) == 6
+    for (_, arm), rows in arms:
+        trials, stored = [], rows.to_dict("records")
+        proposed = search.proposals(stored[0]["learning_rate"], arm, trials)
+        for (stage, recipe), trial in zip(proposed, stored, strict=True):
+            assert stage == trial["stage"]
+            assert recipe == pytest.approx({name: trial[name] for name in recipe}, nan_ok=True)
+            trials.append(trial)
+
+
+def test_the_repaired_method_is_the_recipe_that_won(study):
+    rows = wt.datasets.results("study/trials").query("data == 'RetinaMNIST' and arm == 'transport'")
+    won, named = study("_search").best_of(rows.to_dict("records")), wt.method("w2-repaired")
+    for repair in "warm_start", "mixture", "class_weights":
+        assert getattr(named, repair) == won[repair]
+    loss = wt.WassersteinLoss(wt.Huber(won["delta"]), smoothing=wt.Smoothing(won["xi"], won["eta"]))
+    logits, grades = torch.linspace(-9, 9, 25).sin().view(5, 5), torch.arange(5)
+    torch.testing.assert_close(named.loss(logits, grades), loss(logits, grades))
 
 
 @pytest.mark.slow
