@@ -419,16 +419,21 @@ plt.show()
 # %%
 said = second.set_index("data").loc[SETS, "verdict"].str.replace(" beyond 0.02", "").tolist()
 assert said == ["no gain", "no gain", "a gain", "a gain", "no gain", "a loss"]
-primary = wt.datasets.results("study/follow_up_claims").query("data == @SETS[0]")
-assert primary.query("verdict == 'a loss'")["score"].tolist() == ["accuracy", "rps"]
+every = wt.datasets.results("study/follow_up_claims").set_index("data").loc[SETS]
+assert every.loc[SETS[0]].query("verdict == 'a loss'")["score"].tolist() == ["accuracy", "rps"]
+assert every.query("score == 'rps'")["verdict"].tolist() == ["a loss", *["cannot be told"] * 2]
 levels = wt.datasets.results("study/follow_up_scores").query("reading == 'mode'")
-levels = levels.set_index(["data", "method"]).loc[SETS, ["qwk", "accuracy", "nll"]]
-assert (levels["nll"].unstack().eval("transport > `cross-entropy`")).all()
-levels.round(2)
+levels = levels.set_index(["data", "method"]).loc[SETS, ["qwk", "accuracy", "nll", "rps"]]
+for score in "nll", "rps":
+    assert levels[score].unstack().eval("transport > `cross-entropy`").all()
+levels.round(4)
 
 # %% [markdown]
-# The last column is the log-loss. It is higher for transport on every set, even where transport wins,
-# which is why `recommended` keeps to proper scoring rules.
+# The last two columns judge the probabilities, and lower is better: the log-loss, and lesson 24's
+# ranked probability score. Transport has the higher means throughout, even where it wins on QWK. But
+# means are not verdicts. The plan gives an interval to the last column alone, and it shows a loss on
+# the fine-tuned knees and cannot tell on the other two sets. With no gain in sight, `recommended`
+# keeps to proper scoring rules.
 #
 # ## Exercises
 #
