@@ -175,8 +175,8 @@ assert np.allclose(formula, scipys, atol=0.1 * np.ptp(formula))
 assert data.patients is not None or np.allclose(formula, drawn, atol=0.15 * np.ptp(formula))
 
 # %% [markdown]
-# They agree. And on RetinaMNIST the interval lies below zero, or on some machines just crosses it.
-# **In this run, transport makes the smaller mistakes.** Two things should give us pause. The
+# They agree. On RetinaMNIST the interval ends close to zero, on a side that depends on the machine.
+# **This run favours transport, but settles nothing.** Two more things should give us pause. The
 # interval allows for the luck of the eyes, but not for that of the seed. And both networks answer
 # with their mode, though the grade of least expected error is the median (lesson 10). A network
 # trained by transport piles its mass near the median by itself. One trained by cross-entropy must
