@@ -390,7 +390,8 @@ chosen.loc[SETS, "warm_start":"learning_rate"].round(5).fillna("")
 # (lesson 12's Bonferroni correction).
 
 # %% alt="The gain of the best transport over the best cross-entropy, by the mode and under the tuned rule. On the fine-tuned knees both intervals hold zero and stop short of the margin. On RetinaMNIST both lie above zero. On 200 knees one holds zero, and the tuned one lies below it."
-second = wt.datasets.results("study/follow_up_claims").query("score == 'qwk'")
+follow_up = wt.datasets.results("study/follow_up_claims")
+second = follow_up.query("score == 'qwk'")
 second = second.rename(columns={"gain": "qwk_diff", "low": "qwk_diff_low", "high": "qwk_diff_high"})
 
 fig, axes = plt.subplots(3, 1, figsize=(7, 4), sharex=True)
@@ -419,7 +420,7 @@ plt.show()
 # %%
 said = second.set_index("data").loc[SETS, "verdict"].str.replace(" beyond 0.02", "").tolist()
 assert said == ["no gain", "no gain", "a gain", "a gain", "no gain", "a loss"]
-every = wt.datasets.results("study/follow_up_claims").set_index("data").loc[SETS]
+every = follow_up.set_index("data").loc[SETS]
 assert every.loc[SETS[0]].query("verdict == 'a loss'")["score"].tolist() == ["accuracy", "rps"]
 assert every.query("score == 'rps'")["verdict"].tolist() == ["a loss", *["cannot be told"] * 2]
 levels = wt.datasets.results("study/follow_up_scores").query("reading == 'mode'")
